@@ -1,0 +1,1 @@
+//! PiDesk on the command line.

@@ -1,0 +1,1 @@
+//! Sessions, the agent loop, tools, settings and secrets.

@@ -1,0 +1,1 @@
+//! Transcripts, logs and audit bundles that others can read and verify.

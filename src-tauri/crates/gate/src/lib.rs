@@ -1,0 +1,1 @@
+//! The command gate: built-in rules, Jev and verdicts.

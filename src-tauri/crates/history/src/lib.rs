@@ -1,0 +1,1 @@
+//! Checkpoints, changes, Apply, refresh and rewind.

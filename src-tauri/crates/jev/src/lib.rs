@@ -1,0 +1,1 @@
+//! The Jev decision client and its routes.

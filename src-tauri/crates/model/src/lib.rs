@@ -1,0 +1,1 @@
+//! Streaming chat providers.

@@ -1,0 +1,32 @@
+//! The call ledger: one row for each request to a model or to Jev.
+
+use serde::{Deserialize, Serialize};
+
+/// One HTTP attempt, successful or not, as the client that made it saw it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CallRecord {
+    /// `pidesk-agent`, `pidesk-compaction`, `pidesk-gate`, `pidesk-tool` or `pidesk-board`.
+    pub consumer: String,
+    /// The model that answered, or else the one that was asked for.
+    pub model: String,
+    /// Absent when no response arrived.
+    pub status: Option<u16>,
+    pub error: Option<String>,
+    pub latency_ms: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// Absent when the model's price is unknown.
+    pub cost_usd: Option<f64>,
+    /// The id under which the service or gateway logged the call.
+    pub request_id: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LedgerRow {
+    pub id: u64,
+    pub time: String,
+    /// The newest entry when the call ended.
+    pub after_seq: u64,
+    #[serde(flatten)]
+    pub call: CallRecord,
+}

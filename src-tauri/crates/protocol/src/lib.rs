@@ -1,0 +1,9 @@
+//! Types that cross Tauri IPC and the CLI's JSON. No I/O; builds for wasm32.
+
+pub mod changes;
+pub mod gate;
+pub mod jev;
+pub mod ledger;
+pub mod model;
+pub mod sandbox;
+pub mod workspace;

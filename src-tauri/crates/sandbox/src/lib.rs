@@ -1,0 +1,1 @@
+//! The Docker sandbox and its images.

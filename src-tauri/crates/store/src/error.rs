@@ -1,0 +1,35 @@
+use rusqlite::ErrorCode;
+
+use crate::FORMAT_VERSION;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("this session was saved by a newer PiDesk (format {found}; this one reads up to {FORMAT_VERSION}). It was left untouched: update PiDesk to open it")]
+    NewerFormat { found: u32 },
+    #[error("the disk is full, so the step could not be saved and was stopped. Free some space, then resume")]
+    DiskFull,
+    #[error("the session's store is damaged: {0}")]
+    Damaged(String),
+    #[error("this session is in use by {0}. It can be watched and exported, but not changed until that process leaves it")]
+    Owned(String),
+    #[error("the session's store failed: {0}")]
+    Sqlite(rusqlite::Error),
+    #[error("the session's folder could not be used: {0}")]
+    Io(#[from] std::io::Error),
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::DiskFull,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.to_string()),
+            _ => Self::Sqlite(error),
+        }
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}

@@ -1,0 +1,1 @@
+-- Checkpoints and Apply: the tables of the history crate.

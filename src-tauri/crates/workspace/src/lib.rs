@@ -1,0 +1,1 @@
+//! Mounts, confined file operations and fingerprints.

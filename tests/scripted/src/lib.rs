@@ -1,0 +1,1 @@
+//! Scripted model and Jev servers on loopback, for tests only.
