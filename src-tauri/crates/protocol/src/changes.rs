@@ -1,1 +1,356 @@
-//! changes
+//! Changes, Apply, refresh and rewind.
+//!
+//! Paths are relative to the workspace and use `/`. A byte that is not UTF-8 is written `\xNN`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HistorySettings {
+    /// What checkpoints may keep. The Apply baseline and undo data are kept on top of this.
+    pub budget_bytes: u64,
+    /// A larger file is covered only if the person brought it in.
+    pub max_file_bytes: u64,
+    /// Folders of these names are not checkpointed if the project ignores them.
+    pub left_out_folders: Vec<String>,
+}
+
+impl Default for HistorySettings {
+    fn default() -> Self {
+        let left_out =
+            ["node_modules", "target", ".venv", "venv", "__pycache__", ".tox", ".gradle", ".next"];
+        Self {
+            budget_bytes: 2 << 30,
+            max_file_bytes: 256 << 20,
+            left_out_folders: left_out.map(String::from).into(),
+        }
+    }
+}
+
+/// What the newest checkpoint is compared with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Since {
+    /// The person's files as last copied in, refreshed or applied.
+    #[default]
+    Baseline,
+    /// The newest checkpoint at or before this entry.
+    Seq(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeStatus {
+    Added,
+    Modified,
+    Deleted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    pub status: ChangeStatus,
+    /// A CI workflow, an editor task, `.envrc` or the like.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub runs_by_itself: bool,
+    /// Under the ignore rules captured at import.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub ignored: bool,
+    /// Set when the content was not saved, so that it can be neither shown nor applied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_covered: Option<NotCoveredReason>,
+}
+
+fn is_false(value: &bool) -> bool {
+    !value
+}
+
+/// The first items of a list that may be very long, and its full length.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Capped<T> {
+    pub items: Vec<T>,
+    pub total: u64,
+}
+
+impl<T> Capped<T> {
+    pub const MAX_ITEMS: usize = 200;
+
+    pub fn push(&mut self, item: T) {
+        self.total += 1;
+        if self.items.len() < Self::MAX_ITEMS {
+            self.items.push(item);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.total == 0
+    }
+
+    /// How many items are counted but not listed.
+    pub fn omitted(&self) -> u64 {
+        self.total.saturating_sub(self.items.len() as u64)
+    }
+}
+
+impl<T> Default for Capped<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), total: 0 }
+    }
+}
+
+impl<T> FromIterator<T> for Capped<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        let mut list = Self::default();
+        items.into_iter().for_each(|item| list.push(item));
+        list
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NotCovered {
+    pub path: String,
+    pub reason: NotCoveredReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NotCoveredReason {
+    TooLarge,
+    OverBudget,
+    Evicted,
+    Unreadable,
+    Special,
+    TooDeep,
+    LeftOutFolder,
+}
+
+impl fmt::Display for NotCoveredReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::TooLarge => "larger than the checkpoint file limit",
+            Self::OverBudget => "did not fit in the checkpoint budget",
+            Self::Evicted => "dropped to keep to the checkpoint budget",
+            Self::Unreadable => "could not be read",
+            Self::Special => "a pipe, socket or device",
+            Self::TooDeep => "nested too deeply",
+            Self::LeftOutFolder => "an ignored dependency or build folder",
+        })
+    }
+}
+
+/// What one step did to the files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckpointSummary {
+    pub changed: Capped<FileChange>,
+    /// What this step made or changed that a rewind cannot bring back.
+    #[serde(skip_serializing_if = "Capped::is_empty")]
+    pub not_covered: Capped<NotCovered>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileDiff {
+    pub change: FileChange,
+    /// `None` where the file is absent or was not saved.
+    pub before: Option<FileVersion>,
+    pub after: Option<FileVersion>,
+    /// Why there are no hunks, if the content cannot be shown as lines.
+    pub hidden: Option<HiddenDiff>,
+    pub hunks: Vec<DiffHunk>,
+    pub lines_added: u64,
+    pub lines_removed: u64,
+    /// Hunks or long lines were cut; the counts are still whole.
+    pub truncated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileVersion {
+    pub bytes: u64,
+    pub executable: bool,
+    /// The diff of a symbolic link shows its target.
+    pub link: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HiddenDiff {
+    Binary,
+    TooLarge,
+    NotCovered,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiffHunk {
+    /// Such as `@@ -1,4 +1,5 @@`.
+    pub header: String,
+    pub lines: Vec<DiffLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiffLine {
+    pub kind: DiffLineKind,
+    /// Line numbers count from 1.
+    pub old_line: Option<u64>,
+    pub new_line: Option<u64>,
+    /// Without its line end.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DiffLineKind {
+    Context,
+    Added,
+    Removed,
+}
+
+/// The outcome of an Apply, or of undoing one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ApplyReport {
+    /// Names this Apply for undo. `None` if there is nothing to undo.
+    pub id: Option<u64>,
+    pub applied: Vec<AppliedFile>,
+    pub refused: Vec<Refusal>,
+    /// Applied files that run by themselves.
+    pub flagged: Vec<String>,
+    /// A commit message to copy; empty if nothing was applied.
+    pub commit_message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AppliedFile {
+    pub path: String,
+    pub status: ChangeStatus,
+    /// SHA-256, in hex, of the content or of a link's target.
+    pub hash_before: Option<String>,
+    pub hash_after: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub path: String,
+    pub cause: RefusalCause,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.cause)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefusalCause {
+    OriginalChanged,
+    ChangedSinceApply,
+    AlreadyExists,
+    Locked,
+    BehindLink,
+    LinkLeavesProject,
+    UnresolvedConflict,
+    NotCovered(NotCoveredReason),
+    Failed(String),
+}
+
+impl RefusalCause {
+    pub fn refresh_helps(&self) -> bool {
+        matches!(self, Self::OriginalChanged | Self::AlreadyExists)
+    }
+}
+
+impl fmt::Display for RefusalCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OriginalChanged => {
+                f.write_str("the original changed since it was copied in; refresh to merge it")
+            }
+            Self::ChangedSinceApply => f.write_str("it changed since it was applied"),
+            Self::AlreadyExists => {
+                f.write_str("the project already has something of that name; refresh to merge it")
+            }
+            Self::Locked => f.write_str("the original is read-only or locked by another program"),
+            Self::BehindLink => f.write_str("a folder on its path is a symbolic link or a file"),
+            Self::LinkLeavesProject => {
+                f.write_str("it is a link that may lead out of the project or into .git")
+            }
+            Self::UnresolvedConflict => f.write_str("it still has conflict markers from a refresh"),
+            Self::NotCovered(reason) => write!(f, "its content was not saved ({reason})"),
+            Self::Failed(cause) => f.write_str(cause),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RefreshReport {
+    /// Changed by the person alone, and taken as they are.
+    pub updated: Capped<FileChange>,
+    /// Changed on both sides, and merged cleanly.
+    pub merged: Vec<String>,
+    pub conflicts: Vec<Conflict>,
+    /// Left as they were, in the workspace and in the baseline.
+    pub skipped: Vec<Refusal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conflict {
+    pub path: String,
+    pub resolution: Resolution,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Resolution {
+    /// The file holds both versions between conflict markers.
+    Markers,
+    /// The person's version was taken. The agent's, unless it had deleted the file, is kept beside it.
+    TookProject { agent_version: Option<String> },
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = &self.path;
+        match &self.resolution {
+            Resolution::Markers => {
+                write!(f, "{path}: has conflict markers (ours is the sandbox, theirs the project)")
+            }
+            Resolution::TookProject { agent_version: Some(kept) } => {
+                write!(f, "{path}: now as in the project; the sandbox's version is kept as {kept}")
+            }
+            Resolution::TookProject { agent_version: None } => {
+                write!(
+                    f,
+                    "{path}: deleted in the sandbox but changed in the project, so it is back"
+                )
+            }
+        }
+    }
+}
+
+/// What a rewind would do, or did, to the files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RewindPreview {
+    /// The label of the checkpoint that is restored.
+    pub checkpoint: u64,
+    /// `added` files come back and `deleted` ones go.
+    pub changed: Capped<FileChange>,
+    /// Left as they are now.
+    pub not_covered: Capped<NotCovered>,
+    /// Replaced although their present content was not saved: undoing the rewind cannot bring it back.
+    pub irreversible: Capped<NotCovered>,
+    /// Why the step's own checkpoint failed, if it did. An earlier one stands in for it.
+    pub failed_checkpoint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HistoryUsage {
+    /// Counted against the budget.
+    pub checkpoint_bytes: u64,
+    /// The Apply baseline and undo data.
+    pub protected_bytes: u64,
+    pub budget_bytes: u64,
+}
