@@ -1,9 +1,13 @@
 //! Types that cross Tauri IPC and the CLI's JSON. No I/O; builds for wasm32.
 
+pub mod api;
 pub mod changes;
+pub mod entry;
 pub mod gate;
 pub mod jev;
 pub mod ledger;
 pub mod model;
 pub mod sandbox;
+pub mod session;
+pub mod settings;
 pub mod workspace;

@@ -8,7 +8,8 @@ use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use crate::StoreError;
 
 /// Step N takes a store from format N to N + 1. Released steps never change.
-const MIGRATIONS: &[&[&str]] = &[&[include_str!("schema/record.sql"), include_str!("schema/history.sql")]];
+const MIGRATIONS: &[&[&str]] =
+    &[&[include_str!("schema/record.sql"), include_str!("schema/history.sql")]];
 
 pub const FORMAT_VERSION: u32 = MIGRATIONS.len() as u32;
 
@@ -48,7 +49,10 @@ impl Db {
     }
 
     /// One durable transaction: committed on `Ok`, rolled back on `Err`.
-    pub fn write<T, E: From<rusqlite::Error>>(&self, change: impl FnOnce(&Transaction) -> Result<T, E>) -> Result<T, E> {
+    pub fn write<T, E: From<rusqlite::Error>>(
+        &self,
+        change: impl FnOnce(&Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
         let mut connection = self.0.lock();
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let value = change(&transaction)?;

@@ -4,13 +4,19 @@ use crate::FORMAT_VERSION;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("this session was saved by a newer PiDesk (format {found}; this one reads up to {FORMAT_VERSION}). It was left untouched: update PiDesk to open it")]
+    #[error(
+        "this session was saved by a newer PiDesk (format {found}; this one reads up to {FORMAT_VERSION}). It was left untouched: update PiDesk to open it"
+    )]
     NewerFormat { found: u32 },
-    #[error("the disk is full, so the step could not be saved and was stopped. Free some space, then resume")]
+    #[error(
+        "the disk is full, so the step could not be saved and was stopped. Free some space, then resume"
+    )]
     DiskFull,
     #[error("the session's store is damaged: {0}")]
     Damaged(String),
-    #[error("this session is in use by {0}. It can be watched and exported, but not changed until that process leaves it")]
+    #[error(
+        "this session is in use by {0}. It can be watched and exported, but not changed until that process leaves it"
+    )]
     Owned(String),
     #[error("the session's store failed: {0}")]
     Sqlite(rusqlite::Error),
@@ -22,7 +28,9 @@ impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::DiskFull,
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.to_string()),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                Self::Damaged(error.to_string())
+            }
             _ => Self::Sqlite(error),
         }
     }

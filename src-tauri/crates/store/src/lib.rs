@@ -1,7 +1,63 @@
-//! One SQLite file per session.
+//! One SQLite file per session: the hash-chained entries, and the tables kept beside them.
 
+pub mod chain;
+mod commit;
 mod db;
+mod entries;
 mod error;
+mod gates;
+mod inbox;
+mod ledger;
+mod owner;
+mod slots;
+mod stream;
 
+use std::path::{Path, PathBuf};
+
+pub use commit::Commit;
 pub use db::{Db, FORMAT_VERSION};
 pub use error::StoreError;
+pub use inbox::JobId;
+pub use owner::OwnerLock;
+pub use slots::Slot;
+pub use stream::Channel;
+
+pub type Result<T> = std::result::Result<T, StoreError>;
+
+const FILE_NAME: &str = "session.db";
+
+#[derive(Clone)]
+pub struct Store {
+    db: Db,
+    folder: PathBuf,
+}
+
+impl Store {
+    pub fn create(folder: &Path) -> Result<Self> {
+        Ok(Self { db: Db::create(&folder.join(FILE_NAME))?, folder: folder.to_owned() })
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        Ok(Self { db: Db::open(&folder.join(FILE_NAME))?, folder: folder.to_owned() })
+    }
+
+    /// The connection, for crates that keep tables of their own in this store.
+    pub fn db(&self) -> Db {
+        self.db.clone()
+    }
+
+    /// Everything that `change` does becomes durable together, or none of it does.
+    pub fn commit<T>(&self, change: impl FnOnce(&mut Commit) -> Result<T>) -> Result<T> {
+        self.db.write(|transaction| change(&mut Commit::new(transaction)))
+    }
+
+    /// Changes whenever another process commits.
+    pub fn data_version(&self) -> Result<i64> {
+        Ok(self.db.read(|db| db.pragma_query_value(None, "data_version", |row| row.get(0)))?)
+    }
+}
+
+/// The time as entries and rows hold it: RFC 3339 in UTC, to the millisecond.
+fn now() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
+}

@@ -1,0 +1,230 @@
+//! The requests that the window sends to the engine, each with the type of its reply.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    changes::{ApplyReport, FileChange, FileDiff, RefreshReport, RewindPreview},
+    entry::{Choice, Entry, Seq},
+    gate::{Thresholds, Verdict},
+    jev::JevSettings,
+    ledger::LedgerRow,
+    model::{LocalServer, ModelInfo, ModelSettings},
+    sandbox::{DockerStatus, Environment, PreparePlan},
+    session::{Delivery, GateRow, Page, SessionId, SessionSummary, SessionView},
+    settings::{Diagnosis, KeyName, KeyStatus, Settings, SettingsView, TypedKey},
+    workspace::{FolderPage, ImportPlan, Preview, PreviewCursor, SlashCommand},
+};
+
+/// A request whose reply is `Reply` as JSON.
+pub trait Query: Into<Request> {
+    type Reply: Serialize + DeserializeOwned;
+}
+
+macro_rules! requests {
+    ($($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty),* } -> $reply:ty;)*) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Request {
+            $($name(Box<$name>),)*
+        }
+
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+            pub struct $name { $(pub $field: $type),* }
+
+            impl Query for $name {
+                type Reply = $reply;
+            }
+
+            impl From<$name> for Request {
+                fn from(request: $name) -> Self {
+                    Self::$name(Box::new(request))
+                }
+            }
+        )*
+    };
+}
+
+requests! {
+    /// Newest first. A search looks through titles and transcripts.
+    ListSessions { search: Option<String> } -> Vec<SessionSummary>;
+    NewSession { ephemeral: bool } -> SessionId;
+    /// A new session with the files and conversation as they were after the step holding `seq`.
+    ForkSession { session: SessionId, seq: Seq } -> SessionId;
+    RenameSession { session: SessionId, title: String } -> ();
+    DeleteSession { session: SessionId } -> ();
+    /// In bytes.
+    DiskUse { session: SessionId } -> u64;
+    /// Frees what can be made again: the container and saved command output.
+    CleanUp { session: SessionId } -> ();
+
+    /// Up to `limit` entries that end at `until`, or at the newest, without what was rewound.
+    ReadPage { session: SessionId, until: Option<Seq>, limit: u32 } -> Page;
+    /// The present state and, with `after`, the entries committed since.
+    Watch { session: SessionId, after: Option<Seq> } -> Update;
+    /// Returns once the text is committed. `!cmd` and `!!cmd` are commands, `/name` a template or skill.
+    /// A `request_id` seen before changes nothing.
+    Ask { session: SessionId, text: String, request_id: String, delivery: Delivery } -> ();
+    /// Goes on after a turn that was interrupted, failed, was stopped or met a limit.
+    Continue { session: SessionId } -> ();
+    /// Ends the turn or the activity, and hands back the texts that were queued.
+    Stop { session: SessionId } -> Vec<String>;
+    /// Lifts the running command's timeout.
+    KeepRunning { session: SessionId } -> ();
+    /// Settles a held command, or with `run` runs a blocked one anyway.
+    Decide { session: SessionId, gate: Seq, choice: Choice } -> ();
+    ReadDraft { session: SessionId } -> String;
+    SaveDraft { session: SessionId, text: String } -> ();
+    ListSlashCommands { session: SessionId } -> Vec<SlashCommand>;
+
+    /// Newest first.
+    ReadGateLog { session: SessionId, filter: GateFilter, limit: u32 } -> Vec<GateRow>;
+    /// The past commands of every session whose verdict `thresholds` would change.
+    PreviewThresholds { thresholds: Thresholds } -> Vec<VerdictChange>;
+    /// Newest first.
+    ReadLedger { session: SessionId, before: Option<u64>, limit: u32 } -> Vec<LedgerRow>;
+    Export { session: SessionId, format: ExportFormat, destination: String } -> ();
+
+    /// Measures a folder and lists what an import would leave out.
+    PlanImport { project: String, include: Vec<String> } -> ImportPlan;
+    /// This and the next three reply when done, and show as the session's activity meanwhile.
+    ImportProject { session: SessionId, project: String, include: Vec<String> } -> ();
+    /// Copies in paths of the project that the import left out.
+    IncludePaths { session: SessionId, paths: Vec<String> } -> ();
+    /// Replies with the files' paths in the workspace.
+    AttachFiles { session: SessionId, files: Vec<String> } -> Vec<String>;
+    /// `mount` is `NAME=FOLDER` or `NAME=s3://bucket/prefix`.
+    AddMount { session: SessionId, mount: String } -> ();
+    /// Saves a long paste as a file, and replies with its path in the workspace.
+    AttachText { session: SessionId, text: String } -> String;
+
+    /// Paths are as the shell sees them.
+    ListFolder { session: SessionId, path: String, offset: u64 } -> FolderPage;
+    PreviewFile { session: SessionId, path: String, cursor: PreviewCursor } -> Preview;
+    CompletePath { session: SessionId, typed: String } -> Vec<String>;
+    SaveAs { session: SessionId, path: String, destination: String } -> ();
+
+    ListChanges { session: SessionId, scope: Scope, include_ignored: bool } -> Changes;
+    ReadDiff { session: SessionId, scope: Scope, path: String } -> FileDiff;
+    /// Whether the project has changed since it was copied in or refreshed.
+    ProjectMovedOn { session: SessionId } -> bool;
+    /// With no paths, applies every change.
+    Apply { session: SessionId, paths: Vec<String> } -> ApplyReport;
+    /// `apply` is the `apply` entry.
+    UndoApply { session: SessionId, apply: Seq } -> ApplyReport;
+    Refresh { session: SessionId } -> RefreshReport;
+    PreviewRewind { session: SessionId, seq: Seq } -> RewindPreview;
+    Rewind { session: SessionId, seq: Seq } -> ();
+
+    StopSandbox { session: SessionId } -> ();
+    RestartSandbox { session: SessionId } -> ();
+    /// Builds or pulls the image as the session's activity, and replies when done.
+    SetEnvironment { session: SessionId, environment: Environment } -> ();
+    PlanPrepare { session: SessionId } -> PrepareOffer;
+    Prepare { session: SessionId, command: String } -> ();
+
+    ReadSettings {} -> SettingsView;
+    SaveSettings { settings: Settings } -> SettingsView;
+    ReadKeyStatus { name: KeyName } -> KeyStatus;
+    /// With no key, forgets the saved one.
+    SaveKey { name: KeyName, key: Option<TypedKey>, this_run_only: bool } -> KeyStatus;
+    Diagnose {} -> Diagnosis;
+    ReadDockerStatus {} -> DockerStatus;
+    StartDocker {} -> DockerStatus;
+    /// This and the next use the saved key, and reply with the model that answered.
+    TestModel { settings: ModelSettings } -> String;
+    TestJev { settings: JevSettings } -> String;
+    ListModels { settings: ModelSettings } -> Vec<ModelInfo>;
+    FindLocalServers {} -> Vec<LocalServer>;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Update {
+    pub view: SessionView,
+    pub entries: Vec<Entry>,
+    /// There was a rewind, or too much to send: drop what is shown and read the newest page.
+    pub reload: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GateFilter {
+    pub verdict: Option<Verdict>,
+    /// Text that the command holds.
+    pub search: Option<String>,
+    pub before: Option<Seq>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VerdictChange {
+    pub session: SessionId,
+    pub command: String,
+    pub was: Verdict,
+    pub would_be: Verdict,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExportFormat {
+    Jsonl,
+    Markdown,
+    Html,
+    Pi,
+    GateLogCsv,
+    GateLogJsonl,
+    LedgerCsv,
+    LedgerJsonl,
+    /// The audit bundle, a zip file.
+    Bundle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    LastTurn,
+    /// Everything not yet applied.
+    Session,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    pub files: Vec<FileChange>,
+    /// A message to copy, since commits made in the sandbox stay there.
+    pub commit_message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PrepareOffer {
+    pub plan: PreparePlan,
+    /// Files changed since the import. Prepare has network, so the person is warned of them first.
+    pub changed: Vec<String>,
+}
+
+/// A hint that there is more to read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// `Watch` has something new.
+    Session(SessionId),
+    /// `ListSessions` has something new.
+    Sessions,
+    /// A turn ended or a command is held: worth a notification when the window is not in front.
+    Attention { session: SessionId, title: String, message: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ApiError {
+    /// The cause and what to do, for the person.
+    pub message: String,
+    pub code: Option<ErrorCode>,
+}
+
+/// The failures that a client handles in a way of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCode {
+    NoModel,
+    NoKeyring,
+    PromptTooLong,
+    Cancelled,
+}

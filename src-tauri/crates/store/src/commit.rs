@@ -1,0 +1,82 @@
+//! One transaction on the record.
+
+use pidesk_protocol::{
+    entry::{Body, Entry, Seq},
+    session::Head,
+};
+use rusqlite::{Connection, params};
+
+use crate::{Result, StoreError, chain, entries, gates, now};
+
+pub struct Commit<'a> {
+    pub(crate) db: &'a Connection,
+    head: Option<Head>,
+}
+
+impl<'a> Commit<'a> {
+    pub(crate) fn new(db: &'a Connection) -> Self {
+        Self { db, head: None }
+    }
+
+    pub fn head(&mut self) -> Result<Head> {
+        self.head.clone().map_or_else(|| entries::head(self.db), Ok)
+    }
+
+    /// Appends an entry that continues the newest one.
+    pub fn append(&mut self, body: Body) -> Result<Entry> {
+        let head = self.head()?;
+        self.append_to(head.clone(), (head.seq > 0).then_some(head.seq), now(), body)
+    }
+
+    /// Appends an entry that continues `parent`, leaving what followed it off the branch.
+    /// `time` is for entries that were made elsewhere.
+    pub fn append_under(&mut self, parent: Seq, time: Option<String>, body: Body) -> Result<Entry> {
+        let head = self.head()?;
+        self.append_to(head, Some(parent), time.unwrap_or_else(now), body)
+    }
+
+    /// Appends a line of an export unchanged, so that its hash stays what it was.
+    pub fn append_line(&mut self, line: &str) -> Result<Entry> {
+        let entry: Entry = serde_json::from_str(line)?;
+        let head = self.head()?;
+        if entry.seq != head.seq + 1 || entry.prev != head.hash || !chain::is_intact(line) {
+            return Err(StoreError::Damaged(format!(
+                "entry {} does not continue the chain",
+                entry.seq
+            )));
+        }
+        self.insert(&entry, line)?;
+        Ok(entry)
+    }
+
+    fn append_to(
+        &mut self,
+        head: Head,
+        parent: Option<Seq>,
+        time: String,
+        body: Body,
+    ) -> Result<Entry> {
+        let mut entry =
+            Entry { seq: head.seq + 1, parent, prev: head.hash, time, body, hash: String::new() };
+        let line = chain::seal(&mut entry)?;
+        self.insert(&entry, &line)?;
+        Ok(entry)
+    }
+
+    fn insert(&mut self, entry: &Entry, line: &str) -> Result<()> {
+        // A parent at or after its child would send a walk along the branch round in circles.
+        if entry.parent.is_some_and(|parent| parent == 0 || parent >= entry.seq) {
+            return Err(StoreError::Damaged(format!("entry {} has no earlier parent", entry.seq)));
+        }
+        let step = match entry.body {
+            Body::Checkpoint { step, .. } => Some(step),
+            _ => None,
+        };
+        self.db
+            .prepare_cached("INSERT INTO entries (seq, parent, kind, step, hash, time, line) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)")?
+            .execute(params![entry.seq, entry.parent, entry.body.kind(), step, entry.hash, entry.time, line])?;
+        gates::follow(self.db, entry)?;
+        self.head = Some(Head { seq: entry.seq, hash: entry.hash.clone() });
+        Ok(())
+    }
+}

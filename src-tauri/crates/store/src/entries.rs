@@ -1,0 +1,132 @@
+//! Reading entries: in the order they were committed, or along a branch.
+
+use pidesk_protocol::{
+    entry::{Body, Entry, Seq},
+    session::{Head, Page},
+};
+use rusqlite::{Connection, OptionalExtension, Params, params};
+
+use crate::{Result, Store, chain};
+
+/// Rows read under one hold of the connection, so that a long read never stalls a commit.
+const BATCH: u32 = 256;
+
+/// The newest `?2` entries of the branch that ends at `?1`; all of them for a negative `?2`.
+const BRANCH: &str = "WITH RECURSIVE branch (seq, parent) AS (
+        SELECT seq, parent FROM entries WHERE seq = ?1
+        UNION ALL
+        SELECT entries.seq, entries.parent FROM entries JOIN branch ON entries.seq = branch.parent
+        LIMIT ?2)";
+
+pub(crate) fn head(db: &Connection) -> Result<Head> {
+    let newest = db
+        .prepare_cached("SELECT seq, hash FROM entries ORDER BY seq DESC LIMIT 1")?
+        .query_row([], |row| Ok(Head { seq: row.get(0)?, hash: row.get(1)? }))
+        .optional()?;
+    Ok(newest.unwrap_or_else(|| Head { seq: 0, hash: chain::START.to_owned() }))
+}
+
+impl Store {
+    pub fn head(&self) -> Result<Head> {
+        self.db.read(head)
+    }
+
+    pub fn entry(&self, seq: Seq) -> Result<Option<Entry>> {
+        let Ok(seq) = i64::try_from(seq) else { return Ok(None) };
+        Ok(self.entries("SELECT line FROM entries WHERE seq = ?1", [seq])?.pop())
+    }
+
+    pub fn entries_after(&self, after: Seq, limit: u32) -> Result<Vec<Entry>> {
+        self.entries(
+            "SELECT line FROM entries WHERE seq > ?1 ORDER BY seq LIMIT ?2",
+            params![after, limit],
+        )
+    }
+
+    /// Visits the stored lines of the entries after `after`, up to and including `until`.
+    pub fn for_each_line<E: From<crate::StoreError>>(
+        &self,
+        mut after: Seq,
+        until: Seq,
+        mut visit: impl FnMut(&str) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        while after < until {
+            let last = until.min(after + Seq::from(BATCH));
+            let sql = "SELECT line FROM entries WHERE seq > ?1 AND seq <= ?2 ORDER BY seq";
+            self.column::<String>(sql, [after, last])?.iter().try_for_each(|line| visit(line))?;
+            after = last;
+        }
+        Ok(())
+    }
+
+    /// The entries that lead to `leaf`, oldest first: the conversation without what was rewound.
+    pub fn branch(&self, leaf: Seq) -> Result<Vec<Seq>> {
+        self.column(&format!("{BRANCH} SELECT seq FROM branch ORDER BY seq"), params![leaf, -1])
+    }
+
+    /// The end of the branch that leads to `until`. A checkpoint can be committed after entries
+    /// that a rewind left behind, so it goes with its call wherever it lies.
+    pub fn page(&self, until: Seq, limit: u32) -> Result<Page> {
+        let sql = format!(
+            "{BRANCH} SELECT line FROM entries WHERE seq IN (
+                SELECT seq FROM branch UNION SELECT entries.seq FROM branch JOIN entries ON entries.step = branch.seq
+            ) ORDER BY seq"
+        );
+        let entries = self.entries(&sql, params![until, limit])?;
+        Ok(Page { earlier: entries.first().and_then(|entry| entry.parent), entries })
+    }
+
+    /// The checkpoint entry of the call `step`, if it changed anything.
+    pub fn checkpoint_of(&self, step: Seq) -> Result<Option<Entry>> {
+        Ok(self.entries("SELECT line FROM entries WHERE step = ?1", [step])?.pop())
+    }
+
+    pub fn last_turn_end(&self) -> Result<Option<Entry>> {
+        let sql = "SELECT line FROM entries WHERE kind IN ('user', 'turn_end') AND kind = 'turn_end' ORDER BY seq DESC LIMIT 1";
+        Ok(self.entries(sql, [])?.pop())
+    }
+
+    /// The first passage of a prompt or an answer that holds `text`, whatever its letter case.
+    pub fn find_text(&self, text: &str) -> Result<Option<String>> {
+        const BEFORE: usize = 30;
+        const LENGTH: usize = 120;
+        let wanted = text.to_lowercase();
+        self.db.read(|db| {
+            let mut query =
+                db.prepare_cached("SELECT line FROM entries WHERE kind IN ('user', 'assistant')")?;
+            let mut rows = query.query([])?;
+            while let Some(row) = rows.next()? {
+                let said = match serde_json::from_str::<Entry>(&row.get::<_, String>(0)?)?.body {
+                    Body::User { text } => text,
+                    Body::Assistant(reply) => reply.text,
+                    _ => continue,
+                };
+                let lower = said.to_lowercase();
+                if let Some(at) = lower.find(&wanted) {
+                    let start = lower[..at].chars().count().saturating_sub(BEFORE);
+                    return Ok(Some(said.chars().skip(start).take(LENGTH).collect()));
+                }
+            }
+            Ok(None)
+        })
+    }
+
+    fn entries(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>> {
+        self.column::<String>(sql, params)?
+            .iter()
+            .map(|line| Ok(serde_json::from_str(line)?))
+            .collect()
+    }
+
+    fn column<T: rusqlite::types::FromSql>(
+        &self,
+        sql: &str,
+        params: impl Params,
+    ) -> Result<Vec<T>> {
+        Ok(self.db.read(|db| {
+            db.prepare_cached(sql)?
+                .query_map(params, |row| row.get(0))?
+                .collect::<rusqlite::Result<_>>()
+        })?)
+    }
+}

@@ -1,0 +1,50 @@
+//! Work that was acknowledged and waits its turn.
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Commit, Result, Store};
+
+/// Never reused within a session.
+pub type JobId = u64;
+
+impl Commit<'_> {
+    /// Notes a request id, and says whether it is new.
+    pub fn claim_request_id(&mut self, id: &str) -> Result<bool> {
+        Ok(self
+            .db
+            .prepare_cached("INSERT OR IGNORE INTO request_ids (id) VALUES (?1)")?
+            .execute([id])?
+            == 1)
+    }
+
+    pub fn enqueue(&mut self, job: &impl Serialize) -> Result<()> {
+        self.db
+            .prepare_cached("INSERT INTO inbox (job) VALUES (?1)")?
+            .execute([serde_json::to_string(job)?])?;
+        Ok(())
+    }
+
+    /// Takes a job out, and says whether it was still there.
+    pub fn dequeue(&mut self, id: JobId) -> Result<bool> {
+        Ok(self.db.prepare_cached("DELETE FROM inbox WHERE id = ?1")?.execute([id])? == 1)
+    }
+}
+
+impl Store {
+    pub fn has_request_id(&self, id: &str) -> Result<bool> {
+        Ok(self.db.read(|db| {
+            db.prepare_cached("SELECT 1 FROM request_ids WHERE id = ?1")?.exists([id])
+        })?)
+    }
+
+    /// Oldest first.
+    pub fn inbox<T: DeserializeOwned>(&self) -> Result<Vec<(JobId, T)>> {
+        self.db.read(|db| {
+            db.prepare_cached("SELECT id, job FROM inbox ORDER BY id")?
+                .query_and_then([], |row| {
+                    Ok((row.get(0)?, serde_json::from_str(&row.get::<_, String>(1)?)?))
+                })?
+                .collect()
+        })
+    }
+}
