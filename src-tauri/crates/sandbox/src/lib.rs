@@ -1,1 +1,32 @@
 //! The Docker sandbox and its images.
+//!
+//! [`Sandbox`] runs one session's commands. [`Docker`] is a connection to the engine, for building
+//! images, preparing a project's dependencies and cleaning up.
+
+mod command;
+mod container;
+mod control;
+mod discovery;
+mod disk;
+mod docker;
+mod error;
+mod frames;
+mod image;
+mod output;
+mod platform;
+mod prepare;
+mod recipe;
+mod sandbox;
+mod settings;
+mod shell;
+
+pub use control::{Deadline, Log, RunControl, Spill};
+pub use discovery::{KnownSocket, Search};
+pub use docker::{Docker, start_engine, status};
+pub use error::SandboxError;
+pub use output::CommandOutput;
+pub use prepare::{Prepare, plan_prepare};
+pub use recipe::describe;
+pub use sandbox::{ReadOnlyBind, Sandbox, SandboxSpec};
+pub use settings::apply_env_overrides;
+pub use tokio_util::sync::CancellationToken;

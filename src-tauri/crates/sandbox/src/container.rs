@@ -1,0 +1,197 @@
+//! The hardened container.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use bollard::models::{
+    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount, MountBindOptions,
+    MountType, ResourcesUlimits,
+};
+use pidesk_gate::WORKSPACE;
+use pidesk_protocol::sandbox::SandboxImage;
+
+use crate::docker::{Docker, labels};
+use crate::error::{Result, SandboxError, cause_of, http_status};
+use crate::platform::{bind_source, container_user, has_security_option};
+use crate::sandbox::SandboxSpec;
+use crate::settings::{bytes, check_limits};
+use crate::shell::{self, Greeting, Shell};
+
+const HOME: &str = "/home/pidesk";
+const PING_TIMEOUT: Duration = Duration::from_secs(5);
+/// How Docker, Docker Desktop and Podman say that a folder is not on the engine's side.
+const UNSHARED_MESSAGES: [&str; 4] =
+    ["bind source path does not exist", "mounts denied", "not shared from the host", "statfs "];
+
+pub(crate) struct Container {
+    docker: Docker,
+    id: String,
+    pub shell: Shell,
+}
+
+impl Container {
+    pub async fn start(docker: Docker, spec: &SandboxSpec, image: &SandboxImage) -> Result<Self> {
+        let unshared = |cause| SandboxError::WorkspaceNotShared {
+            endpoint: docker.endpoint.clone(),
+            workspace: spec.workspace.clone(),
+            cause,
+        };
+        let refused = |error| match (http_status(&error), cause_of(error)) {
+            (_, cause) if UNSHARED_MESSAGES.iter().any(|m| cause.to_lowercase().contains(m)) => {
+                unshared(cause)
+            }
+            (Some(404), _) => SandboxError::ImageMissing(image.name.clone()),
+            (_, cause) => SandboxError::Docker { doing: "start the sandbox", cause },
+        };
+        let config = sandbox_config(&docker, spec, image)?;
+        let id = docker.api.create_container(None, config).await.map_err(refused)?.id;
+        let failure = match docker.attach_and_start(&id).await.map(Shell::new) {
+            Err(error) => refused(error),
+            Ok(mut shell) => match shell.greet().await {
+                Greeting::Ready => return Ok(Self { docker, id, shell }),
+                Greeting::Unshared => unshared(format!("{WORKSPACE} is not writable")),
+                Greeting::Failed(cause) => {
+                    SandboxError::NoShell { image: image.name.clone(), cause }
+                }
+            },
+        };
+        docker.remove(&id).await.ok();
+        Err(failure)
+    }
+
+    pub async fn engine_answers(&mut self) -> bool {
+        matches!(tokio::time::timeout(PING_TIMEOUT, self.docker.api.ping()).await, Ok(Ok(_)))
+    }
+
+    pub async fn remove(self) -> Result<()> {
+        self.docker.remove(&self.id).await
+    }
+}
+
+fn sandbox_config(
+    docker: &Docker,
+    spec: &SandboxSpec,
+    image: &SandboxImage,
+) -> Result<ContainerCreateBody> {
+    let settings = &spec.settings;
+    check_limits(settings)?;
+    let mut mounts = vec![bind(bind_source(&spec.workspace)?, WORKSPACE, false)];
+    let (uid, gid) = container_user(&docker.info, &spec.workspace)?;
+    for folder in &spec.binds {
+        mounts.push(bind(bind_source(&folder.host)?, &folder.target()?, true));
+    }
+    mounts.extend(account_files(spec, uid, gid)?);
+
+    // Files in these count as memory, so together they must leave room for processes.
+    let scratch =
+        |megabytes: u64, access: &str| format!("rw,exec,nosuid,nodev,size={megabytes}m,{access}");
+    let tmpfs = HashMap::from([
+        ("/tmp".to_owned(), scratch(settings.memory_mb / 2, "mode=1777")),
+        (HOME.to_owned(), scratch(settings.memory_mb / 4, "mode=1777")),
+    ]);
+    let ulimit = |name: &str, limit| ResourcesUlimits {
+        name: Some(name.to_owned()),
+        soft: Some(limit),
+        hard: Some(limit),
+    };
+    let engine_cpus = docker.info.ncpu.unwrap_or(1) as f64;
+    let host_config = HostConfig {
+        network_mode: Some("none".to_owned()),
+        cap_drop: Some(vec!["ALL".to_owned()]),
+        readonly_rootfs: Some(true),
+        memory: Some(bytes(settings.memory_mb)),
+        memory_swap: Some(bytes(settings.memory_mb)),
+        nano_cpus: Some((settings.cpus.min(engine_cpus) * 1e9) as i64),
+        pids_limit: Some(settings.pids.into()),
+        ulimits: Some(vec![ulimit("core", 0), ulimit("fsize", bytes(settings.workspace_limit_mb))]),
+        mounts: Some(mounts),
+        tmpfs: Some(tmpfs),
+        ..common_host_config(docker)
+    };
+    let env = [
+        format!("HOME={HOME}"),
+        "USER=pidesk".to_owned(),
+        // Output is a pipe, and should be seen as it is printed and survive a timeout.
+        "PYTHONUNBUFFERED=1".to_owned(),
+        // Kept out of the command line, where a command's `pkill -f WORD` would match it.
+        format!("PIDESK_SHELL={}", shell::SCRIPT.replace('\r', "")),
+    ];
+    Ok(ContainerCreateBody {
+        hostname: Some("sandbox".to_owned()),
+        user: Some(format!("{uid}:{gid}")),
+        env: Some(env.into()),
+        labels: Some(labels(&spec.data_folder, &spec.session)),
+        host_config: Some(host_config),
+        ..attached_shell(image, r#"eval "$PIDESK_SHELL""#)
+    })
+}
+
+/// A container that runs `script`, and whose stdin closes when this process ends.
+pub(crate) fn attached_shell(image: &SandboxImage, script: &str) -> ContainerCreateBody {
+    ContainerCreateBody {
+        image: Some(image.digest.clone()),
+        entrypoint: Some(vec!["sh".to_owned()]),
+        cmd: Some(vec!["-c".to_owned(), script.to_owned()]),
+        working_dir: Some(WORKSPACE.to_owned()),
+        healthcheck: Some(HealthConfig {
+            test: Some(vec!["NONE".to_owned()]),
+            ..Default::default()
+        }),
+        attach_stdin: Some(true),
+        attach_stdout: Some(true),
+        attach_stderr: Some(true),
+        open_stdin: Some(true),
+        stdin_once: Some(true),
+        ..Default::default()
+    }
+}
+
+pub(crate) fn common_host_config(docker: &Docker) -> HostConfig {
+    let mut security = vec!["no-new-privileges".to_owned()];
+    // The alternative is to relabel the person's own folders.
+    if has_security_option(&docker.info, "selinux") {
+        security.push("label=disable".to_owned());
+    }
+    HostConfig {
+        init: Some(true),
+        auto_remove: Some(true),
+        security_opt: Some(security),
+        // A remapped uid could not open the session's private folder.
+        userns_mode: has_security_option(&docker.info, "userns").then(|| "host".to_owned()),
+        // The engine would otherwise keep all output on disk.
+        log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
+        ..Default::default()
+    }
+}
+
+pub(crate) fn bind(source: String, target: &str, read_only: bool) -> Mount {
+    Mount {
+        typ: Some(MountType::BIND),
+        source: Some(source),
+        target: Some(target.to_owned()),
+        read_only: Some(read_only),
+        // Older engines leave mounts beneath a read-only one writable.
+        bind_options: Some(MountBindOptions { non_recursive: Some(true), ..Default::default() }),
+        ..Default::default()
+    }
+}
+
+/// Git, Python and ssh tools fail for a uid with no name, and the root is read-only. Mounting
+/// these also proves that the engine shares our files, rather than having a like-named folder.
+fn account_files(spec: &SandboxSpec, uid: u32, gid: u32) -> Result<Vec<Mount>> {
+    let passwd = format!(
+        "pidesk:x:{uid}:{gid}::{HOME}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n\
+         nobody:x:65534:65534::/:/bin/false\n"
+    );
+    let group = format!("pidesk:x:{gid}:\nroot:x:0:\nnogroup:x:65534:\n");
+    std::fs::create_dir_all(&spec.runtime_dir).map_err(SandboxError::file(&spec.runtime_dir))?;
+    let mount = |(name, content): (&str, String)| {
+        let path = spec.runtime_dir.join(name);
+        // Left alone when right, so that a sandbox can start on a full disk to free it.
+        if !std::fs::read_to_string(&path).is_ok_and(|present| present == content) {
+            std::fs::write(&path, content).map_err(SandboxError::file(&path))?;
+        }
+        Ok(bind(bind_source(&path)?, &format!("/etc/{name}"), true))
+    };
+    [("passwd", passwd), ("group", group)].into_iter().map(mount).collect()
+}

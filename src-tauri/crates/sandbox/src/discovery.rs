@@ -1,0 +1,185 @@
+//! Finds the engine the way the `docker` command does, then tries the usual sockets.
+
+use std::error::Error;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bollard::errors::Error as ClientError;
+use pidesk_protocol::sandbox::{DockerStatus, EndpointSource, SandboxSettings};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::docker::Docker;
+use crate::error::cause_of;
+use crate::platform;
+
+/// An engine that is waking from sleep takes a few seconds; one that hangs must not hang us.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Everywhere an engine may be named, in order of precedence.
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    pub setting: Option<String>,
+    /// `DOCKER_HOST`.
+    pub docker_host: Option<String>,
+    /// `DOCKER_CONTEXT`.
+    pub context: Option<String>,
+    /// The `docker` command's configuration folder.
+    pub config_dir: Option<PathBuf>,
+    pub known: Vec<KnownSocket>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KnownSocket {
+    pub product: String,
+    pub endpoint: String,
+    /// Whether the product is there even when its socket is not.
+    pub installed: bool,
+    /// The command that starts it without asking for a password on a terminal. May be empty.
+    pub start: Vec<String>,
+}
+
+impl Search {
+    pub fn on_this_machine(settings: &SandboxSettings) -> Self {
+        let var = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let home = std::env::home_dir().unwrap_or_default();
+        Self {
+            setting: settings.docker_host.clone().filter(|host| !host.is_empty()),
+            docker_host: var("DOCKER_HOST"),
+            context: var("DOCKER_CONTEXT"),
+            config_dir: Some(var("DOCKER_CONFIG").map_or(home.join(".docker"), PathBuf::from)),
+            known: platform::known_sockets(&home),
+        }
+    }
+
+    /// An engine that the person named is the only one tried: their work must not land on another.
+    pub(crate) async fn find(&self, settings: &SandboxSettings) -> Result<Docker, DockerStatus> {
+        if let Some((endpoint, source)) = self.named()? {
+            let found = probe(&endpoint, source, settings).await;
+            return found.map_err(|failure| self.explain(endpoint, failure));
+        }
+        let mut failures = Vec::new();
+        for known in &self.known {
+            let source = EndpointSource::KnownSocket { product: known.product.clone() };
+            match probe(&known.endpoint, source, settings).await {
+                Ok(docker) => return Ok(docker),
+                Err(Failure::NoSocket) if !known.installed => {}
+                Err(failure) => failures.push(self.explain(known.endpoint.clone(), failure)),
+            }
+        }
+        // An engine that runs but refuses us is closer to working than one that is stopped.
+        let closest = failures.into_iter().min_by_key(|status| match status {
+            DockerStatus::Stopped { can_start: true, .. } => 1,
+            DockerStatus::Stopped { .. } => 2,
+            _ => 0,
+        });
+        Err(closest.unwrap_or(DockerStatus::Absent { next_step: platform::INSTALL.to_owned() }))
+    }
+
+    pub(crate) fn start_command(&self, endpoint: &str) -> Option<&[String]> {
+        let startable = |known: &&KnownSocket| known.installed && !known.start.is_empty();
+        let known = self.known.iter().filter(startable).find(|known| known.endpoint == endpoint)?;
+        Some(&known.start)
+    }
+
+    fn named(&self) -> Result<Option<(String, EndpointSource)>, DockerStatus> {
+        if let Some(host) = &self.setting {
+            return Ok(Some((host.clone(), EndpointSource::Setting)));
+        }
+        if let Some(host) = &self.docker_host {
+            return Ok(Some((host.clone(), EndpointSource::DockerHost)));
+        }
+        let Some(dir) = &self.config_dir else { return Ok(None) };
+        let current = || json_string(&dir.join("config.json"), "/currentContext");
+        let context = self.context.clone().or_else(current);
+        let Some(name) = context.filter(|name| !name.is_empty() && name != "default") else {
+            return Ok(None);
+        };
+        let meta = dir.join("contexts/meta").join(hex::encode(Sha256::digest(&name)));
+        match json_string(&meta.join("meta.json"), "/Endpoints/docker/Host") {
+            Some(host) => Ok(Some((host, EndpointSource::Context { name }))),
+            None => Err(DockerStatus::Unsupported {
+                endpoint: format!("the context {name}"),
+                next_step: "That context does not exist. Choose one with `docker context use`."
+                    .to_owned(),
+            }),
+        }
+    }
+
+    fn explain(&self, endpoint: String, failure: Failure) -> DockerStatus {
+        match failure {
+            Failure::NoSocket | Failure::NoAnswer => {
+                let known = self.known.iter().find(|known| known.endpoint == endpoint);
+                let command = self.start_command(&endpoint);
+                let next_step = match (known, command) {
+                    (Some(known), Some(command)) => {
+                        format!("Start {}: `{}`.", known.product, command.join(" "))
+                    }
+                    (Some(known), None) => format!("Start {}.", known.product),
+                    (None, _) => "Start that engine, or correct the docker_host setting, \
+                                  DOCKER_HOST or Docker context that names it."
+                        .to_owned(),
+                };
+                DockerStatus::Stopped { can_start: command.is_some(), endpoint, next_step }
+            }
+            Failure::Forbidden => {
+                DockerStatus::Forbidden { endpoint, next_step: platform::GET_ACCESS.to_owned() }
+            }
+            Failure::Unsupported(next_step) => DockerStatus::Unsupported { endpoint, next_step },
+        }
+    }
+}
+
+fn json_string(file: &Path, pointer: &str) -> Option<String> {
+    let json: Value = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
+    json.pointer(pointer)?.as_str().map(str::to_owned)
+}
+
+enum Failure {
+    NoSocket,
+    NoAnswer,
+    Forbidden,
+    Unsupported(String),
+}
+
+async fn probe(
+    endpoint: &str,
+    chosen_by: EndpointSource,
+    settings: &SandboxSettings,
+) -> Result<Docker, Failure> {
+    let ask = async {
+        let api = bollard::Docker::connect_with_host(endpoint)?.negotiate_version().await?;
+        let info = api.info().await?;
+        Ok::<_, ClientError>((api, info))
+    };
+    let answer = tokio::time::timeout(PROBE_TIMEOUT, ask).await.map_err(|_| Failure::NoAnswer)?;
+    let (api, info) = answer.map_err(classify)?;
+    if info.os_type.as_deref() == Some("windows") {
+        return Err(Failure::Unsupported("Switch it to Linux containers.".to_owned()));
+    }
+    Ok(Docker { api, info, endpoint: endpoint.to_owned(), chosen_by, settings: settings.clone() })
+}
+
+fn classify(error: ClientError) -> Failure {
+    let mut causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
+    let kind = causes.find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind);
+    match (error, kind) {
+        (_, Some(io::ErrorKind::PermissionDenied)) => Failure::Forbidden,
+        (ClientError::SocketNotFoundError(path), _) => match std::fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Failure::Forbidden,
+            _ => Failure::NoSocket,
+        },
+        (_, Some(io::ErrorKind::NotFound)) => Failure::NoSocket,
+        (ClientError::DockerResponseServerError { status_code: 401 | 403, .. }, _) => {
+            Failure::Forbidden
+        }
+        (ClientError::UnsupportedURISchemeError { .. }, _) => Failure::Unsupported(
+            "Name an engine on this computer with unix://, npipe:// or tcp://.".to_owned(),
+        ),
+        (error @ ClientError::DockerResponseServerError { status_code: 400..500, .. }, _) => {
+            Failure::Unsupported(format!("It answered: {}", cause_of(error).trim()))
+        }
+        _ => Failure::NoAnswer,
+    }
+}

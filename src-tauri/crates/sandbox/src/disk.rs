@@ -1,0 +1,63 @@
+//! Watches the workspace while a command runs. A bind mount has no quota that Docker could enforce.
+
+use std::path::Path;
+use std::time::Duration;
+
+use pidesk_protocol::sandbox::CommandEnd;
+use tokio::time::{Instant, sleep};
+use walkdir::WalkDir;
+
+use crate::settings::MB;
+
+/// Left free for the session's record, which has to be able to say what happened.
+const DISK_RESERVE: u64 = 256 * MB;
+const MIN_PAUSE: Duration = Duration::from_millis(250);
+/// Measuring a large tree takes at most a tenth of one core.
+const PAUSE_PER_WALK: u32 = 9;
+/// Lets a test run or a clean-up write a little in a workspace that is already full.
+const GROWTH_ALLOWED: u64 = MB;
+
+/// Returns when the workspace is too large and still growing, so a command that frees space runs.
+pub(crate) async fn filled(workspace: &Path, limit_mb: u64) -> CommandEnd {
+    let mut smallest = u64::MAX;
+    let mut pause = MIN_PAUSE;
+    loop {
+        sleep(pause).await;
+        let (started, folder) = (Instant::now(), workspace.to_owned());
+        let Ok(size) = tokio::task::spawn_blocking(move || size_of(&folder)).await else {
+            continue;
+        };
+        pause = MIN_PAUSE.max(started.elapsed() * PAUSE_PER_WALK);
+        smallest = smallest.min(size);
+        if size - smallest <= GROWTH_ALLOWED {
+            continue;
+        }
+        if size > limit_mb.saturating_mul(MB) {
+            return CommandEnd::WorkspaceFull { limit_mb };
+        }
+        if is_nearly_full(workspace) {
+            return CommandEnd::DiskFull;
+        }
+    }
+}
+
+/// The reserve is at most a twentieth of the disk, since a RAM-backed one can be small.
+pub(crate) fn is_nearly_full(workspace: &Path) -> bool {
+    fs4::statvfs(workspace)
+        .is_ok_and(|disk| disk.available_space() < DISK_RESERVE.min(disk.total_space() / 20))
+}
+
+fn size_of(folder: &Path) -> u64 {
+    let entries = WalkDir::new(folder).into_iter().flatten();
+    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| space_taken(&metadata)).sum()
+}
+
+#[cfg(unix)]
+fn space_taken(metadata: &std::fs::Metadata) -> u64 {
+    std::os::unix::fs::MetadataExt::blocks(metadata) * 512
+}
+
+#[cfg(not(unix))]
+fn space_taken(metadata: &std::fs::Metadata) -> u64 {
+    metadata.len()
+}

@@ -1,0 +1,61 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use pidesk_protocol::sandbox::DockerStatus;
+
+pub(crate) type Result<T, E = SandboxError> = std::result::Result<T, E>;
+
+/// From `Sandbox::run`, any of these means that the command did not start.
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    #[error("{0}")]
+    NoEngine(DockerStatus),
+    #[error("Docker could not {doing}: {cause}")]
+    Docker { doing: &'static str, cause: String },
+    #[error(
+        "The Docker engine at {endpoint} cannot see, or may not write to, the session's folders \
+         ({cause}). Use an engine on this computer, and allow {} in its file sharing settings.",
+        workspace.display()
+    )]
+    WorkspaceNotShared { endpoint: String, workspace: PathBuf, cause: String },
+    #[error("The folder {} is missing, so the sandbox cannot start.", .0.display())]
+    FolderMissing(PathBuf),
+    #[error("The image {0} is no longer in Docker. Build the environment again or choose another.")]
+    ImageMissing(String),
+    #[error("The sandbox did not start from {image}, which needs sh and cat: {cause}")]
+    NoShell { image: String, cause: String },
+    #[error("{what} failed: {cause}")]
+    Build { what: String, cause: String },
+    #[error("{0}")]
+    Invalid(String),
+    #[error("Cannot use {}: {cause}", path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error("Cancelled.")]
+    Cancelled,
+}
+
+impl SandboxError {
+    pub(crate) fn docker(doing: &'static str) -> impl FnOnce(bollard::errors::Error) -> Self {
+        move |error| Self::Docker { doing, cause: cause_of(error) }
+    }
+
+    pub(crate) fn file(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::File { path: path.to_owned(), cause }
+    }
+}
+
+/// The engine's own words, without the client's wrapping.
+pub(crate) fn cause_of(error: bollard::errors::Error) -> String {
+    use bollard::errors::Error::{DockerResponseServerError, DockerStreamError};
+    match error {
+        DockerResponseServerError { message, .. } | DockerStreamError { error: message } => message,
+        other => other.to_string(),
+    }
+}
+
+pub(crate) fn http_status(error: &bollard::errors::Error) -> Option<u16> {
+    match error {
+        bollard::errors::Error::DockerResponseServerError { status_code, .. } => Some(*status_code),
+        _ => None,
+    }
+}

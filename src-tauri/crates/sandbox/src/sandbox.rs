@@ -1,0 +1,274 @@
+//! One session's sandbox: started on first need, stopped when idle.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use pidesk_gate::Permit;
+use pidesk_protocol::sandbox::{Environment, SandboxImage, SandboxSettings, SandboxState};
+use tokio::sync::{Mutex, OwnedMutexGuard, watch};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use crate::command::{self, Finished};
+use crate::container::Container;
+use crate::control::{Log, RunControl};
+use crate::docker::Docker;
+use crate::error::{Result, SandboxError};
+use crate::frames::Limits;
+use crate::output::CommandOutput;
+
+#[derive(Clone)]
+pub struct SandboxSpec {
+    pub session: String,
+    /// Labels the containers, so that two data folders on one engine leave each other's alone.
+    pub data_folder: PathBuf,
+    /// Appears at `/workspace`. Commands run as its owner.
+    pub workspace: PathBuf,
+    /// A folder outside the workspace for the container's `passwd` and `group`. Made if missing.
+    pub runtime_dir: PathBuf,
+    pub binds: Vec<ReadOnlyBind>,
+    /// Where commands start, as the container sees it.
+    pub working_dir: String,
+    /// `None` is the default environment, the only one that is built without being asked for.
+    pub image: Option<SandboxImage>,
+    pub settings: SandboxSettings,
+    /// Gets the progress of that first build.
+    pub build_log: Option<Log>,
+}
+
+/// A host folder that appears at `/mnt/NAME`.
+#[derive(Clone, Debug)]
+pub struct ReadOnlyBind {
+    pub host: PathBuf,
+    pub name: String,
+}
+
+impl ReadOnlyBind {
+    pub(crate) fn target(&self) -> Result<String> {
+        let name = self.name.as_str();
+        if matches!(name, "" | "." | "..") || name.contains('/') {
+            return Err(SandboxError::Invalid(format!("{name:?} cannot be the name of a mount.")));
+        }
+        Ok(format!("/mnt/{name}"))
+    }
+}
+
+/// Clones share one container, which ends when the last is dropped.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Shared>);
+
+struct Shared {
+    spec: SandboxSpec,
+    /// Held for the whole of a start, a command or a stop.
+    slot: Arc<Mutex<Slot>>,
+    state: watch::Sender<SandboxState>,
+    image: parking_lot::Mutex<Option<SandboxImage>>,
+    /// Cancelled, and replaced, by `stop`.
+    halt: parking_lot::Mutex<CancellationToken>,
+}
+
+struct Slot {
+    running: Option<Running>,
+    last_used: Instant,
+    /// Whether a command has run in a container that has since been replaced, or in this one.
+    has_run: bool,
+}
+
+struct Running {
+    container: Container,
+    has_run: bool,
+    _state: StoppedOnDrop,
+}
+
+/// Keeps the state true however a start or a command ends, a dropped future included.
+struct StoppedOnDrop(watch::Sender<SandboxState>);
+
+impl Drop for StoppedOnDrop {
+    fn drop(&mut self) {
+        self.0.send_replace(SandboxState::Stopped);
+    }
+}
+
+impl Sandbox {
+    /// Does no I/O.
+    pub fn new(spec: SandboxSpec) -> Self {
+        let slot = Slot { running: None, last_used: Instant::now(), has_run: false };
+        Self(Arc::new(Shared {
+            image: spec.image.clone().into(),
+            spec,
+            slot: Arc::new(Mutex::new(slot)),
+            state: watch::Sender::default(),
+            halt: parking_lot::Mutex::default(),
+        }))
+    }
+
+    pub fn state(&self) -> watch::Receiver<SandboxState> {
+        self.0.state.subscribe()
+    }
+
+    /// The image in use; for the default environment, known once the sandbox has started.
+    pub fn image(&self) -> Option<SandboxImage> {
+        self.0.image.lock().clone()
+    }
+
+    /// Starts the container in the background. A failure shows when a command needs it.
+    pub fn warm(&self) {
+        let (shared, halt) = (self.0.clone(), self.halt());
+        tokio::spawn(async move {
+            let slot = shared.slot.clone().lock_owned().await;
+            shared.started(slot, halt).await.ok();
+        });
+    }
+
+    pub async fn start(&self) -> Result<()> {
+        let halt = self.halt();
+        let slot = self.0.slot.clone().lock_owned().await;
+        self.0.started(slot, halt).await.map(drop)
+    }
+
+    /// Runs a command, after any that is running. An error means that it did not start.
+    pub async fn run(&self, permit: Permit, control: RunControl) -> Result<CommandOutput> {
+        command::check(permit.command())?;
+        let halt = self.halt();
+        let opened = control.cancel.run_until_cancelled(self.open(&halt)).await;
+        let (mut slot, mut running, before) = opened.ok_or(SandboxError::Cancelled)??;
+
+        let restarted = slot.has_run && !running.has_run;
+        (slot.has_run, running.has_run) = (true, true);
+        let (container, spec) = (&mut running.container, &self.0.spec);
+        let Finished { output, reusable } =
+            command::run(container, before, permit.command(), spec, &control, &halt).await;
+        slot.last_used = Instant::now();
+        if reusable {
+            slot.running = Some(running);
+        } else {
+            // If the engine is gone this fails, and the closed stdin ends the container instead.
+            running.container.remove().await.ok();
+        }
+        Ok(CommandOutput { restarted, ..output })
+    }
+
+    /// Ends any build or command and removes the container. The next command starts a new one.
+    pub async fn stop(&self) -> Result<()> {
+        std::mem::take(&mut *self.0.halt.lock()).cancel();
+        self.0.slot.lock().await.stop().await
+    }
+
+    fn halt(&self) -> CancellationToken {
+        self.0.halt.lock().clone()
+    }
+
+    /// Takes the container out of its slot, so that abandoning a command also ends it.
+    async fn open(
+        &self,
+        halt: &CancellationToken,
+    ) -> Result<(OwnedMutexGuard<Slot>, Running, Limits)> {
+        let mut slot = self.0.slot.clone().lock_owned().await;
+        // The container that was left running may have been lost or swamped since; a new one not.
+        for _ in 0..2 {
+            slot = self.0.started(slot, halt.clone()).await?;
+            if let Some(running) = &mut slot.running
+                && let Some(limits) = running.container.shell.open().await
+                && let Some(running) = slot.running.take()
+            {
+                return Ok((slot, running, limits));
+            }
+            slot.stop().await.ok();
+        }
+        let cause = "its shell does not answer".to_owned();
+        Err(SandboxError::Docker { doing: "start the sandbox", cause })
+    }
+}
+
+impl Slot {
+    async fn stop(&mut self) -> Result<()> {
+        match self.running.take() {
+            Some(running) => running.container.remove().await,
+            None => Ok(()),
+        }
+    }
+}
+
+impl Shared {
+    /// The start is a task of its own: dropped halfway, it would leave a container behind.
+    async fn started(
+        self: &Arc<Self>,
+        mut slot: OwnedMutexGuard<Slot>,
+        halt: CancellationToken,
+    ) -> Result<OwnedMutexGuard<Slot>> {
+        if halt.is_cancelled() {
+            return Err(SandboxError::Cancelled);
+        }
+        slot.last_used = Instant::now();
+        if slot.running.is_some() {
+            return Ok(slot);
+        }
+        let shared = self.clone();
+        let start = tokio::spawn(async move {
+            let running = shared.start(&halt).await?;
+            let closed = running.container.shell.closed.clone();
+            let idle = Duration::from_secs(shared.spec.settings.idle_seconds.max(1));
+            tokio::spawn(stop_when_idle_or_lost(Arc::downgrade(&shared.slot), closed, idle));
+            slot.running = Some(running);
+            slot.last_used = Instant::now();
+            Ok(slot)
+        });
+        let failed = |error: tokio::task::JoinError| SandboxError::Docker {
+            doing: "start the sandbox",
+            cause: error.to_string(),
+        };
+        start.await.map_err(failed)?
+    }
+
+    async fn start(&self, halt: &CancellationToken) -> Result<Running> {
+        let state = StoppedOnDrop(self.state.clone());
+        self.state.send_replace(SandboxState::Starting);
+        let docker = Docker::connect(&self.spec.settings).await?;
+        let image = match &self.spec.image {
+            Some(image) => image.clone(),
+            None => self.default_image(&docker, halt).await?,
+        };
+        let container = Container::start(docker, &self.spec, &image).await?;
+        *self.image.lock() = Some(image);
+        self.state.send_replace(SandboxState::Running);
+        Ok(Running { container, has_run: false, _state: state })
+    }
+
+    async fn default_image(
+        &self,
+        docker: &Docker,
+        halt: &CancellationToken,
+    ) -> Result<SandboxImage> {
+        if let Some(image) = docker.find_image(&Environment::Default).await? {
+            return Ok(image);
+        }
+        self.state.send_replace(SandboxState::Building);
+        let log = self.spec.build_log.clone().unwrap_or_else(|| Arc::new(|_| {}));
+        let image = docker.ensure_image(&Environment::Default, &*log, halt).await?;
+        self.state.send_replace(SandboxState::Starting);
+        Ok(image)
+    }
+}
+
+/// Watches one container. A running command holds the slot, so it is never cut short.
+async fn stop_when_idle_or_lost(
+    slot: Weak<Mutex<Slot>>,
+    closed: CancellationToken,
+    idle: Duration,
+) {
+    let mut pause = idle;
+    loop {
+        closed.run_until_cancelled(sleep(pause)).await;
+        let Some(slot) = slot.upgrade() else { return };
+        let mut slot = slot.lock().await;
+        if slot.running.as_ref().is_none_or(|running| running.container.shell.closed != closed) {
+            return;
+        }
+        pause = idle.saturating_sub(slot.last_used.elapsed());
+        if pause.is_zero() || closed.is_cancelled() {
+            slot.stop().await.ok();
+            return;
+        }
+    }
+}

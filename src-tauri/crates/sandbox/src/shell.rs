@@ -1,0 +1,150 @@
+//! The host's end of `shell.sh`, the long-lived shell that saves a `docker exec` per command.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use bollard::container::{AttachContainerResults, LogOutput};
+use futures_util::StreamExt;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::frames::{Decoder, Event, Limits};
+
+pub(crate) const SCRIPT: &str = include_str!("shell.sh");
+/// Chunks are at most 32 KiB. When the queue is full the command waits, so memory stays bounded.
+const QUEUED_CHUNKS: usize = 16;
+const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_DIAGNOSTIC_BYTES: usize = 2_000;
+
+pub(crate) enum Request<'a> {
+    Hello,
+    Poll,
+    Run { directory: &'a str, command: &'a str },
+    Detach,
+    Kill,
+    Finish,
+}
+
+pub(crate) enum Greeting {
+    Ready,
+    Unshared,
+    Failed(String),
+}
+
+/// Dropping it closes the container's stdin, which ends the container.
+pub(crate) struct Shell {
+    input: Pin<Box<dyn AsyncWrite + Send>>,
+    chunks: mpsc::Receiver<LogOutput>,
+    token: String,
+    stdout: Decoder,
+    stderr: Decoder,
+    /// Cancelled when the connection ends, whether or not a command runs.
+    pub closed: CancellationToken,
+    _reader: AbortOnDropHandle<()>,
+}
+
+impl Shell {
+    pub fn new(AttachContainerResults { mut output, input }: AttachContainerResults) -> Self {
+        let (sender, chunks) = mpsc::channel(QUEUED_CHUNKS);
+        let closed = CancellationToken::new();
+        let close_on_exit = closed.clone().drop_guard();
+        let reader = tokio::spawn(async move {
+            let _close_on_exit = close_on_exit;
+            while let Some(Ok(chunk)) = output.next().await
+                && sender.send(chunk).await.is_ok()
+            {}
+        });
+        Self {
+            input,
+            chunks,
+            token: String::new(),
+            stdout: Decoder::default(),
+            stderr: Decoder::default(),
+            closed,
+            _reader: AbortOnDropHandle::new(reader),
+        }
+    }
+
+    pub async fn greet(&mut self) -> Greeting {
+        self.renew_token();
+        self.send(Request::Hello).await;
+        let mut printed = Vec::new();
+        while let Ok(Some(event)) = timeout(GREETING_TIMEOUT, self.next()).await
+            && printed.len() < MAX_DIAGNOSTIC_BYTES
+        {
+            match event {
+                Event::Ready => return Greeting::Ready,
+                Event::Unshared => return Greeting::Unshared,
+                Event::Output(bytes) | Event::Diagnostic(bytes) => printed.extend(bytes),
+                _ => {}
+            }
+        }
+        Greeting::Failed(String::from_utf8_lossy(&printed).trim().to_owned())
+    }
+
+    /// Begins a command's exchange. With `None` the container is unfit and nothing was sent to
+    /// run, so trying again in a new one cannot run a command twice.
+    pub async fn open(&mut self) -> Option<Limits> {
+        self.renew_token();
+        self.send(Request::Poll).await;
+        let reply = async {
+            loop {
+                if let Event::Limits(limits) = self.next().await? {
+                    return Some(limits);
+                }
+            }
+        };
+        timeout(POLL_TIMEOUT, reply).await.ok()?.filter(|limits| limits.refused_forks == 0)
+    }
+
+    /// A broken connection is reported by `next`.
+    pub async fn send(&mut self, request: Request<'_>) {
+        let token = &self.token;
+        let line = match request {
+            Request::Hello => format!("hello {token}\n"),
+            Request::Poll => format!("poll {token}\n"),
+            Request::Run { directory, command } => {
+                format!("run {token} {} {}\n", quote(directory), quote(command))
+            }
+            Request::Detach => "detach\n".to_owned(),
+            Request::Kill => "kill_command\n".to_owned(),
+            Request::Finish => "finish\n".to_owned(),
+        };
+        if self.input.write_all(line.as_bytes()).await.is_ok() {
+            self.input.flush().await.ok();
+        }
+    }
+
+    /// `None` once the connection has ended. Cancel safe.
+    pub async fn next(&mut self) -> Option<Event> {
+        loop {
+            if let Some(event) = self.stdout.next() {
+                return Some(event);
+            }
+            match self.stderr.next() {
+                Some(Event::Output(bytes)) => return Some(Event::Diagnostic(bytes)),
+                Some(event) => return Some(event),
+                None => {}
+            }
+            match self.chunks.recv().await? {
+                LogOutput::StdErr { message } => self.stderr.push(&message),
+                other => self.stdout.push(other.as_ref()),
+            }
+        }
+    }
+
+    fn renew_token(&mut self) {
+        self.token = uuid::Uuid::new_v4().simple().to_string();
+        self.stdout = Decoder::new(&self.token);
+        self.stderr = Decoder::new(&self.token);
+    }
+}
+
+/// One shell word on one line.
+fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''").replace('\n', r#"'"$nl"'"#))
+}

@@ -1,0 +1,137 @@
+# shellcheck shell=sh
+# The container's main process. It evaluates one request a line from stdin and ends, taking the
+# container with it, when stdin closes. A reply is a frame: RS, the request's random token, words
+# and a newline. Frames whose order in the output matters go to stdout, the others to stderr.
+# Requests other than `run` use only builtins, so they work when nothing more can be forked.
+
+unset PIDESK_SHELL
+exec 3<&0 </dev/null
+
+# shellcheck disable=SC2034 # requests write a line break as "$nl"
+nl='
+'
+shell='sh'
+command -v bash >/dev/null && shell='bash'
+# In a session of its own, a command's `kill 0` reaches neither this shell nor earlier servers.
+own_session=
+setsid true 2>/dev/null && own_session='setsid'
+
+cgroup=/sys/fs/cgroup
+pids_events=$cgroup/pids.events
+memory_events=$cgroup/memory.events
+[ -r $pids_events ] || pids_events=$cgroup/pids/pids.events
+[ -r $memory_events ] || memory_events=$cgroup/memory/memory.oom_control
+
+frame() {
+    printf '\036%s %s\n' "$token" "$*"
+}
+
+read_counter() {
+    counter=0
+    [ -r "$1" ] || return 0
+    while read -r key value; do
+        [ "$key" = "$2" ] && counter=$value && break
+    done <"$1"
+}
+
+frame_with_limits() {
+    read_counter $pids_events max
+    refused_forks=$counter
+    read_counter $memory_events oom_kill
+    frame "$1" "$refused_forks" "$counter"
+}
+
+hello() {
+    token=$1
+    if [ -f /etc/passwd ] && [ -w /workspace ]; then frame ready; else frame unshared; fi >&2
+}
+
+poll() {
+    token=$1
+    frame_with_limits limits >&2
+}
+
+serve() {
+    while IFS= read -r request <&3; do
+        [ "$request" = finish ] && return
+        eval "$request"
+    done
+    kill -s KILL $$
+}
+
+# Each command gets a pipe of its own, so what it leaves behind cannot write into the next one's
+# output. It runs in the foreground because a background job would inherit an ignored SIGINT.
+run() {
+    token=$1 directory=$2 script=$3
+    set -- /proc/[0-9]*
+    spared=" $* "
+    frame begin
+    launch 3<&- | supervise
+}
+
+supervise() {
+    exec 4<&0
+    relay 3<&- &
+    relay_pid=$!
+    serve
+}
+
+launch() {
+    # When memory runs out, the kernel should pick the command rather than this shell.
+    echo 1000 >/proc/self/oom_score_adj
+    cd "$directory" 2>&1 && $own_session $shell -c -- "$script" 2>&1
+    frame exit $?
+}
+
+relay() {
+    cat <&4
+    cut_short=$?
+    frame_with_limits drained
+    # A server that still holds the pipe must neither block on it nor die of SIGPIPE.
+    [ $cut_short = 0 ] || exec cat <&4 >/dev/null
+}
+
+read_process() {
+    read -r stat <"/proc/$1/stat" || return
+    stat=${stat##*') '}
+    state=${stat%% *}
+    stat=${stat#* }
+    parent=${stat%% *}
+} 2>/dev/null
+
+# Stops relaying the output of what the command left running.
+detach() {
+    for process in /proc/[0-9]*; do
+        read_process "${process#/proc/}" && [ "$parent" = "$relay_pid" ] &&
+            kill -s KILL "${process#/proc/}"
+    done
+}
+
+# A process is the command's unless it, or an ancestor below this shell, is older than the
+# command. Unlike a process group or an environment variable, that cannot be shed.
+belongs_to_command() {
+    parent=$1
+    while :; do
+        case $spared in *" /proc/$parent "*) return 1 ;; esac
+        read_process "$parent" || return 0
+        case $parent in 0) return 1 ;; 1 | "$$") return 0 ;; esac
+    done
+}
+
+kill_command() {
+    read -r own_pid _ </proc/self/stat
+    spared="$spared/proc/$own_pid /proc/$relay_pid "
+    found=yes
+    while [ $found = yes ]; do
+        found=no
+        for process in /proc/[0-9]*; do
+            pid=${process#/proc/}
+            belongs_to_command "$pid" || continue
+            read_process "$pid" && [ "$state" != Z ] && found=yes
+            kill -s KILL "$pid" 2>/dev/null
+        done
+    done
+    frame killed >&2
+}
+
+serve
