@@ -1,1 +1,26 @@
-//! Scripted model and Jev servers on loopback, for tests only.
+//! Scripted model and Jev servers on loopback, for tests, benchmarks and the demo.
+//! Nothing here is linked into the product.
+//!
+//! ```
+//! let model = ScriptedModel::start(|request| match request.last_tool_result() {
+//!     None => Turn::bash("wc -l sales.csv").thinking("Count the rows."),
+//!     Some(output) => Turn::text(format!("It printed {output}")),
+//! });
+//! let jev = ScriptedJev::start(|_| JevTurn::gate(0.03, 0.02, 0.01));
+//! command.envs(model.env()).envs(jev.env());
+//! ```
+
+mod demo;
+mod jev;
+mod model;
+mod request;
+mod server;
+mod turn;
+mod wire;
+
+pub use demo::demo;
+pub use jev::{JevRequest, JevTurn, ScriptedJev};
+pub use model::ScriptedModel;
+pub use request::{Call, Message, Request};
+pub use server::HttpRequest;
+pub use turn::Turn;

@@ -122,8 +122,8 @@ mod tests {
 
     #[test]
     fn unusable_base_urls_are_refused_without_being_quoted() {
-        for text in ["sk-secret", "localhost:11434", "ftp://h/secret", "https://me:secret@h/v1"] {
-            assert!(!base_url(text, &[]).unwrap_err().0.contains("secret"), "{text}");
+        for text in ["sk-123", "localhost:123", "ftp://h/123", "https://me:123@h/v1"] {
+            assert!(!base_url(text, &[]).unwrap_err().0.contains("123"), "{text}");
         }
     }
 }
