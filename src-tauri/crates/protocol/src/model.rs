@@ -147,6 +147,8 @@ pub struct ModelSettings {
     /// Whether the model can see images.
     pub images: Option<bool>,
     pub prices: Option<Prices>,
+    /// The longest silence before or inside a reply.
+    pub stall_timeout_seconds: Option<u32>,
 }
 
 impl ModelSettings {
