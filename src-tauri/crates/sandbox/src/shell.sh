@@ -118,18 +118,30 @@ belongs_to_command() {
     done
 }
 
-kill_command() {
-    read -r own_pid _ </proc/self/stat
-    spared="$spared/proc/$own_pid /proc/$relay_pid "
-    found=yes
+# All are frozen first: a shell that saw its child die would go on to its next statement.
+freeze_command() {
+    frozen=' ' found=yes
     while [ $found = yes ]; do
         found=no
         for process in /proc/[0-9]*; do
             pid=${process#/proc/}
+            case $frozen in *" $pid "*) continue ;; esac
             belongs_to_command "$pid" || continue
-            read_process "$pid" && [ "$state" != Z ] && found=yes
-            kill -s KILL "$pid" 2>/dev/null
+            kill -s STOP "$pid"
+            frozen="$frozen$pid " found=yes
         done
+    done
+} 2>/dev/null
+
+kill_command() {
+    read -r own_pid _ </proc/self/stat
+    spared="$spared/proc/$own_pid /proc/$relay_pid "
+    freeze_command
+    for pid in $frozen; do
+        kill -s KILL "$pid" 2>/dev/null
+    done
+    for pid in $frozen; do
+        while read_process "$pid" && [ "$state" != Z ]; do :; done
     done
     frame killed >&2
 }

@@ -1,0 +1,62 @@
+//! Times `true` in a warm sandbox against `bash -c true` on the host, in turn, and prints medians.
+
+use std::error::Error;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use pidesk_gate::{NoWorkspace, Permit};
+use pidesk_protocol::sandbox::SandboxSettings;
+use pidesk_sandbox::{RunControl, Sandbox, SandboxSpec, apply_env_overrides};
+
+const ROUNDS: usize = 500;
+
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn Error>> {
+    let (workspace, data) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let mut settings = SandboxSettings::default();
+    apply_env_overrides(&mut settings, |name| std::env::var(name).ok());
+    let sandbox = Sandbox::new(SandboxSpec {
+        session: "benchmark".to_owned(),
+        data_folder: data.path().to_owned(),
+        workspace: workspace.path().to_owned(),
+        runtime_dir: data.path().to_owned(),
+        binds: Vec::new(),
+        working_dir: "/workspace".to_owned(),
+        image: None,
+        settings,
+        build_log: None,
+    });
+    let check = serde_json::from_value(serde_json::json!({
+        "verdict": "pass",
+        "command": "true",
+        "builtin": {"verdict": "pass", "version": "", "micros": 0},
+        "thresholds": {},
+    }))?;
+
+    let started = Instant::now();
+    sandbox.start().await?;
+    println!("start: {:.0?}", started.elapsed());
+    let (mut sandboxed, mut bare) = (Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        let permit = Permit::overridden(&check, &NoWorkspace)?;
+        let started = Instant::now();
+        let output = sandbox.run(permit, RunControl::new(Duration::from_secs(30))).await?;
+        sandboxed.push(started.elapsed());
+        assert!(output.end.is_success(), "{}", output.end);
+
+        let started = Instant::now();
+        Command::new("bash").args(["-c", "true"]).output()?;
+        bare.push(started.elapsed());
+    }
+    sandbox.stop().await?;
+
+    let (sandboxed, bare) = (median(sandboxed), median(bare));
+    let ratio = sandboxed.div_duration_f64(bare);
+    println!("sandbox: {sandboxed:.2?}, host: {bare:.2?}, ratio: {ratio:.1}");
+    Ok(())
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}

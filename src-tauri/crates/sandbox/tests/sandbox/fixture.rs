@@ -1,0 +1,179 @@
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pidesk_gate::{NoWorkspace, Permit};
+use pidesk_protocol::sandbox::{CommandEnd, Environment, SandboxImage, SandboxSettings};
+use pidesk_sandbox::{
+    CancellationToken, CommandOutput, Docker, Log, RunControl, Sandbox, SandboxSpec,
+    apply_env_overrides,
+};
+use tempfile::TempDir;
+
+/// Only ever reached by a test that is failing.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn settings() -> SandboxSettings {
+    let mut settings = SandboxSettings { memory_mb: 512, cpus: 1.0, ..SandboxSettings::default() };
+    apply_env_overrides(&mut settings, |name| std::env::var(name).ok());
+    SandboxSettings { image: None, ..settings }
+}
+
+pub async fn connect() -> Docker {
+    Docker::connect(&settings()).await.unwrap()
+}
+
+pub async fn ensure(environment: &Environment) -> SandboxImage {
+    connect().await.ensure_image(environment, &|_| {}, &CancellationToken::new()).await.unwrap()
+}
+
+/// A scratch data folder with one session.
+pub struct Desk {
+    pub folder: TempDir,
+    pub spec: SandboxSpec,
+}
+
+impl Desk {
+    pub fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        std::fs::create_dir(folder.path().join("workspace")).unwrap();
+        Self { spec: spec_in(folder.path()), folder }
+    }
+
+    pub async fn on_busybox() -> Self {
+        let mut desk = Self::new();
+        desk.spec.image = Some(ensure(&Environment::Image { name: BUSYBOX.clone() }).await);
+        desk
+    }
+
+    pub fn sandbox(&self) -> Sandbox {
+        Sandbox::new(self.spec.clone())
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.spec.workspace.join(name)
+    }
+
+    pub fn write(&self, name: &str, content: &str) {
+        std::fs::create_dir_all(self.file(name).parent().unwrap()).unwrap();
+        std::fs::write(self.file(name), content).unwrap();
+    }
+
+    pub fn containers(&self) -> Vec<String> {
+        let folder = self.folder.path().canonicalize().unwrap();
+        let filter = format!("label=pidesk.data-folder={}", folder.display());
+        docker(&["ps", "-aq", "--filter", &filter]).lines().map(str::to_owned).collect()
+    }
+}
+
+pub fn spec_in(folder: &Path) -> SandboxSpec {
+    SandboxSpec {
+        session: "one".to_owned(),
+        data_folder: folder.to_owned(),
+        workspace: folder.join("workspace"),
+        runtime_dir: folder.join("runtime"),
+        binds: Vec::new(),
+        working_dir: "/workspace".to_owned(),
+        image: None,
+        settings: settings(),
+        build_log: None,
+    }
+}
+
+/// The person's "run it anyway", since these commands are hostile on purpose.
+fn permit(command: &str) -> Permit {
+    let blocked = serde_json::json!({
+        "verdict": "block",
+        "command": command,
+        "builtin": {"verdict": "block", "version": "", "micros": 0},
+        "thresholds": {},
+    });
+    Permit::overridden(&serde_json::from_value(blocked).unwrap(), &NoWorkspace).unwrap()
+}
+
+pub async fn run_with(sandbox: &Sandbox, command: &str, control: RunControl) -> CommandOutput {
+    sandbox.run(permit(command), control).await.unwrap()
+}
+
+pub async fn run(sandbox: &Sandbox, command: &str) -> CommandOutput {
+    run_with(sandbox, command, RunControl::new(PATIENCE)).await
+}
+
+/// The output of a command that must succeed.
+pub async fn ok(sandbox: &Sandbox, command: &str) -> String {
+    let output = run(sandbox, command).await;
+    assert_eq!(output.end, CommandEnd::Exited { code: 0 }, "{command}: {}", output.text);
+    output.text
+}
+
+pub async fn refusal(sandbox: &Sandbox, command: &str) -> String {
+    sandbox.run(permit(command), RunControl::new(PATIENCE)).await.unwrap_err().to_string()
+}
+
+/// Calls `action` once the command has printed `word`.
+pub fn when_printed(word: &'static str, action: impl Fn() + Send + Sync + 'static) -> Log {
+    Arc::new(move |text| {
+        if text.contains(word) {
+            action();
+        }
+    })
+}
+
+pub fn recorder() -> (Log, Arc<Mutex<String>>) {
+    let recorded = Arc::new(Mutex::new(String::new()));
+    let writer = recorded.clone();
+    (Arc::new(move |text| writer.lock().push_str(text)), recorded)
+}
+
+pub async fn eventually(what: &str, condition: impl Fn() -> bool) {
+    let waiting = async {
+        while !condition() {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, waiting).await.expect(what);
+}
+
+pub fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}
+
+pub fn docker(arguments: &[&str]) -> String {
+    output_of(Command::new("docker").args(arguments))
+}
+
+/// Imports an image that holds nothing but a static BusyBox, which is all of Alpine's shell.
+pub fn import_busybox(host: &[&str]) -> String {
+    let root = TempDir::new().unwrap();
+    let bin = root.path().join("bin");
+    std::fs::create_dir(&bin).unwrap();
+    std::fs::copy("/bin/busybox", bin.join("busybox")).unwrap();
+    let applets = output_of(Command::new("/bin/busybox").arg("--list"));
+    for applet in applets.lines().filter(|&applet| applet != "busybox") {
+        std::os::unix::fs::symlink("busybox", bin.join(applet)).unwrap();
+    }
+    let archive = root.path().join("root.tar");
+    output_of(Command::new("tar").arg("-cf").arg(&archive).arg("-C").arg(root.path()).arg("bin"));
+    let name = "pidesk-test-busybox";
+    docker(&[host, &["import", archive.to_str().unwrap(), name]].concat());
+    name.to_owned()
+}
+
+pub static BUSYBOX: LazyLock<String> =
+    LazyLock::new(|| match docker(&["images", "-q", "pidesk-test-busybox"]).as_str() {
+        "" => import_busybox(&[]),
+        _ => "pidesk-test-busybox".to_owned(),
+    });
+
+/// An image that is removed when the test ends.
+pub struct ScratchImage(pub SandboxImage);
+
+impl Drop for ScratchImage {
+    fn drop(&mut self) {
+        Command::new("docker").args(["rmi", "--force", &self.0.name]).output().ok();
+    }
+}
