@@ -22,5 +22,5 @@ pub use demo::demo;
 pub use jev::{JevRequest, JevTurn, ScriptedJev};
 pub use model::ScriptedModel;
 pub use request::{Call, Message, Request};
-pub use server::HttpRequest;
+pub use server::{ClosedPort, HttpRequest};
 pub use turn::Turn;

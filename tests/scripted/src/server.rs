@@ -107,6 +107,21 @@ async fn pause(time: Duration) {
     }
 }
 
+/// A loopback port that refuses connections, held so that no other program can take it.
+pub struct ClosedPort(tokio::net::TcpSocket);
+
+impl ClosedPort {
+    pub fn reserve() -> Self {
+        let socket = tokio::net::TcpSocket::new_v4().expect("a socket");
+        socket.bind(([127, 0, 0, 1], 0).into()).expect("a loopback port");
+        Self(socket)
+    }
+
+    pub fn base_url(&self) -> String {
+        format!("http://{}/v1", self.0.local_addr().expect("the socket's address"))
+    }
+}
+
 /// Listens on a free loopback port until dropped.
 pub(crate) struct Server {
     pub address: SocketAddr,

@@ -1,11 +1,11 @@
 use std::time::Duration;
 
-use pidesk_jev::{JevError, Policy};
+use pidesk_jev::{JevClient, JevError, Policy};
 use pidesk_protocol::jev::JevRoute;
-use pidesk_scripted::{JevTurn, ScriptedJev};
+use pidesk_scripted::{ClosedPort, JevTurn, ScriptedJev};
 use serde_json::json;
 
-use crate::{KEY, ask, client};
+use crate::{KEY, ask, client, settings};
 
 #[tokio::test]
 async fn a_lasting_failure_is_no_decision_and_is_not_retried() {
@@ -107,9 +107,8 @@ async fn silence_ends_at_the_deadline() {
 
 #[tokio::test]
 async fn a_server_that_is_down_is_named() {
-    let server = ScriptedJev::in_order([JevTurn::ok()]);
-    let client = client(JevRoute::Local, &server);
-    drop(server);
+    let port = ClosedPort::reserve();
+    let client = JevClient::new(&settings(JevRoute::Local, port.base_url()), None).unwrap();
     let error = client.test_connection().await.result.unwrap_err();
     assert!(matches!(&error, JevError::Unreachable { host, .. } if host.starts_with("127.0.0.1:")));
 }

@@ -14,7 +14,8 @@ async fn recorded_exchanges_round_trip() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/recorded/jev");
     if !folder.is_dir() {
         // `eprintln!` would be captured, and a passing test shows nothing it captured.
-        writeln!(std::io::stderr(), "NOT CHECKED: {} is absent", folder.display()).unwrap();
+        let notice = format!("NOT CHECKED: {} is absent\n", folder.display());
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
         return;
     }
     for name in ["triage.json", "structured.json", "rounded.json"] {

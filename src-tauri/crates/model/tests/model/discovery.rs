@@ -1,8 +1,8 @@
 use pidesk_model::{Candidate, ErrorKind, find_local_servers, list_models};
 use pidesk_protocol::model::{ModelInfo, Provider};
-use pidesk_scripted::{JevTurn, ScriptedJev, ScriptedModel, Turn};
+use pidesk_scripted::{ClosedPort, JevTurn, ScriptedJev, ScriptedModel, Turn};
 
-use crate::{client, settings};
+use crate::{client, client_for, settings};
 
 #[tokio::test]
 async fn only_servers_that_list_models_are_found() {
@@ -39,6 +39,12 @@ async fn the_connection_test_is_small_and_gives_the_real_cause() {
 
     assert!(client.test_connection().await.unwrap_err().message.contains("HTTP 503: loading"));
     assert_eq!(server.request_count(), 2);
-    drop(server);
-    assert_eq!(client.test_connection().await.unwrap_err().kind, ErrorKind::Unreachable);
+
+    let port = ClosedPort::reserve();
+    let mut settings = settings(Provider::Ollama, "m", &server);
+    settings.base_url = port.base_url();
+    assert_eq!(
+        client_for(&settings).test_connection().await.unwrap_err().kind,
+        ErrorKind::Unreachable
+    );
 }

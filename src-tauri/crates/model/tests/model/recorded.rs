@@ -18,7 +18,8 @@ fn recordings() -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/recorded");
     if !folder.is_dir() {
         // `eprintln!` would be captured, and a passing test shows nothing it captured.
-        writeln!(std::io::stderr(), "NOT CHECKED: {} is absent", folder.display()).unwrap();
+        let notice = format!("NOT CHECKED: {} is absent\n", folder.display());
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     Some(folder).filter(|folder| folder.is_dir())
 }
