@@ -1,0 +1,113 @@
+//! The person's files as the workspace last knew them.
+//!
+//! Layer 0 is the import; whatever else brings in the person's work adds a layer, and each checkpoint names its own.
+//! A rewind therefore takes the baseline back past whatever brought files in, so their absence is
+//! never a change to apply. Apply edits a path's entry in the layer that holds it, which a rewind
+//! does not undo unless it leaves that layer.
+
+use std::collections::BTreeMap;
+
+use rusqlite::{Connection, Result, params};
+
+use crate::{node::Node, path::RelPath};
+
+pub(crate) const IMPORT_LAYER: i64 = 0;
+
+pub(crate) struct Baseline {
+    pub layer: i64,
+    entries: BTreeMap<RelPath, Entry>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Entry {
+    pub layer: i64,
+    pub node: Option<Node>,
+    pub attached: bool,
+}
+
+impl Baseline {
+    pub fn load(db: &Connection, layer: i64) -> Result<Self> {
+        let mut query =
+            db.prepare_cached("SELECT path, node, attached FROM baseline_files WHERE layer = ?")?;
+        let mut entries = BTreeMap::new();
+        for layer in lineage(db, layer)?.into_iter().rev() {
+            let rows = query.query_map([layer], |row| {
+                Ok((row.get(0)?, Entry { layer, node: row.get(1)?, attached: row.get(2)? }))
+            })?;
+            entries.extend(rows.collect::<Result<Vec<_>>>()?);
+        }
+        Ok(Self { layer, entries })
+    }
+
+    pub fn get(&self, path: &RelPath) -> Option<&Node> {
+        self.entries.get(path)?.node.as_ref()
+    }
+
+    pub fn entry(&self, path: &RelPath) -> Entry {
+        self.entries.get(path).cloned().unwrap_or_default()
+    }
+
+    /// What the project is expected to hold at `path`.
+    pub fn original(&self, path: &RelPath) -> Option<&Node> {
+        self.entries.get(path).and_then(Entry::original)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&RelPath, &Node)> {
+        self.entries.iter().filter_map(|(path, entry)| Some((path, entry.node.as_ref()?)))
+    }
+
+    pub fn holds_anything_in(&self, folder: &RelPath) -> bool {
+        let inside = self
+            .entries
+            .range(folder.with_suffix("/")..)
+            .take_while(|(path, _)| path.is_at_or_under(folder));
+        self.get(folder).is_some() || inside.into_iter().any(|(_, entry)| entry.node.is_some())
+    }
+}
+
+impl Entry {
+    pub fn original(&self) -> Option<&Node> {
+        self.node.as_ref().filter(|node| !self.attached && !node.is_folder())
+    }
+
+    pub fn save(&self, db: &Connection, path: &RelPath) -> Result<()> {
+        let mut put =
+            db.prepare_cached("INSERT OR REPLACE INTO baseline_files VALUES (?, ?, ?, ?)")?;
+        put.execute(params![self.layer, path, self.node, self.attached]).map(drop)
+    }
+}
+
+/// Returns the new layer.
+pub(crate) fn add_layer(
+    db: &Connection,
+    parent: i64,
+    entries: Vec<(RelPath, Entry)>,
+) -> Result<i64> {
+    db.execute("INSERT INTO baseline_layers (parent) VALUES (?)", [parent])?;
+    let layer = db.last_insert_rowid();
+    entries.into_iter().try_for_each(|(path, entry)| Entry { layer, ..entry }.save(db, &path))?;
+    Ok(layer)
+}
+
+/// The newest layer that both descend from.
+pub(crate) fn shared_layer(db: &Connection, a: i64, b: i64) -> Result<i64> {
+    let others = lineage(db, b)?;
+    Ok(lineage(db, a)?.into_iter().find(|layer| others.contains(layer)).unwrap_or(IMPORT_LAYER))
+}
+
+/// Every path that any layer knows.
+pub(crate) fn all_paths(db: &Connection) -> Result<Vec<RelPath>> {
+    db.prepare_cached("SELECT path FROM baseline_files")?.query_map([], |row| row.get(0))?.collect()
+}
+
+/// From `layer` down to the import.
+fn lineage(db: &Connection, mut layer: i64) -> Result<Vec<i64>> {
+    let mut parent =
+        db.prepare_cached("SELECT parent FROM baseline_layers WHERE id = ? AND parent < id")?;
+    let mut layers = vec![layer];
+    while layer != IMPORT_LAYER {
+        layer = parent.query_row([layer], |row| row.get(0))?;
+        layers.push(layer);
+    }
+    Ok(layers)
+}

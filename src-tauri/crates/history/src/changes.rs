@@ -1,0 +1,124 @@
+//! Comparing the newest checkpoint with the baseline or with an earlier checkpoint.
+
+use std::sync::Arc;
+
+use pidesk_protocol::changes::{ChangeStatus, FileChange, NotCoveredReason, Since};
+use pidesk_store::Db;
+
+use crate::{
+    History,
+    baseline::Baseline,
+    error::Result,
+    names,
+    node::{Node, alike, leaf},
+    path::RelPath,
+    state::{Project, State},
+};
+
+/// A changed file or link. `old` and `new` are never folders.
+pub(crate) struct Change {
+    pub path: RelPath,
+    pub old: Option<Node>,
+    pub new: Option<Node>,
+    pub shown: FileChange,
+}
+
+impl History {
+    /// Sorted by path. Nothing in a `.git` is ever a change.
+    pub fn changes(&self, since: Since, include_ignored: bool) -> Result<Vec<FileChange>> {
+        let changes = self.changes_since(&mut *self.state()?, since)?;
+        Ok(changes
+            .into_iter()
+            .map(|change| change.shown)
+            .filter(|change| include_ignored || !change.ignored)
+            .collect())
+    }
+
+    pub(crate) fn changes_since(&self, state: &mut State, since: Since) -> Result<Vec<Change>> {
+        if state.newest.is_none() {
+            return Ok(Vec::new());
+        }
+        let describer = Describer::new(state, &self.db)?;
+        let (head, earlier) = (
+            &state.head,
+            match since {
+                Since::Baseline => None,
+                Since::Seq(seq) => Some(self.db.read(|db| state.head.as_at(db, seq))?),
+            },
+        );
+        let pairs: Vec<_> = match &earlier {
+            Some(earlier) => {
+                earlier.differences.iter().map(|(path, old)| (path, old.as_ref())).collect()
+            }
+            None => {
+                let baseline = &describer.baseline;
+                let added = head
+                    .iter()
+                    .filter(|(path, _)| baseline.get(path).is_none())
+                    .map(|(path, _)| (path, None));
+                baseline.iter().map(|(path, old)| (path, Some(old))).chain(added).collect()
+            }
+        };
+        let mut changes = Vec::new();
+        for (path, old) in pairs {
+            let (old, new) = (leaf(old), leaf(head.get(path)));
+            if !alike(old, new)
+                && head.view().hides(path).is_none()
+                && let Some(shown) = describer.describe(path, old, new)
+            {
+                changes.push(Change {
+                    path: path.clone(),
+                    old: old.cloned(),
+                    new: new.cloned(),
+                    shown,
+                });
+            }
+        }
+        changes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(changes)
+    }
+}
+
+/// Turns a difference between two nodes into what the person is shown.
+pub(crate) struct Describer {
+    baseline: Arc<Baseline>,
+    project: Option<Arc<Project>>,
+}
+
+impl Describer {
+    pub fn new(state: &mut State, db: &Db) -> Result<Self> {
+        Ok(Self { baseline: state.reviewed_baseline(db)?, project: state.project.clone() })
+    }
+
+    /// `None` for folders, and for anything in a `.git`.
+    pub fn describe(
+        &self,
+        path: &RelPath,
+        old: Option<&Node>,
+        new: Option<&Node>,
+    ) -> Option<FileChange> {
+        let (old, new) = (leaf(old), leaf(new));
+        if old == new || names::is_in_git(path.bytes()) {
+            return None;
+        }
+        let not_covered = new.and_then(Node::uncovered_reason);
+        let is_folder =
+            new.or(old).and_then(Node::uncovered_reason) == Some(NotCoveredReason::LeftOutFolder);
+        Some(FileChange {
+            path: path.to_string(),
+            status: status(old, new),
+            runs_by_itself: new.is_some() && names::runs_by_itself(path),
+            ignored: self.baseline.get(path).is_none()
+                && self.project.as_ref().is_some_and(|project| project.ignores(path, is_folder)),
+            not_covered,
+        })
+    }
+}
+
+pub(crate) fn status(old: Option<&Node>, new: Option<&Node>) -> ChangeStatus {
+    match (old, new) {
+        (None, _) => ChangeStatus::Added,
+        (_, None) => ChangeStatus::Deleted,
+        _ => ChangeStatus::Modified,
+    }
+}

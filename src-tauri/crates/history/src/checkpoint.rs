@@ -1,0 +1,184 @@
+//! Taking checkpoints, and bringing the person's files into the baseline.
+
+use pidesk_protocol::changes::{CheckpointSummary, NotCovered};
+
+use crate::{
+    History, HistoryError,
+    baseline::{self, Entry, IMPORT_LAYER},
+    changes::Describer,
+    error::Result,
+    manifest::{self, Checkpoint, Delta},
+    node::{Node, alike},
+    path::RelPath,
+    project::ProjectFolder,
+    state::State,
+    survey::Survey,
+};
+
+/// A large baseline is saved in parts, so that streamed text is not kept waiting for the connection.
+const ROWS_PER_COMMIT: usize = 4096;
+
+/// Where files that join the baseline came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// From outside the project. If changed, such a file is applied as a new one.
+    Attached,
+    /// From the same path in the project.
+    Project,
+}
+
+impl History {
+    /// Records the workspace as the person's files, and as checkpoint 0. Does nothing the second time.
+    pub fn baseline(&self) -> Result<()> {
+        let state = &mut *self.state()?;
+        self.begin(
+            state,
+            |_, node| Entry { layer: IMPORT_LAYER, node: node.cloned(), attached: false },
+            [],
+        )
+    }
+
+    /// Checkpoint 0, with the baseline entry that `entry` gives for each path found and for each of `absent`.
+    pub(crate) fn begin(
+        &self,
+        state: &mut State,
+        entry: impl Fn(&RelPath, Option<&Node>) -> Entry,
+        absent: impl IntoIterator<Item = RelPath>,
+    ) -> Result<()> {
+        if state.newest.is_some() {
+            return Ok(());
+        }
+        self.commit_baseline(state, |db, _| {
+            db.execute_batch("DELETE FROM checkpoint_head; DELETE FROM baseline_files")
+        })?;
+        let updates = self.survey(state, Survey::Intake(&[RelPath::default()]))?;
+        let save = |db: &_, path: &RelPath, node: Option<&Node>| match entry(path, node) {
+            Entry { node: None, .. } => Ok(()),
+            entry => entry.save(db, path),
+        };
+        for part in updates.chunks(ROWS_PER_COMMIT) {
+            state.commit(&self.db, |db, _| {
+                manifest::save_head(db, part)?;
+                part.iter().try_for_each(|update| save(db, &update.path, update.node.as_ref()))
+            })?;
+        }
+        self.commit_baseline(state, |db, state| {
+            absent.into_iter().try_for_each(|path| save(db, &path, None))?;
+            state.newest.insert(Checkpoint { seq: 0, layer: IMPORT_LAYER, failure: None }).save(db)
+        })?;
+        state.head.absorb(updates);
+        Ok(())
+    }
+
+    /// Takes files or folders just copied into the workspace as the person's.
+    /// It counts from the next checkpoint with a new `seq`.
+    pub fn add_to_baseline(&self, paths: &[String], source: Source) -> Result<()> {
+        let roots: Vec<_> = paths.iter().map(|path| RelPath::parse(path)).collect::<Result<_>>()?;
+        let state = &mut *self.state()?;
+        state.newest()?;
+        let updates = self.survey(state, Survey::Intake(&roots))?;
+        let live = state.head.with(updates);
+        let mut files: Vec<_> = live
+            .iter()
+            .filter(|(path, _)| roots.iter().any(|root| path.is_at_or_under(root)))
+            .collect();
+        if source == Source::Project {
+            // The agent may have made files of its own in an included folder.
+            let project = ProjectFolder::open(&state.project()?.origin)?;
+            files.retain(|(path, node)| {
+                project.tree.inspect(path).is_ok_and(|found| alike(found.as_ref(), Some(node)))
+            });
+        }
+        self.objects.protect(files.iter().map(|(_, node)| *node))?;
+        let entry = |node: &Node| Entry {
+            node: Some(node.clone()),
+            attached: source == Source::Attached,
+            ..Entry::default()
+        };
+        let entries = files.into_iter().map(|(path, node)| (path.clone(), entry(node))).collect();
+        self.commit_baseline(state, |db, state| {
+            state.layer = baseline::add_layer(db, state.layer, entries)?;
+            state.sealed = true;
+            Ok(())
+        })
+    }
+
+    /// Saves the workspace under `seq`, and says what changed since the checkpoint before.
+    ///
+    /// Repeating the newest `seq` adds to that checkpoint whatever has changed meanwhile, unless a
+    /// rewind, refresh or attach has begun since. A failure is recorded, and a repeat can mend it.
+    pub fn checkpoint(&self, seq: u64) -> Result<CheckpointSummary> {
+        self.take_checkpoint(seq, Survey::Quick)
+    }
+
+    /// A checkpoint that trusts no timestamp. Take one before a rewind or refresh, with the sandbox stopped.
+    pub fn checkpoint_thoroughly(&self, seq: u64) -> Result<CheckpointSummary> {
+        self.take_checkpoint(seq, Survey::Thorough)
+    }
+
+    fn take_checkpoint(&self, seq: u64, survey: Survey) -> Result<CheckpointSummary> {
+        let state = &mut *self.state()?;
+        let newest = state.newest()?.clone();
+        if seq < newest.seq {
+            let earlier = self.db.read(|db| Checkpoint::at_or_before(db, seq))?;
+            if !earlier.is_some_and(|earlier| earlier.seq == seq && earlier.failure.is_none()) {
+                return Err(HistoryError::OutOfOrder { seq, newest: newest.seq });
+            }
+        } else if (seq > newest.seq || !state.sealed)
+            && let Err(error) = self.save_checkpoint(state, seq, survey)
+        {
+            self.record_failure(state, seq, &error);
+            return Err(error);
+        }
+        self.summary(state, seq)
+    }
+
+    fn save_checkpoint(&self, state: &mut State, seq: u64, survey: Survey) -> Result<()> {
+        let updates = self.survey(state, survey)?;
+        let has_new_content = !updates.is_empty();
+        state.commit(&self.db, |db, state| {
+            manifest::save_deltas(db, seq, &state.head, &updates)?;
+            manifest::save_head(db, &updates)?;
+            state.sealed = false;
+            state.newest.insert(Checkpoint { seq, layer: state.layer, failure: None }).save(db)
+        })?;
+        state.head.absorb(updates);
+        if has_new_content { self.evict_over_budget(&state.head) } else { Ok(()) }
+    }
+
+    fn record_failure(&self, state: &mut State, seq: u64, error: &HistoryError) {
+        // On a full disk this fails too; the caller still gets the first error.
+        let _ = state.catch_up(&self.db).and_then(|()| {
+            let Checkpoint { seq: newest, layer, .. } = *state.newest()?;
+            if newest == seq {
+                return Ok(());
+            }
+            state.commit(&self.db, |db, state| {
+                state.sealed = false;
+                state
+                    .newest
+                    .insert(Checkpoint { seq, layer, failure: Some(error.to_string()) })
+                    .save(db)
+            })
+        });
+    }
+
+    fn summary(&self, state: &mut State, seq: u64) -> Result<CheckpointSummary> {
+        let describer = Describer::new(state, &self.db)?;
+        let deltas = self.db.read(|db| manifest::deltas(db, seq))?;
+        let mut summary = CheckpointSummary::default();
+        let mut changed = Vec::new();
+        for Delta { path, old, new } in &deltas {
+            if let Some(reason) = new.as_ref().and_then(Node::uncovered_reason) {
+                summary.not_covered.push(NotCovered { path: path.to_string(), reason });
+            }
+            if new.is_some() || state.head.view().hides(path).is_none() {
+                changed.extend(describer.describe(path, old.as_ref(), new.as_ref()));
+            }
+        }
+        // Build output must not push the real changes off the list.
+        changed.sort_by_key(|change| change.ignored);
+        summary.changed = changed.into_iter().collect();
+        Ok(summary)
+    }
+}

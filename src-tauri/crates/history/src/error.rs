@@ -1,0 +1,59 @@
+use std::{fmt::Display, io, path::PathBuf};
+
+use pidesk_store::StoreError;
+
+pub(crate) type Result<T> = std::result::Result<T, HistoryError>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum HistoryError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("could not {action}: {source}")]
+    Io { action: String, source: io::Error },
+    #[error("this session has no project folder, so there is nothing to apply to or refresh from")]
+    NoProject,
+    #[error("the project folder {} cannot be read: {cause}", path.display())]
+    ProjectUnreadable { path: PathBuf, cause: String },
+    #[error("this session has no checkpoints")]
+    NoBaseline,
+    #[error("checkpoint {seq} cannot be taken after checkpoint {newest}")]
+    OutOfOrder { seq: u64, newest: u64 },
+    #[error(
+        "{0} changed after the last checkpoint and would be lost, so nothing was touched. Try again"
+    )]
+    Unsaved(String),
+    #[error("{0} is not among the changes")]
+    NotChanged(String),
+    #[error("{0} is not a path inside the workspace")]
+    BadPath(String),
+    #[error("there is no Apply {0} to undo, or it was already undone")]
+    NothingToUndo(u64),
+}
+
+impl From<rusqlite::Error> for HistoryError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Store(error.into())
+    }
+}
+
+impl From<serde_json::Error> for HistoryError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Store(error.into())
+    }
+}
+
+pub(crate) trait Attempt<T> {
+    /// Completes "could not …".
+    fn attempting(self, action: impl Display) -> Result<T>;
+}
+
+impl<T> Attempt<T> for io::Result<T> {
+    fn attempting(self, action: impl Display) -> Result<T> {
+        self.map_err(|source| match source.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                StoreError::DiskFull.into()
+            }
+            _ => HistoryError::Io { action: action.to_string(), source },
+        })
+    }
+}

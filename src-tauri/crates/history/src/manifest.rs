@@ -1,0 +1,212 @@
+//! Checkpoint manifests: the newest in full, and each step as a delta.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use pidesk_protocol::changes::NotCoveredReason;
+use rusqlite::{Connection, OptionalExtension, Result, params};
+
+use crate::{node::Node, path::RelPath, stamp::Stamp};
+
+#[derive(Default)]
+pub(crate) struct Head(HashMap<RelPath, Record>);
+
+pub(crate) struct Record {
+    pub node: Node,
+    /// Absent while the file could change without changing its stamp.
+    pub stamp: Option<Stamp>,
+    seen: AtomicBool,
+}
+
+/// A path whose node or stamp differs from the head's.
+pub(crate) struct Update {
+    pub path: RelPath,
+    pub node: Option<Node>,
+    pub stamp: Option<Stamp>,
+}
+
+pub(crate) struct Delta {
+    pub path: RelPath,
+    pub old: Option<Node>,
+    pub new: Option<Node>,
+}
+
+/// A whole tree, given by where it differs from the head.
+pub(crate) struct View<'a> {
+    pub head: &'a Head,
+    pub differences: BTreeMap<RelPath, Option<Node>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Checkpoint {
+    pub seq: u64,
+    /// The baseline layer its files descend from.
+    pub layer: i64,
+    pub failure: Option<String>,
+}
+
+impl Head {
+    pub fn load(db: &Connection) -> Result<Self> {
+        let mut query = db.prepare_cached("SELECT path, node, stamp FROM checkpoint_head")?;
+        let rows =
+            query.query_map([], |row| Ok((row.get(0)?, Record::new(row.get(1)?, row.get(2)?))))?;
+        rows.collect::<Result<_>>().map(Self)
+    }
+
+    pub fn get(&self, path: &RelPath) -> Option<&Node> {
+        self.0.get(path).map(|record| &record.node)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&RelPath, &Node)> {
+        self.0.iter().map(|(path, record)| (path, &record.node))
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View { head: self, differences: BTreeMap::new() }
+    }
+
+    /// Looks a path up, and notes that it still exists.
+    pub fn see(&self, path: &[u8]) -> Option<&Record> {
+        self.0.get(path).inspect(|record| record.seen.store(true, Ordering::Relaxed))
+    }
+
+    /// The paths not seen since the last call.
+    pub fn take_unseen(&mut self) -> impl Iterator<Item = RelPath> {
+        self.0.iter_mut().filter_map(|(path, record)| {
+            (!std::mem::take(record.seen.get_mut())).then(|| path.clone())
+        })
+    }
+
+    pub fn differs(&self, update: &Update) -> bool {
+        let known = self.0.get(&update.path);
+        known.map(|record| &record.node) != update.node.as_ref()
+            || known.and_then(|record| record.stamp) != update.stamp
+    }
+
+    pub fn absorb(&mut self, updates: Vec<Update>) {
+        for Update { path, node, stamp } in updates {
+            match node {
+                Some(node) => self.0.insert(path, Record::new(node, stamp)),
+                None => self.0.remove(&path),
+            };
+        }
+    }
+
+    /// The tree as it was at checkpoint `seq`.
+    pub fn as_at(&self, db: &Connection, seq: u64) -> Result<View<'_>> {
+        let mut query = db
+            .prepare_cached("SELECT path, old FROM checkpoint_deltas WHERE seq > ? ORDER BY seq")?;
+        let mut view = self.view();
+        for row in query.query_map([label(seq)], |row| Ok((row.get(0)?, row.get(1)?)))? {
+            let (path, old) = row?;
+            view.differences.entry(path).or_insert(old);
+        }
+        Ok(view)
+    }
+
+    pub fn with(&self, updates: Vec<Update>) -> View<'_> {
+        View {
+            head: self,
+            differences: updates.into_iter().map(|update| (update.path, update.node)).collect(),
+        }
+    }
+}
+
+impl Record {
+    fn new(node: Node, stamp: Option<Stamp>) -> Self {
+        Self { node, stamp, seen: AtomicBool::new(false) }
+    }
+}
+
+impl View<'_> {
+    pub fn get(&self, path: &RelPath) -> Option<&Node> {
+        self.differences.get(path).map_or_else(|| self.head.get(path), Option::as_ref)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&RelPath, &Node)> {
+        let different =
+            self.differences.iter().filter_map(|(path, node)| Some((path, node.as_ref()?)));
+        self.head.iter().filter(|(path, _)| !self.differences.contains_key(*path)).chain(different)
+    }
+
+    /// Under an uncovered folder a path is unknown, which must never be taken for deleted.
+    pub fn hides(&self, path: &RelPath) -> Option<NotCoveredReason> {
+        path.ancestors().find_map(|folder| self.get(&folder)?.uncovered_reason())
+    }
+}
+
+impl Checkpoint {
+    pub fn at_or_before(db: &Connection, seq: u64) -> Result<Option<Self>> {
+        let query =
+            "SELECT seq, layer, failure FROM checkpoints WHERE seq <= ? ORDER BY seq DESC LIMIT 1";
+        db.prepare_cached(query)?
+            .query_row([label(seq)], |row| {
+                Ok(Self {
+                    seq: row.get::<_, i64>(0)? as u64,
+                    layer: row.get(1)?,
+                    failure: row.get(2)?,
+                })
+            })
+            .optional()
+    }
+
+    pub fn save(&self, db: &Connection) -> Result<()> {
+        let mut insert =
+            db.prepare_cached("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)")?;
+        insert.execute(params![label(self.seq), self.layer, self.failure]).map(drop)
+    }
+}
+
+pub(crate) fn save_head(db: &Connection, updates: &[Update]) -> Result<()> {
+    let mut put = db.prepare_cached("INSERT OR REPLACE INTO checkpoint_head VALUES (?, ?, ?)")?;
+    let mut remove = db.prepare_cached("DELETE FROM checkpoint_head WHERE path = ?")?;
+    for Update { path, node, stamp } in updates {
+        match node {
+            Some(node) => put.execute(params![path, node, stamp])?,
+            None => remove.execute([path])?,
+        };
+    }
+    Ok(())
+}
+
+/// Saving twice under one `seq` keeps the first old node and the last new one.
+pub(crate) fn save_deltas(
+    db: &Connection,
+    seq: u64,
+    head: &Head,
+    updates: &[Update],
+) -> Result<()> {
+    let mut put = db.prepare_cached(
+        "INSERT INTO checkpoint_deltas VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET new = excluded.new",
+    )?;
+    for Update { path, node, .. } in updates {
+        if head.get(path) != node.as_ref() {
+            put.execute(params![label(seq), path, head.get(path), node])?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn deltas(db: &Connection, seq: u64) -> Result<Vec<Delta>> {
+    let mut query = db.prepare_cached(
+        "SELECT path, old, new FROM checkpoint_deltas WHERE seq = ? ORDER BY path",
+    )?;
+    query
+        .query_map([label(seq)], |row| {
+            Ok(Delta { path: row.get(0)?, old: row.get(1)?, new: row.get(2)? })
+        })?
+        .collect()
+}
+
+/// Every node that a step replaced, oldest first.
+pub(crate) fn replaced_nodes(db: &Connection) -> Result<Vec<Node>> {
+    let mut query =
+        db.prepare_cached("SELECT old FROM checkpoint_deltas WHERE old IS NOT NULL ORDER BY seq")?;
+    query.query_map([], |row| row.get(0))?.collect()
+}
+
+fn label(seq: u64) -> i64 {
+    i64::try_from(seq).unwrap_or(i64::MAX)
+}

@@ -1,0 +1,164 @@
+//! The changes in git's patch format.
+
+use std::io::{self, BufWriter, Write};
+
+use flate2::{Compression, write::ZlibEncoder};
+use pidesk_protocol::changes::{NotCovered, Since};
+use similar::ChangeTag;
+
+use crate::{
+    History,
+    changes::Change,
+    diff::LineDiff,
+    error::{Attempt, Result},
+    node::Node,
+    path::RelPath,
+};
+
+const WRITING: &str = "write the patch";
+const BASE85: &[u8; 85] =
+    b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+const LINE_LENGTHS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+impl History {
+    /// Writes the changes that are not ignored as a patch for `git apply`, and returns those it could not include.
+    pub fn write_patch(&self, out: &mut dyn Write) -> Result<Vec<NotCovered>> {
+        let state = &mut *self.state()?;
+        let changes = self.changes_since(state, Since::Baseline)?;
+        let mut out = BufWriter::new(out);
+        let mut left_out = Vec::new();
+        for Change { path, old, new, shown } in
+            changes.iter().filter(|change| !change.shown.ignored)
+        {
+            // The project has no attached file, so there a changed one is new.
+            let is_attached =
+                state.project.is_some() && state.reviewed_baseline(&self.db)?.entry(path).attached;
+            let (old, new) = (old.as_ref().filter(|_| !is_attached), new.as_ref());
+            if let Some(reason) = [new, old].into_iter().flatten().find_map(Node::uncovered_reason)
+            {
+                left_out.push(NotCovered { path: shown.path.clone(), reason });
+            } else if old.zip(new).is_some_and(|(old, new)| old.is_link() != new.is_link()) {
+                self.write_file_patch(&mut out, path, old, None)?;
+                self.write_file_patch(&mut out, path, None, new)?;
+            } else if old.or(new).is_some() {
+                self.write_file_patch(&mut out, path, old, new)?;
+            }
+        }
+        out.flush().attempting(WRITING)?;
+        Ok(left_out)
+    }
+
+    fn write_file_patch(
+        &self,
+        out: &mut dyn Write,
+        path: &RelPath,
+        old: Option<&Node>,
+        new: Option<&Node>,
+    ) -> Result<()> {
+        let (a, b) = (quoted("a/", path), quoted("b/", path));
+        let (modes, same_mode) = match (old.map(git_mode), new.map(git_mode)) {
+            (Some(old), Some(new)) if old == new => (String::new(), format!(" {old}")),
+            (Some(old), Some(new)) => (format!("old mode {old}\nnew mode {new}\n"), String::new()),
+            (Some(old), None) => (format!("deleted file mode {old}\n"), String::new()),
+            (None, Some(new)) => (format!("new file mode {new}\n"), String::new()),
+            (None, None) => return Ok(()),
+        };
+        write!(out, "diff --git {a} {b}\n{modes}").attempting(WRITING)?;
+        if old.map(Node::content_hash) == new.map(Node::content_hash) {
+            return Ok(());
+        }
+        writeln!(out, "index {}..{}{same_mode}", self.blob_id(old)?, self.blob_id(new)?)
+            .attempting(WRITING)?;
+        match self.texts([old, new])? {
+            Ok([old_text, new_text]) if old_text == new_text => Ok(()),
+            Ok([old_text, new_text]) => {
+                let (a, b) = (old.map_or("/dev/null", |_| &a), new.map_or("/dev/null", |_| &b));
+                writeln!(out, "--- {a}\n+++ {b}")
+                    .and_then(|()| write_hunks(out, &LineDiff::new(&old_text, &new_text)))
+            }
+            Err(_) => {
+                let mut deflated = ZlibEncoder::new(Vec::new(), Compression::default());
+                new.map_or(Ok(()), |node| self.objects.copy_content(node, &mut deflated))?;
+                deflated
+                    .finish()
+                    .and_then(|deflated| write_literal(out, new.map_or(0, Node::size), &deflated))
+            }
+        }
+        .attempting(WRITING)
+    }
+
+    /// git checks a binary patch against these.
+    fn blob_id(&self, node: Option<&Node>) -> Result<String> {
+        let Some(node) = node else { return Ok("0".repeat(40)) };
+        let mut hasher = Sha1Writer(sha1_smol::Sha1::from(format!("blob {}\0", node.size())));
+        self.objects.copy_content(node, &mut hasher)?;
+        Ok(hasher.0.digest().to_string())
+    }
+}
+
+fn git_mode(node: &Node) -> &'static str {
+    match node {
+        Node::Link { .. } => "120000",
+        _ if node.is_executable() => "100755",
+        _ => "100644",
+    }
+}
+
+fn quoted(prefix: &str, path: &RelPath) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
+    if path.bytes().iter().copied().all(is_plain) {
+        return format!("{prefix}{path}");
+    }
+    let escape = |&byte: &u8| match byte {
+        _ if is_plain(byte) || byte == b' ' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{prefix}{}\"", path.bytes().iter().map(escape).collect::<String>())
+}
+
+fn write_hunks(out: &mut dyn Write, diff: &LineDiff) -> io::Result<()> {
+    for (header, changes) in diff.hunks() {
+        writeln!(out, "{header}")?;
+        for change in changes {
+            out.write_all(match change.tag() {
+                ChangeTag::Equal => b" ",
+                ChangeTag::Insert => b"+",
+                ChangeTag::Delete => b"-",
+            })?;
+            out.write_all(change.value())?;
+            if !change.value().ends_with(b"\n") {
+                out.write_all(b"\n\\ No newline at end of file\n")?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn write_literal(out: &mut dyn Write, size: u64, deflated: &[u8]) -> io::Result<()> {
+    writeln!(out, "GIT binary patch\nliteral {size}")?;
+    for bytes in deflated.chunks(LINE_LENGTHS.len()) {
+        let mut line = vec![LINE_LENGTHS[bytes.len() - 1]];
+        for group in bytes.chunks(4) {
+            let word = u32::from_be_bytes(std::array::from_fn(|index| {
+                group.get(index).copied().unwrap_or(0)
+            }));
+            line.extend((0..5).rev().map(|digit| BASE85[(word / 85u32.pow(digit) % 85) as usize]));
+        }
+        line.push(b'\n');
+        out.write_all(&line)?;
+    }
+    writeln!(out)
+}
+
+struct Sha1Writer(sha1_smol::Sha1);
+
+impl Write for Sha1Writer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

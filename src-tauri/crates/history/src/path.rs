@@ -1,0 +1,110 @@
+use std::{borrow::Borrow, borrow::Cow, ffi::OsStr, fmt, path::Path};
+
+use bstr::ByteSlice;
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
+
+use crate::error::{HistoryError, Result};
+
+/// The bytes of a path under a root, with `/` between names and no `.` or `..`. Empty is the root.
+///
+/// A folder sorts before everything in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RelPath(Vec<u8>);
+
+impl RelPath {
+    /// Takes a path relative to the workspace, or as the sandbox sees it.
+    pub fn parse(text: &str) -> Result<Self> {
+        let relative = match text.strip_prefix("/workspace") {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => rest.trim_start_matches('/'),
+            _ => text,
+        };
+        let names: Vec<_> = relative
+            .split(std::path::is_separator)
+            .filter(|name| !matches!(*name, "" | "."))
+            .collect();
+        if relative.starts_with('/') || names.contains(&"..") {
+            return Err(HistoryError::BadPath(text.to_owned()));
+        }
+        Ok(Self(names.join("/").into_bytes()))
+    }
+
+    pub fn from_relative(path: &Path) -> Self {
+        path.iter().fold(Self::default(), |parent, name| parent.join(name))
+    }
+
+    pub fn join(&self, name: &OsStr) -> Self {
+        let name = name.as_encoded_bytes();
+        Self(if self.0.is_empty() { name.to_vec() } else { [&self.0, &b"/"[..], name].concat() })
+    }
+
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        Self([&self.0, suffix.as_bytes()].concat())
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn names(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
+        self.0.split(|&byte| byte == b'/')
+    }
+
+    pub fn name(&self) -> Cow<'_, OsStr> {
+        self.names().next_back().unwrap_or_default().to_os_str_lossy()
+    }
+
+    pub fn to_path(&self) -> Cow<'_, Path> {
+        self.0.to_path_lossy()
+    }
+
+    /// The folders above this path, outermost first, without the root.
+    pub fn ancestors(&self) -> impl DoubleEndedIterator<Item = Self> {
+        (0..self.0.len())
+            .filter(|&index| self.0[index] == b'/')
+            .map(|end| Self(self.0[..end].to_vec()))
+    }
+
+    pub fn is_at_or_under(&self, folder: &Self) -> bool {
+        folder.is_root()
+            || self
+                .0
+                .strip_prefix(folder.bytes())
+                .is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+    }
+
+    pub fn to_lowercase(&self) -> Self {
+        Self(self.0.to_lowercase())
+    }
+}
+
+impl fmt::Display for RelPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for chunk in <[u8]>::utf8_chunks(&self.0) {
+            f.write_str(chunk.valid())?;
+            chunk.invalid().iter().try_for_each(|byte| write!(f, "\\x{byte:02X}"))?;
+        }
+        Ok(())
+    }
+}
+
+impl Borrow<[u8]> for RelPath {
+    fn borrow(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl ToSql for RelPath {
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(assign)
+    }
+}
+
+impl FromSql for RelPath {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Vec::column_result(value).map(Self)
+    }
+}

@@ -1,0 +1,255 @@
+//! Putting the workspace back as it was at a checkpoint.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::{self, ErrorKind},
+};
+
+use pidesk_protocol::changes::{NotCovered, NotCoveredReason, RewindPreview};
+
+use crate::{
+    History, HistoryError,
+    baseline::{self, Entry, IMPORT_LAYER},
+    changes::Describer,
+    error::{Attempt, Result},
+    manifest::{Checkpoint, Head, View},
+    node::Node,
+    objects::Objects,
+    path::RelPath,
+    tree::{self, OWNER_ALL, Tree},
+};
+
+struct Plan<'a> {
+    /// Sorted by path.
+    steps: Vec<Step<'a>>,
+    /// The mode to leave on each folder that is written in.
+    folder_modes: BTreeMap<RelPath, u32>,
+    /// Paths that stay as they are, with everything under them, because they are not covered.
+    left: BTreeSet<&'a RelPath>,
+    preview: RewindPreview,
+}
+
+struct Step<'a> {
+    path: &'a RelPath,
+    now: Option<&'a Node>,
+    wanted: Option<&'a Node>,
+}
+
+impl History {
+    /// What [`History::restore`] would do to the files of the newest checkpoint.
+    pub fn preview_restore(&self, seq: u64) -> Result<RewindPreview> {
+        let state = &mut *self.state()?;
+        let describer = Describer::new(state, &self.db)?;
+        let (checkpoint, wanted) = self.as_at(&state.head, seq)?;
+        Ok(self.plan(&state.head.view(), &wanted, &checkpoint, &describer)?.preview)
+    }
+
+    /// Makes the workspace as it was at the newest checkpoint labelled `seq` or less.
+    ///
+    /// Stop the sandbox and checkpoint first, and checkpoint under a new `seq` afterwards; restoring
+    /// the first of those undoes the rewind. If this is cut short, call it again.
+    pub fn restore(&self, seq: u64) -> Result<RewindPreview> {
+        let state = &mut *self.state()?;
+        let describer = Describer::new(state, &self.db)?;
+        let updates = self.survey_before_overwriting(state)?;
+        let layer = self.checkpoint_at(seq)?.layer;
+        let (before, after) =
+            (state.reviewed_baseline(&self.db)?, state.baseline(&self.db, layer)?);
+        // While the tree is a mixture, only a baseline older than both its parts is safe to apply against.
+        state.commit(&self.db, |db, state| {
+            state.layer = baseline::shared_layer(db, state.layer, layer)?;
+            state.sealed = true;
+            Ok(())
+        })?;
+
+        let (checkpoint, wanted) = self.as_at(&state.head, seq)?;
+        let live = state.head.with(updates);
+        let plan = self.plan(&live, &wanted, &checkpoint, &describer)?;
+        self.objects.protect(plan.steps.iter().filter_map(|step| step.now))?;
+        plan.carry_out(&self.workspace()?, &self.objects, &self.draft_name)?;
+        // Planned from the checkpoint, so that a repeat reports the whole rewind.
+        let preview = self.plan(&state.head.view(), &wanted, &checkpoint, &describer)?.preview;
+        // What stays as it is keeps its baseline too, or it would look like a change to the person's work.
+        let is_left = |path: &RelPath| {
+            plan.left.contains(path) || path.ancestors().any(|above| plan.left.contains(&above))
+        };
+        let moved = after
+            .iter()
+            .chain(before.iter())
+            .map(|(path, _)| path)
+            .filter(|path| before.get(path) != after.get(path));
+        let kept: Vec<_> = moved
+            .filter(|path| is_left(path))
+            .map(|path| (path.clone(), before.entry(path)))
+            .collect();
+        state.commit(&self.db, |db, state| {
+            state.layer =
+                if kept.is_empty() { layer } else { baseline::add_layer(db, layer, kept)? };
+            Ok(())
+        })?;
+        Ok(preview)
+    }
+
+    /// Starts `fork`, a new session with an empty workspace, from the files as they were at `seq`.
+    /// It gets this session's project and baseline, so the same changes show there and can be applied.
+    pub fn fork_into(&self, seq: u64, fork: &History) -> Result<RewindPreview> {
+        let state = &mut *self.state()?;
+        let describer = Describer::new(state, &self.db)?;
+        let baseline = state.baseline(&self.db, self.checkpoint_at(seq)?.layer)?;
+        let (checkpoint, then) = self.as_at(&state.head, seq)?;
+        let nothing = Head::default();
+        let differences =
+            then.iter().map(|(path, node)| (path.clone(), Some(node.clone()))).collect();
+        let (empty, wanted) = (nothing.view(), View { head: &nothing, differences });
+        let plan = self.plan(&empty, &wanted, &checkpoint, &describer)?;
+        plan.carry_out(&fork.workspace()?, &self.objects, &fork.draft_name)?;
+
+        if let Some(project) = &state.project {
+            fork.set_origin(project.origin.clone())?;
+        }
+        // A file that could not be copied must not look deleted, or Apply would delete the original.
+        let copied: BTreeSet<_> = plan.steps.iter().map(|step| step.path).collect();
+        let deleted: BTreeSet<_> = baseline
+            .iter()
+            .map(|(path, _)| path)
+            .filter(|path| then.get(path).is_none() && then.hides(path).is_none())
+            .collect();
+        let entry = |path: &RelPath, _: Option<&Node>| Entry {
+            layer: IMPORT_LAYER,
+            ..baseline.entry(path)
+        };
+        fork.begin(&mut *fork.state()?, entry, deleted.iter().map(|&path| path.clone()))?;
+        fork.objects
+            .adopt(&self.objects, copied.union(&deleted).filter_map(|path| baseline.get(path)))?;
+        Ok(plan.preview)
+    }
+
+    fn checkpoint_at(&self, seq: u64) -> Result<Checkpoint> {
+        self.db.read(|db| Checkpoint::at_or_before(db, seq))?.ok_or(HistoryError::NoBaseline)
+    }
+
+    fn as_at<'a>(&self, head: &'a Head, seq: u64) -> Result<(Checkpoint, View<'a>)> {
+        Ok((self.checkpoint_at(seq)?, self.db.read(|db| head.as_at(db, seq))?))
+    }
+
+    fn plan<'a>(
+        &self,
+        from: &'a View,
+        to: &'a View,
+        checkpoint: &Checkpoint,
+        describer: &Describer,
+    ) -> Result<Plan<'a>> {
+        let mut preview = RewindPreview {
+            checkpoint: checkpoint.seq,
+            failed_checkpoint: checkpoint.failure.clone(),
+            ..RewindPreview::default()
+        };
+        let uncovered =
+            from.iter().filter(|(_, node)| node.uncovered_reason().is_some()).map(|(path, _)| path);
+        let paths: BTreeSet<_> =
+            from.differences.keys().chain(to.differences.keys()).chain(uncovered).collect();
+        let (mut steps, mut left) = (Vec::new(), BTreeSet::new());
+        for path in paths {
+            let (now, wanted) = (from.get(path), to.get(path));
+            let entry = |reason| NotCovered { path: path.to_string(), reason };
+            let mut leave = |reason| {
+                preview.not_covered.push(entry(reason));
+                left.insert(path);
+            };
+            if to.hides(path).is_some() {
+                continue;
+            }
+            if let Some(reason) = wanted.and_then(Node::uncovered_reason) {
+                leave(reason);
+                continue;
+            }
+            if now == wanted {
+                continue;
+            }
+            if wanted.map_or(Ok(false), |node| self.objects.is_evicted(node))? {
+                leave(NotCoveredReason::Evicted);
+                continue;
+            }
+            if let Some(reason) = now.and_then(Node::uncovered_reason) {
+                // Unsaved content is destroyed only to make way for something saved.
+                let in_the_way = wanted.is_some()
+                    || path
+                        .ancestors()
+                        .any(|above| to.get(&above).is_some_and(|node| !node.is_folder()));
+                if !in_the_way && reason != NotCoveredReason::Special {
+                    leave(reason);
+                    continue;
+                }
+                preview.irreversible.push(entry(reason));
+            }
+            if let Some(change) = describer.describe(path, now, wanted) {
+                preview.changed.push(change);
+            }
+            steps.push(Step { path, now, wanted });
+        }
+
+        let mut folder_modes = BTreeMap::new();
+        for folder in steps.iter().flat_map(|step| step.path.ancestors().chain([step.path.clone()]))
+        {
+            if let Some(Node::Folder { mode }) =
+                to.get(&folder).filter(|node| node.is_folder()).or(from.get(&folder))
+            {
+                folder_modes.insert(folder, *mode);
+            }
+        }
+        Ok(Plan { steps, folder_modes, left, preview })
+    }
+}
+
+impl Plan<'_> {
+    fn carry_out(&self, tree: &Tree, objects: &Objects, draft_name: &str) -> Result<()> {
+        let restoring = |path: &RelPath, result: io::Result<()>| {
+            result.attempting(format_args!("restore {path}"))
+        };
+        let set_mode = |path: &RelPath, mode| {
+            restoring(
+                path,
+                tree::if_present(tree.place(path).and_then(|place| place.set_folder_mode(mode)))
+                    .map(drop),
+            )
+        };
+        for (path, mode) in &self.folder_modes {
+            set_mode(path, mode | OWNER_ALL)?;
+        }
+        for step in self.steps.iter().rev() {
+            restoring(step.path, tree::if_present(step.clear(tree)).map(drop))?;
+        }
+        for step in &self.steps {
+            restoring(step.path, step.fill(tree, objects, draft_name))?;
+        }
+        self.folder_modes.iter().rev().try_for_each(|(path, mode)| set_mode(path, *mode))
+    }
+}
+
+impl Step<'_> {
+    fn clear(&self, tree: &Tree) -> io::Result<()> {
+        match (self.now, self.wanted) {
+            (None, _) | (Some(Node::Folder { .. }), Some(Node::Folder { .. })) => Ok(()),
+            (Some(Node::File { .. }), Some(Node::File { .. })) => Ok(()),
+            (Some(Node::Folder { .. }), None) => match tree.place(self.path)?.remove_empty_folder()
+            {
+                // It holds something that is not covered, and so is left alone.
+                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
+                other => other,
+            },
+            _ => tree.place(self.path)?.remove_all(),
+        }
+    }
+
+    fn fill(&self, tree: &Tree, objects: &Objects, draft_name: &str) -> io::Result<()> {
+        match self.wanted {
+            None => Ok(()),
+            Some(Node::Folder { .. }) if self.now.is_some_and(Node::is_folder) => Ok(()),
+            Some(Node::Folder { .. }) => tree.place(self.path)?.create_folder(),
+            Some(node) => {
+                let place = tree.place(self.path)?;
+                place.draft(draft_name, node, objects, false)?.replace(&place)
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Reading the live workspace: what differs from the newest checkpoint, with its content saved.
+
+use std::{sync::Arc, time::SystemTime};
+
+use pidesk_protocol::changes::NotCoveredReason;
+use rayon::prelude::*;
+
+use crate::{
+    History, HistoryError,
+    error::{Attempt, Result},
+    manifest::Update,
+    node::Node,
+    objects::{INLINE_LIMIT, Staged},
+    path::RelPath,
+    scan::{self, FileToRead},
+    state::State,
+    tree::{self, Tree},
+};
+
+/// Content held in memory between two syncs of the object store.
+const BATCH_BYTES: u64 = 32 << 20;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Survey<'a> {
+    Quick,
+    /// Reads every file: a write through mmap changes no timestamp.
+    Thorough,
+    /// As `Quick`, but at and under these paths are the person's files, which no limit applies to.
+    Intake(&'a [RelPath]),
+}
+
+/// A file to read, and the limit that keeps its content from being stored, if any.
+pub(crate) type Admission = (FileToRead, Option<NotCoveredReason>);
+
+impl History {
+    /// Sorted by path.
+    pub(crate) fn survey(&self, state: &mut State, survey: Survey) -> Result<Vec<Update>> {
+        self.objects.open_for_writing()?;
+        let workspace = self.workspace()?;
+        let baseline = state.baseline(&self.db, state.layer)?;
+        let project = state.project.as_ref().map(Arc::clone);
+        let intake = if let Survey::Intake(paths) = survey { paths } else { &[] };
+        let is_intake = |path: &RelPath| intake.iter().any(|root| path.is_at_or_under(root));
+        let left_out = |folder: &RelPath| {
+            self.settings.left_out_folders.iter().any(|name| *folder.name() == **name)
+                && project.as_ref().is_some_and(|project| project.ignores(folder, true))
+                && !baseline.holds_anything_in(folder)
+                && !is_intake(folder)
+                && !intake.iter().any(|root| root.is_at_or_under(folder))
+        };
+
+        let started = SystemTime::now();
+        let scan = scan::scan(&workspace, &mut state.head, survey, &left_out)
+            .attempting("list the workspace")?;
+        let (brought_in, made): (Vec<_>, Vec<_>) =
+            scan.to_read.into_iter().partition(|file| is_intake(&file.path));
+        let brought_in: Vec<_> = brought_in.into_iter().map(|file| (file, None)).collect();
+        let made = self.admit(made, &scan.settled, &state.head)?;
+
+        let mut updates: Vec<_> = scan
+            .settled
+            .into_iter()
+            .map(|(path, node)| Update { path, node, stamp: None })
+            .collect();
+        for (files, protected) in [(brought_in, true), (made, false)] {
+            let nodes = self.store_files(&workspace, &files, protected)?;
+            updates.extend(files.into_iter().zip(nodes).map(|((file, _), node)| {
+                let was_read = node.as_ref().is_some_and(|node| {
+                    node.uncovered_reason() != Some(NotCoveredReason::Unreadable)
+                });
+                let stamp = file.stamp.if_settled(started).filter(|_| was_read);
+                Update { path: file.path, node, stamp }
+            }));
+        }
+        updates.retain(|update| state.head.differs(update));
+        updates.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(updates)
+    }
+
+    /// A survey before files are overwritten. Fails if that would lose work that no checkpoint holds,
+    /// except in the repeat of a rewind or refresh, whose own writes those are.
+    pub(crate) fn survey_before_overwriting(&self, state: &mut State) -> Result<Vec<Update>> {
+        let updates = self.survey(state, Survey::Quick)?;
+        let unsaved = updates.iter().find(|update| {
+            let saved = state.head.get(&update.path);
+            saved != update.node.as_ref() && saved.and_then(Node::uncovered_reason).is_none()
+        });
+        match unsaved {
+            Some(update) if !state.sealed => Err(HistoryError::Unsaved(update.path.to_string())),
+            _ => Ok(updates),
+        }
+    }
+
+    /// Gives each file's node, or `None` where it has vanished.
+    pub(crate) fn store_files(
+        &self,
+        tree: &Tree,
+        files: &[Admission],
+        protected: bool,
+    ) -> Result<Vec<Option<Node>>> {
+        let mut nodes = Vec::with_capacity(files.len());
+        while nodes.len() < files.len() {
+            let rest = &files[nodes.len()..];
+            let mut held = 0;
+            let fits = |(file, _): &&Admission| {
+                held += file.stamp.size.min(INLINE_LIMIT);
+                held <= BATCH_BYTES
+            };
+            let batch = &rest[..rest.iter().take_while(fits).count()];
+            let read: Vec<_> =
+                batch.par_iter().map(|file| self.read_file(tree, file)).collect::<Result<_>>()?;
+            self.objects
+                .commit(read.iter().filter_map(|(_, staged)| staged.as_ref()), protected)?;
+            nodes.extend(read.into_iter().map(|(node, _)| node));
+        }
+        Ok(nodes)
+    }
+
+    fn read_file(
+        &self,
+        tree: &Tree,
+        (file, limit): &Admission,
+    ) -> Result<(Option<Node>, Option<Staged>)> {
+        let (size, modified) = (file.stamp.size, file.stamp.modified);
+        let uncovered = |reason| (Some(Node::Uncovered { reason, size, modified }), None);
+        let opened =
+            match tree::if_present(tree.place(&file.path).and_then(|place| place.open_file())) {
+                Ok(Some(opened)) => opened,
+                Ok(None) => return Ok((None, None)),
+                Err(_) => return Ok(uncovered(NotCoveredReason::Unreadable)),
+            };
+        let staged = match limit {
+            Some(_) => self.objects.recognise(&opened, size)?,
+            None => self.objects.stage(opened, size)?,
+        };
+        Ok(match staged {
+            Some(staged) => (Some(staged.node(file.mode)), Some(staged)),
+            None => uncovered(limit.unwrap_or(NotCoveredReason::Unreadable)),
+        })
+    }
+}

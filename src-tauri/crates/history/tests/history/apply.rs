@@ -1,0 +1,227 @@
+use std::{fs, os::unix::fs::MetadataExt};
+
+use pidesk_history::{HistoryError, Source};
+use pidesk_protocol::changes::RefusalCause;
+
+use crate::fixture::{Session, refusals, shell, snapshot};
+
+#[test]
+fn apply_writes_chosen_files_advances_the_baseline_and_can_be_undone() {
+    let mut session =
+        Session::new("mkdir src; echo one > src/a; echo one > b; echo '*.log' > .gitignore");
+    let originals = snapshot(&session.project);
+    session.agent("echo two > src/a; echo two > b; mkdir src/deep; touch src/deep/c src/x.log");
+    assert!(matches!(
+        session.history.apply(&["b".into(), "typo".into()]),
+        Err(HistoryError::NotChanged(_))
+    ));
+    assert_eq!(snapshot(&session.project), originals);
+
+    let report = session.history.apply(&["src/".into()]).unwrap();
+    assert_eq!(report.commit_message, "Change 2 files\n\n- Update src/a\n- Add src/deep/c");
+    let sha256_of_one = "2c8b08da5ce60398e1f19af0e5dccc744df274b826abe585eaba68c525434806";
+    assert_eq!(report.applied[0].hash_before.as_deref(), Some(sha256_of_one));
+    assert_eq!(
+        (session.original("src/a"), session.original("b")),
+        ("two\n".into(), "one\n".into())
+    );
+    assert_eq!(session.changes(), ["M b"]);
+
+    session.history.undo_apply(report.id.unwrap()).unwrap();
+    assert_eq!(snapshot(&session.project), originals);
+    assert_eq!(session.changes(), ["M b", "M src/a", "A src/deep/c"]);
+    assert!(matches!(
+        session.history.undo_apply(report.id.unwrap()),
+        Err(HistoryError::NothingToUndo(_))
+    ));
+    assert_eq!(
+        session.history.apply(&["src/x.log".into()]).unwrap().commit_message,
+        "Add src/x.log"
+    );
+}
+
+#[test]
+fn apply_writes_what_was_reviewed_not_what_is_live() {
+    let mut session = Session::new("echo one > a");
+    session.agent("echo reviewed > a");
+    shell(&session.workspace, "echo later > a; touch b");
+    assert_eq!(session.apply().applied.len(), 1);
+    assert_eq!(session.original("a"), "reviewed\n");
+}
+
+#[test]
+fn newer_and_locked_originals_are_refused_by_name() {
+    let mut session =
+        Session::new("for f in edited removed doomed readonly held fine; do echo one > $f; done");
+    session.agent("for f in edited removed readonly held fine added dangling; do echo two > $f; done; rm doomed");
+    session.person("echo mine | tee edited doomed added; rm removed; chmod a-w readonly; ln -s nowhere dangling");
+    let held = fs::File::open(session.project.join("held")).unwrap();
+    held.lock().unwrap();
+    let mut expected = snapshot(&session.project);
+    expected.get_mut(std::path::Path::new("fine")).unwrap().1 = b"two\n".into();
+
+    assert_eq!(
+        refusals(&session.apply()),
+        [
+            ("added", RefusalCause::AlreadyExists),
+            ("dangling", RefusalCause::AlreadyExists),
+            ("doomed", RefusalCause::OriginalChanged),
+            ("edited", RefusalCause::OriginalChanged),
+            ("held", RefusalCause::Locked),
+            ("readonly", RefusalCause::Locked),
+            ("removed", RefusalCause::OriginalChanged),
+        ]
+    );
+    assert_eq!(snapshot(&session.project), expected);
+    assert_eq!(session.changes().len(), 7);
+}
+
+#[test]
+fn undo_never_overwrites_a_newer_edit() {
+    let mut session = Session::new("echo one > a; echo one > b");
+    session.agent("echo two > a; echo two > b");
+    let id = session.apply().id;
+    session.person("echo mine > a");
+    let report = session.history.undo_apply(id.unwrap()).unwrap();
+    assert_eq!((refusals(&report), report.id), (vec![("a", RefusalCause::ChangedSinceApply)], id));
+    assert_eq!((session.original("a"), session.original("b")), ("mine\n".into(), "one\n".into()));
+}
+
+#[test]
+fn a_change_the_person_made_too_is_never_taken_back() {
+    let mut session = Session::new("echo one > a");
+    session.agent("echo two > a");
+    session.person("echo two > a");
+    assert_eq!(session.apply(), Default::default());
+    assert_eq!(session.changes(), [""; 0]);
+    session.rewind(0);
+    session.apply();
+    assert_eq!(session.original("a"), "two\n");
+}
+
+#[test]
+fn folders_are_removed_only_when_empty() {
+    let mut session =
+        Session::new("mkdir -p gone/deep shared kept; touch gone/deep/a shared/a kept/a");
+    session.agent("rm -r gone shared kept/a");
+    session.person("touch shared/mine");
+    session.apply();
+    let left: Vec<_> =
+        snapshot(&session.project).into_keys().map(|path| path.display().to_string()).collect();
+    assert_eq!(left, ["kept", "shared", "shared/mine"]);
+}
+
+#[test]
+fn no_link_leads_an_apply_out_of_the_project() {
+    let mut session = Session::new("mkdir ../outside src; echo one | tee ../outside/a src/a b");
+    session.agent(
+        "echo two | tee src/a src/new b; ln -s ../outside up; ln -s /workspace/b absolute; ln -s . here
+         ln -s here/../outside sneaky; ln -s .git/hooks hooks; mkdir lib; ln -s ../b lib/fine",
+    );
+    session.person("rm -r src b; ln -s ../outside src; ln -s ../outside/a b");
+    let outside = snapshot(&session.folder.path().join("outside"));
+    assert_eq!(
+        refusals(&session.apply()),
+        [
+            ("absolute", RefusalCause::LinkLeavesProject),
+            ("b", RefusalCause::OriginalChanged),
+            ("hooks", RefusalCause::LinkLeavesProject),
+            ("sneaky", RefusalCause::LinkLeavesProject),
+            ("src/a", RefusalCause::BehindLink),
+            ("src/new", RefusalCause::BehindLink),
+            ("up", RefusalCause::LinkLeavesProject),
+        ]
+    );
+    assert_eq!(snapshot(&session.folder.path().join("outside")), outside);
+    assert!(session.project.join("lib/fine").is_symlink());
+}
+
+#[test]
+fn git_is_never_copied_back_and_files_that_run_by_themselves_are_flagged() {
+    let mut session = Session::new("git init -q .");
+    let git = snapshot(&session.project.join(".git"));
+    session.agent(
+        r#"mkdir -p .git/hooks a/.GIT 'b/.git. ' c/GIT~1 "d/.g$(printf '\342\200\214')it" e .github/workflows .vscode
+           for folder in .git/hooks a/.G* b/.g* c/G* d/.g*; do echo x > "$folder/pre-commit"; done
+           echo x >> .git/config; echo 'gitdir: x' > e/.git
+           touch .github/workflows/ci.yml .github/notes.md .vscode/tasks.json e/.envrc e/not.envrc .gitkeep"#,
+    );
+    assert!(matches!(
+        session.history.apply(&[".git/config".into()]),
+        Err(HistoryError::NotChanged(_))
+    ));
+    let report = session.apply();
+    assert_eq!(report.flagged, [".github/workflows/ci.yml", ".vscode/tasks.json", "e/.envrc"]);
+    assert_eq!(report.applied.len(), 6);
+    assert_eq!(snapshot(&session.project.join(".git")), git);
+}
+
+#[test]
+fn applied_files_belong_to_the_person_and_take_only_the_executable_bit() {
+    let mut session =
+        Session::new("echo one > private; chmod 600 private; echo one > tool; chmod 750 tool");
+    session
+        .agent("echo two > private; chmod 777 private; chmod 644 tool; touch new; chmod 6777 new");
+    session.apply();
+    let owner = fs::metadata(&session.project).unwrap().uid();
+    for (path, mode) in [("private", 0o700), ("tool", 0o640), ("new", 0o755)] {
+        let metadata = fs::metadata(session.project.join(path)).unwrap();
+        assert_eq!((metadata.mode() & 0o7777, metadata.uid()), (mode, owner), "{path}");
+    }
+}
+
+#[test]
+fn a_rewind_leaves_the_baseline_of_an_apply_where_it_is() {
+    let mut session = Session::new("echo one > a");
+    session.agent("echo two > a");
+    session.apply();
+    session.rewind(0);
+    assert_eq!((session.original("a"), session.changes()), ("two\n".into(), vec!["M a".into()]));
+    session.apply();
+    assert_eq!(session.original("a"), "one\n");
+}
+
+#[test]
+fn rewinding_to_before_a_file_was_included_does_not_delete_the_original() {
+    let mut session = Session::new("echo .env > .gitignore; echo secret > .env");
+    shell(&session.workspace, "cp ../project/.env .");
+    session.history.add_to_baseline(&[".env".into()], Source::Project).unwrap();
+    session.agent("echo more >> .env");
+    let included = session.seq;
+    session.rewind(0);
+    assert_eq!((session.changes().len(), session.apply().applied.len()), (0, 0));
+    assert_eq!(session.original(".env"), "secret\n");
+
+    session.rewind(included);
+    session.apply();
+    assert_eq!(session.original(".env"), "secret\nmore\n");
+}
+
+#[test]
+fn an_attached_file_is_applied_as_a_new_one_and_only_if_changed() {
+    let mut session = Session::new("");
+    shell(&session.workspace, "echo one | tee same changed removed");
+    session
+        .history
+        .add_to_baseline(&["same", "changed", "removed"].map(String::from), Source::Attached)
+        .unwrap();
+    session.agent("echo two > changed; rm removed");
+    assert!(session.history.project_moved_on().unwrap().is_empty());
+    session.person("echo mine > removed");
+    let report = session.apply();
+    assert_eq!((&*report.commit_message, report.refused.len()), ("Add changed", 0));
+    assert_eq!(session.original("removed"), "mine\n");
+}
+
+#[test]
+fn damaged_content_is_not_applied() {
+    let mut session = Session::new("echo one > a");
+    session.agent("head -c 9000000 /dev/zero > a");
+    shell(session.folder.path(), "for f in objects/????????????????*; do echo bad >> $f; done");
+    let originals = snapshot(&session.project);
+    assert_eq!(
+        refusals(&session.apply()),
+        [("a", RefusalCause::Failed("its saved content is damaged".into()))]
+    );
+    assert_eq!(snapshot(&session.project), originals);
+}
