@@ -277,6 +277,9 @@ pub enum Details {
         end: CommandEnd,
         output_start: usize,
         output_end: usize,
+        /// Where all of the output is, if it had to be cut.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        full_output: Option<String>,
     },
     File(FileToolDetails),
     Jev(Decision),

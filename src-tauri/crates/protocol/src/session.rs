@@ -9,7 +9,7 @@ use crate::{
     gate::GateCheck,
     model::Usage,
     sandbox::{Environment, SandboxImage, SandboxState},
-    workspace::Mount,
+    workspace::{Mount, WorkspaceSettings},
 };
 
 /// Letters, digits and hyphens only, so that it is safe as a folder name and a label.
@@ -65,6 +65,17 @@ pub struct SessionInfo {
     pub builtin_only: bool,
     /// Options given when the session was made, which win over the settings.
     pub options: SessionOptions,
+    /// For a fork, the entry that it starts from. It has no files from before that.
+    pub forked_at: Seq,
+}
+
+impl SessionInfo {
+    /// The image that the person chose or prepared. The default one follows the settings instead.
+    pub fn chosen_image(&self) -> Option<&SandboxImage> {
+        self.prepared
+            .as_ref()
+            .or(self.image.as_ref().filter(|_| self.environment != Environment::Default))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,6 +86,32 @@ pub struct SessionOptions {
     pub stale_write_protection: Option<bool>,
     pub mount_prompt_append: Option<String>,
     pub mount_prompt_replace: Option<String>,
+}
+
+impl SessionOptions {
+    pub fn apply_to(self, settings: &mut WorkspaceSettings) {
+        if let Some(folder) = self.working_directory {
+            settings.working_directory = folder;
+        }
+        settings.context_files = self.context_files.unwrap_or(settings.context_files);
+        settings.stale_write_protection =
+            self.stale_write_protection.unwrap_or(settings.stale_write_protection);
+        settings.mount_prompt_append =
+            self.mount_prompt_append.or(settings.mount_prompt_append.take());
+        settings.mount_prompt_replace =
+            self.mount_prompt_replace.or(settings.mount_prompt_replace.take());
+    }
+
+    /// These options, and `older` where these say nothing.
+    pub fn or(self, older: Self) -> Self {
+        Self {
+            working_directory: self.working_directory.or(older.working_directory),
+            context_files: self.context_files.or(older.context_files),
+            stale_write_protection: self.stale_write_protection.or(older.stale_write_protection),
+            mount_prompt_append: self.mount_prompt_append.or(older.mount_prompt_append),
+            mount_prompt_replace: self.mount_prompt_replace.or(older.mount_prompt_replace),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +169,8 @@ pub struct SessionView {
     pub command_deadline_ms: Option<u64>,
     pub retry: Option<Retry>,
     pub activity: Option<Activity>,
+    /// Why work ended without a record of it, as on a full disk.
+    pub problem: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -192,6 +231,8 @@ pub struct Activity {
     pub fraction: Option<f64>,
     /// The end of its log.
     pub log: String,
+    /// The length of the whole log, in bytes.
+    pub logged: u64,
 }
 
 /// A stretch of the conversation as it now stands, oldest first.

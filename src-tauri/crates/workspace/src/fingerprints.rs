@@ -1,0 +1,77 @@
+//! What the model last saw of each file.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs::{File, Metadata},
+    io::{self, Seek},
+    time::UNIX_EPOCH,
+};
+
+use pidesk_protocol::workspace::Fingerprint;
+use sha2::{Digest, Sha256};
+
+use crate::files::read_up_to;
+
+/// The largest file that is held in memory, to be hashed or edited.
+pub(crate) const MAX_LOADED_BYTES: u64 = 64 * 1024 * 1024;
+
+/// SHA-256 by resolved path. Extend it with stored [`Fingerprint`]s, oldest first, to rebuild it.
+#[derive(Clone, Debug, Default)]
+pub struct Fingerprints {
+    seen: HashMap<String, String>,
+    updates: BTreeMap<String, Option<String>>,
+}
+
+impl Fingerprints {
+    /// What changed since the last call, to be stored with the tool's result or error.
+    pub fn take_updates(&mut self) -> Vec<Fingerprint> {
+        let updates = std::mem::take(&mut self.updates);
+        updates.into_iter().map(|(path, sha256)| Fingerprint { path, sha256 }).collect()
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Option<&str> {
+        self.seen.get(path).map(String::as_str)
+    }
+
+    pub(crate) fn record(&mut self, path: &str, sha256: String) {
+        if self.get(path) != Some(&sha256) {
+            self.seen.insert(path.to_owned(), sha256.clone());
+            self.updates.insert(path.to_owned(), Some(sha256));
+        }
+    }
+
+    pub(crate) fn forget(&mut self, path: &str) {
+        if self.seen.remove(path).is_some() {
+            self.updates.insert(path.to_owned(), None);
+        }
+    }
+}
+
+impl Extend<Fingerprint> for Fingerprints {
+    fn extend<I: IntoIterator<Item = Fingerprint>>(&mut self, stored: I) {
+        for Fingerprint { path, sha256 } in stored {
+            match sha256 {
+                Some(sha256) => self.seen.insert(path, sha256),
+                None => self.seen.remove(&path),
+            };
+        }
+    }
+}
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// Stands in for the content of a file too large to hash on every read.
+pub(crate) fn of_size_and_time(metadata: &Metadata) -> String {
+    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    sha256(format!("{} {}", metadata.len(), modified.unwrap_or_default().as_nanos()).as_bytes())
+}
+
+pub(crate) fn of_file(mut file: &File, metadata: &Metadata) -> io::Result<String> {
+    if metadata.len() > MAX_LOADED_BYTES {
+        return Ok(of_size_and_time(metadata));
+    }
+    file.rewind()?;
+    Ok(sha256(&read_up_to(file, metadata, MAX_LOADED_BYTES)?))
+}

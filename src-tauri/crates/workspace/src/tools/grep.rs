@@ -1,0 +1,270 @@
+use std::{
+    collections::BTreeMap,
+    ffi::OsStr,
+    fs::File,
+    io::{self, Read},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use bstr::ByteSlice;
+use cap_std::fs::Dir;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use parking_lot::Mutex;
+use pidesk_protocol::workspace::FileKind;
+
+use super::{
+    ToolError, ToolOutput,
+    arguments::Arguments,
+    output::{Listing, MAX_OUTPUT_BYTES},
+    search::{Area, Candidate},
+};
+use crate::{
+    Cancel, Error, Fingerprints, Workspace,
+    error::{At, Result, check_cancel},
+    files::open_regular,
+    fingerprints::{self, MAX_LOADED_BYTES},
+    names::{show_name, show_path},
+    text::cut,
+};
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LINE_CHARS: usize = 500;
+const MAX_CONTEXT_LINES: usize = 1000;
+
+#[derive(Clone, Debug)]
+pub(super) struct Grep {
+    pattern: String,
+    path: String,
+    glob: Option<String>,
+    ignore_case: bool,
+    literal: bool,
+    context: usize,
+    limit: usize,
+}
+
+impl Grep {
+    pub fn parse(arguments: Arguments) -> Result<Self, ToolError> {
+        Ok(Self {
+            pattern: arguments.text("pattern")?,
+            path: arguments.optional_text("path")?.unwrap_or_default(),
+            glob: arguments.optional_text("glob")?.filter(|glob| !glob.is_empty()),
+            ignore_case: arguments.flag("ignoreCase")?,
+            literal: arguments.flag("literal")?,
+            context: arguments.count("context")?.unwrap_or(0).min(MAX_CONTEXT_LINES),
+            limit: arguments.limit(DEFAULT_LIMIT)?,
+        })
+    }
+
+    pub fn run(
+        &self,
+        workspace: &Workspace,
+        seen: &mut Fingerprints,
+        cancel: &Cancel,
+    ) -> Result<ToolOutput> {
+        let area = Area::new(workspace, &self.path)?;
+        let hunt = Hunt {
+            grep: self,
+            matcher: self.matcher()?,
+            cancel,
+            fingerprint: area.places.iter().all(|(_, place)| place.writable),
+            idle: Mutex::default(),
+            matches: 0.into(),
+            bytes: 0.into(),
+            files: Mutex::default(),
+        };
+        let folder = match area.places.as_slice() {
+            [(_, place)] if place.kind() != Some(FileKind::Folder) => {
+                let (dir, name) = place.file()?;
+                let searched = hunt.search(dir, name, || show_name(name));
+                check_cancel(cancel)?;
+                searched.at(&place.path)?;
+                place.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+            }
+            _ => {
+                self.search_area(&area, &hunt)?;
+                &area.path
+            }
+        };
+        let mut listing = self.render(hunt, |path, sha256| {
+            seen.record(&format!("{folder}/{path}"), sha256);
+        });
+        area.note_skipped(&mut listing);
+        Ok(listing.finish(area.path, "No matches found"))
+    }
+
+    fn matcher(&self) -> Result<RegexMatcher> {
+        RegexMatcherBuilder::new()
+            .case_insensitive(self.ignore_case)
+            .fixed_strings(self.literal)
+            .multi_line(true)
+            // So that `$` matches before CRLF too.
+            .crlf(true)
+            .line_terminator(Some(b'\n'))
+            .build(&self.pattern)
+            .map_err(|cause| Error::Invalid(format!("the pattern is not valid: {cause}")))
+    }
+
+    fn search_area(&self, area: &Area, hunt: &Hunt) -> Result<()> {
+        let pattern = self.glob.as_deref();
+        let excludes = pattern.and_then(|pattern| pattern.strip_prefix('!'));
+        let glob = excludes.or(pattern).map(|pattern| area.glob(pattern, false)).transpose()?;
+        area.search(hunt.cancel, &|| hunt.is_done(), &|candidate| {
+            let Candidate { dir, entry, path, is_ignored } = candidate;
+            let wanted = match &glob {
+                None => !is_ignored,
+                Some(glob) if excludes.is_none() => glob.matches(path),
+                Some(glob) => !is_ignored && !path.ancestors().any(|part| glob.matches(part)),
+            };
+            if wanted
+                && entry.kind == FileKind::File
+                && hunt.search(dir, &entry.name, || show_path(path)).is_err()
+            {
+                area.skip();
+            }
+        })
+    }
+
+    /// Only a file of which the model sees a line is fingerprinted.
+    fn render(&self, hunt: Hunt, mut record: impl FnMut(&str, String)) -> Listing {
+        let mut listing = Listing::default();
+        let (mut shown, mut any_cut) = (0, false);
+        'files: for (path, FileHits { lines, mut sha256 }) in hunt.files.into_inner() {
+            let mut last_match = None;
+            for line in lines {
+                let trails_a_match = last_match.is_some_and(|at| line.number - at <= self.context);
+                if shown == self.limit && (line.is_match || !trails_a_match) {
+                    break 'files;
+                }
+                let mark = if line.is_match { ':' } else { '-' };
+                let text = format!("{path}{mark}{}{mark} {}", line.number, line.text);
+                if !listing.push(&text, line.is_match) {
+                    break 'files;
+                }
+                any_cut |= line.is_cut;
+                if line.is_match {
+                    shown += 1;
+                    last_match = Some(line.number);
+                }
+                if let Some(sha256) = sha256.take() {
+                    record(&path, sha256);
+                }
+            }
+        }
+        if hunt.matches.into_inner() > self.limit {
+            listing.limit_reached(self.limit, "matches");
+        }
+        if any_cut {
+            listing.notice(format!("Some lines were cut at {MAX_LINE_CHARS} characters; use read"));
+        }
+        listing
+    }
+}
+
+/// One running search, shared by the walker's threads.
+struct Hunt<'a> {
+    grep: &'a Grep,
+    matcher: RegexMatcher,
+    cancel: &'a Cancel,
+    fingerprint: bool,
+    /// Buffers and regex caches, reused from file to file.
+    idle: Mutex<Vec<Box<(Searcher, RegexMatcher)>>>,
+    matches: AtomicUsize,
+    bytes: AtomicUsize,
+    files: Mutex<BTreeMap<String, FileHits>>,
+}
+
+struct FileHits {
+    lines: Vec<Line>,
+    sha256: Option<String>,
+}
+
+struct Line {
+    number: usize,
+    text: String,
+    is_match: bool,
+    is_cut: bool,
+}
+
+impl Hunt<'_> {
+    /// One match past the limit shows that there are more.
+    fn is_done(&self) -> bool {
+        self.matches.load(Relaxed) > self.grep.limit || self.bytes.load(Relaxed) > MAX_OUTPUT_BYTES
+    }
+
+    fn search(&self, dir: &Dir, name: &OsStr, path: impl Fn() -> String) -> io::Result<()> {
+        let (file, before) = open_regular(dir, name)?;
+        let idle = self.idle.lock().pop();
+        let mut worker = idle.unwrap_or_else(|| Box::new((self.searcher(), self.matcher.clone())));
+        let (searcher, matcher) = &mut *worker;
+        let mut sink = Lines { hunt: self, lines: Vec::new() };
+        let reader = Cancellable { file: &file, cancel: self.cancel };
+        let searched = searcher.search_reader(&*matcher, reader, &mut sink);
+        self.idle.lock().push(worker);
+        if !sink.lines.is_empty() {
+            let mut sha256 = None;
+            if self.fingerprint {
+                let hash = fingerprints::of_file(&file, &before)?;
+                // A write since the search began would vouch for content that was never shown.
+                let version = fingerprints::of_size_and_time;
+                sha256 = (version(&file.metadata()?) == version(&before)).then_some(hash);
+            }
+            self.files.lock().insert(path(), FileHits { lines: sink.lines, sha256 });
+        }
+        searched
+    }
+
+    fn searcher(&self) -> Searcher {
+        SearcherBuilder::new()
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(MAX_LOADED_BYTES as usize))
+            .before_context(self.grep.context)
+            .after_context(self.grep.context)
+            .build()
+    }
+}
+
+struct Lines<'a> {
+    hunt: &'a Hunt<'a>,
+    lines: Vec<Line>,
+}
+
+impl Lines<'_> {
+    fn push(&mut self, number: Option<u64>, bytes: &[u8], is_match: bool) {
+        let bytes = bytes.trim_end_with(|end| end == '\n' || end == '\r');
+        let whole = bytes[..bytes.len().min(MAX_LINE_CHARS * 4 + 1)].to_str_lossy();
+        let start = cut(&whole, MAX_LINE_CHARS);
+        let text = start.map_or_else(|| whole.to_string(), |start| format!("{start}... [cut]"));
+        self.hunt.bytes.fetch_add(text.len() + 1, Relaxed);
+        let number = number.unwrap_or_default() as usize;
+        self.lines.push(Line { number, text, is_match, is_cut: start.is_some() });
+    }
+}
+
+impl Sink for Lines<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch) -> io::Result<bool> {
+        self.push(found.line_number(), found.bytes(), true);
+        self.hunt.matches.fetch_add(1, Relaxed);
+        Ok(!self.hunt.is_done())
+    }
+
+    fn context(&mut self, _: &Searcher, near: &SinkContext) -> io::Result<bool> {
+        self.push(near.line_number(), near.bytes(), false);
+        Ok(true)
+    }
+}
+
+/// Lets Stop end the search of one huge file.
+struct Cancellable<'a> {
+    file: &'a File,
+    cancel: &'a Cancel,
+}
+
+impl Read for Cancellable<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        check_cancel(self.cancel).map_err(io::Error::other)?;
+        self.file.read(buffer)
+    }
+}

@@ -1,0 +1,194 @@
+use std::io::{self, BufRead, BufReader, Read as _, Seek};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use pidesk_protocol::workspace::{FileToolDetails, format_size};
+
+use super::{ToolError, ToolOutput, arguments::Arguments, output::MAX_OUTPUT_BYTES};
+use crate::{
+    Cancel, Error, Fingerprints, Workspace,
+    error::{At, Result, check_cancel},
+    files::read_up_to,
+    fingerprints::{self, MAX_LOADED_BYTES},
+    picture,
+    resolve::Spelling,
+    text::{self, SNIFF_BYTES},
+};
+
+const MAX_LINES: usize = 2000;
+/// How far into a file `offset` can reach. It bounds the time spent on a huge or sparse file.
+const MAX_SCANNED_BYTES: u64 = 4 << 30;
+
+#[derive(Clone, Debug)]
+pub(super) struct Read {
+    path: String,
+    first_line: usize,
+    limit: usize,
+}
+
+impl Read {
+    pub fn parse(arguments: Arguments) -> Result<Self, ToolError> {
+        Ok(Self {
+            path: arguments.text("path")?,
+            first_line: arguments.count("offset")?.unwrap_or(1).max(1),
+            limit: arguments.limit(MAX_LINES)?.min(MAX_LINES),
+        })
+    }
+
+    pub fn run(
+        &self,
+        workspace: &Workspace,
+        seen: &mut Fingerprints,
+        cancel: &Cancel,
+    ) -> Result<ToolOutput> {
+        let place =
+            workspace.resolve(workspace.without_mention(&self.path), Spelling::Forgiving)?;
+        let path = &place.path;
+        if place.kind().is_none() {
+            seen.forget(path);
+        }
+        let (mut file, metadata) = place.open()?;
+        let is_loaded = metadata.len() <= MAX_LOADED_BYTES;
+        let wanted = if is_loaded { MAX_LOADED_BYTES } else { SNIFF_BYTES as u64 };
+        let bytes = read_up_to(&file, &metadata, wanted).at(path)?;
+        if place.writable && is_loaded {
+            seen.record(path, fingerprints::sha256(&bytes));
+        } else if place.writable {
+            seen.record(path, fingerprints::of_size_and_time(&metadata));
+        }
+
+        if let Some(format) = picture::format_of(&bytes).filter(|_| is_loaded) {
+            return image_output(path, &bytes, format);
+        }
+        if text::is_binary(&bytes) {
+            let (path, bytes) = (path.clone(), metadata.len());
+            let note = format!("[{path} is a binary file of {}. Use bash.]", format_size(bytes));
+            return Ok(ToolOutput::new(note, FileToolDetails::Binary { path, bytes }));
+        }
+        if is_loaded {
+            let text = text::decode(&bytes);
+            let ends = count_line_ends(text.as_bytes());
+            let total = ends + usize::from(!text.is_empty() && !text.ends_with('\n'));
+            self.page(path, text.as_bytes(), Some(total), cancel)
+        } else {
+            file.rewind().at(path)?;
+            let mut decoder = DecodeReaderBytesBuilder::new();
+            let text = decoder.utf8_passthru(true).build(file.take(MAX_SCANNED_BYTES));
+            self.page(path, BufReader::new(text), None, cancel)
+        }
+    }
+
+    fn page(
+        &self,
+        path: &str,
+        mut reader: impl BufRead,
+        total: Option<usize>,
+        cancel: &Cancel,
+    ) -> Result<ToolOutput> {
+        let first = self.first_line;
+        skip_lines(&mut reader, first - 1, path, cancel)?;
+        if first > 1 && reader.fill_buf().at(path)?.is_empty() {
+            return Err(Error::Invalid(match total {
+                Some(total) => format!("offset {first} is past the end of {path} ({total} lines)"),
+                None => format!(
+                    "offset {first} is past the end of {path}, or of its first {}",
+                    format_size(MAX_SCANNED_BYTES)
+                ),
+            }));
+        }
+        let (mut text, lines, end) = take_lines(reader, self.limit).at(path)?;
+        let is_lossy = text.contains(char::REPLACEMENT_CHARACTER);
+        let next = first + lines;
+        let cap = format_size(MAX_OUTPUT_BYTES as u64);
+        if end == End::Bytes && lines == 0 {
+            let quoted = path.replace('\'', "'\\''");
+            text = format!(
+                "[Line {first} is longer than {cap}. Use bash: sed -n '{first}p' '{quoted}' | \
+                 head -c 4000]"
+            );
+        } else if end != End::File {
+            let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();
+            let cause = if end == End::Bytes { format!(" ({cap} limit)") } else { String::new() };
+            text += &format!(
+                "\n[Showing lines {first}-{}{of_total}{cause}. Use offset={next} to continue.]",
+                next - 1
+            );
+        }
+        if is_lossy {
+            text +=
+                "\n\n[\u{FFFD} may stand for bytes that are not UTF-8. edit leaves them intact.]";
+        }
+        let details = FileToolDetails::Read {
+            path: path.to_owned(),
+            first_line: first as u64,
+            lines: lines as u64,
+            total_lines: total.map(|total| total as u64),
+            truncated: end != End::File,
+        };
+        Ok(ToolOutput::new(text, details))
+    }
+}
+
+fn image_output(path: &str, bytes: &[u8], format: image::ImageFormat) -> Result<ToolOutput> {
+    let image = picture::fit(path, bytes, format)?;
+    let (mime_type, width, height) = (image.mime_type.clone(), image.width, image.height);
+    Ok(ToolOutput {
+        text: format!("Read image file [{mime_type}], shown at {width}x{height}"),
+        images: vec![image],
+        details: FileToolDetails::Image { path: path.to_owned(), mime_type, width, height },
+    })
+}
+
+fn count_line_ends(text: &[u8]) -> usize {
+    bstr::ByteSlice::find_iter(text, "\n").count()
+}
+
+fn skip_lines(reader: &mut impl BufRead, count: usize, path: &str, cancel: &Cancel) -> Result<()> {
+    let mut left = count;
+    while left > 0 {
+        check_cancel(cancel)?;
+        let buffer = reader.fill_buf().at(path)?;
+        if buffer.is_empty() {
+            break;
+        }
+        let mut used = buffer.len();
+        for end in bstr::ByteSlice::find_iter(buffer, "\n") {
+            left -= 1;
+            if left == 0 {
+                used = end + 1;
+                break;
+            }
+        }
+        reader.consume(used);
+    }
+    Ok(())
+}
+
+/// What ended a page.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    File,
+    Lines,
+    Bytes,
+}
+
+fn take_lines(reader: impl BufRead, limit: usize) -> io::Result<(String, usize, End)> {
+    // Past the cap by more than a line end, so that a cut line is never taken for a whole one.
+    let mut bytes = Vec::new();
+    reader.take(MAX_OUTPUT_BYTES as u64 + 2).read_to_end(&mut bytes)?;
+    let mut page = String::from_utf8_lossy(&bytes).into_owned();
+    let (mut length, mut lines, mut end) = (0, 0, End::File);
+    for line in page.split_inclusive('\n') {
+        if lines == limit {
+            end = End::Lines;
+            break;
+        }
+        if length + line.trim_end_matches('\n').len() > MAX_OUTPUT_BYTES {
+            end = End::Bytes;
+            break;
+        }
+        length += line.len();
+        lines += 1;
+    }
+    page.truncate(length);
+    Ok((page, lines, end))
+}
