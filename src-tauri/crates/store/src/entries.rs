@@ -81,9 +81,37 @@ impl Store {
         Ok(self.entries("SELECT line FROM entries WHERE step = ?1", [step])?.pop())
     }
 
-    pub fn last_turn_end(&self) -> Result<Option<Entry>> {
-        let sql = "SELECT line FROM entries WHERE kind IN ('user', 'turn_end') AND kind = 'turn_end' ORDER BY seq DESC LIMIT 1";
+    /// The newest prompt, end of a turn or rewind: what says how the last turn went.
+    pub fn last_turn_entry(&self) -> Result<Option<Entry>> {
+        let newest = [self.newest("user")?, self.newest("turn_end")?, self.newest("rewind")?];
+        Ok(newest.into_iter().flatten().max_by_key(|entry| entry.seq))
+    }
+
+    /// The first prompt of the last turn; steering adds others to it.
+    pub fn last_turn_start(&self) -> Result<Option<Seq>> {
+        let sql = "SELECT min(seq) FROM entries WHERE kind = 'user' AND seq > (
+            SELECT coalesce(max(seq), 0) FROM entries WHERE kind = 'turn_end' AND seq < (
+                SELECT max(seq) FROM entries WHERE kind = 'user'))";
+        Ok(self.column(sql, [])?.pop().flatten())
+    }
+
+    pub fn last_model(&self) -> Result<Option<String>> {
+        let sql = "SELECT line ->> 'model' FROM entries WHERE kind = 'assistant' ORDER BY seq DESC LIMIT 1";
+        Ok(self.column(sql, [])?.pop())
+    }
+
+    /// The newest Apply that wrote something and was not undone.
+    pub fn last_standing_apply(&self) -> Result<Option<Entry>> {
+        let sql = "SELECT line FROM entries WHERE kind = 'apply' AND line ->> '$.report.id' IS NOT NULL
+            AND seq NOT IN (SELECT line ->> 'apply' FROM entries WHERE kind = 'undo_apply' AND line -> '$.report.refused' = '[]')
+            ORDER BY seq DESC LIMIT 1";
         Ok(self.entries(sql, [])?.pop())
+    }
+
+    fn newest(&self, kind: &str) -> Result<Option<Entry>> {
+        Ok(self
+            .entries("SELECT line FROM entries WHERE kind = ?1 ORDER BY seq DESC LIMIT 1", [kind])?
+            .pop())
     }
 
     /// The first passage of a prompt or an answer that holds `text`, whatever its letter case.

@@ -61,6 +61,10 @@ impl Store {
         self.gate_rows("WHERE seq > ?1 ORDER BY seq LIMIT ?2", params![after, limit])
     }
 
+    pub fn was_run_anyway(&self, gate: Seq) -> Result<bool> {
+        Ok(self.gate_rows("WHERE seq = ?1", [gate])?.iter().any(|row| row.ran))
+    }
+
     fn gate_rows(&self, clauses: &str, params: impl rusqlite::Params) -> Result<Vec<GateRow>> {
         self.db.read(|db| {
             db.prepare_cached(&format!("SELECT {COLUMNS} FROM desk_gates {clauses}"))?

@@ -10,7 +10,7 @@ CREATE TABLE entries (
     line   TEXT NOT NULL
 );
 CREATE INDEX entries_by_step ON entries (step) WHERE step IS NOT NULL;
-CREATE INDEX entries_of_turns ON entries (kind, seq) WHERE kind IN ('user', 'turn_end');
+CREATE INDEX entries_by_kind ON entries (kind);
 CREATE TRIGGER entries_are_never_changed BEFORE UPDATE ON entries
 BEGIN SELECT RAISE(ABORT, 'entries are immutable'); END;
 CREATE TRIGGER entries_are_never_erased BEFORE DELETE ON entries

@@ -1,0 +1,77 @@
+use std::io;
+
+use pidesk_protocol::{
+    api::{ApiError, ErrorCode},
+    session::SessionId,
+};
+use pidesk_store::StoreError;
+
+/// Each message names the cause and, where there is one, the remedy.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Refused(String),
+    #[error("there is no session {0}")]
+    NoSession(SessionId),
+    #[error(
+        "no model is set up: {0}. Choose one in Settings, or set PI_PROVIDER, PI_MODEL and PI_API_KEY"
+    )]
+    NoModel(String),
+    #[error(
+        "the OS keyring cannot be used ({0}). Keep the key for this run only, or set it as an environment variable; PiDesk never writes a key to a file"
+    )]
+    NoKeyring(String),
+    #[error(
+        "the prompt has {length} characters and the limit is {limit}. Attach the text as a file, or raise limits.prompt_chars in the settings"
+    )]
+    PromptTooLong { length: usize, limit: usize },
+    #[error("the session is working; wait for it or stop it first")]
+    Busy,
+    #[error("stopped")]
+    Cancelled,
+    /// The window is closing while a command is held. The work stays pending for the next start.
+    #[error("PiDesk is closing")]
+    Closing,
+    #[error("could not {action}: {source}")]
+    Io { action: String, source: io::Error },
+    #[error("a background task failed: {0}")]
+    Task(#[from] tokio::task::JoinError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Export(#[from] pidesk_export::ExportError),
+    #[error(transparent)]
+    Model(#[from] pidesk_model::ModelError),
+    #[error(transparent)]
+    Jev(#[from] pidesk_jev::JevError),
+    #[error(transparent)]
+    Workspace(#[from] pidesk_workspace::Error),
+    #[error(transparent)]
+    History(#[from] pidesk_history::HistoryError),
+    #[error(transparent)]
+    Sandbox(#[from] pidesk_sandbox::SandboxError),
+}
+
+impl Error {
+    pub(crate) fn refused(reason: impl Into<String>) -> Self {
+        Self::Refused(reason.into())
+    }
+
+    /// `action` completes "could not …".
+    pub(crate) fn io(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
+        |source| Self::Io { action: action.into(), source }
+    }
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        let code = match error {
+            Error::NoModel(_) => Some(ErrorCode::NoModel),
+            Error::NoKeyring(_) => Some(ErrorCode::NoKeyring),
+            Error::PromptTooLong { .. } => Some(ErrorCode::PromptTooLong),
+            Error::Cancelled => Some(ErrorCode::Cancelled),
+            _ => None,
+        };
+        Self { message: error.to_string(), code }
+    }
+}

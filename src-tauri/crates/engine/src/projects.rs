@@ -1,0 +1,43 @@
+//! What is remembered about a project folder from one session to the next.
+
+use std::{collections::BTreeMap, fs, io, path::PathBuf};
+
+use pidesk_protocol::sandbox::Environment;
+use serde::{Deserialize, Serialize};
+
+use crate::{Config, Error, Result, files::replace_file};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ProjectMemory {
+    pub environment: Environment,
+    pub prepare_command: Option<String>,
+}
+
+impl Config {
+    fn projects_file(&self) -> PathBuf {
+        self.home.join("projects.json")
+    }
+
+    fn projects(&self) -> Result<BTreeMap<String, ProjectMemory>> {
+        let path = self.projects_file();
+        let read = fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
+        match read {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeMap::new()),
+            read => read.map_err(Error::io(format!("read {}", path.display()))),
+        }
+    }
+
+    pub(crate) fn project_memory(&self, project: &str) -> Result<ProjectMemory> {
+        Ok(self.projects()?.remove(project).unwrap_or_default())
+    }
+
+    pub(crate) fn save_project_memory(&self, project: &str, memory: &ProjectMemory) -> Result<()> {
+        let mut projects = self.projects()?;
+        projects.insert(project.to_owned(), memory.clone());
+        replace_file(&self.projects_file(), |file| {
+            serde_json::to_writer_pretty(file, &projects)
+                .map_err(|error| Error::io("remember the project")(error.into()))
+        })
+    }
+}

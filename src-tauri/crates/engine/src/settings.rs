@@ -1,0 +1,219 @@
+//! `settings.toml`, and the environment variables that win over it.
+
+use std::{fs, io, path::PathBuf};
+
+use pidesk_protocol::{
+    gate::RiskClass,
+    jev::{JevRoute, JevSettings},
+    model::{ModelSettings, Provider},
+    settings::Settings,
+};
+
+use crate::{Config, Error, Result, config::create_private_folder, files::replace_file};
+
+const VARIABLES: &[&str] = &[
+    "PI_PROVIDER",
+    "PI_MODEL",
+    "PI_BASE_URL",
+    "PI_API_KEY",
+    "TYPESAFE_API_KEY",
+    "TYPESAFE_BASE_URL",
+    "TYPESAFE_DEFAULT_MODEL",
+    "CLOUDFLARE_ACCOUNT_ID",
+    "CLOUDFLARE_API_TOKEN",
+    "CLOUDFLARE_GATEWAY_ID",
+    "JEV_GATEWAY_URL",
+    "JEV_GATEWAY_TOKEN",
+    "PIDESK_JEV_ROUTE",
+    "DOCKER_HOST",
+    "PIDESK_IMAGE",
+    "PIDESK_BUILD_NETWORK",
+    "PIDESK_BUILD_CA_FILE",
+];
+
+impl Config {
+    fn settings_file(&self) -> PathBuf {
+        self.home.join("settings.toml")
+    }
+
+    pub(crate) fn saved_settings(&self) -> Result<Settings> {
+        let path = self.settings_file();
+        let text = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
+            read => read.map_err(Error::io(format!("read {}", path.display())))?,
+        };
+        let in_file = |problem: String| Error::refused(format!("{}: {problem}", path.display()));
+        let settings = toml::from_str(&text).map_err(|error| in_file(error.to_string()))?;
+        validate(&settings).map_err(in_file)?;
+        Ok(settings)
+    }
+
+    pub(crate) fn save_settings(&self, settings: &Settings) -> Result<()> {
+        validate(settings).map_err(Error::Refused)?;
+        let text = toml::to_string(settings).map_err(|error| Error::refused(error.to_string()))?;
+        create_private_folder(&self.home).map_err(Error::io("create the data folder"))?;
+        replace_file(&self.settings_file(), |file| {
+            io::Write::write_all(file, text.as_bytes()).map_err(Error::io("save the settings"))
+        })
+    }
+
+    /// Read afresh each time, so that an edit reaches a session that is already open.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = self.saved_settings()?;
+        self.override_model(&mut settings.model)?;
+        self.override_jev(&mut settings.jev)?;
+        pidesk_sandbox::apply_env_overrides(&mut settings.sandbox, |name| {
+            self.variable(name).map(Into::into)
+        });
+        Ok(settings)
+    }
+
+    pub(crate) fn overriding_variables(&self) -> Vec<String> {
+        VARIABLES
+            .iter()
+            .filter(|name| self.variable(name).is_some())
+            .map(|&name| name.to_owned())
+            .collect()
+    }
+
+    fn override_model(&self, model: &mut ModelSettings) -> Result<()> {
+        let named = self.parsed::<Provider>("PI_PROVIDER")?;
+        if named.is_some() && model.provider.is_some() && named != model.provider {
+            // The saved model, address and prices belong to the other provider.
+            *model = ModelSettings { thinking: model.thinking, ..ModelSettings::default() };
+        }
+        let has_cloudflare =
+            self.variable("CLOUDFLARE_ACCOUNT_ID").and(self.variable("CLOUDFLARE_API_TOKEN"));
+        model.provider = named
+            .or(model.provider)
+            .or(self.variable("PI_BASE_URL").map(|_| Provider::OpenaiCompatible))
+            .or(has_cloudflare.map(|_| Provider::Cloudflare));
+        self.override_text("PI_MODEL", &mut model.model);
+        self.override_text("PI_BASE_URL", &mut model.base_url);
+        self.override_text("CLOUDFLARE_ACCOUNT_ID", &mut model.cloudflare_account_id);
+        self.override_text("CLOUDFLARE_GATEWAY_ID", &mut model.cloudflare_gateway_id);
+        Ok(())
+    }
+
+    fn override_jev(&self, jev: &mut JevSettings) -> Result<()> {
+        let named = self
+            .parsed::<JevRoute>("PIDESK_JEV_ROUTE")?
+            .or(self.variable("JEV_GATEWAY_URL").map(|_| JevRoute::JevGateway))
+            .or(self.variable("TYPESAFE_API_KEY").map(|_| JevRoute::Typesafe));
+        if named.is_some() && jev.route.is_some() && named != jev.route {
+            *jev = JevSettings::default();
+        }
+        jev.route =
+            named.or(jev.route).or(self.variable("TYPESAFE_BASE_URL").map(|_| JevRoute::Local));
+        match jev.route {
+            Some(JevRoute::JevGateway) => self.override_text("JEV_GATEWAY_URL", &mut jev.base_url),
+            Some(JevRoute::Typesafe | JevRoute::Local) => {
+                self.override_text("TYPESAFE_BASE_URL", &mut jev.base_url);
+                self.override_text("TYPESAFE_DEFAULT_MODEL", &mut jev.model);
+            }
+            Some(JevRoute::Cloudflare) => {
+                self.override_text("CLOUDFLARE_ACCOUNT_ID", &mut jev.cloudflare_account_id);
+                self.override_text("CLOUDFLARE_GATEWAY_ID", &mut jev.cloudflare_gateway_id);
+            }
+            Some(JevRoute::Openrouter | JevRoute::Vercel) | None => {}
+        }
+        Ok(())
+    }
+
+    fn override_text(&self, name: &str, setting: &mut String) {
+        if let Some(value) = self.variable(name) {
+            value.clone_into(setting);
+        }
+    }
+
+    fn parsed<T: std::str::FromStr<Err = String>>(&self, name: &str) -> Result<Option<T>> {
+        let value = self.variable(name).map(str::parse).transpose();
+        value.map_err(|problem| Error::refused(format!("{name}: {problem}")))
+    }
+}
+
+fn validate(settings: &Settings) -> std::result::Result<(), String> {
+    for class in RiskClass::ALL {
+        let threshold = settings.gate.thresholds.of(class);
+        if !(threshold > 0.0 && threshold <= 1.0) {
+            return Err(format!(
+                "gate.thresholds.{class} is {threshold}; use a probability above 0 and up to 1, such as 0.8"
+            ));
+        }
+    }
+    let limits = &settings.limits;
+    let counts = [
+        ("prompt_chars", limits.prompt_chars as u64),
+        ("output_chars", limits.output_chars as u64),
+        ("command_seconds", limits.command_seconds),
+        ("command_max_seconds", limits.command_max_seconds),
+        ("project_command_seconds", limits.project_command_seconds),
+        ("project_command_max_seconds", limits.project_command_max_seconds),
+    ];
+    if let Some((name, _)) = counts.iter().find(|(_, count)| *count == 0) {
+        return Err(format!("limits.{name} must be at least 1"));
+    }
+    match limits.session_cost_usd {
+        Some(cost) if !(cost.is_finite() && cost >= 0.0) => {
+            Err(format!("limits.session_cost_usd is {cost}, which is not an amount"))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Client;
+
+    fn settings(file: &str, variables: &[(&str, &str)]) -> Result<Settings> {
+        let home = tempfile::tempdir().unwrap();
+        fs::write(home.path().join("settings.toml"), file).unwrap();
+        let variables = variables.iter().map(|&(name, value)| (name.into(), value.into()));
+        Config::new(home.path().into(), Client::Cli, variables).settings()
+    }
+
+    const SAVED: &str = "[model]\nprovider = 'openai-compatible'\nmodel = 'mine'\nbase_url = 'http://127.0.0.1:1/v1'";
+
+    #[test]
+    fn another_provider_inherits_neither_address_nor_model() {
+        let model = settings(SAVED, &[("PI_PROVIDER", "moonshot")]).unwrap().model;
+        assert_eq!((model.model_id(), model.base_url.as_str()), ("kimi-k2.7-code", ""));
+    }
+
+    #[test]
+    fn the_environment_wins_unless_it_is_empty() {
+        let model =
+            settings(SAVED, &[("PI_MODEL", " theirs "), ("PI_BASE_URL", "")]).unwrap().model;
+        assert_eq!(
+            (model.model_id(), model.base_url.as_str()),
+            ("theirs", "http://127.0.0.1:1/v1")
+        );
+    }
+
+    #[test]
+    fn a_cloudflare_token_alone_does_not_turn_jev_on() {
+        let both =
+            settings("", &[("CLOUDFLARE_ACCOUNT_ID", "a"), ("CLOUDFLARE_API_TOKEN", "t")]).unwrap();
+        assert_eq!((both.model.provider, both.jev.route), (Some(Provider::Cloudflare), None));
+    }
+
+    #[test]
+    fn a_file_from_notepad_reads_like_a_clean_one() {
+        let notepad = format!("\u{feff}{}", SAVED.replace('\n', "\r\n"));
+        assert_eq!(settings(&notepad, &[]).unwrap(), settings(SAVED, &[]).unwrap());
+    }
+
+    #[test]
+    fn bad_settings_name_their_cause() {
+        let problem = |file, variables| settings(file, variables).unwrap_err().to_string();
+        assert!(
+            problem("[gate.thresholds]\ndestructive = 80", &[])
+                .contains("gate.thresholds.destructive is 80")
+        );
+        assert!(problem("[limits]\nprompt_chars = 'many'", &[]).contains("line 2"));
+        assert!(
+            problem("", &[("PI_PROVIDER", "nobody")]).contains("PI_PROVIDER: unknown provider")
+        );
+    }
+}

@@ -1,0 +1,46 @@
+//! The six file tools, which work from the host and need no container.
+
+use pidesk_protocol::{
+    entry::{CallStatus, Details},
+    model::Image,
+};
+use pidesk_workspace::{FileTool, ToolError};
+use serde_json::Value;
+
+use super::Outcome;
+use crate::{Result, blocking, runner::Runner};
+
+impl Runner {
+    pub(super) async fn run_file_tool(
+        &mut self,
+        tool: FileTool,
+        arguments: &Value,
+    ) -> Result<Outcome> {
+        let call = match FileTool::parse(tool.name(), arguments) {
+            Ok(call) => call,
+            Err(error) => return Ok(Outcome::new(CallStatus::Error, error.to_string())),
+        };
+        let (workspace, cancel) = (self.session.workspace()?, self.cancel.clone());
+        let mut seen = std::mem::take(&mut self.state.branch.fingerprints);
+        let ran = blocking(move || Ok((workspace.run(&call, &mut seen, &cancel), seen))).await;
+        let (output, mut seen) = ran.inspect_err(|_| self.state.distrust())?;
+        let fingerprints = seen.take_updates();
+        self.state.branch.fingerprints = seen;
+        let outcome = match output {
+            Ok(output) => Outcome {
+                images: output
+                    .images
+                    .into_iter()
+                    .map(|image| Image { mime: image.mime_type, data: image.base64 })
+                    .collect(),
+                details: Some(Details::File(output.details)),
+                ..Outcome::new(CallStatus::Ok, output.text)
+            },
+            Err(error @ ToolError::Stale { .. }) => {
+                Outcome::new(CallStatus::Stale, error.to_string())
+            }
+            Err(error) => Outcome::new(CallStatus::Error, error.to_string()),
+        };
+        Ok(Outcome { fingerprints, may_have_changed_files: tool.changes_files(), ..outcome })
+    }
+}

@@ -1,0 +1,270 @@
+//! The tools, and the order that every call keeps: verdict, intent, run, result, checkpoint.
+
+mod bash;
+mod facts;
+mod files;
+
+use std::time::{Duration, Instant};
+
+pub(crate) use bash::drop_old_spills;
+pub(crate) use facts::relative;
+use pidesk_protocol::{
+    entry::{Body, Call, CallResult, CallStatus, Details, Origin, Seq},
+    model::{Image, ToolCall},
+    workspace::Fingerprint,
+};
+use pidesk_store::{Commit, JobId};
+use pidesk_workspace::FileTool;
+use serde_json::{Value, json};
+
+use crate::{Result, runner::Runner, session::Pending};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Bash,
+    File(FileTool),
+}
+
+impl Tool {
+    /// `bash` and the six file tools.
+    pub fn of_workspace() -> impl Iterator<Item = Self> {
+        [Self::Bash].into_iter().chain(FileTool::ALL.map(Self::File))
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "bash" | "sandbox_bash" => Some(Self::Bash),
+            "sandbox_read_file" => Some(Self::File(FileTool::Read)),
+            "sandbox_write_file" => Some(Self::File(FileTool::Write)),
+            _ => FileTool::named(name).map(Self::File),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bash => "bash",
+            Self::File(tool) => tool.name(),
+        }
+    }
+
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Bash => bash::DESCRIPTION,
+            Self::File(tool) => tool.description(),
+        }
+    }
+
+    /// The JSON Schema of the arguments.
+    pub fn schema(self) -> Value {
+        match self {
+            Self::Bash => bash::schema(),
+            Self::File(tool) => tool.schema(),
+        }
+    }
+
+    /// Such a tool never runs twice. The others run again after a crash.
+    pub fn changes_files(self) -> bool {
+        match self {
+            Self::Bash => true,
+            Self::File(tool) => tool.changes_files(),
+        }
+    }
+}
+
+/// A call that has not begun.
+pub(crate) struct Request {
+    call: Call,
+    /// The inbox job that it stands for.
+    job: Option<JobId>,
+    /// The blocked or held `gate` entry that the person chose to run anyway.
+    overrides: Option<Seq>,
+    /// A timeout for commands that replaces the settings'.
+    command_seconds: Option<u64>,
+}
+
+impl Request {
+    fn new(call_id: String, name: &str, arguments: Value, origin: Origin) -> Self {
+        let name = Tool::named(name).map_or(name, |tool| tool.name()).to_owned();
+        Self {
+            call: Call { call_id, name, arguments, origin, gate: None },
+            job: None,
+            overrides: None,
+            command_seconds: None,
+        }
+    }
+
+    pub fn from_model(call: &ToolCall, command_seconds: Option<u64>) -> Self {
+        let arguments = match call.arguments.trim() {
+            "" => json!({}),
+            sent => serde_json::from_str(sent).unwrap_or_else(|_| sent.into()),
+        };
+        Self { command_seconds, ..Self::new(call.id.clone(), &call.name, arguments, Origin::Model) }
+    }
+
+    pub fn queued_command(
+        job: JobId,
+        command: &str,
+        origin: Origin,
+        overrides: Option<Seq>,
+    ) -> Self {
+        Self {
+            job: Some(job),
+            overrides,
+            ..Self::new(format!("job-{job}"), "bash", json!({ "command": command }), origin)
+        }
+    }
+
+    /// The intent takes the job out of the inbox, so that it can never be started again.
+    fn append_intent(
+        &self,
+        commit: &mut Commit,
+        gate: Option<Seq>,
+    ) -> pidesk_store::Result<pidesk_protocol::entry::Entry> {
+        self.job.map(|job| commit.dequeue(job)).transpose()?;
+        commit.append(Body::ToolCall(Box::new(Call { gate, ..self.call.clone() })))
+    }
+}
+
+/// What a call came to.
+pub(crate) struct Outcome {
+    status: CallStatus,
+    text: String,
+    images: Vec<Image>,
+    details: Option<Details>,
+    fingerprints: Vec<Fingerprint>,
+    may_have_changed_files: bool,
+}
+
+impl Outcome {
+    pub fn new(status: CallStatus, text: impl Into<String>) -> Self {
+        Self {
+            status,
+            text: text.into(),
+            images: Vec::new(),
+            details: None,
+            fingerprints: Vec::new(),
+            may_have_changed_files: false,
+        }
+    }
+
+    pub fn after_changes(self) -> Self {
+        Self { may_have_changed_files: true, ..self }
+    }
+}
+
+impl Runner {
+    pub async fn call_directly(
+        &mut self,
+        name: &str,
+        arguments: Value,
+        origin: Origin,
+    ) -> Result<CallResult> {
+        self.revalidate_s3_if_stale().await?;
+        let call_id = format!("direct-{}", self.session.store.head()?.seq);
+        self.run_call(Request::new(call_id, name, arguments, origin)).await
+    }
+
+    /// Whatever the tool does, the call ends with one result. An error means that none could be recorded.
+    pub async fn run_call(&mut self, request: Request) -> Result<CallResult> {
+        let tool = Tool::named(&request.call.name);
+        if tool.is_some_and(Tool::changes_files)
+            && let Err(error) = self.finish_saving().await
+        {
+            let text = format!(
+                "This call was not run, because the files could not be saved for undo first: {error}"
+            );
+            return self.skip_call(&request, text);
+        }
+        if tool == Some(Tool::Bash) {
+            return self.run_command(request).await;
+        }
+        let [seq] = self.record(|commit| Ok([request.append_intent(commit, None)?]))?;
+        self.execute(seq, &request.call).await
+    }
+
+    /// Runs a call other than a command, whose intent is the entry `seq`.
+    pub async fn execute(&mut self, seq: Seq, call: &Call) -> Result<CallResult> {
+        let started = Instant::now();
+        let outcome = match Tool::named(&call.name) {
+            Some(Tool::File(tool)) => self.run_file_tool(tool, &call.arguments).await,
+            Some(Tool::Bash) | None => {
+                let known: Vec<_> = Tool::of_workspace().map(Tool::name).collect();
+                Ok(Outcome::new(
+                    CallStatus::Error,
+                    format!(
+                        "There is no tool named {:?}. Use one of: {}.",
+                        call.name,
+                        known.join(", ")
+                    ),
+                ))
+            }
+        };
+        let outcome =
+            outcome.unwrap_or_else(|error| Outcome::new(CallStatus::Error, error.to_string()));
+        self.settle(seq, call, outcome, started.elapsed())
+    }
+
+    /// Gives a call its intent and its result at once, without running it.
+    pub fn skip_call(&mut self, request: &Request, text: String) -> Result<CallResult> {
+        let gate = self.open_gate_of(request).map(|open| open.seq);
+        self.end_unrun(request, |_| Ok(gate), Outcome::new(CallStatus::NotRun, text))
+    }
+
+    /// `verdict` may append the entries that come first, and returns the `gate` entry.
+    fn end_unrun(
+        &mut self,
+        request: &Request,
+        verdict: impl FnOnce(&mut Commit) -> pidesk_store::Result<Option<Seq>>,
+        outcome: Outcome,
+    ) -> Result<CallResult> {
+        let mut settled = None;
+        self.record(|commit| {
+            let gate = verdict(commit)?;
+            let intent = request.append_intent(commit, gate)?;
+            let result =
+                settled.insert(result_of(intent.seq, &request.call, outcome, Duration::ZERO));
+            Ok([intent, commit.append(Body::ToolResult(Box::new(result.clone())))?])
+        })?;
+        settled.ok_or(crate::Error::Cancelled)
+    }
+
+    /// Commits the result with its checkpoint marked pending, and starts that checkpoint.
+    pub fn settle(
+        &mut self,
+        seq: Seq,
+        call: &Call,
+        outcome: Outcome,
+        duration: Duration,
+    ) -> Result<CallResult> {
+        let checkpoint = outcome.may_have_changed_files && self.session.history.is_some();
+        let result = result_of(seq, call, outcome, duration);
+        self.record(|commit| {
+            commit.clear_stream()?;
+            if checkpoint {
+                commit.update(|pending: &mut Pending| pending.checkpoint = Some(seq))?;
+            }
+            Ok([commit.append(Body::ToolResult(Box::new(result.clone())))?])
+        })?;
+        if checkpoint {
+            self.start_checkpoint(seq);
+        }
+        self.session.layout.touch();
+        Ok(result)
+    }
+}
+
+fn result_of(seq: Seq, call: &Call, outcome: Outcome, duration: Duration) -> CallResult {
+    let Outcome { status, text, images, details, fingerprints, .. } = outcome;
+    let (call_id, name) = (call.call_id.clone(), call.name.clone());
+    CallResult {
+        call: seq,
+        call_id,
+        name,
+        status,
+        text,
+        duration_ms: duration.as_millis() as u64,
+        images,
+        details,
+        fingerprints,
+    }
+}
