@@ -10,4 +10,5 @@ pub mod model;
 pub mod sandbox;
 pub mod session;
 pub mod settings;
+pub mod window;
 pub mod workspace;
