@@ -1,5 +1,7 @@
 //! Transcripts, logs and audit bundles that others can read and verify.
 
+pub mod sheet;
+
 use std::io::{self, Write};
 
 use pidesk_protocol::{api::ExportFormat, session::SessionId};
