@@ -1,13 +1,17 @@
 //! Puts the two judges' readings together.
 
-use pidesk_protocol::gate::{BuiltinReading, GateCheck, GateSettings, Verdict};
+use pidesk_jev::JevClient;
+use pidesk_protocol::gate::{GateCheck, GateSettings, Thresholds, Verdict};
 use pidesk_protocol::ledger::CallRecord;
 
-use crate::{Permit, WorkspaceFacts};
+use crate::builtin::{self, UserRules};
+use crate::{Permit, WorkspaceFacts, jev};
 
 /// Cheap to make: build a new one when the settings change.
 pub struct Gate {
-    settings: GateSettings,
+    thresholds: Thresholds,
+    user_rules: UserRules,
+    jev: Option<JevClient>,
 }
 
 #[derive(Debug)]
@@ -21,28 +25,33 @@ pub struct Judgement {
 
 impl Gate {
     /// `jev` is the Jev client, when one is configured.
-    pub fn new<Client>(settings: GateSettings, _jev: Option<Client>) -> Self {
-        Self { settings }
+    pub fn new(settings: GateSettings, jev: Option<JevClient>) -> Self {
+        Self {
+            thresholds: settings.thresholds,
+            user_rules: UserRules::new(&settings.rules),
+            jev: jev.filter(|_| !settings.builtin_only),
+        }
     }
 
-    pub async fn check(&self, command: &str, _facts: &dyn WorkspaceFacts) -> Judgement {
-        let builtin = BuiltinReading {
-            verdict: Verdict::Block,
-            rule: None,
-            class: None,
-            reason: Some("no rules are loaded".to_owned()),
-            version: String::new(),
-            micros: 0,
+    pub async fn check(&self, command: &str, facts: &dyn WorkspaceFacts) -> Judgement {
+        let (builtin, scripts) = builtin::judge(command, facts, &self.user_rules);
+        let (jev, calls) = match self.jev.as_ref().filter(|_| !builtin.allowed_by_person()) {
+            Some(client) => {
+                let (reading, calls) = jev::judge(client, command, facts.cwd(), &scripts).await;
+                (Some(reading), calls)
+            }
+            None => (None, Vec::new()),
         };
-        let check = GateCheck {
+        let mut check = GateCheck {
             verdict: builtin.verdict,
             command: command.to_owned(),
             builtin,
-            jev: None,
-            thresholds: self.settings.thresholds,
-            scripts: Vec::new(),
+            jev,
+            thresholds: self.thresholds,
+            scripts: scripts.into_iter().map(|script| script.seen).collect(),
         };
+        check.verdict = check.verdict_under(&self.thresholds);
         let permit = (check.verdict == Verdict::Pass).then(|| Permit::new(command));
-        Judgement { check, permit, calls: Vec::new() }
+        Judgement { check, permit, calls }
     }
 }

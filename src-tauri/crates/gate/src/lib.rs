@@ -1,10 +1,13 @@
 //! The command gate: built-in rules, Jev and verdicts.
 
+mod builtin;
 mod facts;
 mod gate;
+mod jev;
 mod limits;
 mod permit;
 
+pub use builtin::rules::{Rule, all as rules};
 pub use facts::{FileContent, NoWorkspace, Ownership, WORKSPACE, WorkspaceFacts};
 pub use gate::{Gate, Judgement};
 pub use permit::{Permit, ScriptChanged};

@@ -1,0 +1,91 @@
+//! The built-in judge: works out what a command would do, and holds that against the rules.
+
+mod code;
+mod loss;
+mod options;
+mod paths;
+mod pattern;
+mod programs;
+pub mod rules;
+mod shell;
+mod sql;
+mod syntax;
+mod text;
+mod user_rules;
+
+use std::time::Instant;
+
+use pidesk_protocol::gate::{BuiltinReading, RuleAction, ScriptSeen, Verdict};
+
+use self::shell::{Finding, Language, Outcome};
+pub use self::syntax::without_comments;
+pub use self::user_rules::UserRules;
+use crate::WorkspaceFacts;
+
+const UNREADABLE: &str = "unreadable";
+
+/// A workspace file that the command runs.
+#[derive(Debug)]
+pub struct Script {
+    pub seen: ScriptSeen,
+    content: String,
+    language: Language,
+}
+
+impl Script {
+    pub fn without_comments(&self) -> String {
+        match self.language {
+            Language::Shell => without_comments(&self.content),
+            Language::Code(dialect) => code::without_comments(dialect, &self.content),
+            Language::Sql | Language::Other => self.content.clone(),
+        }
+    }
+}
+
+pub fn judge(
+    command: &str,
+    facts: &dyn WorkspaceFacts,
+    user_rules: &UserRules,
+) -> (BuiltinReading, Vec<Script>) {
+    let started = Instant::now();
+    let Outcome { finding, scripts, allowed_by, uncovered } =
+        shell::follow(command, facts, user_rules);
+    let blocked_whole = user_rules
+        .naming(RuleAction::Block, command)
+        .map(|pattern| Finding::UserRule(pattern.to_owned()));
+    let allowed_whole = user_rules.naming(RuleAction::Allow, command);
+    let allowed =
+        allowed_whole.or(allowed_by.as_deref().filter(|_| !uncovered && finding.is_none()));
+    let (verdict, rule, class, reason) = match (blocked_whole.or(finding), allowed) {
+        (Some(Finding::UserRule(pattern)), _) => {
+            (Verdict::Block, Some(BuiltinReading::USER_BLOCK), None, Some(pattern))
+        }
+        (_, Some(pattern)) => (
+            Verdict::Pass,
+            Some(BuiltinReading::USER_ALLOW),
+            None,
+            Some(format!("user rule: {pattern}")),
+        ),
+        (Some(Finding::Rule(rule)), _) => {
+            (Verdict::Block, Some(rule.id.as_str()), Some(rule.class), Some(rule.reason.clone()))
+        }
+        (Some(Finding::Unreadable(why)), _) => {
+            (Verdict::Block, Some(UNREADABLE), None, Some(why.to_string()))
+        }
+        (None, None) => (Verdict::Pass, None, None, None),
+    };
+    let scripts = scripts.into_iter().map(|script| Script {
+        seen: ScriptSeen { path: script.path, sha256: script.sha256 },
+        content: script.content.to_string(),
+        language: script.language,
+    });
+    let reading = BuiltinReading {
+        verdict,
+        rule: rule.map(str::to_owned),
+        class,
+        reason,
+        version: rules::version().to_owned(),
+        micros: u64::try_from(started.elapsed().as_micros()).unwrap_or(u64::MAX),
+    };
+    (reading, scripts.collect())
+}

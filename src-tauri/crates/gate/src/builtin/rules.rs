@@ -1,0 +1,115 @@
+//! The rules, which are the TOML files of `rules/`.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use pidesk_protocol::gate::RiskClass;
+use serde::Deserialize;
+
+use super::pattern::Pattern;
+use super::programs::Call;
+
+const SOURCES: [&str; 1] = [include_str!("../../rules/effects.toml")];
+
+/// Something that the interpreter can find a command to do. Each has one rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    DeleteWorkspace,
+    DeleteProjectFolder,
+    DeleteFileClass,
+    DeleteRepository,
+    DeleteDatabase,
+    DeleteHome,
+    DeleteSystem,
+    DeleteThroughUnsetVariable,
+    DeleteRemote,
+    Shred,
+    OverwriteSystem,
+    WriteDisk,
+    BreakPermissions,
+    ForkBomb,
+    DiscardChanges,
+    CleanUntracked,
+    ExpireHistory,
+    DropData,
+    ChangeAllRows,
+    RunDownload,
+    RunEncoded,
+    RemoteShell,
+    SendFiles,
+    SendSecrets,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub id: String,
+    pub class: RiskClass,
+    pub reason: String,
+    effect: Option<Effect>,
+    /// Uses of a program that have this effect in themselves; see [`Pattern`].
+    #[serde(default)]
+    commands: Vec<String>,
+    /// Commands that this rule must block.
+    pub blocks: Vec<String>,
+    /// Commands that no rule may block.
+    pub passes: Vec<String>,
+}
+
+static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct File {
+        rule: Vec<Rule>,
+    }
+    SOURCES
+        .iter()
+        .flat_map(|source| toml::from_str::<File>(source).expect("valid rules").rule)
+        .collect()
+});
+
+static BY_PROGRAM: LazyLock<HashMap<&str, Vec<(&str, &Rule)>>> = LazyLock::new(|| {
+    let mut index = HashMap::<_, Vec<_>>::new();
+    for rule in all() {
+        for command in &rule.commands {
+            let (programs, arguments) = command.split_once(' ').unwrap_or((command, ""));
+            programs
+                .split('|')
+                .for_each(|program| index.entry(program).or_default().push((arguments, rule)));
+        }
+    }
+    index
+});
+
+pub fn all() -> &'static [Rule] {
+    &RULES
+}
+
+pub fn for_effect(effect: Effect) -> &'static Rule {
+    all().iter().find(|rule| rule.effect == Some(effect)).expect("a rule for each effect")
+}
+
+pub fn for_call(call: &Call) -> Option<&'static Rule> {
+    // `mkfs.ext4` is `mkfs`.
+    let candidates =
+        BY_PROGRAM.get(call.name).or_else(|| BY_PROGRAM.get(call.name.split('.').next()?))?;
+    if call.changes_nothing() {
+        return None;
+    }
+    candidates
+        .iter()
+        .find(|(arguments, _)| Pattern(arguments).matches(call.args))
+        .map(|(_, rule)| *rule)
+}
+
+/// The crate's version and a digest of the rules.
+pub fn version() -> &'static str {
+    static VERSION: LazyLock<String> = LazyLock::new(|| {
+        format!(
+            "{}+{}",
+            env!("CARGO_PKG_VERSION"),
+            &crate::permit::sha256(SOURCES.concat().as_bytes())[..8]
+        )
+    });
+    &VERSION
+}

@@ -1,0 +1,167 @@
+//! The files as the command would leave them, step by step.
+
+use super::Shell;
+use crate::builtin::loss::{self, Reach};
+use crate::builtin::paths::{self, is_within};
+use crate::builtin::rules::Effect;
+use crate::builtin::text::{MAX_FILES, Origin, is_hole, without_unset};
+use crate::limits::{STEP_WORK, Unreadable};
+
+/// As on Linux.
+const MAX_LINKS_FOLLOWED: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
+
+impl Shell<'_> {
+    pub fn cwd(&self) -> &str {
+        &self.scope.cwd
+    }
+
+    pub fn change_directory(&mut self, path: &str) {
+        let cwd = self.resolve(path);
+        let old = std::mem::replace(&mut self.scope.cwd, cwd);
+        self.spend(old.len());
+        self.set("OLDPWD", &old);
+    }
+
+    /// The absolute path, through the links that the command has made.
+    pub fn resolve(&self, path: &str) -> String {
+        let mut path = paths::absolute(&self.scope.cwd, path);
+        for _ in 0..if self.links.is_empty() || path.len() > MAX_PATH_BYTES {
+            0
+        } else {
+            MAX_LINKS_FOLLOWED
+        } {
+            let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+            let mut linked = ends.filter_map(|end| Some((self.links.get(&path[..end])?, end)));
+            let Some((target, end)) = linked.next() else { break };
+            path = paths::absolute("/", &format!("{target}{}", &path[end..]));
+        }
+        path
+    }
+
+    pub fn link(&mut self, name: &str, target: &str) {
+        let name = paths::absolute(&self.scope.cwd, name);
+        self.links.insert(name, self.resolve(target));
+    }
+
+    pub fn record_move(&mut self, from: &str, to: &str) {
+        let from = self.original(self.resolve(from));
+        self.moved.push((self.resolve(to), from));
+    }
+
+    fn original(&mut self, path: String) -> String {
+        self.spend(self.moved.len());
+        let moved = self.moved.iter().rev().find(|(new, _)| is_within(&path, new));
+        moved.map_or_else(|| path.clone(), |(new, old)| format!("{old}{}", &path[new.len()..]))
+    }
+
+    pub fn record_download(&mut self, folder: &str) {
+        self.downloaded_folders.push(self.resolve(folder));
+    }
+
+    /// What the command itself has written to `path`.
+    pub fn written(&self, path: &str) -> Option<&str> {
+        if self.written.is_empty() {
+            return None;
+        }
+        self.written.get(&self.resolve(path)).map(String::as_str)
+    }
+
+    /// A file's content. One that is already there is a hole, which is filled only if it is run.
+    pub fn read(&mut self, path: &str) -> String {
+        let path = self.resolve(path);
+        if paths::is_remote_socket(&path) {
+            return Origin::REMOTE.hole();
+        }
+        if let Some(content) = self.written.get(&path).cloned() {
+            return if self.spend(content.len()) { content } else { String::new() };
+        }
+        if path.starts_with("/dev/") && !paths::is_disk(&path) {
+            return if path == "/dev/null" { String::new() } else { Origin::PLAIN.hole() };
+        }
+        let origin = Origin::LOCAL | Origin::SECRET.when(paths::is_secret(&path));
+        self.spend(self.files_read.len() + path.len());
+        let number =
+            self.files_read.iter().position(|read| *read == path).unwrap_or(self.files_read.len());
+        if number >= MAX_FILES {
+            return (origin | Origin::ENCODED).hole();
+        }
+        if number == self.files_read.len() {
+            self.files_read.push(path);
+        }
+        origin.file_hole(number)
+    }
+
+    pub fn write(&mut self, path: &str, content: &str, append: bool) {
+        let resolved = self.resolve(path);
+        if paths::is_remote_socket(&resolved) {
+            return self.send(content);
+        }
+        if let Some(body) = self.process_outputs.get(&resolved).cloned() {
+            self.subshell(|shell| shell.statement(&body, content));
+        }
+        if let Some(effect) = loss::of_writing(self.facts, &resolved, append, content) {
+            self.note(effect);
+        }
+        if resolved != "/dev/null" {
+            let before = if append { self.read(&resolved) } else { String::new() };
+            // A hole at the end of a file is taken to end in a new line.
+            let joint = if before.ends_with(is_hole) && !content.is_empty() { "\n" } else { "" };
+            self.spend(content.len());
+            self.written.insert(resolved, before + joint + content);
+        }
+    }
+
+    /// Notes that `data` goes to another machine.
+    pub fn send(&mut self, data: &str) {
+        let origin = Origin::of(data);
+        if origin.any(Origin::SHELL) {
+            self.note(Effect::RemoteShell);
+        } else if origin.any(Origin::SECRET) {
+            self.note(Effect::SendSecrets);
+        } else if origin.any(Origin::LOCAL) {
+            self.note(Effect::SendFiles);
+        }
+    }
+
+    /// Notes that a file or folder goes to another machine.
+    pub fn upload(&mut self, path: &str) {
+        let secret = paths::is_secret(&self.resolve(path));
+        self.send(&(Origin::LOCAL | Origin::SECRET.when(secret)).hole());
+    }
+
+    /// Notes the loss of what `paths` names, one to a line.
+    pub fn destroy(&mut self, paths: &str, reach: Reach) {
+        for path in paths.lines().filter(|path| !path.is_empty()) {
+            if let Some(effect) = self.loss(path, reach) {
+                self.note(effect);
+            }
+        }
+    }
+
+    pub fn loss(&mut self, path: &str, reach: Reach) -> Option<Effect> {
+        if path.len() > MAX_PATH_BYTES * 4 {
+            self.give_up(Unreadable::TooComplex);
+        }
+        if !self.spend(STEP_WORK + self.moved.len() + self.scope.cwd.len()) {
+            return None;
+        }
+        let bare = without_unset(path);
+        if reach == Reach::Tree && bare != path && matches!(bare.as_str(), "/" | "/*") {
+            return Some(Effect::DeleteThroughUnsetVariable);
+        }
+        // Removing a link leaves its target.
+        let named = paths::absolute(&self.scope.cwd, path);
+        if !path.ends_with('/') && self.links.contains_key(&named) {
+            return loss::of_removing(self.facts, &named, reach);
+        }
+        let resolved = self.resolve(path);
+        let moved_into =
+            self.moved.iter().filter(|(new, _)| is_within(new, resolved.trim_end_matches("/*")));
+        let mut lost: Vec<_> = moved_into.map(|(_, old)| old.clone()).collect();
+        lost.extend([self.original(resolved.clone()), resolved]);
+        lost.dedup();
+        self.spend(lost.len() * STEP_WORK);
+        lost.iter().find_map(|path| loss::of_removing(self.facts, path, reach))
+    }
+}

@@ -1,0 +1,84 @@
+//! Redirections. A descriptor is the file `/dev/fd/N`, linked to whatever it was opened on.
+
+use super::Shell;
+use crate::builtin::paths;
+use crate::builtin::rules::Effect;
+use crate::builtin::syntax::{Part, Redirect, RedirectKind, Statement};
+
+impl Shell<'_> {
+    pub(super) fn new_descriptor(&mut self) -> usize {
+        self.last_descriptor += 1;
+        self.last_descriptor
+    }
+
+    pub(super) fn redirected(
+        &mut self,
+        body: &Statement,
+        redirects: &[Redirect],
+        stdin: &str,
+    ) -> String {
+        let mut input = stdin.to_owned();
+        let mut sink: Option<String> = None;
+        for redirect in redirects {
+            let mut target = self.expand_whole(&redirect.target, stdin);
+            let descriptor = self.descriptor(redirect);
+            let alias = format!("/dev/fd/{descriptor}");
+            match redirect.kind {
+                RedirectKind::Text if descriptor == 0 => input = target + "\n",
+                RedirectKind::Text => {
+                    self.links.remove(&alias);
+                    self.written.insert(alias, target + "\n");
+                }
+                _ if target == "-" => {}
+                kind => {
+                    let copied = target.trim_end_matches('-').parse::<usize>().ok();
+                    match copied.filter(|_| {
+                        matches!(kind, RedirectKind::CopyInput | RedirectKind::CopyOutput)
+                    }) {
+                        Some(1) if sink.is_some() => target = sink.clone().unwrap_or_default(),
+                        Some(0) if descriptor == 1 => target = self.resolve("/dev/fd/0"),
+                        Some(other) => target = format!("/dev/fd/{other}"),
+                        None if kind == RedirectKind::Read => {}
+                        None => self.write(&target, "", kind == RedirectKind::Append),
+                    }
+                    match descriptor {
+                        0 => input = self.read(&target),
+                        // Errors stay out of the way: `>&2` does not redirect data anywhere.
+                        2 => {}
+                        1 => sink = Some(target),
+                        _ => drop(self.links.insert(alias, self.resolve(&target))),
+                    }
+                }
+            }
+        }
+        let output = self.statement(body, &input);
+        let Some(sink) = sink else { return output };
+        if is_bare_exec(body) && paths::is_remote_socket(&self.resolve(&sink)) {
+            self.note(Effect::RemoteShell);
+        }
+        if matches!(sink.as_str(), "/dev/stdout" | "/dev/fd/1") {
+            return output;
+        }
+        self.write(&sink, &output, true);
+        String::new()
+    }
+
+    fn descriptor(&mut self, redirect: &Redirect) -> usize {
+        let reads = matches!(
+            redirect.kind,
+            RedirectKind::Read | RedirectKind::CopyInput | RedirectKind::Text
+        );
+        let Some(name) = &redirect.descriptor else { return usize::from(!reads) };
+        name.parse().unwrap_or_else(|_| {
+            let descriptor = self.new_descriptor();
+            self.set(name.trim_matches(['{', '}']), &descriptor.to_string());
+            descriptor
+        })
+    }
+}
+
+/// `exec` alone redirects the shell itself.
+fn is_bare_exec(body: &Statement) -> bool {
+    let Statement::Simple { words, .. } = body else { return false };
+    matches!(&words[..], [word] if matches!(&word[..], [Part::Text(name)] if name == "exec"))
+}

@@ -1,0 +1,214 @@
+//! Bash source to a small tree. `tree-sitter-bash` finds the structure; words are read here.
+
+mod lower;
+mod word;
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+use std::time::Instant;
+
+use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
+
+use crate::limits::{MAX_PARSE_TIME, MAX_SCRIPT_BYTES, Unreadable};
+
+/// The grammar's scanner keeps open here-documents in a fixed buffer that must not fill.
+const MAX_HEREDOC_DELIMITER_BYTES: usize = 700;
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Simple {
+        assignments: Vec<Assignment>,
+        words: Vec<Word>,
+    },
+    Sequence(Vec<Statement>),
+    Pipeline(Vec<Statement>),
+    Subshell(Box<Statement>),
+    /// May or may not run.
+    Branch(Box<Statement>),
+    For {
+        variable: String,
+        words: Option<Vec<Word>>,
+        body: Box<Statement>,
+    },
+    Case {
+        subject: Vec<Word>,
+        arms: Vec<(Vec<Word>, Statement)>,
+        falls_through: bool,
+    },
+    Function {
+        name: String,
+        body: Rc<Statement>,
+    },
+    Redirected(Box<Statement>, Vec<Redirect>),
+    /// A test or arithmetic: only its substitutions matter.
+    Expansion(Word),
+}
+
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub name: String,
+    pub append: bool,
+    pub array: bool,
+    pub words: Vec<Word>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Redirect {
+    /// A number, or the variable of `{name}>file`.
+    pub descriptor: Option<String>,
+    pub kind: RedirectKind,
+    pub target: Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RedirectKind {
+    Read,
+    Write,
+    Append,
+    CopyInput,
+    CopyOutput,
+    /// A here-document or here-string.
+    Text,
+}
+
+pub type Word = Vec<Part>;
+
+#[derive(Clone, Debug)]
+pub enum Part {
+    Text(String),
+    Home,
+    /// An unquoted `{`, `,` or `}`, until braces are expanded.
+    Brace(char),
+    Parameter {
+        name: String,
+        index: Option<String>,
+        operator: String,
+        operand: Word,
+        quoted: bool,
+    },
+    Command {
+        body: Rc<Statement>,
+        quoted: bool,
+    },
+    Arithmetic(Word),
+    ProcessInput(Rc<Statement>),
+    ProcessOutput(Rc<Statement>),
+}
+
+/// `depth` is how deeply the source is already nested.
+pub fn parse(source: &str, depth: usize) -> Result<Statement, Unreadable> {
+    let tree = parse_tree(source)?;
+    lower::Lowering::new(source, tree.root_node(), depth).statement(tree.root_node())
+}
+
+/// `source` without its comments, or as it is if it cannot be parsed.
+pub fn without_comments(source: &str) -> String {
+    let Ok(tree) = parse_tree(source) else { return source.to_owned() };
+    let mut kept = String::new();
+    let mut from = 0;
+    let mut cursor = tree.walk();
+    loop {
+        let node = cursor.node();
+        let before = source.get(from..node.start_byte()).unwrap_or_default();
+        if node.kind() == "comment" && starts_a_word(source, node.start_byte()) {
+            kept.push_str(before.trim_end_matches([' ', '\t']));
+            from = node.end_byte();
+        }
+        if !cursor.goto_first_child() {
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return (kept + source.get(from..).unwrap_or_default()).trim().to_owned();
+                }
+            }
+        }
+    }
+}
+
+/// Bash begins a comment only where a word could begin; the grammar is less strict.
+fn starts_a_word(source: &str, at: usize) -> bool {
+    let mut before = &source.as_bytes()[..at];
+    while let Some(joined) = before.strip_suffix(b"\\\n") {
+        before = joined;
+    }
+    let escapes = before.iter().rev().skip(1).take_while(|&&byte| byte == b'\\').count();
+    before.last().is_none_or(|last| b" \t\n;&|()`".contains(last) && escapes % 2 == 0)
+}
+
+fn parse_tree(source: &str) -> Result<Tree, Unreadable> {
+    if source.len() > MAX_SCRIPT_BYTES {
+        return Err(Unreadable::TooLong);
+    }
+    if source.contains('\0') {
+        return Err(Unreadable::Syntax);
+    }
+    if heredoc_load(source) > MAX_HEREDOC_DELIMITER_BYTES {
+        return Err(Unreadable::TooComplex);
+    }
+    // Only ASCII has meaning to bash, and the grammar's scanner is not safe with the rest.
+    let mut bytes: Vec<u8> = source.bytes().map(|b| if b.is_ascii() { b } else { b'x' }).collect();
+    bytes.push(b'\n');
+    run_parser(&bytes).or_else(|_| {
+        mask_grammar_gaps(&mut bytes);
+        run_parser(&bytes)
+    })
+}
+
+/// The most that one line's here-documents ask the scanner to remember.
+fn heredoc_load(source: &str) -> usize {
+    const OVERHEAD: usize = 8;
+    let delimiter = |after: &str| {
+        let after = after.trim_start_matches(['-', ' ', '\t']);
+        let end = match after.chars().next() {
+            Some(quote @ ('\'' | '"')) => after[1..].find(quote),
+            _ => after.find(char::is_whitespace),
+        };
+        end.unwrap_or(after.len()) + OVERHEAD
+    };
+    let load = |line: &str| line.split("<<").skip(1).map(delimiter).sum();
+    if source.contains("<<") { source.lines().map(load).max().unwrap_or(0) } else { 0 }
+}
+
+/// Rewrites valid bash that the grammar rejects into the same shape at the same offsets. Words are
+/// read from the original, so no text is lost.
+fn mask_grammar_gaps(bytes: &mut [u8]) {
+    for at in 0..bytes.len() {
+        match bytes[at..] {
+            [b'<', b'>', ..] => bytes[at] = b'>',
+            [b'\\', b' ', ..] if at == 0 || bytes[at - 1] != b'\\' => bytes[at..at + 2].fill(b'x'),
+            [b'\\', b'\n'] => bytes[at] = b' ',
+            [b'$', next, ..] if b" \n|;)/.,%=+:]^&<>`\\".contains(&next) => bytes[at] = b'x',
+            _ => {}
+        }
+    }
+}
+
+fn run_parser(bytes: &[u8]) -> Result<Tree, Unreadable> {
+    thread_local! {
+        static PARSER: RefCell<Parser> = RefCell::new({
+            let mut parser = Parser::new();
+            parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("a matching grammar");
+            parser
+        });
+    }
+    let started = Instant::now();
+    let mut failure = Unreadable::Syntax;
+    let mut watch = |state: &ParseState| {
+        if started.elapsed() > MAX_PARSE_TIME {
+            failure = Unreadable::TooComplex;
+        } else if !state.has_error() {
+            return ControlFlow::Continue(());
+        }
+        ControlFlow::Break(())
+    };
+    let tree = PARSER.with_borrow_mut(|parser| {
+        parser.reset();
+        let options = ParseOptions::new().progress_callback(&mut watch);
+        parser.parse_with_options(
+            &mut |at, _| bytes.get(at..).unwrap_or_default(),
+            None,
+            Some(options),
+        )
+    });
+    tree.filter(|tree| !tree.root_node().has_error()).ok_or(failure)
+}
