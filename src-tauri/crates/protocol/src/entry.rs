@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    board::{Board, BoardEvent},
     changes::{ApplyReport, CheckpointSummary, RefreshReport},
     gate::GateCheck,
     jev::Decision,
@@ -122,6 +123,11 @@ pub enum Body {
         from: Seq,
         report: Box<RefreshReport>,
     },
+    /// The board as it stood, with its latest run.
+    Board {
+        event: BoardEvent,
+        board: Box<Board>,
+    },
     /// Text for the reader and, if `for_model`, for the model too.
     Note {
         text: String,
@@ -160,6 +166,7 @@ impl Body {
             Self::Apply { .. } => "apply",
             Self::UndoApply { .. } => "undo_apply",
             Self::Refresh { .. } => "refresh",
+            Self::Board { .. } => "board",
             Self::Note { .. } => "note",
             Self::Foreign { .. } => "foreign",
         }

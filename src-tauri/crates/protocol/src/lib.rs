@@ -1,6 +1,7 @@
 //! Types that cross Tauri IPC and the CLI's JSON. No I/O; builds for wasm32.
 
 pub mod api;
+pub mod board;
 pub mod changes;
 pub mod entry;
 pub mod gate;

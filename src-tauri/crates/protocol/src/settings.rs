@@ -39,6 +39,8 @@ pub struct Limits {
     /// Asks in one session; a failed ask does not count.
     pub session_asks: Option<u32>,
     pub session_cost_usd: Option<f64>,
+    /// The most cards that are with Jev at once.
+    pub board_concurrency: usize,
 }
 
 impl Default for Limits {
@@ -53,6 +55,7 @@ impl Default for Limits {
             max_steps: None,
             session_asks: None,
             session_cost_usd: None,
+            board_concurrency: 8,
         }
     }
 }

@@ -18,6 +18,11 @@ impl<'a> Commit<'a> {
         Self { db, head: None }
     }
 
+    /// The transaction, for crates that keep tables of their own in this store.
+    pub fn db(&self) -> &'a Connection {
+        self.db
+    }
+
     pub fn head(&mut self) -> Result<Head> {
         self.head.clone().map_or_else(|| entries::head(self.db), Ok)
     }
