@@ -39,6 +39,8 @@ pub enum JevError {
     MissingAnswer(String),
     #[error("Jev answered `{question}` with {value}, which is outside 0 to {max}")]
     OutOfRange { question: String, value: f64, max: f64 },
+    #[error("stopped before Jev answered")]
+    Stopped,
     #[error("Jev's reply could not be used: {0}")]
     Malformed(String),
 }

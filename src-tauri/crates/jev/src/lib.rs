@@ -105,6 +105,24 @@ impl JevClient {
         Outcome { result, calls }
     }
 
+    /// As [`Self::decide`], but gives up once `stop` is ready, and still reports every request sent.
+    pub async fn decide_until(
+        &self,
+        consumer: &str,
+        state: &Value,
+        questions: &Questions,
+        policy: Policy,
+        stop: impl Future<Output = ()>,
+    ) -> Outcome {
+        let mut calls = Vec::new();
+        let result = tokio::select! {
+            biased;
+            () = stop => Err(JevError::Stopped),
+            result = self.retry(consumer, state, questions, policy, &mut calls) => result,
+        };
+        Outcome { result, calls }
+    }
+
     /// Asks one tiny question, to prove the address, key, model and credit.
     pub async fn test_connection(&self) -> Outcome {
         let questions = [("greeting", Question::noul("Is the text a greeting?"))].into();
@@ -132,19 +150,20 @@ impl JevClient {
             if retries > 0 {
                 request = request.header("x-typesafe-retry-count", retries);
             }
-            let mut call = CallRecord {
+            // Listed before it is sent, so that a request that is cut off still counts.
+            let call = calls.push_mut(CallRecord {
                 consumer: consumer.into(),
                 model: self.route.model.clone(),
+                error: Some(JevError::Stopped.to_string()),
                 ..CallRecord::default()
-            };
+            });
             let sent = Instant::now();
             let allowed = policy.attempt_timeout.min(time_left());
-            let result = timeout(allowed, self.attempt(request, questions, &mut call))
+            let result = timeout(allowed, self.attempt(request, questions, call))
                 .await
                 .unwrap_or_else(|_| Err(JevError::Timeout(began.elapsed().min(policy.deadline))));
             call.latency_ms = sent.elapsed().as_millis() as u64;
             call.error = result.as_ref().err().map(ToString::to_string);
-            calls.push(call);
 
             let wait = match &result {
                 Err(error) if error.is_transient() && retries < policy.retries => error
