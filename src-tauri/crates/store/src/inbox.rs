@@ -1,5 +1,7 @@
 //! Work that was acknowledged and waits its turn.
 
+use pidesk_protocol::entry::Seq;
+use rusqlite::OptionalExtension;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Commit, Result, Store};
@@ -10,11 +12,8 @@ pub type JobId = u64;
 impl Commit<'_> {
     /// Notes a request id, and says whether it is new.
     pub fn claim_request_id(&mut self, id: &str) -> Result<bool> {
-        Ok(self
-            .db
-            .prepare_cached("INSERT OR IGNORE INTO request_ids (id) VALUES (?1)")?
-            .execute([id])?
-            == 1)
+        let sql = "INSERT OR IGNORE INTO request_ids SELECT ?1, coalesce(max(seq), 0) FROM entries";
+        Ok(self.db.prepare_cached(sql)?.execute([id])? == 1)
     }
 
     pub fn enqueue(&mut self, job: &impl Serialize) -> Result<()> {
@@ -31,9 +30,12 @@ impl Commit<'_> {
 }
 
 impl Store {
-    pub fn has_request_id(&self, id: &str) -> Result<bool> {
+    /// The entry after which the ask with this request id began, if there was such an ask.
+    pub fn request_start(&self, id: &str) -> Result<Option<Seq>> {
         Ok(self.db.read(|db| {
-            db.prepare_cached("SELECT 1 FROM request_ids WHERE id = ?1")?.exists([id])
+            db.prepare_cached("SELECT after_seq FROM request_ids WHERE id = ?1")?
+                .query_row([id], |row| row.get(0))
+                .optional()
         })?)
     }
 

@@ -28,7 +28,7 @@ impl Session {
         delivery: Delivery,
         limits: TurnLimits,
     ) -> Result<()> {
-        if request_id.map(|id| self.store.has_request_id(id)).transpose()? == Some(true) {
+        if request_id.map(|id| self.store.request_start(id)).transpose()?.flatten().is_some() {
             return self.resume();
         }
         let text = text.trim();

@@ -3,7 +3,7 @@
 use pidesk_protocol::{
     api::Update,
     entry::{Body, Outcome, Seq},
-    session::{Page, SessionSummary, SessionView, Status},
+    session::{Activity, Page, Retry, SessionSummary, SessionView, Status},
 };
 
 use super::{Draft, Job, Pending, Session};
@@ -65,6 +65,12 @@ impl Session {
             activity: live.activity.clone(),
             problem: live.problem.clone(),
         })
+    }
+
+    /// The part of the view that needs no reading of the store.
+    pub fn progress(&self) -> (Option<Activity>, Option<Retry>) {
+        let live = self.live.borrow();
+        (live.activity.clone(), live.retry.clone())
     }
 
     pub fn summary(&self) -> Result<SessionSummary> {

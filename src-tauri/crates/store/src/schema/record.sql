@@ -54,7 +54,8 @@ CREATE TABLE inbox (
     job TEXT NOT NULL
 );
 
-CREATE TABLE request_ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
+-- `after_seq` was the newest entry when the ask was acknowledged.
+CREATE TABLE request_ids (id TEXT PRIMARY KEY, after_seq INTEGER NOT NULL) WITHOUT ROWID;
 
 -- Small JSON values by name: pending work, the session's facts, spend, the draft.
 CREATE TABLE slots (

@@ -1,0 +1,179 @@
+//! `changes`, `apply`, `refresh` and `rewind`.
+
+use std::io::{self, BufWriter};
+
+use anyhow::Result;
+use clap::Args;
+use pidesk_engine::Desk;
+use pidesk_protocol::{
+    api::Scope,
+    changes::{ApplyReport, Capped, FileChange, NotCovered, RewindPreview},
+    entry::Seq,
+    session::SessionId,
+};
+use serde_json::json;
+
+use crate::{
+    output::{self, Exit},
+    work,
+};
+
+#[derive(Args)]
+pub struct Changes {
+    id: SessionId,
+    /// Print a JSON array of {"path", "status"}
+    #[arg(long)]
+    json: bool,
+    /// Print a patch for `git apply`
+    #[arg(long, conflicts_with_all = ["json", "last_turn", "ignored"])]
+    patch: bool,
+    /// Only what the last turn changed
+    #[arg(long)]
+    last_turn: bool,
+    /// Also list paths that the project ignores
+    #[arg(long)]
+    ignored: bool,
+}
+
+impl Changes {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let session = desk.session(&self.id)?;
+        if self.patch {
+            let left_out = session.write_patch(BufWriter::new(io::stdout())).await?;
+            remark_not_covered("Not in the patch", &left_out.iter().cloned().collect());
+            return Ok(if left_out.is_empty() { Exit::Done } else { Exit::Failed });
+        }
+        let scope = if self.last_turn { Scope::LastTurn } else { Scope::Session };
+        let files = session.changes(scope, self.ignored).await?.files;
+        if self.json {
+            output::line(json!(files))?;
+        } else {
+            files.iter().try_for_each(|file| output::line(row(file)))?;
+        }
+        if session.project_moved_on().await? {
+            output::remark(
+                "The project has changed since it was copied in; `refresh` merges that.",
+            );
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn row(file: &FileChange) -> String {
+    let note = match file.not_covered {
+        Some(reason) => format!("  (not saved: {reason})"),
+        None if file.runs_by_itself => "  (runs by itself)".to_owned(),
+        None => String::new(),
+    };
+    format!("{:8}  {}{note}", file.status, file.path)
+}
+
+fn remark_not_covered(what: &str, list: &Capped<NotCovered>) {
+    output::remark_each(list, |file| format!("{what}: {} ({})", file.path, file.reason));
+}
+
+#[derive(Args)]
+pub struct Apply {
+    id: SessionId,
+    /// Files or folders, as `changes` names them; all changes if none is given
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+    /// Take back the last Apply
+    #[arg(long, conflicts_with = "paths")]
+    undo: bool,
+}
+
+impl Apply {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let session = desk.session(&self.id)?;
+        let work = async {
+            if self.undo { session.undo_apply(None).await } else { session.apply(self.paths).await }
+        };
+        let report = work::attend(desk, &session, work).await?;
+        if report == ApplyReport::default() {
+            output::remark("There is nothing to apply.");
+        }
+        for file in &report.applied {
+            output::line(format!("{:8}  {}", file.status, file.path))?;
+        }
+        for path in &report.flagged {
+            output::remark(format!(
+                "{path} runs by itself: read it before you open or push the project."
+            ));
+        }
+        if !self.undo && !report.commit_message.is_empty() {
+            output::remark(format!(
+                "A commit message to copy:\n\n{}\n",
+                report.commit_message.trim()
+            ));
+        }
+        report.refused.iter().for_each(|refusal| output::remark(format!("Refused {refusal}")));
+        Ok(if report.refused.is_empty() { Exit::Done } else { Exit::Failed })
+    }
+}
+
+#[derive(Args)]
+pub struct Refresh {
+    id: SessionId,
+}
+
+impl Refresh {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let session = desk.session(&self.id)?;
+        let report = work::attend(desk, &session, session.refresh()).await?;
+        print_changed(&report.updated)?;
+        report.merged.iter().try_for_each(|path| output::line(format!("merged    {path}")))?;
+        report
+            .conflicts
+            .iter()
+            .for_each(|conflict| output::remark(format!("Conflict in {conflict}")));
+        report.skipped.iter().for_each(|refusal| output::remark(format!("Skipped {refusal}")));
+        let clean = report.conflicts.is_empty() && report.skipped.is_empty();
+        Ok(if clean { Exit::Done } else { Exit::Failed })
+    }
+}
+
+fn print_changed(files: &Capped<FileChange>) -> io::Result<()> {
+    files.items.iter().try_for_each(|file| output::line(row(file)))?;
+    if files.omitted() > 0 {
+        output::line(format!("… and {} more", files.omitted()))
+    } else {
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Rewind {
+    id: SessionId,
+    /// Any entry of the step to go back to
+    seq: Seq,
+    /// Only show what would change
+    #[arg(long)]
+    preview: bool,
+}
+
+impl Rewind {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let session = desk.session(&self.id)?;
+        if self.preview {
+            print_rewind(&session.preview_rewind(self.seq).await?)?;
+        } else {
+            let (done, undo) = work::attend(desk, &session, session.rewind(self.seq)).await?;
+            print_rewind(&done)?;
+            output::remark(format!("To undo this: pidesk-cli rewind {} {undo}", self.id));
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn print_rewind(rewind: &RewindPreview) -> io::Result<()> {
+    print_changed(&rewind.changed)?;
+    remark_not_covered("Left as it is", &rewind.not_covered);
+    remark_not_covered("An undo cannot bring back", &rewind.irreversible);
+    if let Some(cause) = &rewind.failed_checkpoint {
+        output::remark(format!(
+            "That step's checkpoint failed ({cause}); an earlier one stands in."
+        ));
+    }
+    Ok(())
+}

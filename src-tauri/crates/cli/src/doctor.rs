@@ -1,0 +1,40 @@
+//! `doctor`.
+
+use anyhow::Result;
+use clap::Args;
+use pidesk_engine::Desk;
+use pidesk_protocol::settings::Health;
+use serde_json::json;
+
+use crate::output::{self, Exit};
+
+#[derive(Args)]
+pub struct Doctor {
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Doctor {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let diagnosis = desk.diagnose().await?;
+        if self.json {
+            output::line(json!(diagnosis))?;
+        } else {
+            output::line(format!("Data folder: {}", desk.config().home().display()))?;
+            for check in &diagnosis.checks {
+                let part = format!("{:?}", check.part);
+                let health = format!("{:?}", check.health).to_lowercase();
+                output::line(format!("{part:8} {health:9} {}", check.detail))?;
+                if let Some(next_step) = &check.next_step {
+                    output::line(format!("{:19}{next_step}", ""))?;
+                }
+            }
+        }
+        let missing = diagnosis.checks.iter().filter(|check| check.health == Health::Missing);
+        Ok(missing.fold(Exit::Done, |_, check| {
+            output::remark(format!("pidesk-cli: {:?} is not ready: {}", check.part, check.detail));
+            Exit::Failed
+        }))
+    }
+}

@@ -1,1 +1,0 @@
-//! PiDesk on the command line.

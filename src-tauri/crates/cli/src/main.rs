@@ -1,0 +1,119 @@
+//! `pidesk-cli`: a thin client of the engine, for people and for scripts.
+
+mod ask;
+mod changes;
+mod doctor;
+mod environment;
+mod export;
+mod gate;
+mod output;
+mod report;
+mod sessions;
+mod shell;
+mod sources;
+mod work;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use pidesk_engine::{Client, Config, Desk};
+
+use crate::output::Exit;
+
+/// An agent that works on your files in a gated, undoable sandbox.
+#[derive(Parser)]
+#[command(
+    name = "pidesk-cli",
+    version,
+    after_help = "Exit codes: 0 done; 1 failed, stopped, over budget or in conflict; \
+                  2 wrong usage; 3 blocked or held."
+)]
+enum Command {
+    /// Make a session and print its id
+    New(sources::New),
+    /// Ask the agent and print its final answer
+    Ask(ask::Ask),
+    /// Finish an interrupted turn
+    Resume(ask::Resume),
+    /// Run one command through the gate and the sandbox
+    Shell(shell::Shell),
+    /// List the sessions, newest first
+    Sessions(sessions::List),
+    /// Add files or mounts to a session
+    Add(sources::Add),
+    /// List what differs from the project
+    Changes(changes::Changes),
+    /// Write changes back to the project
+    Apply(changes::Apply),
+    /// Merge the project's newer work into the session
+    Refresh(changes::Refresh),
+    /// Put files and conversation back as they were after a step
+    Rewind(changes::Rewind),
+    /// Make a new session from a step of another, and print its id
+    Fork(sessions::Fork),
+    /// Give a session a title
+    Rename(sessions::Rename),
+    /// Delete a session with its workspace and record
+    Delete(sessions::Delete),
+    /// Show or choose the image that a session's commands run in
+    Environment(environment::Choose),
+    /// Install the project's dependencies, in a separate container that has network
+    Prepare(environment::Prepare),
+    /// Write a transcript or a log
+    Export(export::Export),
+    /// Judge commands without running them
+    #[command(subcommand)]
+    Gate(gate::Gate),
+    /// Check Docker, the image, the model, Jev and the keyring
+    Doctor(doctor::Doctor),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    fn client(&self) -> Client {
+        Client::Cli
+    }
+
+    async fn run(self, desk: &Desk) -> Result<Exit> {
+        match self {
+            Self::New(command) => command.run(desk).await,
+            Self::Ask(command) => command.run(desk).await,
+            Self::Resume(command) => command.run(desk).await,
+            Self::Shell(command) => command.run(desk).await,
+            Self::Sessions(command) => command.run(desk),
+            Self::Add(command) => command.run(desk).await,
+            Self::Changes(command) => command.run(desk).await,
+            Self::Apply(command) => command.run(desk).await,
+            Self::Refresh(command) => command.run(desk).await,
+            Self::Rewind(command) => command.run(desk).await,
+            Self::Fork(command) => command.run(desk).await,
+            Self::Rename(command) => command.run(desk),
+            Self::Delete(command) => command.run(desk).await,
+            Self::Environment(command) => command.run(desk).await,
+            Self::Prepare(command) => command.run(desk).await,
+            Self::Export(command) => command.run(desk).await,
+            Self::Gate(command) => command.run(desk).await,
+            Self::Doctor(command) => command.run(desk).await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "pidesk-cli", &mut script);
+                output::line(String::from_utf8(script)?.trim_end())?;
+                Ok(Exit::Done)
+            }
+        }
+    }
+}
+
+async fn run(command: Command) -> Result<Exit> {
+    let desk = Desk::open(Config::from_env(command.client())?).await;
+    let ran = command.run(&desk).await;
+    let closed = desk.shutdown().await;
+    ran.and_then(|exit| Ok(closed.map(|()| exit)?))
+}
+
+#[tokio::main(worker_threads = 2)]
+async fn main() -> ExitCode {
+    run(Command::parse()).await.unwrap_or_else(|error| output::report(&error)).into()
+}

@@ -1,0 +1,149 @@
+//! `new` and `add`: bringing files into a session.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use clap::Args;
+use pidesk_engine::{Desk, Session};
+use pidesk_protocol::{
+    session::{SessionId, SessionOptions},
+    workspace::{ImportReport, Mount},
+};
+
+use crate::{
+    output::{self, Exit},
+    work,
+};
+
+const LEFT_OUT_SHOWN: usize = 10;
+
+#[derive(Args)]
+pub struct New {
+    /// Copy this folder to /workspace
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// Also copy the project's ignored files that match
+    #[arg(long, value_name = "GLOB", requires = "project")]
+    include: Vec<String>,
+    #[command(flatten)]
+    sources: Sources,
+    /// Keep no checkpoints, and wipe the files once the session is idle
+    #[arg(long, conflicts_with = "project")]
+    ephemeral: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+pub struct Add {
+    id: SessionId,
+    /// Copy in a path of the project that the import left out
+    #[arg(long, value_name = "PATH")]
+    include: Vec<String>,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+#[derive(Args)]
+struct Sources {
+    /// Copy this file to /workspace
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Show a folder or s3://BUCKET/PREFIX read-only at /mnt/NAME
+    #[arg(long, value_name = "NAME=SOURCE")]
+    mount: Vec<Mount>,
+}
+
+#[derive(Args)]
+struct Options {
+    /// Where commands and relative paths start
+    #[arg(long, value_name = "DIR")]
+    working_directory: Option<String>,
+    /// Do not load AGENTS.md or CLAUDE.md
+    #[arg(long)]
+    no_context_files: bool,
+    /// Let the agent overwrite a file that changed since it read it
+    #[arg(long)]
+    no_stale_write_protection: bool,
+    /// Add this to what the model is told of the mounts
+    #[arg(long, value_name = "TEXT")]
+    append_mount_prompt: Option<String>,
+    /// Replace what the model is told of the mounts
+    #[arg(long, value_name = "TEXT")]
+    mount_prompt: Option<String>,
+}
+
+impl From<Options> for SessionOptions {
+    fn from(options: Options) -> Self {
+        Self {
+            working_directory: options.working_directory,
+            context_files: options.no_context_files.then_some(false),
+            stale_write_protection: options.no_stale_write_protection.then_some(false),
+            mount_prompt_append: options.append_mount_prompt,
+            mount_prompt_replace: options.mount_prompt,
+        }
+    }
+}
+
+impl New {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let session = desk.new_session(self.ephemeral)?;
+        let fill = async {
+            if let Some(project) = self.project {
+                describe(&session.import_project(project, self.include).await?);
+            }
+            self.sources.add_to(&session).await?;
+            session.set_options(self.options.into())
+        };
+        if let Err(error) = work::attend(desk, &session, fill).await {
+            desk.delete(session.id()).await?;
+            return Err(error);
+        }
+        output::line(session.id())?;
+        Ok(Exit::Done)
+    }
+}
+
+impl Add {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let session = desk.session(&self.id)?;
+        let add = async {
+            if !self.include.is_empty() {
+                session.include(self.include).await?;
+            }
+            self.sources.add_to(&session).await
+        };
+        work::attend(desk, &session, add).await?;
+        Ok(Exit::Done)
+    }
+}
+
+impl Sources {
+    async fn add_to(self, session: &Arc<Session>) -> pidesk_engine::Result<()> {
+        if !self.attach.is_empty() {
+            session.attach(self.attach).await?;
+        }
+        for mount in self.mount {
+            session.add_mount(mount).await?;
+        }
+        Ok(())
+    }
+}
+
+fn describe(report: &ImportReport) {
+    const WARNING: &str = "What the agent reads goes to the model provider.";
+    let shown = &report.left_out[..report.left_out.len().min(LEFT_OUT_SHOWN)];
+    for item in shown {
+        output::remark(format!("Left out: {} ({})", item.path, item.reason));
+    }
+    if let more @ 1.. = report.left_out_total.saturating_sub(shown.len() as u64) {
+        output::remark(format!("… and {more} more"));
+    }
+    if !shown.is_empty() {
+        output::remark(format!("--include copies ignored files too. {WARNING}"));
+    }
+    if !report.copied_secrets.is_empty() {
+        let names = report.copied_secrets.join(", ");
+        output::remark(format!("Copied, and may hold secrets: {names}. {WARNING}"));
+    }
+}

@@ -1,0 +1,103 @@
+//! Waiting for a session's work: signals stop it, and its progress is shown.
+
+use std::{io, pin::pin, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use pidesk_engine::{Desk, Session};
+
+use crate::output;
+
+/// A signal can come before the work has begun, so the stop is repeated until it has ended.
+const STOP_AGAIN_AFTER: Duration = Duration::from_millis(200);
+
+/// Runs `work`, with the logs of builds and copies on stderr.
+pub async fn attend<T>(
+    desk: &Desk,
+    session: &Arc<Session>,
+    work: impl Future<Output = pidesk_engine::Result<T>>,
+) -> Result<T> {
+    follow(desk, session, work, || Ok(())).await
+}
+
+/// Like [`attend`], and calls `show` whenever more has been committed. If that fails, as when the
+/// reader of stdout has left, the work is stopped and still ends with a whole record.
+pub async fn follow<T>(
+    desk: &Desk,
+    session: &Arc<Session>,
+    work: impl Future<Output = pidesk_engine::Result<T>>,
+    mut show: impl FnMut() -> Result<()>,
+) -> Result<T> {
+    let (mut work, mut events, mut signals) = (pin!(work), desk.subscribe(), Signals::listen()?);
+    let (mut progress, mut shown, mut stopping) = (Progress::default(), Ok(()), false);
+    let mut stops = tokio::time::interval(STOP_AGAIN_AFTER);
+    stops.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    loop {
+        tokio::select! {
+            biased;
+            done = &mut work => return shown.and_then(|()| show()).and(done.map_err(Into::into)),
+            () = signals.next() => stopping = true,
+            _ = stops.tick(), if stopping => drop(session.stop()?),
+            _ = events.recv(), if shown.is_ok() => {
+                events = events.resubscribe();
+                progress.show(session);
+                shown = show();
+                stopping |= shown.is_err();
+            }
+        }
+    }
+}
+
+/// What has been said of the session's activity and retries.
+#[derive(Default)]
+struct Progress {
+    label: Option<String>,
+    logged: u64,
+    retry_at_ms: u64,
+}
+
+impl Progress {
+    fn show(&mut self, session: &Session) {
+        let (activity, retry) = session.progress();
+        if let Some(retry) = retry.filter(|retry| retry.at_ms != self.retry_at_ms) {
+            output::remark(format!("Trying again (attempt {}): {}", retry.attempt, retry.cause));
+            self.retry_at_ms = retry.at_ms;
+        }
+        let Some(activity) = activity.filter(|activity| activity.logged > 0) else { return };
+        if self.label.as_ref() != Some(&activity.label) || activity.logged < self.logged {
+            output::remark(format!("{}…", activity.label));
+            (self.label, self.logged) = (Some(activity.label), 0);
+        }
+        let unseen = usize::try_from(activity.logged - self.logged).unwrap_or(usize::MAX);
+        let start = activity.log.ceil_char_boundary(activity.log.len().saturating_sub(unseen));
+        output::log(&activity.log[start..]);
+        self.logged = activity.logged;
+    }
+}
+
+/// SIGINT and SIGTERM, or their nearest kin on Windows.
+pub struct Signals {
+    #[cfg(unix)]
+    pair: (tokio::signal::unix::Signal, tokio::signal::unix::Signal),
+    #[cfg(windows)]
+    pair: (tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak),
+}
+
+impl Signals {
+    pub fn listen() -> io::Result<Self> {
+        #[cfg(unix)]
+        let pair = {
+            use tokio::signal::unix::{SignalKind, signal};
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+        };
+        #[cfg(windows)]
+        let pair = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?);
+        Ok(Self { pair })
+    }
+
+    pub async fn next(&mut self) {
+        tokio::select! {
+            _ = self.pair.0.recv() => {}
+            _ = self.pair.1.recv() => {}
+        }
+    }
+}
