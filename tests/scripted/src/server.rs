@@ -11,7 +11,7 @@ use std::{
 use axum::{
     Router,
     body::Body,
-    extract::{ConnectInfo, DefaultBodyLimit},
+    extract::ConnectInfo,
     http::{HeaderMap, Method, Uri},
     response::Response,
     serve::ListenerExt,
@@ -28,6 +28,8 @@ pub struct HttpRequest {
     pub path: String,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// When the headers had been read.
+    pub began: Instant,
     /// When the last byte of the body had been read.
     pub arrived: Instant,
     /// Equal for requests that shared a connection.
@@ -136,16 +138,20 @@ impl Server {
                             method: Method,
                             uri: Uri,
                             headers: HeaderMap,
-                            body: Bytes| async move {
+                            body: Body| async move {
+            let began = Instant::now();
+            let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else {
+                return HttpReply::new(400, "the request was cut short").send().await;
+            };
             let (method, path) = (method.to_string(), uri.path().to_owned());
             let request =
-                HttpRequest { method, path, headers, body, arrived: Instant::now(), peer };
+                HttpRequest { method, path, headers, body, began, arrived: Instant::now(), peer };
             let reply = tokio::task::spawn_blocking(move || respond(request)).await;
             // A 400 is never retried, so a failed assertion in a script ends the turn at once.
             let panicked = |error| HttpReply::new(400, format!("the script failed: {error}"));
             reply.unwrap_or_else(panicked).send().await
         };
-        let app = Router::new().fallback(handler).layer(DefaultBodyLimit::disable());
+        let app = Router::new().fallback(handler);
 
         let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("a loopback port");
         listener.set_nonblocking(true).expect("a non-blocking listener");

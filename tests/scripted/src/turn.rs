@@ -114,6 +114,11 @@ impl Turn {
         self
     }
 
+    /// Sends the whole reply at once, so that it ends when it starts.
+    pub fn in_one_piece(self) -> Self {
+        self.chunk_bytes(usize::MAX)
+    }
+
     /// Ends properly but at the token limit, half way through the last call's arguments.
     pub fn token_limit(mut self) -> Self {
         self.hit_token_limit = true;

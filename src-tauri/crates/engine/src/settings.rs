@@ -43,7 +43,7 @@ impl Config {
             read => read.map_err(Error::io(format!("read {}", path.display())))?,
         };
         let in_file = |problem: String| Error::refused(format!("{}: {problem}", path.display()));
-        let settings = toml::from_str(&text).map_err(|error| in_file(error.to_string()))?;
+        let settings = parse(&text).map_err(in_file)?;
         validate(&settings).map_err(in_file)?;
         Ok(settings)
     }
@@ -130,6 +130,15 @@ impl Config {
         let value = self.variable(name).map(str::parse).transpose();
         value.map_err(|problem| Error::refused(format!("{name}: {problem}")))
     }
+}
+
+/// A misspelt budget or rule would otherwise protect nothing, and say nothing.
+fn parse(text: &str) -> std::result::Result<Settings, String> {
+    let mut unknown = None;
+    let settings = toml::Deserializer::parse(text)
+        .and_then(|file| serde_ignored::deserialize(file, |key| unknown = Some(key.to_string())))
+        .map_err(|error| error.to_string())?;
+    unknown.map_or(Ok(settings), |key| Err(format!("{key} is not a setting; check its spelling")))
 }
 
 fn validate(settings: &Settings) -> std::result::Result<(), String> {

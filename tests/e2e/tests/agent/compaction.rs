@@ -1,0 +1,77 @@
+//! Conversations that outgrow the model's window. The scripted model refuses a call without its result.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use pidesk_e2e::{assert_contains, of_kind};
+use pidesk_scripted::{Request, ScriptedModel, Turn};
+use serde_json::json;
+
+use crate::Chat;
+
+const STEPS: usize = 30;
+const WINDOW_TOKENS: usize = 12_000;
+const TOO_LONG: &str = "This model's maximum context length was exceeded";
+
+fn is_summary(request: &Request) -> bool {
+    request.tools().is_empty()
+}
+
+fn fits(request: &Request) -> bool {
+    request.body.len() / 4 <= WINDOW_TOKENS
+}
+
+/// Reads a file twice in each of many steps, and refuses what does not fit its window.
+fn long_reader() -> (ScriptedModel, Chat) {
+    let steps = AtomicUsize::new(0);
+    let model = ScriptedModel::start(move |request| {
+        let read = json!({"path": "notes.txt"});
+        if !fits(request) {
+            Turn::error(400, TOO_LONG)
+        } else if is_summary(request) {
+            Turn::text("So far: read the notes.")
+        } else if steps.fetch_add(1, Ordering::Relaxed) < STEPS {
+            Turn::tool("read", read.clone()).and_tool("read", read)
+        } else {
+            Turn::text("Finished.")
+        }
+    });
+    let chat = Chat::with(&model);
+    chat.home.write("notes.txt", "a line of the notes\n".repeat(100));
+    chat.home.cli(&["add", &chat.id, "--attach", "notes.txt"]).succeeded();
+    (model, chat)
+}
+
+#[test]
+fn a_tool_loop_is_compacted_before_the_window_fills_and_nothing_is_deleted() {
+    let (model, chat) = long_reader();
+    chat.home.set_settings(&format!("[model]\ncontext_window = {WINDOW_TOKENS}"));
+
+    assert_eq!(chat.ask(&["Study the notes"]).succeeded().stdout, "Finished.\n");
+    chat.ask(&["Thanks"]).succeeded();
+
+    let (requests, entries) = (model.requests(), chat.entries());
+    assert!(requests.iter().all(fits));
+    assert!(of_kind(&entries, "compaction").len() > 1);
+    assert_eq!(of_kind(&entries, "tool_result").len(), 2 * STEPS);
+    let in_new_process = &requests.last().expect("a request").messages()[0].text;
+    assert_contains(in_new_process, "So far: read the notes.");
+    let last_of_loop = requests.iter().rfind(|sent| !sent.body_text().contains("Thanks"));
+    assert_contains(&last_of_loop.expect("a request").body_text(), "Study the notes");
+}
+
+#[test]
+fn a_window_smaller_than_was_thought_is_recovered_from() {
+    let (model, chat) = long_reader();
+
+    assert_eq!(chat.ask(&["Study the notes"]).succeeded().stdout, "Finished.\n");
+
+    assert!(!model.requests().iter().all(fits));
+    assert_eq!(of_kind(&chat.entries(), "tool_result").len(), 2 * STEPS);
+}
+
+#[test]
+fn a_window_that_nothing_fits_fails_the_turn_and_does_not_loop() {
+    let model = ScriptedModel::steps([Turn::error(400, TOO_LONG)]);
+    Chat::with(&model).ask(&["Hi"]).failed_with("larger context window");
+    assert_eq!(model.request_count(), 1);
+}
