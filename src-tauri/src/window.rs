@@ -1,0 +1,81 @@
+//! The one window.
+
+use std::path::Path;
+
+use pidesk_protocol::window::Notice;
+use tauri::plugin::TauriPlugin;
+use tauri::{
+    AppHandle, DragDropEvent, Manager, Url, WebviewUrl, WebviewWindowBuilder, Window, WindowEvent,
+    Wry,
+};
+use tauri_plugin_window_state::StateFlags;
+
+use crate::notices::Notices;
+
+/// As in `capabilities/main.json`.
+const MAIN: &str = "main";
+
+pub fn open(app: &AppHandle, home: &Path) -> tauri::Result<()> {
+    let mut folder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(home)?;
+
+    WebviewWindowBuilder::new(app, MAIN, WebviewUrl::default())
+        .title(label().map_or("PiDesk".into(), |label| format!("PiDesk: {label}")))
+        .inner_size(1280.0, 800.0)
+        .min_inner_size(800.0, 600.0)
+        .prevent_overflow()
+        .data_directory(home.join("webview"))
+        .on_navigation(is_own_page)
+        .build()
+        .map(drop)
+}
+
+/// What sets this window apart from an everyday one, such as a demo's.
+fn label() -> Option<String> {
+    std::env::var("PIDESK_WINDOW_LABEL").ok().filter(|label| !label.is_empty())
+}
+
+/// Tauri serves the page from its own scheme, or on Windows from a reserved host.
+fn is_own_page(url: &Url) -> bool {
+    match cfg!(windows) {
+        true => url.host_str() == Some("tauri.localhost"),
+        false => url.scheme() == "tauri",
+    }
+}
+
+pub fn remember_size(home: &Path) -> TauriPlugin<Wry> {
+    tauri_plugin_window_state::Builder::new()
+        .with_state_flags(StateFlags::SIZE | StateFlags::POSITION | StateFlags::MAXIMIZED)
+        .with_filename(home.join("window.json").to_string_lossy())
+        .build()
+}
+
+pub fn bring_forward(app: &AppHandle) {
+    if let Some(window) = app.get_webview_window(MAIN) {
+        // A desktop may decline either, and there is nothing else to try.
+        let _ = window.unminimize();
+        let _ = window.set_focus();
+    }
+}
+
+pub fn is_in_front(app: &AppHandle) -> bool {
+    app.get_webview_window(MAIN).is_some_and(|window| window.is_focused().unwrap_or(false))
+}
+
+pub fn forward_drag_and_drop(window: &Window, event: &WindowEvent) {
+    let WindowEvent::DragDrop(event) = event else { return };
+    window.state::<Notices>().send(match event {
+        DragDropEvent::Enter { paths, .. } => Notice::Dragging(!paths.is_empty()),
+        DragDropEvent::Leave => Notice::Dragging(false),
+        DragDropEvent::Drop { paths, .. } => {
+            let those = |are_folders| {
+                let paths = paths.iter().filter(move |path| path.is_dir() == are_folders);
+                paths.map(|path| path.display().to_string()).collect()
+            };
+            Notice::Dropped { files: those(false), folders: those(true) }
+        }
+        _ => return,
+    });
+}

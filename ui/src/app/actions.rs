@@ -1,0 +1,108 @@
+//! What the menu, the shortcuts and the buttons do.
+
+use leptos::prelude::*;
+use pidesk_protocol::api::{AttachFiles, NewSession, SaveAs, Stop};
+use pidesk_protocol::window::{Action, Picker};
+
+use super::bridge::{self, Reply, call};
+use super::dialogs::Dialog;
+use super::panel::Tab;
+use super::settings::Section;
+use super::state::State;
+use super::{browser, composer, sidebar, sync};
+use crate::text::format::file_name;
+
+pub fn perform(state: State, action: Action) {
+    let show_tab = |tab| {
+        state.panel_hidden.set(false);
+        state.tab.set(tab);
+    };
+    match action {
+        Action::NewSession => state.attempt(new_session(state, false)),
+        Action::NewEphemeralSession => state.attempt(new_session(state, true)),
+        Action::OpenProject => state.attempt(async move {
+            if let Some(folder) = bridge::pick("Open a project", Picker::Folder).await?.pop() {
+                state.show(Dialog::Import { folder });
+            }
+            Ok(())
+        }),
+        Action::Attach => state.attempt(async move {
+            attach(state, bridge::pick("Attach files", Picker::Files).await?).await
+        }),
+        Action::Mount => state.show(Dialog::Mount { source: String::new() }),
+        Action::Export => state.show(Dialog::Export),
+        Action::Settings => state.show(Dialog::Settings(Section::Model)),
+        Action::Setup => state.show(Dialog::Setup),
+        Action::Environment => state.show(Dialog::Environment),
+        Action::GateLog => state.show(Dialog::GateLog),
+        Action::Ledger => state.show(Dialog::Ledger),
+        Action::Search => {
+            state.sidebar_hidden.set(false);
+            browser::focus(sidebar::SEARCH_ID);
+        }
+        Action::FocusComposer => browser::focus(composer::INPUT_ID),
+        Action::Stop => state.attempt(stop(state)),
+        Action::ShowChanges => show_tab(Tab::Changes),
+        Action::ShowFiles => show_tab(Tab::Files),
+        Action::ToggleSidebar => state.sidebar_hidden.update(|hidden| *hidden = !*hidden),
+        Action::TogglePanel => state.panel_hidden.update(|hidden| *hidden = !*hidden),
+    }
+}
+
+pub fn take_drop(state: State, files: Vec<String>, mut folders: Vec<String>) {
+    state.dragging.set(false);
+    if folders.len() > 1 {
+        return state.complain("Drop one folder at a time.".to_owned());
+    }
+    if let Some(folder) = folders.pop() {
+        state.show(Dialog::Import { folder });
+    }
+    state.attempt(attach(state, files));
+}
+
+pub fn copy(state: State, text: String) {
+    state.attempt(async move {
+        browser::copy(&text)
+            .await
+            .map_err(|_| bridge::failure("The clipboard could not be written."))?;
+        state.confirm("Copied");
+        Ok(())
+    });
+}
+
+pub fn save_as(state: State, path: String) {
+    state.attempt(async move {
+        let session = state.session()?;
+        let name = file_name(&path).to_owned();
+        if let Some(destination) = bridge::pick("Save as", Picker::Save { name }).await?.pop() {
+            call(SaveAs { session, path, destination: destination.clone() }).await?;
+            state.confirm(format!("Saved {destination}"));
+        }
+        Ok(())
+    });
+}
+
+pub async fn new_session(state: State, ephemeral: bool) -> Reply<()> {
+    state.close_dialog();
+    sync::open(state, call(NewSession { ephemeral }).await?);
+    Ok(())
+}
+
+async fn attach(state: State, files: Vec<String>) -> Reply<()> {
+    if !files.is_empty() {
+        call(AttachFiles { session: state.session()?, files }).await?;
+        browser::focus(composer::INPUT_ID);
+    }
+    Ok(())
+}
+
+/// Messages that were waiting their turn go back into the composer.
+async fn stop(state: State) -> Reply<()> {
+    let session = state.session()?;
+    let mut texts = call(Stop { session: session.clone() }).await?;
+    if !texts.is_empty() && state.is_current(&session) {
+        texts.push(state.draft.get_untracked());
+        state.draft.set(texts.join("\n").trim_end().to_owned());
+    }
+    Ok(())
+}

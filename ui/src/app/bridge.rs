@@ -1,0 +1,61 @@
+//! The only place that speaks to Tauri.
+
+use js_sys::JSON;
+use pidesk_protocol::api::{ApiError, Query, Request};
+use pidesk_protocol::window::{Notice, Picker};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use wasm_bindgen::prelude::*;
+
+pub type Reply<T> = Result<T, ApiError>;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(catch, js_namespace = ["__TAURI__", "core"], js_name = invoke)]
+    async fn tauri_invoke(command: &str, arguments: JsValue) -> Result<JsValue, JsValue>;
+}
+
+pub async fn call<Q: Query>(query: Q) -> Reply<Q::Reply> {
+    parse(&send(query.into()).await?)
+}
+
+/// Waits until there is news.
+pub async fn notices() -> Reply<Vec<Notice>> {
+    parse(&invoke("notices", json!({})).await?)
+}
+
+/// The chosen paths: none if the person cancelled.
+pub async fn pick(title: &str, picker: Picker) -> Reply<Vec<String>> {
+    parse(&invoke("pick", json!({ "title": title, "picker": picker })).await?)
+}
+
+pub async fn open_link(link: &str) -> Reply<()> {
+    parse(&invoke("open_link", json!({ "link": link })).await?)
+}
+
+pub fn failure(message: impl ToString) -> ApiError {
+    ApiError { message: message.to_string(), code: None }
+}
+
+async fn send(request: Request) -> Reply<String> {
+    invoke("call", json!({ "request": request })).await
+}
+
+async fn invoke(command: &str, arguments: Value) -> Reply<String> {
+    let arguments = JSON::parse(&arguments.to_string()).map_err(rejection)?;
+    tauri_invoke(command, arguments).await.map(|reply| stringify(&reply)).map_err(rejection)
+}
+
+fn parse<T: DeserializeOwned>(json: &str) -> Reply<T> {
+    serde_json::from_str(json).map_err(|error| failure(format!("A reply was unreadable: {error}")))
+}
+
+fn stringify(value: &JsValue) -> String {
+    JSON::stringify(value).ok().and_then(|json| json.as_string()).unwrap_or_default()
+}
+
+/// The commands reject with an `ApiError`, and Tauri itself with a string.
+fn rejection(error: JsValue) -> ApiError {
+    serde_json::from_str(&stringify(&error))
+        .unwrap_or_else(|_| failure(error.as_string().unwrap_or_else(|| format!("{error:?}"))))
+}

@@ -1,0 +1,114 @@
+//! Short questions before something that deserves a second look.
+
+use leptos::prelude::*;
+use pidesk_protocol::api::{Decide, PreviewRewind, Rewind};
+use pidesk_protocol::changes::{Capped, NotCovered, RewindPreview};
+use pidesk_protocol::entry::{Choice, Seq};
+use pidesk_protocol::gate::GateCheck;
+use pidesk_protocol::window::is_web_link;
+
+use super::{Size, close_button, modal};
+use crate::app::load::load_here;
+use crate::app::panel::change_list;
+use crate::app::state::use_state;
+use crate::app::widgets::{
+    all, bullets, button, danger, group, hint, maybe, primary, prose, span, terminal, warning, when,
+};
+use crate::app::{actions, bridge, readings, rich_text, sync};
+use crate::text::{format, visible};
+
+pub fn rewind(seq: Seq) -> AnyView {
+    let state = use_state();
+    let preview = load_here(move |session| PreviewRewind { session, seq });
+    let rewind = move || {
+        state.send(|session| Rewind { session, seq });
+        state.close_dialog();
+    };
+    modal(
+        Size::Small,
+        "Rewind to this step?",
+        [
+            prose(
+                "The sandbox's files and the conversation go back to how they were after this step. You can undo this.",
+            ),
+            preview.show(effects),
+        ],
+        [
+            close_button("Cancel"),
+            when(move || preview.value().is_some(), move || primary("Rewind", rewind)),
+        ],
+    )
+}
+
+fn effects(preview: RewindPreview) -> AnyView {
+    let exceptions = |class, title: &str, files: &Capped<NotCovered>| {
+        let lines = files.items.iter().map(|file| format!("{}: {}", file.path, file.reason));
+        maybe((!files.is_empty()).then(|| group(class, [span("", title), bullets(lines)])))
+    };
+    all([
+        maybe(preview.failed_checkpoint.map(|cause| {
+            warning(format!(
+                "This step's checkpoint failed, so an earlier one stands in for it: {cause}"
+            ))
+        })),
+        hint(match preview.changed.total as usize {
+            0 => "No file changes.".to_owned(),
+            total => format!(
+                "{} will change: A comes back, M is restored, D is removed.",
+                format::count(total, "file")
+            ),
+        }),
+        change_list(&preview.changed),
+        exceptions("callout warn", "These stay as they are now:", &preview.not_covered),
+        exceptions(
+            "callout bad",
+            "Undo cannot bring back the present content of these:",
+            &preview.irreversible,
+        ),
+    ])
+}
+
+pub fn run_anyway(gate: Seq, check: &GateCheck) -> AnyView {
+    let state = use_state();
+    let run = move || {
+        state.send(|session| Decide { session, gate, choice: Choice::Run });
+        sync::jump_to_newest(state);
+        state.close_dialog();
+    };
+    modal(
+        Size::Small,
+        "Run this command anyway?",
+        [
+            rich_text::source(&check.command, "sh"),
+            group("verdict", [readings::reason(check)]),
+            hint("It runs in the sandbox, and your override is written to the gate log."),
+        ],
+        [close_button("Cancel"), danger("Run anyway", run)],
+    )
+}
+
+pub fn link(link: String) -> AnyView {
+    let state = use_state();
+    let is_web = is_web_link(&link);
+    let target = terminal(visible::html(&link));
+    let copied = link.clone();
+    let open = move || {
+        let link = link.clone();
+        state.attempt(async move { bridge::open_link(&link).await });
+        state.close_dialog();
+    };
+    let advice = match is_web {
+        true => "The model or a file wrote this address. The site will receive all of it.",
+        false => "PiDesk opens only http and https links.",
+    };
+    modal(
+        Size::Small,
+        "Open this link?",
+        [target, hint(advice)],
+        [
+            button("Copy", move || actions::copy(state, copied.clone())),
+            close_button("Cancel"),
+            maybe(is_web.then(|| primary("Open in browser", open))),
+        ],
+    )
+}

@@ -1,0 +1,236 @@
+//! The sandbox: stopping it, choosing its image, and preparing a project's dependencies.
+
+use leptos::prelude::*;
+use pidesk_protocol::api::{PlanPrepare, Prepare, RestartSandbox, SetEnvironment, StopSandbox};
+use pidesk_protocol::sandbox::{Environment, SandboxState};
+use pidesk_protocol::window::Picker;
+
+use super::{Dialog, Size, close_button, modal};
+use crate::app::load::load_here;
+use crate::app::state::use_state;
+use crate::app::widgets::{
+    all, bullets, button, choices, facts, field, group, heading, hint, live, maybe, primary, prose,
+    span, text_field, when,
+};
+use crate::app::{bridge, sync};
+
+const MAX_LISTED: usize = 20;
+
+pub fn environment_name(environment: &Environment) -> String {
+    match environment {
+        Environment::Default => "default".to_owned(),
+        Environment::Data => "data preset".to_owned(),
+        Environment::Image { name } => name.clone(),
+        Environment::Packages { apt, pip, npm } => {
+            format!("default with {}", [&apt[..], pip, npm].concat().join(", "))
+        }
+        Environment::Dockerfile { path } => format!("built from {}", path.display()),
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Kind {
+    #[default]
+    Default,
+    Data,
+    Packages,
+    Image,
+    Dockerfile,
+}
+
+const KINDS: [(Kind, &str); 5] = [
+    (Kind::Default, "Default"),
+    (Kind::Data, "Data"),
+    (Kind::Packages, "Packages"),
+    (Kind::Image, "Image"),
+    (Kind::Dockerfile, "Dockerfile"),
+];
+
+#[derive(Clone, Copy, Default)]
+struct Form {
+    kind: RwSignal<Kind>,
+    image: RwSignal<String>,
+    dockerfile: RwSignal<String>,
+    /// For apt, pip and npm.
+    packages: [RwSignal<String>; 3],
+}
+
+impl Form {
+    fn showing(environment: Environment) -> Self {
+        let form = Self::default();
+        form.kind.set(match environment {
+            Environment::Default => Kind::Default,
+            Environment::Data => Kind::Data,
+            Environment::Image { name } => {
+                form.image.set(name);
+                Kind::Image
+            }
+            Environment::Dockerfile { path } => {
+                form.dockerfile.set(path.display().to_string());
+                Kind::Dockerfile
+            }
+            Environment::Packages { apt, pip, npm } => {
+                form.packages
+                    .iter()
+                    .zip([apt, pip, npm])
+                    .for_each(|(field, names)| field.set(names.join(" ")));
+                Kind::Packages
+            }
+        });
+        form
+    }
+
+    fn environment(self) -> Environment {
+        match self.kind.get() {
+            Kind::Default => Environment::Default,
+            Kind::Data => Environment::Data,
+            Kind::Image => Environment::Image { name: self.image.read().trim().to_owned() },
+            Kind::Dockerfile => {
+                Environment::Dockerfile { path: self.dockerfile.read().trim().into() }
+            }
+            Kind::Packages => {
+                let names = |field: RwSignal<String>| {
+                    field
+                        .read()
+                        .split_whitespace()
+                        .map(|name| name.trim_end_matches(',').to_owned())
+                        .collect()
+                };
+                let [apt, pip, npm] = self.packages.map(names);
+                Environment::Packages { apt, pip, npm }
+            }
+        }
+    }
+
+    fn fields(self) -> AnyView {
+        let state = use_state();
+        let browse = move || {
+            state.attempt(async move {
+                if let Some(path) = bridge::pick("Choose a Dockerfile", Picker::File).await?.pop() {
+                    self.dockerfile.try_set(path);
+                }
+                Ok(())
+            });
+        };
+        let [apt, pip, npm] = self.packages;
+        match self.kind.get() {
+            Kind::Default => prose("Debian with bash, Python, jq, git and ripgrep."),
+            Kind::Data => prose("The default, with pandas, matplotlib, openpyxl and DuckDB."),
+            Kind::Image => text_field(
+                "Any local or pullable image with a POSIX shell",
+                "node:22-slim",
+                self.image,
+            ),
+            Kind::Dockerfile => group(
+                "with-button",
+                [text_field("Dockerfile", "", self.dockerfile), button("Choose…", browse)],
+            ),
+            Kind::Packages => all([
+                text_field("Debian packages", "make gcc", apt),
+                text_field("Python packages", "pytest requests", pip),
+                text_field("npm packages", "typescript", npm),
+            ]),
+        }
+    }
+}
+
+pub fn environment() -> AnyView {
+    let state = use_state();
+    let info = state.fact(|view| view.info.clone());
+    let running = state.fact(|view| view.sandbox != SandboxState::Stopped);
+    let form = Form::showing(info.get_untracked().environment);
+    let switch = move || {
+        state.send(|session| SetEnvironment { session, environment: form.environment() });
+        sync::jump_to_newest(state);
+        state.close_dialog();
+    };
+    let controls = live(move || {
+        let restart = move || state.send(|session| RestartSandbox { session });
+        let stop = move || state.send(|session| StopSandbox { session });
+        match running.get() {
+            true => group(
+                "spread",
+                [
+                    span("status good", "Running, with no network"),
+                    group("actions", [button("Restart", restart), button("Stop", stop)]),
+                ],
+            ),
+            false => group(
+                "spread",
+                [
+                    span("status", "Stopped. It starts with the next command."),
+                    button("Start", restart),
+                ],
+            ),
+        }
+    });
+    let image = live(move || {
+        let info = info.get();
+        maybe(
+            info.prepared
+                .or(info.image)
+                .map(|image| facts([("Image", image.name), ("Digest", image.digest)])),
+        )
+    });
+    let prepare = move || {
+        group("start", [button("Prepare dependencies…", move || state.show(Dialog::Prepare))])
+    };
+    modal(
+        Size::Medium,
+        "Sandbox",
+        [
+            controls,
+            image,
+            heading("Environment"),
+            choices("Environment", form.kind, &KINDS),
+            live(move || form.fields()),
+            hint(
+                "Building uses the network; Pi's sandbox never does. Your files and the conversation are kept.",
+            ),
+        ],
+        [
+            when(move || info.read().project.is_some(), prepare),
+            close_button("Close"),
+            primary("Use this environment", switch),
+        ],
+    )
+}
+
+pub fn prepare() -> AnyView {
+    let state = use_state();
+    let offer = load_here(|session| PlanPrepare { session });
+    let command = RwSignal::new(String::new());
+    let details = offer.show(move |offer| {
+        command.set(offer.plan.command);
+        let changed = (!offer.changed.is_empty()).then(|| {
+            let title = "Files have changed since the import. An install can run their code with network, so review them first:";
+            let more = (offer.changed.len() > MAX_LISTED).then(|| format!("and {} more", offer.changed.len() - MAX_LISTED));
+            group("callout warn", [span("", title), bullets(offer.changed.into_iter().take(MAX_LISTED).chain(more))])
+        });
+        let found = match offer.plan.lockfiles.join(", ") {
+            none if none.is_empty() => "No lockfile was found. Type the command that installs what the project needs.".to_owned(),
+            lockfiles => format!("Found {lockfiles}."),
+        };
+        let editor = view! { <textarea class="mono" rows="6" spellcheck="false" bind:value=command></textarea> }.into_any();
+        all([hint(found), field("Command", editor), maybe(changed)])
+    });
+    let run = move || {
+        state.send(|session| Prepare { session, command: command.get() });
+        sync::jump_to_newest(state);
+        state.close_dialog();
+    };
+    modal(
+        Size::Medium,
+        "Prepare dependencies",
+        [
+            prose(
+                "This runs once in a separate container that has network, so that the project's tests can then run offline.",
+            ),
+            details,
+        ],
+        [
+            close_button("Cancel"),
+            when(move || !command.read().trim().is_empty(), move || primary("Prepare", run)),
+        ],
+    )
+}

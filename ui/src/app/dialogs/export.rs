@@ -1,0 +1,95 @@
+//! Saving a session's record as a file.
+
+use leptos::prelude::*;
+use pidesk_protocol::api::{Export, ExportFormat};
+use pidesk_protocol::window::Picker;
+
+use super::{Size, close_button, modal};
+use crate::app::actions;
+use crate::app::bridge::{self, call};
+use crate::app::icon::Icon;
+use crate::app::state::use_state;
+use crate::app::widgets::{
+    all, button, group, heading, hint, icon_button, live, span, spinner, when,
+};
+use crate::text::format;
+
+/// A format, its button, and what follows the session's id in the suggested file name.
+type Offer = (ExportFormat, &'static str, &'static str);
+
+const RECORDS: [(&str, &[Offer]); 4] = [
+    (
+        "Transcript",
+        &[
+            (ExportFormat::Html, "HTML", ".html"),
+            (ExportFormat::Markdown, "Markdown", ".md"),
+            (ExportFormat::Pi, "Pi session", "-pi.jsonl"),
+            (ExportFormat::Jsonl, "JSONL", ".jsonl"),
+        ],
+    ),
+    (
+        "Gate log",
+        &[
+            (ExportFormat::GateLogCsv, "CSV", "-gate.csv"),
+            (ExportFormat::GateLogJsonl, "JSONL", "-gate.jsonl"),
+        ],
+    ),
+    (
+        "Call ledger",
+        &[
+            (ExportFormat::LedgerCsv, "CSV", "-calls.csv"),
+            (ExportFormat::LedgerJsonl, "JSONL", "-calls.jsonl"),
+        ],
+    ),
+    (
+        "Audit bundle, with all of these and the patch",
+        &[(ExportFormat::Bundle, "Zip", "-audit.zip")],
+    ),
+];
+
+pub fn export() -> AnyView {
+    let state = use_state();
+    let busy = RwSignal::new(false);
+    let offer = move |&(format, label, ending): &Offer| {
+        button(label, move || {
+            state.attempt_once(busy, async move {
+                let session = state.session()?;
+                let name = format!("pidesk-{session}{ending}");
+                if let Some(destination) =
+                    bridge::pick("Export", Picker::Save { name }).await?.pop()
+                {
+                    call(Export { session, format, destination: destination.clone() }).await?;
+                    state.confirm(format!("Saved {destination}"));
+                }
+                Ok(())
+            });
+        })
+    };
+    let record = |(name, offers): (&'static str, &[Offer])| {
+        view! { <div class="spread" role="group" aria-label=name>{span("", name)} {group("actions", offers.iter().map(offer))}</div> }.into_any()
+    };
+    let head = state.fact(|view| view.head.clone());
+    let hash = live(move || {
+        let head = head.get();
+        let hash = span("digest", head.hash.clone());
+        let copy = icon_button(Icon::Copy, "Copy the head hash", move || {
+            actions::copy(state, head.hash.clone())
+        });
+        all([
+            heading(format!("Head hash at entry {}", format::number(head.seq))),
+            group("spread", [hash, copy]),
+        ])
+    });
+    modal(
+        Size::Medium,
+        "Export",
+        [
+            group("ruled", RECORDS.map(record)),
+            hash,
+            hint(
+                "Keep this hash somewhere else, and pidesk-cli verify --head can show that a JSONL export is unchanged.",
+            ),
+        ],
+        [when(move || busy.get(), || spinner("Exporting…")), close_button("Close")],
+    )
+}

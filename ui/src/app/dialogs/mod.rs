@@ -1,0 +1,128 @@
+//! Modal dialogs, one at a time.
+
+mod confirm;
+mod environment;
+mod export;
+mod gate_log;
+mod import;
+mod ledger;
+mod preview;
+mod review;
+mod session;
+mod setup;
+
+use leptos::prelude::*;
+use pidesk_protocol::api::Scope;
+use pidesk_protocol::entry::Seq;
+use pidesk_protocol::gate::GateCheck;
+use pidesk_protocol::session::SessionId;
+use pidesk_protocol::workspace::ImportReport;
+
+pub use self::environment::environment_name;
+use super::icon::Icon;
+use super::settings::{self, Section};
+use super::state::use_state;
+use super::widgets::{all, button, icon_button, live, maybe};
+
+#[derive(Clone)]
+pub enum Dialog {
+    Setup,
+    Settings(Section),
+    Session { session: SessionId, title: String },
+    Import { folder: String },
+    Include(Box<ImportReport>),
+    Mount { source: String },
+    Environment,
+    Prepare,
+    Export,
+    GateLog,
+    Ledger,
+    Preview(String),
+    Review { scope: Scope, paths: Vec<String>, index: usize },
+    Rewind(Seq),
+    RunAnyway { gate: Seq, check: Box<GateCheck> },
+    Link(String),
+}
+
+pub fn host() -> AnyView {
+    let state = use_state();
+    live(move || maybe(state.dialog.get().map(|dialog| untrack(|| open(dialog)))))
+}
+
+fn open(dialog: Dialog) -> AnyView {
+    match dialog {
+        Dialog::Setup => setup::setup(),
+        Dialog::Settings(section) => settings::settings(section),
+        Dialog::Session { session, title } => session::session(session, title),
+        Dialog::Import { folder } => import::import(folder),
+        Dialog::Include(report) => import::include(&report),
+        Dialog::Mount { source } => import::mount(source),
+        Dialog::Environment => environment::environment(),
+        Dialog::Prepare => environment::prepare(),
+        Dialog::Export => export::export(),
+        Dialog::GateLog => gate_log::gate_log(),
+        Dialog::Ledger => ledger::ledger(),
+        Dialog::Preview(path) => preview::preview(path),
+        Dialog::Review { scope, paths, index } => review::review(scope, paths, index),
+        Dialog::Rewind(seq) => confirm::rewind(seq),
+        Dialog::RunAnyway { gate, check } => confirm::run_anyway(gate, &check),
+        Dialog::Link(link) => confirm::link(link),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Size {
+    Small,
+    Medium,
+    /// Of a fixed height, for content that is paged or filtered.
+    Large,
+}
+
+pub fn modal(
+    size: Size,
+    title: &str,
+    body: impl IntoIterator<Item = AnyView>,
+    footer: impl IntoIterator<Item = AnyView>,
+) -> AnyView {
+    frame(size, title.to_owned(), all(body), all(footer))
+}
+
+/// The browser's own modal dialog, which traps the focus and closes on Escape.
+fn frame(size: Size, title: String, body: AnyView, footer: AnyView) -> AnyView {
+    let state = use_state();
+    let element = NodeRef::<leptos::html::Dialog>::new();
+    element.on_load(|element| drop(element.show_modal()));
+    // Removing an open dialog, unlike closing it, does not hand the focus back.
+    if let Some(opener) = document().active_element().and_then(|opener| {
+        wasm_bindgen::JsCast::dyn_into::<leptos::web_sys::HtmlElement>(opener).ok()
+    }) {
+        let opener = StoredValue::new_local(opener);
+        on_cleanup(move || {
+            if let Some(opener) = opener.try_get_value() {
+                request_animation_frame(move || drop(opener.focus()));
+            }
+        });
+    }
+    let class = match size {
+        Size::Small => "small",
+        Size::Medium => "medium",
+        Size::Large => "large",
+    };
+    view! {
+        <dialog class=class aria-labelledby="dialog-title" node_ref=element on:close=move |_| state.close_dialog()>
+            <header>
+                <h2 id="dialog-title" tabindex="-1">{title}</h2>
+                {icon_button(Icon::Close, "Close", move || state.close_dialog())}
+            </header>
+            <div class="dialog-body">{body}</div>
+            <footer>{footer}</footer>
+            {super::toast()}
+        </dialog>
+    }
+    .into_any()
+}
+
+pub fn close_button(label: &'static str) -> AnyView {
+    let state = use_state();
+    button(label, move || state.close_dialog())
+}

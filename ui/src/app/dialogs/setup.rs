@@ -1,0 +1,112 @@
+//! The first-run screen: each part that PiDesk needs, its state, and the next step.
+
+use leptos::prelude::*;
+use pidesk_protocol::api::{Diagnose, ReadDockerStatus, SetEnvironment, StartDocker};
+use pidesk_protocol::sandbox::DockerStatus;
+use pidesk_protocol::settings::{Check, Health, Part};
+
+use super::{Dialog, Size, modal};
+use crate::app::bridge::{self, call};
+use crate::app::load::load;
+use crate::app::settings::Section;
+use crate::app::state::use_state;
+use crate::app::widgets::{
+    button, group, heading, hint, live, maybe, primary, prose, span, spinner,
+};
+
+const INSTALL_GUIDE: &str = "https://docs.docker.com/get-started/get-docker/";
+
+pub fn setup() -> AnyView {
+    let state = use_state();
+    let again = Trigger::new();
+    let diagnosis = load(move || {
+        again.track();
+        Some(Diagnose {})
+    });
+    let checks = diagnosis.show(move |diagnosis| {
+        let has_docker = diagnosis
+            .checks
+            .iter()
+            .any(|check| check.part == Part::Docker && check.health == Health::Ready);
+        group(
+            "ruled setup",
+            diagnosis.checks.into_iter().map(|check| row(check, has_docker, again)),
+        )
+    });
+    modal(
+        Size::Medium,
+        "Set up PiDesk",
+        [
+            prose(
+                "Pi works on your files in a Docker sandbox with no network. One model key, or a local model, is enough to start.",
+            ),
+            checks,
+        ],
+        [
+            group("start", [button("Check again", move || again.notify())]),
+            button("Done", move || state.close_dialog()),
+        ],
+    )
+}
+
+fn row(check: Check, has_docker: bool, again: Trigger) -> AnyView {
+    let state = use_state();
+    let is_ready = check.health == Health::Ready;
+    let open = move |section| move || state.show(Dialog::Settings(section));
+    let build = move || {
+        let environment = state
+            .view
+            .read()
+            .as_ref()
+            .map(|view| view.info.environment.clone())
+            .unwrap_or_default();
+        state.send(|session| SetEnvironment { session, environment });
+        state.close_dialog();
+    };
+    let (name, action) = match check.part {
+        Part::Docker => ("Docker", (!is_ready).then(|| start_docker(again))),
+        Part::Image => {
+            ("Sandbox image", (!is_ready && has_docker).then(|| button("Build now", build)))
+        }
+        Part::Model if is_ready => ("Model", Some(button("Change", open(Section::Model)))),
+        Part::Model => ("Model", Some(primary("Choose a model", open(Section::Model)))),
+        Part::Jev => {
+            ("Jev", Some(button(if is_ready { "Change" } else { "Add Jev" }, open(Section::Jev))))
+        }
+        Part::Keyring => ("Keyring", None),
+    };
+    let health = match check.health {
+        Health::Ready => span("badge good", "ready"),
+        Health::Optional => span("badge", "optional"),
+        Health::Missing => span("badge warn", "needed"),
+    };
+    group(
+        "spread",
+        [
+            health,
+            group("grow", [heading(name), hint(check.detail), maybe(check.next_step.map(prose))]),
+            maybe(action),
+        ],
+    )
+}
+
+fn start_docker(again: Trigger) -> AnyView {
+    let state = use_state();
+    let status = load(|| Some(ReadDockerStatus {}));
+    let starting = RwSignal::new(false);
+    let start = move || {
+        state.attempt_once(starting, async move {
+            let status = call(StartDocker {}).await?;
+            again.notify();
+            if status.is_ready() { Ok(()) } else { Err(bridge::failure(status)) }
+        });
+    };
+    live(move || match status.value() {
+        _ if starting.get() => spinner("Starting…"),
+        Some(DockerStatus::Stopped { can_start: true, .. }) => primary("Start Docker", start),
+        Some(DockerStatus::Absent { .. }) => {
+            button("Get Docker", move || state.attempt(bridge::open_link(INSTALL_GUIDE)))
+        }
+        _ => ().into_any(),
+    })
+}

@@ -1,0 +1,88 @@
+//! Reading from the engine into a view.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use pidesk_protocol::api::Query;
+use pidesk_protocol::session::SessionId;
+
+use super::bridge;
+use super::state::use_state;
+use super::widgets::{problem, spinner};
+
+/// The latest reply to a request. The one before stays in place while the next is on its way.
+pub struct Loaded<T: Send + Sync + 'static>(Memo<Option<Result<T, String>>>);
+
+impl<T: Send + Sync> Clone for Loaded<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Send + Sync> Copy for Loaded<T> {}
+
+impl<T: Clone + PartialEq + Send + Sync> Loaded<T> {
+    pub fn value(self) -> Option<T> {
+        self.0.try_get()??.ok()
+    }
+
+    pub fn show(self, render: impl Fn(T) -> AnyView + Send + 'static) -> AnyView {
+        super::widgets::live(move || match self.0.get() {
+            None => spinner("Loading…"),
+            Some(Err(message)) => problem(message),
+            Some(Ok(value)) => render(value),
+        })
+    }
+
+    /// The loading or error state alone, for a view that draws the value by other means.
+    pub fn status(self) -> AnyView {
+        self.show(|_| ().into_any())
+    }
+}
+
+/// Asks again whenever a signal that `request` reads changes.
+pub fn load<Q>(request: impl Fn() -> Option<Q> + 'static) -> Loaded<Q::Reply>
+where
+    Q: Query + 'static,
+    Q::Reply: Clone + PartialEq + Send + Sync,
+{
+    let reply = RwSignal::new(None);
+    one_at_a_time(request, move |request| async move {
+        reply.try_set(Some(bridge::call(request).await.map_err(|error| error.message)));
+    });
+    Loaded(Memo::new(move |_| reply.get()))
+}
+
+/// [`load`], for a request about the current session.
+pub fn load_here<Q>(request: impl Fn(SessionId) -> Q + 'static) -> Loaded<Q::Reply>
+where
+    Q: Query + 'static,
+    Q::Reply: Clone + PartialEq + Send + Sync,
+{
+    let session = use_state().current.get_untracked();
+    load(move || session.clone().map(&request))
+}
+
+/// Runs `work` on each new value of `input`. Values that come while it runs are merged into the
+/// last one, so bursts cost one request and replies cannot overtake each other.
+pub fn one_at_a_time<T: 'static, F: Future<Output = ()>>(
+    input: impl Fn() -> Option<T> + 'static,
+    work: impl Fn(T) -> F + Copy + 'static,
+) {
+    let queue = Rc::new((RefCell::new(None), Cell::new(false)));
+    Effect::new(move || {
+        let queue = queue.clone();
+        queue.0.replace(input());
+        spawn_local(async move {
+            let (next, running) = &*queue;
+            if !running.replace(true) {
+                while let Some(value) = next.take() {
+                    work(value).await;
+                }
+                running.set(false);
+            }
+        });
+    });
+}

@@ -1,0 +1,95 @@
+//! The components. `state` is what they share, `sync` feeds it, and `bridge` reaches Tauri.
+
+mod actions;
+mod bridge;
+mod browser;
+mod completion;
+mod composer;
+mod dialogs;
+mod header;
+mod icon;
+mod load;
+mod panel;
+mod readings;
+mod rich_text;
+mod settings;
+mod sidebar;
+mod state;
+mod sync;
+mod transcript;
+mod widgets;
+
+use leptos::prelude::*;
+use wasm_bindgen::prelude::wasm_bindgen;
+
+use self::icon::Icon;
+use self::state::{State, use_state};
+use self::widgets::{group, icon_button, live, maybe, problem, prose, span, spinner, when};
+
+#[wasm_bindgen(start)]
+pub fn start() {
+    std::panic::set_hook(Box::new(|panic| {
+        // Nothing reactive can be trusted now, and a frozen window would explain nothing.
+        if let Some(body) = document().body() {
+            body.set_class_name("crashed");
+            body.set_inner_text(&format!(
+                "The window hit a fault. Your sessions are saved: close PiDesk and open it again.\n\n{panic}"
+            ));
+        }
+    }));
+    mount_to_body(app);
+}
+
+fn app() -> AnyView {
+    let state = State::default();
+    provide_context(state);
+    state.hide_sidebar_if_narrow();
+    sync::start(state);
+
+    let open = state.fact(|view| Some(view.id.clone()));
+    let session = live(move || match (open.get(), state.unreadable.get()) {
+        (_, Some(cause)) => without_session(problem(cause)),
+        (None, None) => without_session(spinner("Opening…")),
+        (Some(_), None) => untrack(session),
+    });
+    view! {
+        <div class="app" class:no-sidebar=state.sidebar_hidden class:no-panel=state.panel_hidden>
+            {sidebar::sidebar()}
+            {session}
+        </div>
+        {dialogs::host()}
+        {when(move || state.dialog.read().is_none(), toast)}
+        {when(move || state.dragging.get(), || {
+            group("drop-target", [prose("Drop files to attach them, or a folder to open or mount it")])
+        })}
+    }
+    .into_any()
+}
+
+fn session() -> AnyView {
+    view! {
+        <main>{header::header()} {transcript::transcript()} {composer::composer()}</main>
+        {panel::panel()}
+    }
+    .into_any()
+}
+
+fn without_session(message: AnyView) -> AnyView {
+    view! { <main><header class="top">{header::sidebar_toggle()}</header>{group("centred", [message])}</main> }
+        .into_any()
+}
+
+/// A modal dialog makes everything outside it inert, so an open one holds the toast itself.
+fn toast() -> AnyView {
+    let state = use_state();
+    let message = live(move || {
+        maybe(state.toast.get().map(|toast| {
+            let dismiss = icon_button(Icon::Close, "Dismiss", move || state.toast.set(None));
+            group(
+                if toast.is_error { "toast bad" } else { "toast" },
+                [span("", toast.message), dismiss],
+            )
+        }))
+    });
+    view! { <div class="toasts" aria-live="assertive">{message}</div> }.into_any()
+}

@@ -1,0 +1,100 @@
+//! The settings dialog.
+
+mod form;
+mod gate;
+mod key;
+mod limits;
+mod services;
+
+use leptos::prelude::*;
+use pidesk_protocol::api::{ReadSettings, SaveSettings};
+use pidesk_protocol::settings::SettingsView;
+
+use self::form::Form;
+use super::bridge::call;
+use super::dialogs::{Size, close_button, modal};
+use super::load::load;
+use super::state::use_state;
+use super::widgets::{all, choices, group, live, maybe, primary, span, warning, when};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Section {
+    Model,
+    Jev,
+    Gate,
+    Limits,
+    Sandbox,
+    Workspace,
+}
+
+const SECTIONS: [(Section, &str); 6] = [
+    (Section::Model, "Model"),
+    (Section::Jev, "Jev"),
+    (Section::Gate, "Gate"),
+    (Section::Limits, "Limits"),
+    (Section::Sandbox, "Sandbox"),
+    (Section::Workspace, "Workspace"),
+];
+
+pub fn settings(section: Section) -> AnyView {
+    let state = use_state();
+    let section = RwSignal::new(section);
+    let form = Form::default();
+    let saving = RwSignal::new(false);
+    // Read afresh, since settings.toml may have been edited by hand.
+    let stored = load(|| Some(ReadSettings {}));
+    let save = move || {
+        if !form.is_valid() {
+            return;
+        }
+        let (settings, keys) = (form.draft.get(), form.store_keys());
+        state.attempt_once(saving, async move {
+            keys.await?;
+            state.settings.set(Some(call(SaveSettings { settings }).await?));
+            state.session_changed.notify();
+            state.close_dialog();
+            state.confirm("Settings saved");
+            Ok(())
+        });
+    };
+    let folder = live(move || {
+        maybe(
+            stored
+                .value()
+                .map(|stored| span("hint start", format!("Kept in {}", stored.data_folder))),
+        )
+    });
+    modal(
+        Size::Large,
+        "Settings",
+        [stored.show(move |stored| sections(stored, form, section))],
+        [
+            folder,
+            close_button("Cancel"),
+            when(move || stored.value().is_some(), move || primary("Save", save)),
+        ],
+    )
+}
+
+fn sections(stored: SettingsView, form: Form, section: RwSignal<Section>) -> AnyView {
+    form.draft.set(stored.saved);
+    let overridden = (!stored.overridden_by.is_empty()).then(|| {
+        warning(format!(
+            "Set in the environment, which wins over these settings: {}",
+            stored.overridden_by.join(", ")
+        ))
+    });
+    let fields = live(move || {
+        let render = match section.get() {
+            Section::Model => services::model,
+            Section::Jev => services::jev,
+            Section::Gate => gate::gate,
+            Section::Limits => limits::limits,
+            Section::Sandbox => limits::sandbox,
+            Section::Workspace => limits::workspace,
+        };
+        untrack(|| render(form))
+    });
+    let fields = view! { <form node_ref=form.element on:submit=|event| event.prevent_default()>{all([maybe(overridden), fields])}</form> };
+    group("settings", [choices("Section", section, &SECTIONS), fields.into_any()])
+}

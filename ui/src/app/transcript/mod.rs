@@ -1,0 +1,161 @@
+//! The conversation: a bounded stretch of committed rows, and what is happening now.
+
+mod answer;
+mod event;
+mod now;
+mod step;
+mod welcome;
+
+use leptos::html::Div;
+use leptos::prelude::*;
+use pidesk_protocol::api::ForkSession;
+use pidesk_protocol::entry::{Body, Seq};
+use pidesk_protocol::session::Page;
+
+use super::bridge::call;
+use super::dialogs::Dialog;
+use super::icon::Icon;
+use super::state::{State, use_state};
+use super::widgets::{button, group, icon_button, live, maybe, quiet, when};
+use super::{browser, sync};
+use crate::timeline::{Row, Timeline};
+
+/// How near the end, in pixels, still counts as being at it.
+const END_MARGIN: i32 = 24;
+const SCROLLER_ID: &str = "transcript";
+
+pub fn transcript() -> AnyView {
+    let state = use_state();
+    let rows = Memo::new(move |_| state.timeline.read().rows());
+    let keys = move || rows.read().iter().map(Row::key).collect::<Vec<_>>();
+    let detached = Memo::new(move |_| state.timeline.read().is_detached());
+    let has_earlier = move || state.timeline.read().earlier().is_some();
+    let unused = move || {
+        let is_talk = |row: &Row| row.is_step() || matches!(row.first().body, Body::User { .. });
+        !has_earlier() && !rows.read().iter().any(is_talk)
+    };
+    let busy = state.busy();
+
+    let (scroller, content) = (NodeRef::<Div>::new(), NodeRef::<Div>::new());
+    for node in [scroller, content] {
+        node.on_load(move |element| browser::on_resize(&element, move || follow(state)));
+    }
+    Effect::new(move || {
+        state.following.track();
+        follow(state);
+    });
+    let mut last_top = 0;
+    let scrolled = move |_| {
+        let Some(scroller) = scroller.try_get_untracked().flatten() else { return };
+        let top = scroller.scroll_top();
+        let at_end = scroller.scroll_height() - top - scroller.client_height() < END_MARGIN;
+        // Growing content also moves the end away, so only a move upwards lets go of it.
+        let following =
+            if at_end { !detached.get() } else { state.following.get() && top >= last_top };
+        last_top = top;
+        if following != state.following.get() {
+            state.following.set(following);
+        }
+    };
+    view! {
+        <div class="transcript-frame">
+            <div id=SCROLLER_ID tabindex="0" role="region" aria-label="Transcript" node_ref=scroller on:scroll=scrolled>
+                <div class="column" node_ref=content>
+                    {when(has_earlier, move || group("pager", [quiet("Show earlier", move || show_earlier(state, rows))]))}
+                    <div role="log"><For each=keys key=|key| *key children=move |key| row(rows, key) /></div>
+                    {live(move || match detached.get() {
+                        true => group("pager", [quiet("Show later", move || show_later(state, rows))]),
+                        false => now::now(),
+                    })}
+                    {when(move || unused() && !busy.get(), welcome::welcome)}
+                </div>
+            </div>
+            {when(move || !state.following.get(), move || {
+                group("to-newest", [button("↓ Newest", move || sync::jump_to_newest(state))])
+            })}
+        </div>
+    }
+    .into_any()
+}
+
+fn row(rows: Memo<Vec<Row>>, key: Seq) -> AnyView {
+    // A row that has left the timeline keeps its last value until the list removes it.
+    let row = Memo::new(move |last: Option<&Option<Row>>| {
+        let rows = rows.read();
+        let found = rows.binary_search_by_key(&key, Row::key).ok().map(|index| rows[index].clone());
+        found.or_else(|| last.cloned().flatten())
+    });
+    let content = match row.read_untracked().as_ref().is_some_and(Row::is_step) {
+        true => step::step(row),
+        false => live(move || maybe(row.read().as_ref().map(event::event))),
+    };
+    view! { <div class="row" id=row_id(key)>{content}</div> }.into_any()
+}
+
+fn row_id(key: Seq) -> String {
+    format!("row-{key}")
+}
+
+/// Rewind and fork, for the step that holds `seq`.
+fn history_buttons(seq: Seq) -> AnyView {
+    let state = use_state();
+    let fork = move || {
+        state.attempt(async move {
+            sync::open(state, call(ForkSession { session: state.session()?, seq }).await?);
+            Ok(())
+        });
+    };
+    let rewind = move || state.show(Dialog::Rewind(seq));
+    group(
+        "row-tools",
+        [
+            icon_button(Icon::Rewind, "Rewind to here", rewind),
+            icon_button(Icon::Fork, "Fork from here", fork),
+        ],
+    )
+}
+
+fn follow(state: State) {
+    if let Some(scroller) =
+        browser::element(SCROLLER_ID).filter(|_| state.following.get_untracked())
+    {
+        scroller.set_scroll_top(scroller.scroll_height());
+    }
+}
+
+fn show_earlier(state: State, rows: Memo<Vec<Row>>) {
+    // The first row may be the tail of a step, which gets another key once its start is read.
+    let anchor = rows.read().get(1).map(Row::key);
+    let until = state.timeline.read().earlier();
+    turn_page(state, until, anchor, Timeline::add_earlier);
+}
+
+fn show_later(state: State, rows: Memo<Vec<Row>>) {
+    let later = state.timeline.read().later();
+    match later {
+        Some(_) => turn_page(state, later, rows.read().last().map(Row::key), Timeline::add_later),
+        None => sync::jump_to_newest(state),
+    }
+}
+
+/// Adds a page, and keeps the row `anchor` where it is on screen.
+fn turn_page(state: State, until: Option<Seq>, anchor: Option<Seq>, add: fn(&mut Timeline, Page)) {
+    let anchor_top = move || Some(browser::element(&row_id(anchor?))?.offset_top());
+    state.following.set(false);
+    state.attempt(async move {
+        let session = state.session()?;
+        let page = sync::read_page(&session, until).await?;
+        let Some(scroller) = browser::element(SCROLLER_ID).filter(|_| state.is_current(&session))
+        else {
+            return Ok(());
+        };
+        let offset = anchor_top().map(|top| top - scroller.scroll_top());
+        add(&mut state.timeline.write(), page);
+        request_animation_frame(move || {
+            if let (Some(top), Some(offset)) = (anchor_top(), offset) {
+                scroller.set_scroll_top(top - offset);
+            }
+        });
+        Ok(())
+    });
+}

@@ -1,0 +1,249 @@
+//! One tool call: a line that opens to its verdict, output and changed files.
+
+use leptos::prelude::*;
+use pidesk_protocol::changes::CheckpointSummary;
+use pidesk_protocol::entry::{Body, CallResult, CallStatus, Choice, Details, Origin};
+use pidesk_protocol::gate::{JevReading, Verdict};
+use pidesk_protocol::jev::{Answer, Decision};
+use pidesk_protocol::workspace::{FileToolDetails, TextDiff};
+
+use super::history_buttons;
+use crate::app::panel::change_list;
+use crate::app::state::use_state;
+use crate::app::widgets::{
+    all, bar, bullets, code, group, heading, hint, live, maybe, problem, quiet, span, terminal,
+};
+use crate::app::{readings, rich_text};
+use crate::text::{ansi, format};
+use crate::timeline::Row;
+
+/// Longer output is folded to this many lines.
+const FOLDED_LINES: usize = 16;
+/// A command that is longer, or has several lines, is repeated in full when the step is opened.
+const SHORT_COMMAND: usize = 40;
+
+pub fn step(row: Memo<Option<Row>>) -> AnyView {
+    let held = use_state().fact(|view| view.held);
+    let with_row =
+        move |render: fn(&Row) -> AnyView| live(move || maybe(row.read().as_ref().map(render)));
+    let is_held =
+        Memo::new(move |_| row.read().as_ref().is_some_and(|row| Some(row.key()) == held.get()));
+    let chosen = RwSignal::new(None);
+    let open = Memo::new(move |_| {
+        chosen.get().unwrap_or_else(|| row.read().as_ref().is_some_and(starts_open))
+    });
+    let body = live(move || {
+        let row = row.read();
+        let row = row.as_ref().filter(|_| open.get() || is_held.get());
+        maybe(row.map(|row| {
+            let choices = is_held.get().then(|| readings::held_choices(row.key()));
+            group("step-body", [body(row), maybe(choices)])
+        }))
+    });
+    view! {
+        <div class="step">
+            <div class="step-line">
+                <button type="button" aria-expanded=move || open.get().to_string() on:click=move |_| chosen.set(Some(!open.get()))>
+                    {with_row(summary)}
+                </button>
+                {with_row(|row| maybe(row.result().map(|result| history_buttons(result.call))))}
+            </div>
+            {body}
+        </div>
+    }
+    .into_any()
+}
+
+fn origin(row: &Row) -> Origin {
+    match &row.first().body {
+        Body::Gate { origin, .. } => *origin,
+        _ => row.call().map_or(Origin::Model, |call| call.origin),
+    }
+}
+
+fn command(row: &Row) -> Option<&str> {
+    row.check().map(|check| check.command.as_str()).or_else(|| row.call()?.command())
+}
+
+fn edit(result: &CallResult) -> Option<(&str, &TextDiff)> {
+    match result.details.as_ref()? {
+        Details::File(
+            FileToolDetails::Edit { path, diff, .. } | FileToolDetails::Write { path, diff, .. },
+        ) => Some((path, diff.as_ref()?)),
+        _ => None,
+    }
+}
+
+/// What the person asked for, must act on or would want to check is open from the start.
+fn starts_open(row: &Row) -> bool {
+    let details = row.result().and_then(|result| result.details.as_ref());
+    matches!(origin(row), Origin::Person | Origin::PersonPrivate)
+        || row.check().is_some_and(|check| check.verdict != Verdict::Pass)
+        || row.checkpoint_error().is_some()
+        || matches!(details, Some(Details::Jev(_) | Details::File(FileToolDetails::Edit { .. })))
+}
+
+fn summary(row: &Row) -> AnyView {
+    let name = row.call().map(|call| &call.name).or(row.result().map(|result| &result.name));
+    let name = match origin(row) {
+        Origin::Person => "!".to_owned(),
+        Origin::PersonPrivate => "!!".to_owned(),
+        Origin::Model => name.map_or("bash", String::as_str).to_owned(),
+        Origin::Mcp => format!("MCP {}", name.map_or("bash", String::as_str)),
+    };
+    let argument = |name: &str| row.call()?.arguments.get(name)?.as_str();
+    let subject =
+        command(row).or_else(|| ["pattern", "path", "state"].into_iter().find_map(argument));
+    all([
+        span("tool", name),
+        code(rich_text::relative(subject.unwrap_or_default())),
+        span("figures", figures(row)),
+        badge(row),
+    ])
+}
+
+fn figures(row: &Row) -> String {
+    let result = row.result();
+    let passed = row.check().filter(|check| check.verdict == Verdict::Pass);
+    let passed = passed.map(|check| match check.jev.as_ref().and_then(JevReading::probabilities) {
+        Some(read) => format!("safe {}", format::percent(read.safe())),
+        None => "passed".to_owned(),
+    });
+    let lines = result.and_then(edit).map(|(_, diff)| format!("+{} −{}", diff.added, diff.removed));
+    let changed =
+        row.checkpoint().map(|summary| summary.changed.total as usize).filter(|&total| total > 0);
+    let took = result
+        .filter(|result| result.command_output().is_some())
+        .map(|result| format::duration(result.duration_ms));
+    let parts = [passed, lines.or(changed.map(|total| format::count(total, "file"))), took];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+fn badge(row: &Row) -> AnyView {
+    let Some(result) = row.result() else {
+        return match row.check().map(|check| check.verdict) {
+            Some(Verdict::Hold) if row.choice().is_none() => span("badge warn", "held"),
+            Some(Verdict::Block) if row.choice().is_none() => span("badge bad", "blocked"),
+            _ => span("badge accent", "running"),
+        };
+    };
+    match (result.status, result.exit_code()) {
+        (CallStatus::Ok, _) if row.checkpoint_error().is_some() => {
+            span("badge bad", "no checkpoint")
+        }
+        (CallStatus::Ok, _) => ().into_any(),
+        (CallStatus::Error, Some(code)) => span("badge bad", format!("exit {code}")),
+        (CallStatus::Error, None) => span("badge bad", "failed"),
+        (CallStatus::Stale, _) => span("badge warn", "stale file"),
+        (CallStatus::Blocked, _) => span("badge bad", "blocked"),
+        _ if row.choice() == Some(Choice::Refuse) => span("badge", "refused"),
+        (CallStatus::Held, _) => span("badge warn", "held"),
+        (CallStatus::NotRun, _) => span("badge", "not run"),
+        (CallStatus::Interrupted, _) => span("badge warn", "interrupted"),
+    }
+}
+
+fn body(row: &Row) -> AnyView {
+    let stopped = row.check().filter(|check| check.verdict != Verdict::Pass);
+    let command =
+        command(row).filter(|command| command.len() > SHORT_COMMAND || command.contains('\n'));
+    let decision = row.choice().map(|choice| {
+        hint(match choice {
+            Choice::Run => "You chose to run it.",
+            Choice::Refuse => "You refused it.",
+            Choice::BuiltinOnly => "You chose to go on with the built-in rules only.",
+        })
+    });
+    let was_stopped =
+        |result: &CallResult| matches!(result.status, CallStatus::Blocked | CallStatus::Held);
+    let can_override = row.choice().is_none() && row.result().is_some_and(was_stopped);
+    let result = row.result().filter(|result| stopped.is_none() || !was_stopped(result));
+    let checkpoint_error = row.checkpoint_error().map(|error| {
+        problem(format!("This step's files were not saved, so it cannot be rewound to: {error}"))
+    });
+    all([
+        maybe(command.map(|command| rich_text::source(command, "sh"))),
+        maybe(stopped.map(|check| {
+            let run_anyway = can_override.then(|| readings::run_anyway(row.key(), check));
+            group("spread", [group("verdict", [readings::reason(check)]), maybe(run_anyway)])
+        })),
+        maybe(decision),
+        maybe(result.map(outcome)),
+        maybe(row.checkpoint().map(|summary| checkpoint(summary, result.and_then(edit).is_some()))),
+        maybe(checkpoint_error),
+    ])
+}
+
+fn outcome(result: &CallResult) -> AnyView {
+    if let Some((path, diff)) = edit(result) {
+        return all([
+            rich_text::diff(&diff.unified, path),
+            maybe(diff.truncated.then(|| hint("The diff is cut short."))),
+        ]);
+    }
+    match &result.details {
+        Some(Details::Command { end, .. }) => {
+            let printed = result.command_output().unwrap_or_default().trim_end();
+            let ending = result.exit_code().is_none().then(|| problem(end.to_string()));
+            all([
+                if printed.is_empty() { hint("No output.") } else { output(printed) },
+                maybe(ending),
+            ])
+        }
+        Some(Details::Jev(decision)) => jev_answers(decision),
+        Some(Details::File(_)) | None => {
+            let images = result.images.iter().map(|image| {
+                view! { <img src=rich_text::data_url(&image.mime, &image.data) alt="The image that was read" /> }.into_any()
+            });
+            all([output(result.text.trim_end()), all(images)])
+        }
+    }
+}
+
+fn output(text: &str) -> AnyView {
+    let lines = text.lines().count();
+    let text = text.to_owned();
+    let folded = RwSignal::new(lines > FOLDED_LINES);
+    live(move || match folded.get() {
+        false => terminal(ansi::html(&text)),
+        true => {
+            let head: String = text.split_inclusive('\n').take(FOLDED_LINES).collect();
+            all([
+                terminal(ansi::html(&head)),
+                quiet(format!("Show all {lines} lines"), move || folded.set(false)),
+            ])
+        }
+    })
+}
+
+fn jev_answers(decision: &Decision) -> AnyView {
+    all(decision.answers.iter().map(|(name, answer)| {
+        let (title, bars) = match answer {
+            Answer::Noul { noul } => (name.to_owned(), bar("yes", *noul, None)),
+            Answer::Choice { choice, probabilities, .. } => (
+                format!("{name}: {choice}"),
+                all(probabilities.iter().map(|(option, &p)| bar(option, p, None))),
+            ),
+            Answer::Score { score, legend, probabilities, .. } => {
+                let label =
+                    |level| legend.get(level).and_then(|text| text.as_str()).unwrap_or(level);
+                (
+                    format!("{name}: {score:.2}"),
+                    all(probabilities.iter().map(|(level, &p)| bar(label(level), p, None))),
+                )
+            }
+        };
+        group("bars", [heading(title), bars])
+    }))
+}
+
+/// `shown` says that a diff above already names the one changed file.
+fn checkpoint(summary: &CheckpointSummary, shown: bool) -> AnyView {
+    let changed = (!shown || summary.changed.total > 1).then(|| change_list(&summary.changed));
+    let not_covered = (!summary.not_covered.is_empty()).then(|| {
+        let files =
+            summary.not_covered.items.iter().map(|file| format!("{}: {}", file.path, file.reason));
+        group("callout warn", [span("", "A rewind cannot bring these back:"), bullets(files)])
+    });
+    all([maybe(changed), maybe(not_covered)])
+}

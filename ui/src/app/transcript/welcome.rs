@@ -1,0 +1,74 @@
+//! What an unused session shows: ways to bring files in, and a first prompt to try.
+
+use leptos::prelude::*;
+use pidesk_protocol::window::Action;
+
+use crate::app::icon::Icon;
+use crate::app::state::use_state;
+use crate::app::widgets::{group, heading, hint, primary, span, when};
+use crate::app::{actions, browser, composer};
+
+/// Each shows a different part of PiDesk.
+const EXAMPLES: [(&str, &str); 4] = [
+    ("Compute on a file", "Total each numeric column of the CSV file here."),
+    ("Fix a test", "Run the tests, find out why one fails, and fix it."),
+    (
+        "Ask Jev",
+        "Ask Jev how likely it is that this is urgent: “Checkout has been down since noon.”",
+    ),
+    ("Watch the gate block", "!rm -rf /workspace"),
+];
+
+pub fn welcome() -> AnyView {
+    let state = use_state();
+    let is_bare = Memo::new(move |_| state.timeline.read().rows().is_empty());
+    let no_model =
+        move || state.settings.read().as_ref().is_some_and(|settings| !settings.model_configured);
+    let ask_for_model = move || {
+        let text = span("", "No model is set up yet. Commands that start with ! work without one.");
+        group(
+            "callout spread",
+            [text, primary("Set up a model", move || actions::perform(state, Action::Setup))],
+        )
+    };
+    group(
+        "welcome",
+        [
+            when(move || is_bare.get(), sources),
+            when(no_model, ask_for_model),
+            heading("Try"),
+            group("examples", EXAMPLES.map(example)),
+        ],
+    )
+}
+
+fn sources() -> AnyView {
+    let state = use_state();
+    let source = |icon: Icon, title: &'static str, text: &'static str, action| {
+        view! {
+            <button type="button" on:click=move |_| actions::perform(state, action)>
+                {icon.view()} <strong>{title}</strong> {span("hint", text)}
+            </button>
+        }
+        .into_any()
+    };
+    view! {
+        <h2>"What shall Pi work on?"</h2>
+        {hint("Pi works on a copy, in a sandbox with no network. Your originals stay as they are until you press Apply.")}
+        {group("sources", [
+            source(Icon::Folder, "Open a project", "With uncommitted work", Action::OpenProject),
+            source(Icon::Attach, "Attach files", "Or drop them here", Action::Attach),
+            source(Icon::Mount, "Mount data", "A large folder or S3", Action::Mount),
+        ])}
+    }
+    .into_any()
+}
+
+fn example((title, prompt): (&'static str, &'static str)) -> AnyView {
+    let state = use_state();
+    let fill = move |_| {
+        state.draft.set(prompt.to_owned());
+        browser::focus(composer::INPUT_ID);
+    };
+    view! { <button type="button" class="quiet" on:click=fill><strong>{title}</strong> <span>{prompt}</span></button> }.into_any()
+}

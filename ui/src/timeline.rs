@@ -1,0 +1,257 @@
+//! The stretch of a conversation that is on screen, and how its entries group into rows.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use pidesk_protocol::changes::{ChangeStatus, CheckpointSummary};
+use pidesk_protocol::entry::{Body, Call, CallResult, Choice, Entry, Seq};
+use pidesk_protocol::gate::GateCheck;
+use pidesk_protocol::session::Page;
+
+/// Entries read at a time: a few screens' worth.
+pub const PAGE: usize = 50;
+/// Bounds the DOM, however long the session is.
+const MAX_ENTRIES: usize = 6 * PAGE;
+
+#[derive(Default)]
+pub struct Timeline {
+    entries: VecDeque<Arc<Entry>>,
+    earlier: Option<Seq>,
+    /// The last entry of each page that was dropped from the end, nearest last.
+    later: Vec<Seq>,
+    /// The newest entries are not held, so new ones have nothing to attach to.
+    detached: bool,
+}
+
+impl Timeline {
+    pub fn newest(page: Page) -> Self {
+        let entries = page.entries.into_iter().map(Arc::new).collect();
+        Self { entries, earlier: page.earlier, ..Self::default() }
+    }
+
+    /// The entry that ends the page before what is held.
+    pub fn earlier(&self) -> Option<Seq> {
+        self.earlier
+    }
+
+    /// The entry that ends the page after what is held, if that page was held before.
+    pub fn later(&self) -> Option<Seq> {
+        self.later.last().copied()
+    }
+
+    pub fn is_detached(&self) -> bool {
+        self.detached
+    }
+
+    /// Takes newly committed entries. When full, it makes room only if the reader is `following`
+    /// the end, since anyone else may be reading the rows that would go.
+    pub fn append(&mut self, entries: Vec<Entry>, following: bool) {
+        self.detached |= !following && self.entries.len() + entries.len() > MAX_ENTRIES;
+        if !self.detached {
+            self.push_back(entries);
+        }
+    }
+
+    pub fn add_earlier(&mut self, page: Page) {
+        if page.entries.last().map(|entry| entry.seq) > self.earlier {
+            return;
+        }
+        self.earlier = page.earlier;
+        page.entries.into_iter().rev().for_each(|entry| self.entries.push_front(Arc::new(entry)));
+        while self.entries.len() > MAX_ENTRIES {
+            self.later.extend(self.last_seq());
+            self.entries.truncate(self.entries.len() - PAGE);
+            self.detached = true;
+        }
+    }
+
+    pub fn add_later(&mut self, page: Page) {
+        self.push_back(page.entries);
+        let last = self.last_seq();
+        self.later.retain(|&end| Some(end) > last);
+    }
+
+    fn last_seq(&self) -> Option<Seq> {
+        self.entries.back().map(|entry| entry.seq)
+    }
+
+    fn push_back(&mut self, entries: Vec<Entry>) {
+        let last = self.last_seq();
+        self.entries
+            .extend(entries.into_iter().filter(|entry| Some(entry.seq) > last).map(Arc::new));
+        while self.entries.len() > MAX_ENTRIES {
+            self.earlier = self.entries.pop_front().map(|entry| entry.seq);
+        }
+    }
+
+    /// What the person typed, oldest first.
+    pub fn prompts(&self) -> Vec<String> {
+        use pidesk_protocol::entry::Origin::{Person, PersonPrivate};
+        let typed = |entry: &Arc<Entry>| match &entry.body {
+            Body::User { text } => Some(text.clone()),
+            Body::Gate { origin: Person, check, .. } => Some(format!("!{}", check.command)),
+            Body::Gate { origin: PersonPrivate, check, .. } => Some(format!("!!{}", check.command)),
+            _ => None,
+        };
+        self.entries.iter().filter_map(typed).collect()
+    }
+
+    /// In order of their keys.
+    pub fn rows(&self) -> Vec<Row> {
+        let mut rows: Vec<Row> = Vec::new();
+        for entry in &self.entries {
+            match rows.iter_mut().rev().find(|row| row.continues_with(&entry.body)) {
+                Some(step) => step.entries.push(entry.clone()),
+                None if is_shown(&entry.body) => {
+                    rows.push(Row { entries: vec![entry.clone()], produced: Vec::new() });
+                }
+                None => {}
+            }
+        }
+        list_produced_files(&mut rows);
+        rows
+    }
+}
+
+fn is_shown(body: &Body) -> bool {
+    match body {
+        Body::Assistant(reply) => !(reply.text.trim().is_empty() && reply.thinking.is_empty()),
+        Body::Checkpoint { error, .. } => error.is_some(),
+        Body::Session { .. } | Body::Setup(_) | Body::Snapshot | Body::Override { .. } => false,
+        _ => true,
+    }
+}
+
+fn list_produced_files(rows: &mut [Row]) {
+    let mut paths = BTreeSet::new();
+    let mut answer = String::new();
+    for row in rows {
+        let changes = row.checkpoint().into_iter().flat_map(|summary| &summary.changed.items);
+        for change in changes.filter(|change| !change.ignored && !is_in_git_folder(&change.path)) {
+            match change.status {
+                ChangeStatus::Deleted => paths.remove(&change.path),
+                ChangeStatus::Added | ChangeStatus::Modified => paths.insert(change.path.clone()),
+            };
+        }
+        match &row.first().body {
+            Body::User { .. } if answer.is_empty() => paths.clear(),
+            Body::Assistant(reply) => answer.extend([&reply.text, "\n"]),
+            Body::TurnEnd(_) => {
+                let produced = |path: String| Produced { embedded: embeds(&answer, &path), path };
+                row.produced = std::mem::take(&mut paths).into_iter().map(produced).collect();
+                answer.clear();
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_in_git_folder(path: &str) -> bool {
+    path.split('/').any(|name| name == ".git")
+}
+
+fn embeds(markdown: &str, path: &str) -> bool {
+    let target = format!("{path})");
+    markdown.lines().any(|line| line.contains("![") && line.contains(&target))
+}
+
+/// A file that a turn made or changed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Produced {
+    pub path: String,
+    /// The answer already shows it as an image.
+    pub embedded: bool,
+}
+
+/// One entry, or all the entries of one step: verdict, decision, call, result and checkpoint.
+#[derive(Clone, Debug)]
+pub struct Row {
+    entries: Vec<Arc<Entry>>,
+    pub produced: Vec<Produced>,
+}
+
+/// Entries never change, so their numbers stand for their content.
+impl PartialEq for Row {
+    fn eq(&self, other: &Self) -> bool {
+        self.seqs().eq(other.seqs()) && self.produced == other.produced
+    }
+}
+
+impl Row {
+    pub fn first(&self) -> &Entry {
+        &self.entries[0]
+    }
+
+    pub fn key(&self) -> Seq {
+        self.first().seq
+    }
+
+    pub fn is_step(&self) -> bool {
+        matches!(self.first().body, Body::Gate { .. } | Body::ToolCall(_) | Body::ToolResult(_))
+    }
+
+    pub fn check(&self) -> Option<&GateCheck> {
+        match &self.first().body {
+            Body::Gate { check, .. } => Some(check),
+            _ => None,
+        }
+    }
+
+    pub fn choice(&self) -> Option<Choice> {
+        self.bodies().find_map(|body| match body {
+            Body::Override { choice, .. } => Some(*choice),
+            _ => None,
+        })
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        self.bodies().find_map(|body| match body {
+            Body::ToolCall(call) => Some(&**call),
+            _ => None,
+        })
+    }
+
+    pub fn result(&self) -> Option<&CallResult> {
+        self.bodies().find_map(|body| match body {
+            Body::ToolResult(result) => Some(&**result),
+            _ => None,
+        })
+    }
+
+    pub fn checkpoint(&self) -> Option<&CheckpointSummary> {
+        self.bodies().find_map(|body| match body {
+            Body::Checkpoint { summary, .. } => summary.as_ref(),
+            _ => None,
+        })
+    }
+
+    pub fn checkpoint_error(&self) -> Option<&str> {
+        self.bodies().find_map(|body| match body {
+            Body::Checkpoint { error, .. } => error.as_deref(),
+            _ => None,
+        })
+    }
+
+    fn bodies(&self) -> impl Iterator<Item = &Body> {
+        self.entries.iter().map(|entry| &entry.body)
+    }
+
+    fn seqs(&self) -> impl Iterator<Item = Seq> {
+        self.entries.iter().map(|entry| entry.seq)
+    }
+
+    fn continues_with(&self, body: &Body) -> bool {
+        let earlier = match body {
+            Body::Override { gate, .. } => Some(*gate),
+            // A command that is run anyway is a second call under its verdict, on a row of its own.
+            Body::ToolCall(call) if self.call().is_none() => call.gate,
+            Body::ToolResult(result) => Some(result.call),
+            Body::Checkpoint { step, .. } if self.is_step() => Some(*step),
+            _ => None,
+        };
+        earlier.is_some_and(|earlier| self.seqs().any(|seq| seq == earlier))
+    }
+}
+
+#[cfg(test)]
+mod tests;
