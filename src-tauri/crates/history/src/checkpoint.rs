@@ -8,7 +8,7 @@ use crate::{
     changes::Describer,
     error::Result,
     manifest::{self, Checkpoint, Delta},
-    node::{Node, alike},
+    node::{Node, alike, leaf},
     path::RelPath,
     project::ProjectFolder,
     state::State,
@@ -86,7 +86,8 @@ impl History {
             // The agent may have made files of its own in an included folder.
             let project = ProjectFolder::open(&state.project()?.origin)?;
             files.retain(|(path, node)| {
-                project.tree.inspect(path).is_ok_and(|found| alike(found.as_ref(), Some(node)))
+                let found = project.tree.inspect(path).ok().flatten();
+                found.is_some_and(|found| alike(leaf(Some(&found)), leaf(Some(node))))
             });
         }
         self.objects.protect(files.iter().map(|(_, node)| *node))?;

@@ -28,7 +28,7 @@ use crate::{
     project::{self, ProjectFolder},
     scan::FileToRead,
     stamp::Stamp,
-    state::Origin,
+    state::Project,
     tree::{self, Tree},
 };
 
@@ -47,7 +47,7 @@ impl History {
         let (describer, baseline) =
             (Describer::new(&mut state, &self.db)?, state.reviewed_baseline(&self.db)?);
         drop(state);
-        let newer = newer_work(&origin.origin, &ProjectFolder::open(&origin.origin)?, &baseline)?;
+        let newer = newer_work(&origin, &ProjectFolder::open(&origin.origin)?, &baseline)?;
         Ok(newer
             .iter()
             .filter_map(|(path, node)| {
@@ -62,13 +62,13 @@ impl History {
     /// the first of those undoes the refresh. If this is cut short, call it again.
     pub fn refresh(&self) -> Result<RefreshReport> {
         let state = &mut *self.state()?;
-        let origin = &state.project()?.origin;
-        let project = ProjectFolder::open(origin)?;
+        let imported = state.project()?;
+        let project = ProjectFolder::open(&imported.origin)?;
         let describer = Describer::new(state, &self.db)?;
         self.settle_cut_apply(state, &project)?;
         self.survey_before_overwriting(state)?;
         let baseline = state.baseline(&self.db, state.layer)?;
-        let mut newer = newer_work(origin, &project, &baseline)?;
+        let mut newer = newer_work(&imported, &project, &baseline)?;
         if newer.is_empty() {
             return Ok(RefreshReport::default());
         }
@@ -156,8 +156,14 @@ impl History {
 }
 
 /// Looks at what an import would select today, and at whatever else the baseline has from the project.
-fn newer_work(origin: &Origin, project: &ProjectFolder, baseline: &Baseline) -> Result<Vec<Newer>> {
-    let selected = import::select(&origin.project, &origin.include)
+fn newer_work(
+    imported: &Project,
+    project: &ProjectFolder,
+    baseline: &Baseline,
+) -> Result<Vec<Newer>> {
+    let origin = &imported.origin;
+    let include = [origin.include.clone(), included_later(imported, baseline)].concat();
+    let selected = import::select(&origin.project, &include)
         .map_err(|cause| project::unreadable(origin, cause))?;
     let selected = selected
         .iter()
@@ -181,6 +187,20 @@ fn newer_work(origin: &Origin, project: &ProjectFolder, baseline: &Baseline) -> 
         (!alike(base, found.as_ref())).then_some((path, found))
     };
     Ok(paths.into_par_iter().filter_map(compare).collect())
+}
+
+/// Globs for the ignored folders that the person included after the import. They are read from the
+/// baseline, so that a rewind past the inclusion takes it back.
+fn included_later(imported: &Project, baseline: &Baseline) -> Vec<String> {
+    let is_included = |path: &RelPath| {
+        baseline.get(path).is_some_and(Node::is_folder)
+            && !names::is_in_git(path.bytes())
+            && imported.ignores(path, true)
+    };
+    let is_outermost = |path: &RelPath| !path.ancestors().any(|above| is_included(&above));
+    let folders = baseline.iter().map(|(path, _)| path);
+    let outermost = folders.filter(|path| is_included(path) && is_outermost(path));
+    outermost.map(|path| import::exact_glob(&path.to_string())).collect()
 }
 
 struct Merge<'a> {

@@ -52,7 +52,7 @@ fn save_file(
         return Err(Error::IsFolder(shown.to_string()));
     };
     let (source_path, bytes) = (place.path.clone(), metadata.len());
-    check_room(&source_path, bytes, folder, u64::MAX)?;
+    check_room(bytes, folder)?;
     let plan = ImportPlan { source: source_path, files: 1, bytes, ..ImportPlan::default() };
     let transfer = Transfer::new(&plan, progress, cancel);
     let folder = open_host_folder(folder)?;
@@ -80,7 +80,7 @@ fn save_folder(
         items.extract_if(.., |it| it.kind == FileKind::Link && !stays_in(from, &it.path));
     missed.extend(unsafe_links.map(|link| left_out(&link.path, link.kind, LeftOutReason::Special)));
     let mut report = summarise(place.path.clone(), &items, missed);
-    check_room(&place.path, report.bytes, destination, u64::MAX)?;
+    check_room(report.bytes, destination)?;
     fs::create_dir_all(destination).at(&shown)?;
     let transfer = Transfer::new(&report, progress, cancel);
     leave_out(&mut report, transfer.copy_all(from, &open_host_folder(destination)?, &items)?);

@@ -104,7 +104,7 @@ impl Session {
         let copied =
             self.copy_in(paths, Source::Project, move |workspace, path, progress, cancel| {
                 workspace.include(&project, path, progress, cancel)?;
-                Ok(format!("{WORKSPACE_ROOT}/{path}"))
+                Ok(format!("{WORKSPACE_ROOT}/{}", path.trim_matches('/')))
             });
         copied.await.map(drop)
     }
@@ -139,7 +139,9 @@ impl Session {
                 .filter_map(|path| crate::tools::relative(path))
                 .map(str::to_owned)
                 .collect();
-            history.map(|history| history.add_to_baseline(&relative, source)).transpose()?;
+            if let Some(history) = history.filter(|_| !relative.is_empty()) {
+                history.add_to_baseline(&relative, source)?;
+            }
             Ok((paths, copied))
         })
         .await?;

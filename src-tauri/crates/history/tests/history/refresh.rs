@@ -1,3 +1,4 @@
+use pidesk_history::Source;
 use pidesk_protocol::changes::{Conflict, HistorySettings, RefusalCause, Resolution};
 
 use crate::fixture::{Session, listed, refusals, snapshot};
@@ -101,4 +102,19 @@ fn a_file_that_a_rewind_cannot_restore_keeps_its_baseline() {
     assert_eq!(session.rewind(uncovered_step).not_covered.total, 1);
     session.apply();
     assert_eq!((session.copy("a"), session.original("a")), ("one\n".into(), "person\n".into()));
+}
+
+#[test]
+fn refresh_follows_an_included_folder_until_a_rewind_takes_it_back() {
+    let mut session = Session::new("echo data > .gitignore; mkdir -m 775 data; touch data/first");
+    session.agent("mkdir data; touch data/first");
+    session.history.add_to_baseline(&["data".into()], Source::Project).unwrap();
+    session.checkpoint();
+    session.person("touch data/second");
+    assert_eq!(listed(&session.refresh().updated.items), ["A data/second"]);
+
+    session.rewind(0);
+    assert!(session.history.project_moved_on().unwrap().is_empty());
+    session.refresh();
+    assert!(!session.workspace.join("data").exists());
 }

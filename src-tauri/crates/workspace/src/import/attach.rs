@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pidesk_protocol::workspace::{ImportPlan, ImportReport, WORKSPACE_ROOT};
+use pidesk_protocol::workspace::{FileKind, ImportPlan, ImportReport, WORKSPACE_ROOT};
 
 use super::{
     exact_glob, real_folder,
     report::{leave_out, summarise},
     selection,
-    transfer::{Transfer, check_room},
+    transfer::{Transfer, check_import},
 };
 use crate::{
     Cancel, OnProgress, Workspace,
@@ -54,8 +54,7 @@ impl Workspace {
         Ok(format!("{WORKSPACE_ROOT}/{}", show_path(&path)))
     }
 
-    /// Copies a file or folder that the import left out. Files that exist are not touched.
-    /// Add [`exact_glob`] of the path to the session's include list, so that Refresh keeps it.
+    /// Copies a file or folder that the import left out. In a folder, files that exist stay.
     pub fn include(
         &self,
         project: &Path,
@@ -68,9 +67,13 @@ impl Workspace {
         let mut selection = selection::select(&project, &[exact_glob(relative)], cancel)?;
         selection.items.retain(|it| it.path.starts_with(wanted) || wanted.starts_with(&it.path));
         selection.left_out.retain(|it| Path::new(&it.path).starts_with(wanted));
-        if !selection.items.iter().any(|item| item.path == wanted) {
+        let Some(top) = selection.items.iter().find(|item| item.path == wanted) else {
             let project = project.display();
             return Err(Error::Invalid(format!("{project} has no file or folder {relative:?}")));
+        };
+        let taken = self.root.symlink_metadata(wanted);
+        if taken.is_ok_and(|found| !found.is_dir() || top.kind != FileKind::Folder) {
+            return Err(Error::Invalid(format!("the workspace already has {relative}")));
         }
         let mut report = summarise(relative.to_owned(), &selection.items, selection.left_out);
         self.check_room(relative, report.bytes)?;
@@ -81,7 +84,7 @@ impl Workspace {
     }
 
     fn check_room(&self, what: &str, bytes: u64) -> Result<()> {
-        check_room(what, bytes, &self.root_path, self.settings.import_limit_bytes())
+        check_import(what, bytes, &self.root_path, self.settings.import_limit_bytes())
     }
 }
 

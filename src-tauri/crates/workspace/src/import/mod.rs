@@ -22,7 +22,7 @@ use self::{
     git::GitCopy,
     report::{leave_out, summarise},
     selection::Selection,
-    transfer::{Transfer, check_room},
+    transfer::{Transfer, check_import},
 };
 use crate::{
     Cancel, OnProgress,
@@ -114,7 +114,7 @@ impl Plan {
 
     /// Refuses a copy that is over the limit, or that the destination's disk cannot hold.
     pub fn check_room(&self, destination: &Path, limit_bytes: u64) -> Result<()> {
-        check_room(&self.summary.source, self.summary.bytes, destination, limit_bytes)
+        check_import(&self.summary.source, self.summary.bytes, destination, limit_bytes)
     }
 }
 

@@ -32,8 +32,13 @@ pub(crate) fn check_limit(what: &str, bytes: u64, limit: u64) -> Result<()> {
     if bytes > limit { Err(Error::TooLarge { what: what.into(), bytes, limit }) } else { Ok(()) }
 }
 
-pub(crate) fn check_room(what: &str, bytes: u64, destination: &Path, limit: u64) -> Result<()> {
+/// Files that come into a workspace are stored twice: there, and in its baseline.
+pub(crate) fn check_import(what: &str, bytes: u64, destination: &Path, limit: u64) -> Result<()> {
     check_limit(what, bytes, limit)?;
+    check_room(bytes.saturating_mul(2), destination)
+}
+
+pub(crate) fn check_room(bytes: u64, destination: &Path) -> Result<()> {
     let existing = destination.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
     let free = fs4::available_space(existing).at(existing.display())?;
     let needed = bytes.saturating_add(SPARE_BYTES);

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use pidesk_protocol::workspace::{PreviewContent, format_size};
 
 use super::{MAX_COLUMNS, Page, ROWS_PER_PAGE, TextSource, cell};
@@ -41,8 +43,15 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
     builder.has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes())
 }
 
-/// The one that splits the first row most; a comma on a tie. Excel saves with `;` in many countries.
+/// The one that gives the most rows of one width, so that neither a title row nor decimal commas
+/// mislead. Excel saves with `;` in many countries.
 fn delimiter(head: &str) -> u8 {
-    let columns = |delimiter: &u8| Some(reader(head, *delimiter).records().next()?.ok()?.len());
-    b"|;\t,".iter().copied().max_by_key(columns).unwrap_or(b',')
+    let rows_and_width = |delimiter: &u8| {
+        let mut rows_by_width = HashMap::<usize, usize>::new();
+        for row in reader(head, *delimiter).records().flatten().filter(|row| row.len() > 1) {
+            *rows_by_width.entry(row.len()).or_default() += 1;
+        }
+        rows_by_width.into_iter().map(|(width, rows)| (rows, width)).max()
+    };
+    b"|;\t,".iter().copied().max_by_key(rows_and_width).unwrap_or(b',')
 }

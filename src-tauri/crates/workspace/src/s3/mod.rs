@@ -61,7 +61,7 @@ pub async fn sync(
     }
     let ledger = Ledger::beside(destination)?;
     if listing.count() == 0 && !destination.exists() {
-        return Err(Error::S3 { location, cause: "no objects have this prefix".into() });
+        return Err(Error::S3 { location, cause: "no objects lie under this folder".into() });
     }
 
     fs::create_dir_all(destination).at(destination.display())?;
@@ -69,7 +69,7 @@ pub async fn sync(
     let current = prune(&dir, &listing.objects, ledger.load(), cancel)?;
     let wanted: Vec<_> = listing.objects.iter().filter(|it| !current.contains_key(it.0)).collect();
     let bytes = wanted.iter().map(|(_, object)| object.size).sum();
-    check_room(&location, bytes, destination, limit_bytes)?;
+    check_room(bytes, destination)?;
 
     let downloads = ImportPlan { files: wanted.len() as u64, bytes, ..ImportPlan::default() };
     let transfer = Transfer::new(&downloads, progress, cancel);

@@ -50,21 +50,24 @@ impl Read {
         let is_loaded = metadata.len() <= MAX_LOADED_BYTES;
         let wanted = if is_loaded { MAX_LOADED_BYTES } else { SNIFF_BYTES as u64 };
         let bytes = read_up_to(&file, &metadata, wanted).at(path)?;
-        if place.writable && is_loaded {
-            seen.record(path, fingerprints::sha256(&bytes));
-        } else if place.writable {
-            seen.record(path, fingerprints::of_size_and_time(&metadata));
-        }
+        let mut vouch = || match (place.writable, is_loaded) {
+            (false, _) => {}
+            (true, true) => seen.record(path, fingerprints::sha256(&bytes)),
+            (true, false) => seen.record(path, fingerprints::of_size_and_time(&metadata)),
+        };
 
         if let Some(format) = picture::format_of(&bytes).filter(|_| is_loaded) {
+            // Even a broken image counts as read, or it could never be replaced.
+            vouch();
             return image_output(path, &bytes, format);
         }
         if text::is_binary(&bytes) {
+            vouch();
             let (path, bytes) = (path.clone(), metadata.len());
             let note = format!("[{path} is a binary file of {}. Use bash.]", format_size(bytes));
             return Ok(ToolOutput::new(note, FileToolDetails::Binary { path, bytes }));
         }
-        if is_loaded {
+        let page = if is_loaded {
             let text = text::decode(&bytes);
             let ends = count_line_ends(text.as_bytes());
             let total = ends + usize::from(!text.is_empty() && !text.ends_with('\n'));
@@ -74,7 +77,8 @@ impl Read {
             let mut decoder = DecodeReaderBytesBuilder::new();
             let text = decoder.utf8_passthru(true).build(file.take(MAX_SCANNED_BYTES));
             self.page(path, BufReader::new(text), None, cancel)
-        }
+        };
+        page.inspect(|_| vouch())
     }
 
     fn page(

@@ -1,0 +1,16 @@
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod browse;
+mod confinement;
+mod edit;
+mod fixture;
+mod import;
+mod import_git;
+mod mounts;
+mod preview;
+mod prompt;
+mod read_write;
+mod s3;
+mod search;
+mod stale;
