@@ -41,6 +41,16 @@ pub fn write(
             }
             Ok(())
         }
+        ExportFormat::LedgerJsonl => {
+            let mut after = 0;
+            while let rows @ [.., last] = &store.ledger_after(after, 256)?[..] {
+                for row in rows {
+                    writeln!(out, "{}", serde_json::to_string(row).map_err(io::Error::from)?)?;
+                }
+                after = last.id;
+            }
+            Ok(())
+        }
         other => Err(ExportError::Unavailable(other)),
     }
 }

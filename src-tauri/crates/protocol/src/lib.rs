@@ -11,5 +11,6 @@ pub mod model;
 pub mod sandbox;
 pub mod session;
 pub mod settings;
+pub mod spreadsheet;
 pub mod window;
 pub mod workspace;
