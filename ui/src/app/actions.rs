@@ -83,7 +83,7 @@ pub fn save_as(state: State, path: String) {
 }
 
 pub async fn new_session(state: State, ephemeral: bool) -> Reply<()> {
-    state.close_dialog();
+    state.dialog.set(None);
     sync::open(state, call(NewSession { ephemeral }).await?);
     Ok(())
 }

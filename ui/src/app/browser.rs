@@ -42,6 +42,13 @@ pub fn focus(id: &'static str) {
     });
 }
 
+/// Returns when the page has caught up with the signals, just before it is painted.
+pub async fn next_frame() {
+    let frame =
+        js_sys::Promise::new(&mut |resolve, _| drop(window().request_animation_frame(&resolve)));
+    let _ = wasm_bindgen_futures::JsFuture::from(frame).await;
+}
+
 pub fn window_width() -> f64 {
     window().inner_width().ok().and_then(|width| width.as_f64()).unwrap_or_default()
 }

@@ -24,7 +24,7 @@ use wasm_bindgen::prelude::wasm_bindgen;
 
 use self::icon::Icon;
 use self::state::{State, use_state};
-use self::widgets::{group, icon_button, live, maybe, problem, prose, span, spinner, when};
+use self::widgets::{group, icon_button, live, maybe, problem, prose, span, spinner, switch, when};
 
 #[wasm_bindgen(start)]
 pub fn start() {
@@ -47,7 +47,7 @@ fn app() -> AnyView {
     sync::start(state);
 
     let open = state.fact(|view| Some(view.id.clone()));
-    let session = live(move || match (open.get(), state.unreadable.get()) {
+    let session = switch(move || match (open.get(), state.unreadable.get()) {
         (_, Some(cause)) => without_session(problem(cause)),
         (None, None) => without_session(spinner("Opening…")),
         (Some(_), None) => untrack(session),

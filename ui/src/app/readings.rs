@@ -74,7 +74,7 @@ pub fn held_choices(gate: Seq) -> AnyView {
         [
             primary("Run", decide(Choice::Run)),
             button("Refuse", decide(Choice::Refuse)),
-            button("Use built-in rules only for this session", decide(Choice::BuiltinOnly)),
+            button("Built-in rules only for this session", decide(Choice::BuiltinOnly)),
         ],
     )
 }

@@ -37,6 +37,8 @@ pub struct State {
     pub files_changed: Trigger,
 
     pub dialog: RwSignal<Option<Dialog>>,
+    /// The dialog that comes back when the open one closes.
+    beneath: StoredValue<Option<Dialog>>,
     pub toast: RwSignal<Option<Toast>>,
     pub tab: RwSignal<Tab>,
     pub sidebar_hidden: RwSignal<bool>,
@@ -129,11 +131,17 @@ impl State {
     }
 
     pub fn show(self, dialog: Dialog) {
+        self.beneath.set_value(None);
+        self.dialog.set(Some(dialog));
+    }
+
+    pub fn show_on_top(self, dialog: Dialog) {
+        self.beneath.set_value(self.dialog.get_untracked());
         self.dialog.set(Some(dialog));
     }
 
     pub fn close_dialog(self) {
-        self.dialog.set(None);
+        self.dialog.set(self.beneath.write_value().take());
     }
 
     pub fn hide_sidebar_if_narrow(self) {

@@ -125,8 +125,11 @@ async fn listen(state: State) -> Reply<()> {
                     state.session_changed.notify();
                 }
                 Notice::Engine(Event::Session(_)) => {}
-                Notice::Engine(Event::Sessions | Event::Attention { .. }) => {
-                    state.sessions_changed.notify()
+                Notice::Engine(Event::Sessions) => state.sessions_changed.notify(),
+                Notice::Engine(Event::Attention { session, title, message }) => {
+                    if !state.is_current(&session) {
+                        state.confirm(format!("{title}: {message}"));
+                    }
                 }
                 Notice::Lagged => {
                     state.session_changed.notify();

@@ -1,8 +1,11 @@
 //! Small shared pieces. They return `AnyView`, which keeps Leptos's types, and so build times, small.
 
+use std::cell::Cell;
 use std::time::Duration;
 
+use leptos::either::Either;
 use leptos::prelude::*;
+use leptos::web_sys::Element;
 
 use super::browser;
 use super::icon::Icon;
@@ -16,6 +19,16 @@ pub fn live(render: impl Fn() -> AnyView + Send + 'static) -> AnyView {
 
 fn erased_live(render: Box<dyn Fn() -> AnyView + Send>) -> AnyView {
     render.into_any()
+}
+
+/// Like [`live`], for a view that becomes another thing. Leptos would patch the old elements, and
+/// their focus, scroll position and half-typed text would carry over.
+pub fn switch(render: impl Fn() -> AnyView + Send + 'static) -> AnyView {
+    let flipped = Cell::new(false);
+    live(move || {
+        flipped.set(!flipped.get());
+        if flipped.get() { Either::Left(render()) } else { Either::Right(render()) }.into_any()
+    })
 }
 
 /// `render` while `condition` holds. It is drawn again only when the answer changes.
@@ -186,8 +199,9 @@ pub fn terminal(html: String) -> AnyView {
 pub fn fold(summary: AnyView, content: impl Fn() -> AnyView + Send + 'static) -> AnyView {
     let opened = RwSignal::new(false);
     let content = when(move || opened.get(), content);
+    let toggled = move |event| opened.set(event_target::<Element>(&event).has_attribute("open"));
     view! {
-        <details class="fold" on:toggle=move |_| opened.set(true)>
+        <details class="fold" prop:open=false on:toggle=toggled>
             <summary>{summary}</summary>
             {content}
         </details>

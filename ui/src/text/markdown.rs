@@ -13,7 +13,7 @@ pub fn html(markdown: &str) -> String {
     let mut column = 0;
     let mut inert = Vec::new();
     while let Some(event) = events.next() {
-        inert.push(match event {
+        let safe = match event {
             Event::Html(raw) | Event::InlineHtml(raw) => Event::Text(raw),
             Event::Start(Tag::HtmlBlock) => Event::Start(Tag::Paragraph),
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::Paragraph),
@@ -42,7 +42,8 @@ pub fn html(markdown: &str) -> String {
                 cell
             }
             other => other,
-        });
+        };
+        inert.push(safe);
     }
     let mut html = String::with_capacity(markdown.len() * 2);
     pulldown_cmark::html::push_html(&mut html, inert.into_iter());

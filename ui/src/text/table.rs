@@ -6,7 +6,7 @@ use super::visible;
 pub fn html(header: &[String], rows: &[Vec<String>]) -> String {
     let width = rows.iter().map(Vec::len).fold(header.len(), usize::max);
     let is_numeric =
-        |column| rows.iter().filter_map(|row| row.get(column)).all(|cell| is_number(cell));
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).all(|cell| is_number(cell));
     let numeric: Vec<bool> = (0..width).map(is_numeric).collect();
     let mut html = String::from("<table><thead>");
     push_row(&mut html, "th", header, &numeric);

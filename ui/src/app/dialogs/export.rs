@@ -9,17 +9,16 @@ use crate::app::actions;
 use crate::app::bridge::{self, call};
 use crate::app::icon::Icon;
 use crate::app::state::use_state;
-use crate::app::widgets::{
-    all, button, group, heading, hint, icon_button, live, span, spinner, when,
-};
+use crate::app::widgets::{all, group, heading, hint, icon_button, live, span, spinner, when};
 use crate::text::format;
 
 /// A format, its button, and what follows the session's id in the suggested file name.
 type Offer = (ExportFormat, &'static str, &'static str);
 
-const RECORDS: [(&str, &[Offer]); 4] = [
+const RECORDS: [(&str, &str, &[Offer]); 4] = [
     (
         "Transcript",
+        "Prompts, answers and steps",
         &[
             (ExportFormat::Html, "HTML", ".html"),
             (ExportFormat::Markdown, "Markdown", ".md"),
@@ -29,6 +28,7 @@ const RECORDS: [(&str, &[Offer]); 4] = [
     ),
     (
         "Gate log",
+        "Every check, with both judges' readings",
         &[
             (ExportFormat::GateLogCsv, "CSV", "-gate.csv"),
             (ExportFormat::GateLogJsonl, "JSONL", "-gate.jsonl"),
@@ -36,22 +36,20 @@ const RECORDS: [(&str, &[Offer]); 4] = [
     ),
     (
         "Call ledger",
+        "Every call to the model and to Jev",
         &[
             (ExportFormat::LedgerCsv, "CSV", "-calls.csv"),
             (ExportFormat::LedgerJsonl, "JSONL", "-calls.jsonl"),
         ],
     ),
-    (
-        "Audit bundle, with all of these and the patch",
-        &[(ExportFormat::Bundle, "Zip", "-audit.zip")],
-    ),
+    ("Audit bundle", "All of these, and the patch", &[(ExportFormat::Bundle, "Zip", "-audit.zip")]),
 ];
 
 pub fn export() -> AnyView {
     let state = use_state();
     let busy = RwSignal::new(false);
-    let offer = move |&(format, label, ending): &Offer| {
-        button(label, move || {
+    let offer = move |record: &str, &(format, label, ending): &Offer| {
+        let save = move |_| {
             state.attempt_once(busy, async move {
                 let session = state.session()?;
                 let name = format!("pidesk-{session}{ending}");
@@ -63,10 +61,12 @@ pub fn export() -> AnyView {
                 }
                 Ok(())
             });
-        })
+        };
+        view! { <button type="button" aria-label=format!("{record} as {label}") on:click=save>{label}</button> }.into_any()
     };
-    let record = |(name, offers): (&'static str, &[Offer])| {
-        view! { <div class="spread" role="group" aria-label=name>{span("", name)} {group("actions", offers.iter().map(offer))}</div> }.into_any()
+    let record = |(name, about, offers): (&str, &str, &[Offer])| {
+        let buttons = group("actions", offers.iter().map(|format| offer(name, format)));
+        group("spread", [group("grow", [heading(name), hint(about)]), buttons])
     };
     let head = state.fact(|view| view.head.clone());
     let hash = live(move || {

@@ -22,7 +22,7 @@ pub use self::environment::environment_name;
 use super::icon::Icon;
 use super::settings::{self, Section};
 use super::state::use_state;
-use super::widgets::{all, button, icon_button, live, maybe};
+use super::widgets::{all, button, icon_button, maybe, switch};
 
 #[derive(Clone)]
 pub enum Dialog {
@@ -46,7 +46,7 @@ pub enum Dialog {
 
 pub fn host() -> AnyView {
     let state = use_state();
-    live(move || maybe(state.dialog.get().map(|dialog| untrack(|| open(dialog)))))
+    switch(move || maybe(state.dialog.get().map(|dialog| untrack(|| open(dialog)))))
 }
 
 fn open(dialog: Dialog) -> AnyView {

@@ -52,7 +52,7 @@ pub fn setup() -> AnyView {
 fn row(check: Check, has_docker: bool, again: Trigger) -> AnyView {
     let state = use_state();
     let is_ready = check.health == Health::Ready;
-    let open = move |section| move || state.show(Dialog::Settings(section));
+    let open = move |section| move || state.show_on_top(Dialog::Settings(section));
     let build = move || {
         let environment = state
             .view

@@ -92,7 +92,7 @@ fn row(
                 false => unticked.write().insert(path.clone()),
             };
         };
-        view! { <input type="checkbox" aria-label=format!("Apply {}", file.path) checked=ticked on:change=change /> }.into_any()
+        view! { <input type="checkbox" aria-label=format!("Apply {}", file.path) prop:checked=ticked on:change=change /> }.into_any()
     });
     view! {
         <div class="file-row">

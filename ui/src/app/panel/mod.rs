@@ -8,7 +8,7 @@ use leptos::prelude::*;
 
 pub use self::changes::{change_list, refresh, status_letter};
 use super::state::use_state;
-use super::widgets::{choices, live};
+use super::widgets::{choices, switch};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Tab {
@@ -22,7 +22,7 @@ const TABS: [(Tab, &str); 2] = [(Tab::Changes, "Changes"), (Tab::Files, "Files")
 pub fn panel() -> AnyView {
     let state = use_state();
     let tab = Memo::new(move |_| state.tab.get());
-    let content = live(move || {
+    let content = switch(move || {
         untrack(match tab.get() {
             Tab::Changes => changes::changes,
             Tab::Files => files::files,

@@ -15,7 +15,7 @@ use super::bridge::call;
 use super::dialogs::{Size, close_button, modal};
 use super::load::load;
 use super::state::use_state;
-use super::widgets::{all, choices, group, live, maybe, primary, span, warning, when};
+use super::widgets::{all, choices, group, live, maybe, primary, span, switch, warning, when};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Section {
@@ -84,7 +84,7 @@ fn sections(stored: SettingsView, form: Form, section: RwSignal<Section>) -> Any
             stored.overridden_by.join(", ")
         ))
     });
-    let fields = live(move || {
+    let fields = switch(move || {
         let render = match section.get() {
             Section::Model => services::model,
             Section::Jev => services::jev,

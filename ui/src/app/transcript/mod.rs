@@ -22,6 +22,8 @@ use crate::timeline::{Row, Timeline};
 
 /// How near the end, in pixels, still counts as being at it.
 const END_MARGIN: i32 = 24;
+/// How near an edge, in pixels, the next page is read.
+const PAGE_MARGIN: i32 = 300;
 const SCROLLER_ID: &str = "transcript";
 
 pub fn transcript() -> AnyView {
@@ -44,27 +46,34 @@ pub fn transcript() -> AnyView {
         state.following.track();
         follow(state);
     });
+    let pager = Pager { state, rows, turning: RwSignal::new(false) };
     let mut last_top = 0;
     let scrolled = move |_| {
         let Some(scroller) = scroller.try_get_untracked().flatten() else { return };
         let top = scroller.scroll_top();
-        let at_end = scroller.scroll_height() - top - scroller.client_height() < END_MARGIN;
+        let below = scroller.scroll_height() - top - scroller.client_height();
+        let at_end = below < END_MARGIN;
         // Growing content also moves the end away, so only a move upwards lets go of it.
         let following =
             if at_end { !detached.get() } else { state.following.get() && top >= last_top };
-        last_top = top;
         if following != state.following.get() {
             state.following.set(following);
         }
+        if top < last_top.min(PAGE_MARGIN) && !following && has_earlier() {
+            pager.show_earlier();
+        } else if top > last_top && below < PAGE_MARGIN && detached.get() {
+            pager.show_later();
+        }
+        last_top = top;
     };
     view! {
         <div class="transcript-frame">
             <div id=SCROLLER_ID tabindex="0" role="region" aria-label="Transcript" node_ref=scroller on:scroll=scrolled>
                 <div class="column" node_ref=content>
-                    {when(has_earlier, move || group("pager", [quiet("Show earlier", move || show_earlier(state, rows))]))}
+                    {when(has_earlier, move || group("pager", [quiet("Show earlier", move || pager.show_earlier())]))}
                     <div role="log"><For each=keys key=|key| *key children=move |key| row(rows, key) /></div>
                     {live(move || match detached.get() {
-                        true => group("pager", [quiet("Show later", move || show_later(state, rows))]),
+                        true => group("pager", [quiet("Show later", move || pager.show_later())]),
                         false => now::now(),
                     })}
                     {when(move || unused() && !busy.get(), welcome::welcome)}
@@ -123,39 +132,49 @@ fn follow(state: State) {
     }
 }
 
-fn show_earlier(state: State, rows: Memo<Vec<Row>>) {
-    // The first row may be the tail of a step, which gets another key once its start is read.
-    let anchor = rows.read().get(1).map(Row::key);
-    let until = state.timeline.read().earlier();
-    turn_page(state, until, anchor, Timeline::add_earlier);
+#[derive(Clone, Copy)]
+struct Pager {
+    state: State,
+    rows: Memo<Vec<Row>>,
+    turning: RwSignal<bool>,
 }
 
-fn show_later(state: State, rows: Memo<Vec<Row>>) {
-    let later = state.timeline.read().later();
-    match later {
-        Some(_) => turn_page(state, later, rows.read().last().map(Row::key), Timeline::add_later),
-        None => sync::jump_to_newest(state),
+impl Pager {
+    fn show_earlier(self) {
+        // The first row may be the tail of a step, which gets another key once its start is read.
+        let anchor = self.rows.read().get(1).map(Row::key);
+        let until = self.state.timeline.read().earlier();
+        self.turn(until, anchor, Timeline::add_earlier);
     }
-}
 
-/// Adds a page, and keeps the row `anchor` where it is on screen.
-fn turn_page(state: State, until: Option<Seq>, anchor: Option<Seq>, add: fn(&mut Timeline, Page)) {
-    let anchor_top = move || Some(browser::element(&row_id(anchor?))?.offset_top());
-    state.following.set(false);
-    state.attempt(async move {
-        let session = state.session()?;
-        let page = sync::read_page(&session, until).await?;
-        let Some(scroller) = browser::element(SCROLLER_ID).filter(|_| state.is_current(&session))
-        else {
-            return Ok(());
-        };
-        let offset = anchor_top().map(|top| top - scroller.scroll_top());
-        add(&mut state.timeline.write(), page);
-        request_animation_frame(move || {
+    fn show_later(self) {
+        let later = self.state.timeline.read().later();
+        match later {
+            Some(_) => self.turn(later, self.rows.read().last().map(Row::key), Timeline::add_later),
+            None => sync::jump_to_newest(self.state),
+        }
+    }
+
+    /// Adds a page, and keeps the row `anchor` where it is on screen.
+    fn turn(self, until: Option<Seq>, anchor: Option<Seq>, add: fn(&mut Timeline, Page)) {
+        let state = self.state;
+        let anchor_top = move || Some(browser::element(&row_id(anchor?))?.offset_top());
+        state.following.set(false);
+        state.attempt_once(self.turning, async move {
+            let session = state.session()?;
+            let page = sync::read_page(&session, until).await?;
+            let Some(scroller) =
+                browser::element(SCROLLER_ID).filter(|_| state.is_current(&session))
+            else {
+                return Ok(());
+            };
+            let offset = anchor_top().map(|top| top - scroller.scroll_top());
+            add(&mut state.timeline.write(), page);
+            browser::next_frame().await;
             if let (Some(top), Some(offset)) = (anchor_top(), offset) {
                 scroller.set_scroll_top(top - offset);
             }
+            Ok(())
         });
-        Ok(())
-    });
+    }
 }
