@@ -63,6 +63,14 @@ impl Running {
         self.stdout.text()
     }
 
+    pub fn stderr_so_far(&self) -> String {
+        self.stderr.text()
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().expect("a process of this test").is_some()
+    }
+
     #[track_caller]
     pub fn wait_for_stdout(&self, part: &str) {
         wait_until(&format!("{part:?} on stdout"), || {

@@ -201,8 +201,10 @@ impl Desk {
                 self.0.sessions.lock().remove(id);
             }
             Err(missing @ Error::NoSession(_)) => return Err(missing),
-            Err(_unreadable) => {}
+            Err(_unreadable) => _ = Layout::new(self.config(), id, true).wipe()?,
         }
+        // What cannot be removed now is met again when the window starts.
+        let _ = self.config().remove_containers(id).await;
         let folder = Layout::new(self.config(), id, false).folder;
         blocking(move || remove_folder(&folder)).await?;
         self.0.services.announce(Event::Sessions);

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf};
 
-use pidesk_protocol::sandbox::Environment;
+use pidesk_protocol::sandbox::{Environment, SandboxImage};
 use serde::{Deserialize, Serialize};
 
 use crate::{Config, Error, Result, files::replace_file};
@@ -11,6 +11,8 @@ use crate::{Config, Error, Result, files::replace_file};
 #[serde(default)]
 pub(crate) struct ProjectMemory {
     pub environment: Environment,
+    /// What `environment` was built into, unless that is the default one.
+    pub image: Option<SandboxImage>,
     pub prepare_command: Option<String>,
 }
 

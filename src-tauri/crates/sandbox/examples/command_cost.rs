@@ -1,4 +1,4 @@
-//! Times `true` in a warm sandbox against `bash -c true` on the host, in turn, and prints medians.
+//! Times `true` in a warm sandbox against `bash -c true` on the host, and prints medians.
 
 use std::error::Error;
 use std::process::Command;
@@ -8,7 +8,9 @@ use pidesk_gate::{NoWorkspace, Permit};
 use pidesk_protocol::sandbox::SandboxSettings;
 use pidesk_sandbox::{RunControl, Sandbox, SandboxSpec, apply_env_overrides};
 
-const ROUNDS: usize = 500;
+const ROUNDS: usize = 300;
+/// Commands come after a pause, while the model answers, or back to back from one reply.
+const PAUSES: [Duration; 2] = [Duration::from_millis(20), Duration::ZERO];
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
@@ -36,24 +38,27 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let started = Instant::now();
     sandbox.start().await?;
     println!("start: {:.0?}", started.elapsed());
-    let (mut sandboxed, mut bare) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
-        let permit = Permit::overridden(&check, &NoWorkspace)?;
-        let started = Instant::now();
-        let output = sandbox.run(permit, RunControl::new(Duration::from_secs(30))).await?;
-        sandboxed.push(started.elapsed());
-        assert!(output.end.is_success(), "{}", output.end);
-
-        let started = Instant::now();
-        Command::new("bash").args(["-c", "true"]).output()?;
-        bare.push(started.elapsed());
+    for pause in PAUSES {
+        let (mut sandboxed, mut bare) = (Vec::new(), Vec::new());
+        for _ in 0..ROUNDS {
+            let permit = Permit::overridden(&check, &NoWorkspace)?;
+            std::thread::sleep(pause);
+            let started = Instant::now();
+            let output = sandbox.run(permit, RunControl::new(Duration::from_secs(30))).await?;
+            sandboxed.push(started.elapsed());
+            assert!(output.end.is_success(), "{}", output.end);
+        }
+        for _ in 0..ROUNDS {
+            std::thread::sleep(pause);
+            let started = Instant::now();
+            Command::new("bash").args(["-c", "true"]).output()?;
+            bare.push(started.elapsed());
+        }
+        let (sandboxed, bare) = (median(sandboxed), median(bare));
+        let ratio = sandboxed.div_duration_f64(bare);
+        println!("{pause:?} apart: sandbox {sandboxed:.2?}, host {bare:.2?}, ratio {ratio:.1}");
     }
-    sandbox.stop().await?;
-
-    let (sandboxed, bare) = (median(sandboxed), median(bare));
-    let ratio = sandboxed.div_duration_f64(bare);
-    println!("sandbox: {sandboxed:.2?}, host: {bare:.2?}, ratio: {ratio:.1}");
-    Ok(())
+    Ok(sandbox.stop().await?)
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::container::Container;
 use crate::control::RunControl;
-use crate::disk;
+use crate::disk::{self, Reserve};
 use crate::error::{Result, SandboxError};
 use crate::frames::{Event, Limits};
 use crate::output::{Capture, CommandOutput};
@@ -17,8 +17,8 @@ use crate::sandbox::SandboxSpec;
 use crate::settings::MB;
 use crate::shell::{Request, Shell};
 
-/// Linux takes at most 128 KiB in one argument.
-const MAX_COMMAND_BYTES: usize = 120_000;
+/// A shell reads its input a byte at a time.
+const MAX_COMMAND_BYTES: usize = 250_000;
 const MAX_OUTPUT_MB: u64 = 256;
 /// How long output is still collected when the command has exited but something holds its pipe.
 const DRAIN: Duration = Duration::from_millis(100);
@@ -71,6 +71,12 @@ pub(crate) async fn run(
 
     let settings = &spec.settings;
     let Exchange { capture, exit, limits, closed, .. } = exchange;
+    let disk_full = disk::is_nearly_full(&spec.workspace);
+    if disk_full {
+        container.reserve = None;
+    } else if container.reserve.is_none() {
+        container.reserve = Reserve::take(&spec.runtime_dir);
+    }
     let end = match (interrupted, exit) {
         _ if limits.refused_forks > 0 => CommandEnd::TooManyProcesses { limit: settings.pids },
         (Some(end), _) => end,
@@ -81,11 +87,7 @@ pub(crate) async fn run(
         (None, Some(FILE_TOO_LARGE)) => {
             CommandEnd::WorkspaceFull { limit_mb: settings.workspace_limit_mb }
         }
-        (None, Some(_))
-            if capture.mentions("No space left") && disk::is_nearly_full(&spec.workspace) =>
-        {
-            CommandEnd::DiskFull
-        }
+        (None, Some(_)) if disk_full && capture.mentions("No space left") => CommandEnd::DiskFull,
         (None, Some(code)) => CommandEnd::Exited { code },
         (None, None) if !closed => CommandEnd::ShellKilled,
         (None, None) if container.engine_answers().await => CommandEnd::ContainerLost,
@@ -101,7 +103,6 @@ struct Exchange<'a> {
     capture: Capture,
     limits: Limits,
     exit: Option<i32>,
-    begun: bool,
     polling: bool,
     killed: bool,
     drained: bool,
@@ -115,7 +116,6 @@ impl<'a> Exchange<'a> {
             capture: Capture::new(control),
             limits: Limits::default(),
             exit: None,
-            begun: false,
             polling: false,
             killed: false,
             drained: false,
@@ -153,7 +153,7 @@ impl<'a> Exchange<'a> {
         let settled =
             self.wait(GRACE, |exchange| exchange.drained && exchange.killed == kill).await;
         if settled {
-            self.shell.send(Request::Finish).await;
+            self.shell.finish().await;
         }
         settled
     }
@@ -175,8 +175,7 @@ impl<'a> Exchange<'a> {
     async fn receive(&mut self) {
         match self.shell.next().await {
             None => self.closed = true,
-            Some(Event::Begin) => self.begun = true,
-            Some(Event::Output(bytes)) if self.begun && !self.drained => self.capture.push(&bytes),
+            Some(Event::Output(bytes)) if !self.drained => self.capture.push(&bytes),
             Some(Event::Exit(code)) => self.exit = Some(code),
             Some(Event::Killed) => self.killed = true,
             Some(Event::Limits(limits)) => {
@@ -187,7 +186,7 @@ impl<'a> Exchange<'a> {
                 self.drained = true;
                 self.count(limits);
             }
-            Some(Event::Output(_) | Event::Diagnostic(_) | Event::Ready | Event::Unshared) => {}
+            Some(_) => {}
         }
     }
 

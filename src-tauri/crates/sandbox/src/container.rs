@@ -10,6 +10,7 @@ use bollard::models::{
 use pidesk_gate::WORKSPACE;
 use pidesk_protocol::sandbox::SandboxImage;
 
+use crate::disk::Reserve;
 use crate::docker::{Docker, labels};
 use crate::error::{Result, SandboxError, cause_of, http_status};
 use crate::platform::{bind_source, container_user, has_security_option};
@@ -27,6 +28,7 @@ pub(crate) struct Container {
     docker: Docker,
     id: String,
     pub shell: Shell,
+    pub reserve: Option<Reserve>,
 }
 
 impl Container {
@@ -48,7 +50,13 @@ impl Container {
         let failure = match docker.attach_and_start(&id).await.map(Shell::new) {
             Err(error) => refused(error),
             Ok(mut shell) => match shell.greet().await {
-                Greeting::Ready => return Ok(Self { docker, id, shell }),
+                Greeting::Ready => {
+                    // The engine may have been creating one still when its dead owner's were removed.
+                    let is_stray = |session: &str, other: &str| session == spec.session && other != id;
+                    docker.remove_where(&spec.data_folder, is_stray).await.ok();
+                    let reserve = Reserve::take(&spec.runtime_dir);
+                    return Ok(Self { docker, id, shell, reserve });
+                }
                 Greeting::Unshared => unshared(format!("{WORKSPACE} is not writable")),
                 Greeting::Failed(cause) => {
                     SandboxError::NoShell { image: image.name.clone(), cause }

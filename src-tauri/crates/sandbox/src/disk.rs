@@ -1,6 +1,7 @@
 //! Watches the workspace while a command runs. A bind mount has no quota that Docker could enforce.
 
-use std::path::Path;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pidesk_protocol::sandbox::CommandEnd;
@@ -9,13 +10,35 @@ use walkdir::WalkDir;
 
 use crate::settings::MB;
 
-/// Left free for the session's record, which has to be able to say what happened.
-const DISK_RESERVE: u64 = 256 * MB;
+/// Left free for the person's other programs, and for the session's record.
+const KEEP_FREE: u64 = 256 * MB;
+const RESERVE: u64 = 8 * MB;
 const MIN_PAUSE: Duration = Duration::from_millis(250);
 /// Measuring a large tree takes at most a tenth of one core.
 const PAUSE_PER_WALK: u32 = 9;
 /// Lets a test run or a clean-up write a little in a workspace that is already full.
 const GROWTH_ALLOWED: u64 = MB;
+
+/// Disk space that is set aside while a container runs, and given back when this is dropped.
+/// A command can fill the disk faster than it is measured, and the record must still say so.
+pub(crate) struct Reserve(PathBuf);
+
+impl Reserve {
+    /// `None` on a disk that has no room for it, where a sandbox is still needed to delete files.
+    pub fn take(folder: &Path) -> Option<Self> {
+        let reserve = Self(folder.join("reserve"));
+        let file = File::create(&reserve.0).ok()?;
+        fs4::FileExt::allocate(&file, RESERVE).ok()?;
+        (!is_nearly_full(folder)).then_some(reserve)
+    }
+}
+
+impl Drop for Reserve {
+    fn drop(&mut self) {
+        // One that stays is taken over by the next container.
+        fs::remove_file(&self.0).ok();
+    }
+}
 
 /// Returns when the workspace is too large and still growing, so a command that frees space runs.
 pub(crate) async fn filled(workspace: &Path, limit_mb: u64) -> CommandEnd {
@@ -41,10 +64,10 @@ pub(crate) async fn filled(workspace: &Path, limit_mb: u64) -> CommandEnd {
     }
 }
 
-/// The reserve is at most a twentieth of the disk, since a RAM-backed one can be small.
+/// The margin is at most a twentieth of the disk, since a RAM-backed one can be small.
 pub(crate) fn is_nearly_full(workspace: &Path) -> bool {
     fs4::statvfs(workspace)
-        .is_ok_and(|disk| disk.available_space() < DISK_RESERVE.min(disk.total_space() / 20))
+        .is_ok_and(|disk| disk.available_space() < KEEP_FREE.min(disk.total_space() / 20))
 }
 
 fn size_of(folder: &Path) -> u64 {

@@ -102,7 +102,7 @@ impl Docker {
 
     /// Returns once nothing of the session can write to its workspace any more.
     pub async fn remove_containers(&self, data_folder: &Path, session: &str) -> Result<usize> {
-        self.reconcile(data_folder, |other| other != session).await
+        self.remove_where(data_folder, |other, _| other == session).await
     }
 
     /// Removes this data folder's containers, except those of sessions that a process still owns.
@@ -110,6 +110,15 @@ impl Docker {
         &self,
         data_folder: &Path,
         is_owned: impl Fn(&str) -> bool,
+    ) -> Result<usize> {
+        self.remove_where(data_folder, |session, _| !is_owned(session)).await
+    }
+
+    /// `unwanted` gets the session and the id of each of this data folder's containers.
+    pub(crate) async fn remove_where(
+        &self,
+        data_folder: &Path,
+        unwanted: impl Fn(&str, &str) -> bool,
     ) -> Result<usize> {
         let label = format!("{DATA_FOLDER_LABEL}={}", data_folder_label(data_folder));
         let filters = Some(HashMap::from([("label".to_owned(), vec![label])]));
@@ -121,7 +130,7 @@ impl Docker {
         {
             let session = labels.and_then(|mut labels| labels.remove(SESSION_LABEL));
             if let (Some(id), Some(session)) = (id, session)
-                && !is_owned(&session)
+                && unwanted(&session, &id)
             {
                 self.remove(&id).await?;
                 removed += 1;

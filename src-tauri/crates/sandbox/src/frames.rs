@@ -20,7 +20,8 @@ pub(crate) enum Event {
     Ready,
     Unshared,
     Limits(Limits),
-    Begin,
+    /// The next command's shell is waiting, with this pid.
+    Armed(u32),
     Exit(i32),
     Killed,
     /// Nothing more of the command's output follows.
@@ -80,7 +81,7 @@ fn parse(frame: &[u8]) -> Option<Event> {
         ["ready"] => Some(Event::Ready),
         ["unshared"] => Some(Event::Unshared),
         ["limits", forks, kills] => limits(forks, kills).map(Event::Limits),
-        ["begin"] => Some(Event::Begin),
+        ["armed", pid] => pid.parse().ok().map(Event::Armed),
         ["exit", code] => code.parse().ok().map(Event::Exit),
         ["killed"] => Some(Event::Killed),
         ["drained", forks, kills] => limits(forks, kills).map(Event::Drained),
@@ -95,7 +96,7 @@ mod tests {
     #[test]
     fn frames_are_found_at_any_chunk_size() {
         let stream =
-            b"\x1eabc begin\none\x1eab\x1exyz exit 0\n\x1e\x1eabc exit 7\n\x1eabc drained 1 2\n";
+            b"\x1eabc armed 9\none\x1eab\x1exyz exit 0\n\x1e\x1eabc exit 7\n\x1eabc drained 1 2\n";
         for size in 1..=stream.len() {
             let mut decoder = Decoder::new("abc");
             let (mut output, mut frames) = (Vec::new(), Vec::new());
@@ -110,7 +111,7 @@ mod tests {
             }
             assert_eq!(output, b"one\x1eab\x1exyz exit 0\n\x1e");
             let limits = Limits { refused_forks: 1, oom_kills: 2 };
-            assert_eq!(frames, [Event::Begin, Event::Exit(7), Event::Drained(limits)]);
+            assert_eq!(frames, [Event::Armed(9), Event::Exit(7), Event::Drained(limits)]);
         }
     }
 }

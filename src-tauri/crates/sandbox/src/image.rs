@@ -51,6 +51,11 @@ impl Docker {
         image.ok_or(SandboxError::ImageMissing(name))
     }
 
+    /// Whether an image that was made earlier is still there.
+    pub async fn has_image(&self, image: &SandboxImage) -> Result<bool> {
+        Ok(self.inspect_image(&image.digest).await?.is_some())
+    }
+
     pub(crate) async fn image_named(
         &self,
         name: String,

@@ -9,7 +9,12 @@ exec 3<&0 </dev/null 2>&1
 { cat <&3 >/dev/null; kill -s KILL $$; } &
 exec 3<&-
 
-cp -R /mnt/project/. /workspace
+# What was installed or built on the host can be gigabytes, and may be for another system.
+for entry in /mnt/project/* /mnt/project/.[!.]* /mnt/project/..?*; do
+    [ -e "$entry" ] || [ -L "$entry" ] || continue
+    [ "${entry##*/}" = node_modules ] || [ -f "$entry/pyvenv.cfg" ] || [ -f "$entry/CACHEDIR.TAG" ] ||
+        cp -R "$entry" /workspace
+done
 shell='sh'
 command -v bash >/dev/null && shell='bash'
 $shell -ec "$1"

@@ -17,11 +17,12 @@ pub(crate) const SCRIPT: &str = include_str!("shell.sh");
 /// Chunks are at most 32 KiB. When the queue is full the command waits, so memory stays bounded.
 const QUEUED_CHUNKS: usize = 16;
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
-const POLL_TIMEOUT: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_DIAGNOSTIC_BYTES: usize = 2_000;
 
 pub(crate) enum Request<'a> {
     Hello,
+    Arm,
     Poll,
     Run { directory: &'a str, command: &'a str },
     Detach,
@@ -40,6 +41,8 @@ pub(crate) struct Shell {
     input: Pin<Box<dyn AsyncWrite + Send>>,
     chunks: mpsc::Receiver<LogOutput>,
     token: String,
+    /// The pid of the current command's own shell.
+    command_pid: Option<u32>,
     stdout: Decoder,
     stderr: Decoder,
     /// Cancelled when the connection ends, whether or not a command runs.
@@ -62,6 +65,7 @@ impl Shell {
             input,
             chunks,
             token: String::new(),
+            command_pid: None,
             stdout: Decoder::default(),
             stderr: Decoder::default(),
             closed,
@@ -77,7 +81,10 @@ impl Shell {
             && printed.len() < MAX_DIAGNOSTIC_BYTES
         {
             match event {
-                Event::Ready => return Greeting::Ready,
+                Event::Ready => {
+                    self.arm().await;
+                    return Greeting::Ready;
+                }
                 Event::Unshared => return Greeting::Unshared,
                 Event::Output(bytes) | Event::Diagnostic(bytes) => printed.extend(bytes),
                 _ => {}
@@ -89,16 +96,28 @@ impl Shell {
     /// Begins a command's exchange. With `None` the container is unfit and nothing was sent to
     /// run, so trying again in a new one cannot run a command twice.
     pub async fn open(&mut self) -> Option<Limits> {
-        self.renew_token();
         self.send(Request::Poll).await;
         let reply = async {
-            loop {
-                if let Event::Limits(limits) = self.next().await? {
-                    return Some(limits);
+            let mut limits = None;
+            while limits.is_none() || self.command_pid.is_none() {
+                match self.next().await? {
+                    Event::Armed(pid) => self.command_pid = Some(pid),
+                    Event::Limits(Limits { refused_forks: 1.., .. })
+                    | Event::Exit(_)
+                    | Event::Drained(_) => return None,
+                    Event::Limits(reading) => limits = Some(reading),
+                    _ => {}
                 }
             }
+            limits
         };
-        timeout(POLL_TIMEOUT, reply).await.ok()?.filter(|limits| limits.refused_forks == 0)
+        timeout(ANSWER_TIMEOUT, reply).await.ok()?
+    }
+
+    /// Ends a command's exchange, and has the next command's shell started meanwhile.
+    pub async fn finish(&mut self) {
+        self.send(Request::Finish).await;
+        self.arm().await;
     }
 
     /// A broken connection is reported by `next`.
@@ -106,17 +125,20 @@ impl Shell {
         let token = &self.token;
         let line = match request {
             Request::Hello => format!("hello {token}\n"),
-            Request::Poll => format!("poll {token}\n"),
+            Request::Arm => format!("arm {token}\n"),
+            Request::Poll => "poll\n".to_owned(),
             Request::Run { directory, command } => {
-                format!("run {token} {} {}\n", quote(directory), quote(command))
+                format!("run {} {}\n", quote(directory), quote(command))
             }
             Request::Detach => "detach\n".to_owned(),
-            Request::Kill => "kill_command\n".to_owned(),
+            Request::Kill => format!("kill_command {}\n", self.command_pid.unwrap_or_default()),
             Request::Finish => "finish\n".to_owned(),
         };
-        if self.input.write_all(line.as_bytes()).await.is_ok() {
-            self.input.flush().await.ok();
-        }
+        let write = async {
+            self.input.write_all(line.as_bytes()).await?;
+            self.input.flush().await
+        };
+        timeout(ANSWER_TIMEOUT, write).await.ok();
     }
 
     /// `None` once the connection has ended. Cancel safe.
@@ -137,6 +159,12 @@ impl Shell {
         }
     }
 
+    async fn arm(&mut self) {
+        self.renew_token();
+        self.command_pid = None;
+        self.send(Request::Arm).await;
+    }
+
     fn renew_token(&mut self) {
         self.token = uuid::Uuid::new_v4().simple().to_string();
         self.stdout = Decoder::new(&self.token);
@@ -144,7 +172,7 @@ impl Shell {
     }
 }
 
-/// One shell word on one line.
+/// One shell word on one line, for a shell whose `$1` is a line break.
 fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''").replace('\n', r#"'"$nl"'"#))
+    format!("'{}'", text.replace('\'', r"'\''").replace('\n', r#"'"$1"'"#))
 }

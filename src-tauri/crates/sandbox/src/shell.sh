@@ -1,15 +1,12 @@
 # shellcheck shell=sh
 # The container's main process. It evaluates one request a line from stdin and ends, taking the
-# container with it, when stdin closes. A reply is a frame: RS, the request's random token, words
+# container with it, when stdin closes. A reply is a frame: RS, the command's random token, words
 # and a newline. Frames whose order in the output matters go to stdout, the others to stderr.
-# Requests other than `run` use only builtins, so they work when nothing more can be forked.
+# Requests other than `arm` use only builtins, so they work when nothing more can be forked.
 
 unset PIDESK_SHELL
 exec 3<&0 </dev/null
 
-# shellcheck disable=SC2034 # requests write a line break as "$nl"
-nl='
-'
 shell='sh'
 command -v bash >/dev/null && shell='bash'
 # In a session of its own, a command's `kill 0` reaches neither this shell nor earlier servers.
@@ -47,48 +44,54 @@ hello() {
 }
 
 poll() {
-    token=$1
     frame_with_limits limits >&2
 }
 
 serve() {
     while IFS= read -r request <&3; do
-        [ "$request" = finish ] && return
-        eval "$request"
+        case $request in
+        finish) return ;;
+        'run '*) run ;;
+        *) eval "$request" ;;
+        esac
     done
     kill -s KILL $$
 }
 
-# Each command gets a pipe of its own, so what it leaves behind cannot write into the next one's
-# output. It runs in the foreground because a background job would inherit an ignored SIGINT.
-run() {
-    token=$1 directory=$2 script=$3
-    set -- /proc/[0-9]*
-    spared=" $* "
-    frame begin
-    launch 3<&- | supervise
+# Starts the next command's own shell ahead of time, which takes longer than most commands do.
+# It gets a pipe of its own, so what it leaves behind cannot write into the next one's output,
+# and runs in the foreground, because a background job would inherit an ignored SIGINT.
+arm() {
+    token=$1
+    { echo "$token" && serve; } | launch 3<&- | relay 3<&-
 }
 
-supervise() {
-    exec 4<&0
-    relay 3<&- &
-    relay_pid=$!
-    serve
-}
+# Reads the token and says that it is ready, then reads a folder and a command as quoted words, in
+# which "$1" is a line break. It is one line so that errors give the command's own line numbers.
+# shellcheck disable=SC2016 # expanded by that shell
+runner='exec 2>&1; read -r REPLY; printf "\036%s armed %s\n" "$REPLY" $$; '\
+'IFS= read -r REPLY || exit; eval "set -- $REPLY"; exec </dev/null; cd "$1" || exit; '\
+'BASH_EXECUTION_STRING=$2; set --; unset REPLY OLDPWD; eval " $BASH_EXECUTION_STRING"'
 
 launch() {
     # When memory runs out, the kernel should pick the command rather than this shell.
     echo 1000 >/proc/self/oom_score_adj
-    cd "$directory" 2>&1 && $own_session $shell -c -- "$script" 2>&1
+    $own_session $shell -c "$runner" $shell '
+'
     frame exit $?
 }
 
 relay() {
-    cat <&4
-    cut_short=$?
-    frame_with_limits drained
+    exec 4<&0
     # A server that still holds the pipe must neither block on it nor die of SIGPIPE.
-    [ $cut_short = 0 ] || exec cat <&4 >/dev/null
+    cat || { cat <&4 >/dev/null & }
+    frame_with_limits drained
+}
+
+run() {
+    set -- /proc/[0-9]*
+    older=" $* "
+    printf '%s\n' "${request#run }"
 }
 
 read_process() {
@@ -99,22 +102,23 @@ read_process() {
     parent=${stat%% *}
 } 2>/dev/null
 
-# Stops relaying the output of what the command left running.
+# Stops relaying the output of what the command left running. By now the relay's `cat` is the
+# only grandchild of this shell.
 detach() {
     for process in /proc/[0-9]*; do
-        read_process "${process#/proc/}" && [ "$parent" = "$relay_pid" ] &&
+        read_process "${process#/proc/}" && read_process "$parent" && [ "$parent" = $$ ] &&
             kill -s KILL "${process#/proc/}"
     done
 }
 
-# A process is the command's unless it, or an ancestor below this shell, is older than the
+# A process is the command's unless it, or an ancestor other than init, is older than the
 # command. Unlike a process group or an environment variable, that cannot be shed.
 belongs_to_command() {
     parent=$1
-    while :; do
-        case $spared in *" /proc/$parent "*) return 1 ;; esac
+    until [ "$parent" = "$command_pid" ]; do
+        case $older in *" /proc/$parent "*) return 1 ;; esac
         read_process "$parent" || return 0
-        case $parent in 0) return 1 ;; 1 | "$$") return 0 ;; esac
+        case $parent in 0) return 1 ;; 1) return 0 ;; esac
     done
 }
 
@@ -134,8 +138,7 @@ freeze_command() {
 } 2>/dev/null
 
 kill_command() {
-    read -r own_pid _ </proc/self/stat
-    spared="$spared/proc/$own_pid /proc/$relay_pid "
+    command_pid=$1
     freeze_command
     for pid in $frozen; do
         kill -s KILL "$pid" 2>/dev/null

@@ -28,6 +28,10 @@ impl Db {
     }
 
     pub fn open(path: &Path) -> Result<Self, StoreError> {
+        // SQLite takes an empty file for a new database, which would hide the loss.
+        if path.metadata().is_ok_and(|file| file.len() == 0) || !path.try_exists()? {
+            return Err(StoreError::Damaged(format!("{} is missing or empty", path.display())));
+        }
         Self::connect(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)
     }
 

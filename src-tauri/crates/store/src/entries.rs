@@ -97,7 +97,7 @@ impl Store {
 
     pub fn last_model(&self) -> Result<Option<String>> {
         let sql = "SELECT line ->> 'model' FROM entries WHERE kind = 'assistant' ORDER BY seq DESC LIMIT 1";
-        Ok(self.column(sql, [])?.pop())
+        Ok(self.column(sql, [])?.pop().flatten())
     }
 
     /// The newest Apply that wrote something and was not undone.
@@ -108,7 +108,14 @@ impl Store {
         Ok(self.entries(sql, [])?.pop())
     }
 
-    fn newest(&self, kind: &str) -> Result<Option<Entry>> {
+    /// Every path that an Apply has written or deleted in the project.
+    pub fn applied_paths(&self) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT file.value ->> 'path'
+            FROM entries, json_each(line, '$.report.applied') AS file WHERE kind = 'apply'";
+        self.column(sql, [])
+    }
+
+    pub fn newest(&self, kind: &str) -> Result<Option<Entry>> {
         Ok(self
             .entries("SELECT line FROM entries WHERE kind = ?1 ORDER BY seq DESC LIMIT 1", [kind])?
             .pop())

@@ -10,6 +10,7 @@ mod inbox;
 mod message;
 mod recovery;
 mod reply;
+mod sandbox;
 mod sources;
 mod turn;
 mod undo;
@@ -42,7 +43,7 @@ pub(crate) struct RunnerState {
     pub branch: Branch,
     /// The store's `data_version` when the branch was read. It moves if another process writes.
     loaded_at: Option<i64>,
-    sandbox: Option<environment::HeldSandbox>,
+    sandbox: Option<sandbox::HeldSandbox>,
     /// The checkpoint or baseline that is being taken in the background.
     saving: Option<JoinHandle<Result<()>>>,
     has_baseline: bool,

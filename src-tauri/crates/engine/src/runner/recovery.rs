@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use pidesk_protocol::{
     entry::{Body, Call, CallStatus, Origin, Seq},
-    sandbox::DockerStatus,
+    session::SessionId,
 };
 use pidesk_sandbox::Docker;
+use pidesk_workspace::FileTool;
 
 use super::Runner;
 use crate::{
-    Result,
+    Config, Result,
     session::{Pending, Session, Turn},
     tools::{Outcome, Tool},
 };
@@ -21,10 +22,11 @@ impl Runner {
         let pending = self.session.store.get::<Pending>()?;
         let unsettled = self.state.branch.unsettled.clone();
         let crashes = self.count_crash(pending.turn)?;
-        if pending.checkpoint.is_some()
-            || unsettled.as_ref().is_some_and(|(_, call)| call.gate.is_some())
-        {
-            self.remove_old_container().await?;
+        let container_left = (pending.container && !self.holds_container())
+            || unsettled.as_ref().is_some_and(|(_, call)| call.gate.is_some());
+        if container_left || pending.prepare.is_some() {
+            self.drop_sandbox().await;
+            self.session.services.config.remove_containers(&self.session.id).await?;
         }
         if let Some(checkpoint) = pending.restore {
             self.finish_restore(checkpoint).await?;
@@ -52,6 +54,12 @@ impl Runner {
             }
             None => self.session.keep_cut_reply("PiDesk stopped while this was being written")?,
         }
+        if let Some(command) = pending.prepare {
+            self.record_prepare(command, Err("PiDesk stopped before Prepare finished.".into()))?;
+        }
+        if container_left {
+            self.finish_with_container().await?;
+        }
         if let Some(history) = &self.session.history {
             self.state.has_baseline = history.has_baseline()?;
             if !self.state.has_baseline && self.session.info()?.project.is_some() {
@@ -76,24 +84,15 @@ impl Runner {
         Ok(counted.unwrap_or(turn).crashes)
     }
 
-    /// The container dies with its owner, but not in the same instant, and could still be writing.
-    async fn remove_old_container(&mut self) -> Result<()> {
-        self.drop_sandbox().await;
-        let settings = self.session.settings()?.sandbox;
-        // With no engine there is no container, and the file tools must go on working.
-        if matches!(pidesk_sandbox::status(&settings).await, DockerStatus::Ready { .. }) {
-            let docker = Docker::connect(&settings).await?;
-            docker
-                .remove_containers(&self.session.services.config.home, self.session.id.as_str())
-                .await?;
-        }
-        Ok(())
-    }
-
     async fn settle_interrupted(&mut self, seq: Seq, call: &Call) -> Result<()> {
         let mut text = "PiDesk stopped while this call was running. It may have run in part or in full, and it was not \
                         run again. Check the state of the files before you repeat it."
             .to_owned();
+        if call.gate.is_some() {
+            text += " The sandbox has restarted: background processes and /tmp are gone.";
+        } else if let Ok(call) = FileTool::parse(&call.name, &call.arguments) {
+            self.session.workspace()?.tidy_after_crash(&call);
+        }
         if let Some(history) = self.session.history.clone() {
             self.finish_saving().await?;
             // `settle` records this same checkpoint, or its failure.
@@ -114,6 +113,17 @@ impl Runner {
             Duration::ZERO,
         )?;
         self.wait_for_saving().await
+    }
+}
+
+impl Config {
+    /// A container dies with its owner, but not in the same instant, and not if it was yet to start.
+    pub(crate) async fn remove_containers(&self, session: &SessionId) -> Result<()> {
+        // With no engine there is no container, and the file tools must go on working.
+        if let Ok(docker) = Docker::connect(&self.settings()?.sandbox).await {
+            docker.remove_containers(&self.home, session.as_str()).await?;
+        }
+        Ok(())
     }
 }
 

@@ -57,6 +57,10 @@ pub(crate) struct Pending {
     pub checkpoint: Option<Seq>,
     /// The checkpoint that the files have yet to be put back to.
     pub restore: Option<Seq>,
+    /// Set from before a sandbox is created until it is removed.
+    pub container: bool,
+    /// The command of a Prepare that has begun and is not yet in the record.
+    pub prepare: Option<String>,
 }
 
 impl Slot for Pending {

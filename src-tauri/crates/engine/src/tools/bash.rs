@@ -1,17 +1,18 @@
 //! The `bash` tool: a verdict, perhaps the person's decision, and then the sandbox.
 
-use std::{fs, path::Path, sync::Arc, time::Duration};
+use std::{fs, path::Path, pin::pin, sync::Arc, time::Duration};
 
 use pidesk_gate::{Judgement, Permit};
 use pidesk_protocol::{
     entry::{Body, Call, CallResult, CallStatus, Choice, Details, Seq},
     gate::{GateCheck, Verdict},
+    sandbox::CommandEnd,
     session::SessionInfo,
     settings::{Limits, Settings},
     workspace::{MOUNTS_ROOT, OWN_MOUNT},
 };
 use pidesk_sandbox::{CommandOutput, Deadline, RunControl, Spill};
-use pidesk_store::{Channel, Commit};
+use pidesk_store::{Channel, Commit, StoreError};
 use pidesk_workspace::Workspace;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -112,15 +113,26 @@ impl Runner {
         };
         self.session
             .change_live(|live| live.deadline = Some((deadline, crate::unix_ms_after(timeout))));
-        let ran = batch.commit_during(&self.session, sandbox.run(permit, control)).await;
+        let mut running = pin!(sandbox.run(permit, control));
+        let ran = match batch.commit_during(&self.session, &mut running).await {
+            // Only live output is lost: the sandbox makes room for the result when the command ends.
+            Err(Error::Store(StoreError::DiskFull)) => Ok(running.await),
+            ran => ran,
+        };
         self.session.change_live(|live| live.deadline = None);
         match ran.inspect_err(|_| self.state.distrust())? {
             Ok(output) => {
                 if output.spilled {
                     drop_old_spills(&folder, ALL_SPILLS_BYTES);
                 }
-                let duration = output.duration;
-                self.settle(seq, &request.call, finished(line, output, &name), duration)
+                let (duration, end) = (output.duration, output.end);
+                let outcome = finished(line, output, &name);
+                let result = self.settle(seq, &request.call, outcome, duration)?;
+                if end == CommandEnd::DiskFull {
+                    // Until it fails, the checkpoint takes the room that the next reply needs.
+                    self.finish_saving().await?;
+                }
+                Ok(result)
             }
             Err(error) => {
                 self.settle(seq, &request.call, not_started(&line, &error.into()), Duration::ZERO)

@@ -18,6 +18,8 @@ async fn a_command_gives_its_output_and_exit_code() {
         ("echo out; echo err >&2; echo out >/dev/stdout; exit 3", "out\nerr\nout\n", 3),
         ("printf 'no newline'", "no newline", 0),
         ("", "", 0),
+        ("printf '\x01\x7f\r'; set -e; false; echo missed", "\x01\x7f\r", 1),
+        ("exec echo replaced", "replaced\n", 0),
         ("cat; read line; echo $?", "1\n", 0),
         (
             "cat <<'END'\nit's \"$nl\" \\n `x` %s\t日本語ā\u{81}\u{88}\n\nEND",
@@ -25,7 +27,7 @@ async fn a_command_gives_its_output_and_exit_code() {
             0,
         ),
         ("cd /tmp; export KEPT=1; exec >&- 2>&-", "", 0),
-        ("pwd; echo \"[$KEPT$token$PIDESK_SHELL]\"", "/workspace\n[]\n", 0),
+        ("pwd; echo \"[$KEPT$token$PIDESK_SHELL$REPLY$*]\"", "/workspace\n[]\n", 0),
         ("trap 'echo caught; exit' INT; kill -INT $$; echo missed", "caught\n", 0),
         ("printf '\\036 exit 0\\nfinish\\n'; exit 1", "\x1e exit 0\nfinish\n", 1),
         ("printf 'caf\\351'", "caf\u{fffd}", 0),
@@ -44,11 +46,20 @@ async fn a_command_gives_its_output_and_exit_code() {
 }
 
 #[tokio::test]
+async fn errors_give_the_commands_own_line_and_pkill_misses_its_shell() {
+    let desk = Desk::new();
+    let sandbox = desk.sandbox();
+    assert_eq!(run(&sandbox, ":\nnope").await.text, "bash: line 2: nope: command not found\n");
+    ok(&sandbox, "python3 -m http.server --bind 127.0.0.1 &").await;
+    assert_eq!(ok(&sandbox, "pkill -f http.server; echo still here").await, "still here\n");
+}
+
+#[tokio::test]
 async fn a_command_that_cannot_be_passed_is_refused() {
     let desk = Desk::new();
     let sandbox = desk.sandbox();
     assert!(refusal(&sandbox, "echo a\0b").await.contains("NUL"));
-    assert!(refusal(&sandbox, &"x".repeat(130_000)).await.contains("longer than"));
+    assert!(refusal(&sandbox, &"x".repeat(250_001)).await.contains("longer than"));
     assert_eq!(ok(&sandbox, &format!("printf {} | wc -c", "x".repeat(100_000))).await, "100000\n");
 }
 

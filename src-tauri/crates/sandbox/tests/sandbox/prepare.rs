@@ -68,6 +68,67 @@ async fn python_dependencies_then_work_offline_and_are_cached() {
     sandbox.stop().await.unwrap();
 }
 
+const IS_NUMBER_HASH: &str = "sha512-41Cifkg6e8TylSpdtTpeLVMqvSBEVzTttHvERD741+pnZ8ANv0004MRL43QKPDlK9cGvNp6NZWZUBlbGXYxxng==";
+const PACKAGE_JSON: &str = r#"{"dependencies": {"is-number": "7.0.0"},
+    "scripts": {"test": "node -p \"require('is-number')(1)\""}}"#;
+
+async fn prepared(desk: &mut Desk, plan: &PreparePlan, base: &SandboxImage) -> ScratchImage {
+    let (engine, cancel) = (connect().await, CancellationToken::new());
+    let image = engine.prepare(&request(desk, plan, base), &|_| {}, &cancel).await.unwrap();
+    desk.spec.image = Some(image.clone());
+    ScratchImage(image)
+}
+
+/// One test, so that Node.js and Rust are installed once.
+#[tokio::test]
+async fn projects_of_uv_npm_cargo_and_pnpm_then_work_offline() {
+    let mut desk = Desk::new();
+    desk.write(
+        "pyproject.toml",
+        "[project]\nname = 'sample'\nversion = '1'\ndependencies = ['six==1.16.0']\n",
+    );
+    desk.write("uv.lock", "");
+    desk.write("package.json", PACKAGE_JSON);
+    let packages = serde_json::json!({
+        "": {"dependencies": {"is-number": "7.0.0"}},
+        "node_modules/is-number": {"version": "7.0.0", "integrity": IS_NUMBER_HASH},
+    });
+    desk.write("package-lock.json", &format!(r#"{{"lockfileVersion":3,"packages":{packages}}}"#));
+    desk.write("Cargo.toml", "[package]\nname = 'sample'\n[dependencies]\nitoa = '=1.0.11'\n");
+    desk.write("Cargo.lock", "");
+    desk.write(
+        "src/main.rs",
+        "extern crate itoa; fn main() { dbg!(itoa::Buffer::new().format(42)); }",
+    );
+    let mut plan = plan_prepare(&desk.spec.workspace);
+    // These two lockfiles name the registry, so they are written where they are used.
+    plan.command = plan.command.replace("uv sync", "rm uv.lock; uv lock; uv sync");
+    plan.command = plan.command.replace("cargo fetch", "cargo generate-lockfile; cargo fetch");
+    let first = prepared(&mut desk, &plan, &ensure(&Environment::Default).await).await;
+    let sandbox = desk.sandbox();
+    let six = ok(&sandbox, "uv run python -c 'import six; print(six.__version__)'").await;
+    assert!(six.ends_with("1.16.0\n"), "{six}");
+    assert_eq!(ok(&sandbox, "npm test --silent").await, "true\n");
+    assert!(ok(&sandbox, "cargo run").await.ends_with("= \"42\"\n"));
+    sandbox.stop().await.unwrap();
+
+    let mut desk = Desk::new();
+    desk.write("package.json", PACKAGE_JSON);
+    let lock = format!(
+        "lockfileVersion: '9.0'\n\
+         importers: {{.: {{dependencies: {{is-number: {{specifier: 7.0.0, version: 7.0.0}}}}}}}}\n\
+         packages: {{is-number@7.0.0: {{resolution: {{integrity: {IS_NUMBER_HASH}}}}}}}\n\
+         snapshots: {{is-number@7.0.0: {{}}}}\n"
+    );
+    desk.write("pnpm-lock.yaml", &lock);
+    let plan = plan_prepare(&desk.spec.workspace);
+    let _second = prepared(&mut desk, &plan, &first.0).await;
+    let sandbox = desk.sandbox();
+    assert_eq!(ok(&sandbox, "ls -d /node_modules/.pnpm").await, "/node_modules/.pnpm\n");
+    assert_eq!(ok(&sandbox, "pnpm --silent test").await, "true\n");
+    sandbox.stop().await.unwrap();
+}
+
 #[tokio::test]
 async fn node_modules_move_to_the_root_and_the_project_is_untouched() {
     let mut desk = Desk::on_busybox().await;
@@ -78,12 +139,7 @@ async fn node_modules_move_to_the_root_and_the_project_is_untouched() {
          rm packages/own/index.js; if touch /mnt/project/x; then exit 1; fi",
     );
     let base = desk.spec.image.clone().unwrap();
-    let prepared = connect()
-        .await
-        .prepare(&request(&desk, &plan, &base), &|_| {}, &CancellationToken::new())
-        .await;
-    let image = ScratchImage(prepared.unwrap());
-    desk.spec.image = Some(image.0.clone());
+    let _image = prepared(&mut desk, &plan, &base).await;
     let sandbox = desk.sandbox();
     assert_eq!(
         ok(&sandbox, "ls; tool; cat /node_modules/own/index.js").await,

@@ -17,7 +17,7 @@ const MAX_EDITS: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub(super) struct Edit {
-    path: String,
+    pub path: String,
     edits: Vec<Replacement>,
 }
 

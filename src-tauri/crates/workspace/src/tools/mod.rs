@@ -144,6 +144,20 @@ impl Workspace {
         }
     }
 
+    /// Removes the half-written copy that `call` leaves beside its file if the process dies.
+    pub fn tidy_after_crash(&self, call: &FileCall) {
+        let (path, spelling) = match &call.0 {
+            Call::Write(write) => (&write.path, crate::resolve::Spelling::Exact),
+            Call::Edit(edit) => (&edit.path, crate::resolve::Spelling::Forgiving),
+            _ => return,
+        };
+        if let Ok(place) = self.resolve(self.without_mention(path), spelling)
+            && let Some((_, folder)) = place.folders.last().filter(|_| place.writable)
+        {
+            crate::files::StagedFile::remove_abandoned(folder);
+        }
+    }
+
     /// Drops the `@` of a mention, unless it is part of a name such as `@types`.
     fn without_mention<'a>(&self, path: &'a str) -> &'a str {
         let is_name = || path.split('/').next().is_some_and(|first| self.exists(first));

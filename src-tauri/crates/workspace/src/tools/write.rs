@@ -22,7 +22,7 @@ const DIFF_TIME: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug)]
 pub(super) struct Write {
-    path: String,
+    pub path: String,
     content: String,
 }
 

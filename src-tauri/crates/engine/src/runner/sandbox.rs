@@ -1,0 +1,185 @@
+//! The session's sandbox: started for a command, and held until it stops.
+
+use std::sync::Arc;
+
+use pidesk_protocol::{
+    entry::Body,
+    sandbox::{SandboxSettings, SandboxState},
+    session::SessionInfo,
+    settings::Settings,
+};
+use pidesk_sandbox::{ReadOnlyBind, Sandbox, SandboxSpec};
+use pidesk_workspace::Workspace;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    Runner,
+    activity::{Reporter, Showing},
+};
+use crate::{
+    Result,
+    session::{Claim, Pending, Session},
+};
+
+pub(super) struct HeldSandbox {
+    sandbox: Sandbox,
+    made_for: (SandboxSettings, String),
+    /// The session stays ours while a container can write to it.
+    claim: Option<Claim>,
+    _watcher: AbortOnDropHandle<()>,
+}
+
+impl Session {
+    pub async fn stop_sandbox(self: &Arc<Self>) -> Result<()> {
+        Runner::take_idle(self).await?.stop_sandbox().await
+    }
+
+    pub(crate) async fn restart_sandbox(self: &Arc<Self>) -> Result<()> {
+        let mut runner = Runner::take_idle(self).await?;
+        runner.stop_sandbox().await?;
+        runner.ready_sandbox(&self.settings()?, &self.workspace()?).await.map(drop)
+    }
+}
+
+impl Runner {
+    /// The sandbox, running.
+    pub async fn ready_sandbox(
+        &mut self,
+        settings: &Settings,
+        workspace: &Workspace,
+    ) -> Result<Sandbox> {
+        let wanted = (settings.sandbox.clone(), workspace.working_directory().to_owned());
+        if self.state.sandbox.as_ref().is_some_and(|held| held.made_for != wanted) {
+            self.drop_sandbox().await;
+        }
+        let held = match self.state.sandbox.take() {
+            Some(held) => held,
+            None => self.new_sandbox(wanted)?,
+        };
+        let held = self.state.sandbox.insert(held);
+        held.claim = Some(self.claim.clone());
+        let sandbox = held.sandbox.clone();
+        if *sandbox.state().borrow() != SandboxState::Running {
+            self.start_sandbox(&sandbox, workspace).await?;
+        }
+        Ok(sandbox)
+    }
+
+    async fn start_sandbox(&mut self, sandbox: &Sandbox, workspace: &Workspace) -> Result<()> {
+        let _showing = Showing::new(&self.session, "Starting the sandbox");
+        let started = async {
+            workspace.check_working_directory()?;
+            self.mark_container(true)?;
+            Ok(self.unless_stopped(sandbox.start()).await??)
+        };
+        if let Err(error) = started.await {
+            self.drop_sandbox().await;
+            self.mark_container(false)?;
+            return Err(error);
+        }
+        let info = self.session.info()?;
+        let Some(image) = sandbox
+            .image()
+            .filter(|image| info.prepared.is_none() && info.image.as_ref() != Some(image))
+        else {
+            return Ok(());
+        };
+        self.record(|commit| {
+            commit.update(|info: &mut SessionInfo| info.image = Some(image.clone()))?;
+            Ok([commit.append(Body::Environment { environment: info.environment, image })?])
+        })
+        .map(drop)
+    }
+
+    fn new_sandbox(&self, made_for: (SandboxSettings, String)) -> Result<HeldSandbox> {
+        let session = &self.session;
+        let info = session.info()?;
+        let reporter = Reporter::new(session);
+        let bind = |mount: &pidesk_workspace::HostMount| ReadOnlyBind {
+            host: mount.folder().to_owned(),
+            name: mount.name().to_owned(),
+        };
+        let sandbox = Sandbox::new(SandboxSpec {
+            session: session.id.to_string(),
+            data_folder: session.services.config.home.clone(),
+            workspace: session.layout.workspace()?,
+            runtime_dir: session.layout.runtime(),
+            binds: session.host_mounts()?.iter().map(bind).collect(),
+            working_dir: made_for.1.clone(),
+            image: info.chosen_image().cloned(),
+            settings: made_for.0.clone(),
+            build_log: Some(Arc::new(move |text| reporter.log(text))),
+        });
+        let (mut states, session) = (sandbox.state(), Arc::downgrade(session));
+        let watcher = tokio::spawn(async move {
+            while states.changed().await.is_ok() {
+                let (state, Some(session)) = (*states.borrow_and_update(), session.upgrade())
+                else {
+                    return;
+                };
+                session.change_live(|live| live.sandbox = state);
+                if state == SandboxState::Stopped {
+                    tokio::spawn(
+                        async move { Runner::take(&session).await?.let_go_if_stopped().await },
+                    );
+                }
+            }
+        });
+        Ok(HeldSandbox {
+            sandbox,
+            made_for,
+            claim: None,
+            _watcher: AbortOnDropHandle::new(watcher),
+        })
+    }
+
+    async fn let_go_if_stopped(&mut self) -> Result<()> {
+        let stopped = self
+            .state
+            .sandbox
+            .as_mut()
+            .filter(|held| *held.sandbox.state().borrow() == SandboxState::Stopped);
+        match stopped.and_then(|held| held.claim.take()) {
+            Some(_) => self.finish_with_container().await,
+            None => Ok(()),
+        }
+    }
+
+    pub async fn stop_sandbox(&mut self) -> Result<()> {
+        if self.drop_sandbox().await {
+            self.finish_with_container().await
+        } else {
+            self.wait_for_saving().await
+        }
+    }
+
+    /// Says whether a container may have been running.
+    pub(super) async fn drop_sandbox(&mut self) -> bool {
+        let Some(HeldSandbox { sandbox, claim, _watcher: watcher, .. }) = self.state.sandbox.take()
+        else {
+            return false;
+        };
+        drop(watcher);
+        // Fails only when the engine is gone, and then the closed connection ends the container.
+        let _ = sandbox.stop().await;
+        self.session.change_live(|live| live.sandbox = SandboxState::Stopped);
+        claim.is_some()
+    }
+
+    /// Whether a container of this process may be running.
+    pub(super) fn holds_container(&self) -> bool {
+        self.state.sandbox.as_ref().is_some_and(|held| held.claim.is_some())
+    }
+
+    /// Once the container is gone: a process in its background may have written since the last step.
+    pub(super) async fn finish_with_container(&mut self) -> Result<()> {
+        self.wait_for_saving().await?;
+        self.checkpoint_now(self.session.store.head()?.seq).await?;
+        self.mark_container(false)
+    }
+
+    pub(super) fn mark_container(&self, exists: bool) -> Result<()> {
+        self.session
+            .commit(|commit| commit.update(|pending: &mut Pending| pending.container = exists))
+    }
+}
