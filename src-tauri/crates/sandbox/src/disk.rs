@@ -1,11 +1,11 @@
-//! Watches the workspace while a command runs. A bind mount has no quota that Docker could enforce.
+//! Watches the size of the workspace. A bind mount has no quota that Docker could enforce.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pidesk_protocol::sandbox::CommandEnd;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use walkdir::WalkDir;
 
 use crate::settings::MB;
@@ -14,6 +14,9 @@ use crate::settings::MB;
 const KEEP_FREE: u64 = 256 * MB;
 const RESERVE: u64 = 8 * MB;
 const MIN_PAUSE: Duration = Duration::from_millis(250);
+const IDLE_PAUSE: Duration = Duration::from_secs(1);
+/// How long an idle workspace is watched once its disk has lost `KEEP_FREE`, or is nearly full.
+const IDLE_WATCH: Duration = Duration::from_secs(30);
 /// Measuring a large tree takes at most a tenth of one core.
 const PAUSE_PER_WALK: u32 = 9;
 /// Lets a test run or a clean-up write a little in a workspace that is already full.
@@ -60,6 +63,24 @@ pub(crate) async fn filled(workspace: &Path, limit_mb: u64) -> CommandEnd {
         }
         if is_nearly_full(workspace) {
             return CommandEnd::DiskFull;
+        }
+    }
+}
+
+/// Like [`filled`], for the time between commands: no tree is walked unless the disk loses space.
+pub(crate) async fn filled_while_idle(workspace: &Path, limit_mb: u64) {
+    let free = || fs4::available_space(workspace).unwrap_or_default();
+    let mut most_free = free();
+    loop {
+        sleep(IDLE_PAUSE).await;
+        let lost = most_free.saturating_sub(free());
+        let suspicious = if is_nearly_full(workspace) { GROWTH_ALLOWED } else { KEEP_FREE };
+        if lost < suspicious.min(limit_mb.saturating_mul(MB)) {
+            most_free = most_free.max(free());
+        } else if timeout(IDLE_WATCH, filled(workspace, limit_mb)).await.is_ok() {
+            return;
+        } else {
+            most_free = free();
         }
     }
 }

@@ -25,6 +25,8 @@ pub struct CommandOutput {
     pub binary: bool,
     /// Whether an earlier container ended, and with it background processes and `/tmp`.
     pub restarted: bool,
+    /// The restart was because a background process filled the workspace or its disk.
+    pub overfilled: bool,
 }
 
 pub(crate) struct Capture {
@@ -89,7 +91,7 @@ impl Capture {
             duration,
             spilled: matches!(self.spill, SpillFile::Open { .. }),
             binary: self.binary,
-            restarted: false,
+            restarted: false, overfilled: false,
         }
     }
 

@@ -7,12 +7,13 @@ use std::time::Duration;
 use pidesk_gate::Permit;
 use pidesk_protocol::sandbox::{Environment, SandboxImage, SandboxSettings, SandboxState};
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::command::{self, Finished};
 use crate::container::Container;
 use crate::control::{Log, RunControl};
+use crate::disk;
 use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::frames::Limits;
@@ -73,6 +74,8 @@ struct Slot {
     last_used: Instant,
     /// Whether a command has run in a container that has since been replaced, or in this one.
     has_run: bool,
+    /// A background process filled the workspace since the last command, and its container was ended.
+    overfilled: bool,
 }
 
 struct Running {
@@ -93,7 +96,8 @@ impl Drop for StoppedOnDrop {
 impl Sandbox {
     /// Does no I/O.
     pub fn new(spec: SandboxSpec) -> Self {
-        let slot = Slot { running: None, last_used: Instant::now(), has_run: false };
+        let slot = 
+            Slot { running: None, last_used: Instant::now(), has_run: false, overfilled: false };
         Self(Arc::new(Shared {
             image: spec.image.clone().into(),
             spec,
@@ -146,7 +150,8 @@ impl Sandbox {
             // If the engine is gone this fails, and the closed stdin ends the container instead.
             running.container.remove().await.ok();
         }
-        Ok(CommandOutput { restarted, ..output })
+        let overfilled = std::mem::take(&mut slot.overfilled);
+        Ok(CommandOutput { restarted, overfilled, ..output })
     }
 
     /// Ends any build or command and removes the container. The next command starts a new one.
@@ -208,8 +213,7 @@ impl Shared {
         let start = tokio::spawn(async move {
             let running = shared.start(&halt).await?;
             let closed = running.container.shell.closed.clone();
-            let idle = Duration::from_secs(shared.spec.settings.idle_seconds.max(1));
-            tokio::spawn(stop_when_idle_or_lost(Arc::downgrade(&shared.slot), closed, idle));
+            tokio::spawn(watch_container(Arc::downgrade(&shared.slot), closed, shared.spec.clone()));
             slot.running = Some(running);
             slot.last_used = Instant::now();
             Ok(slot)
@@ -251,22 +255,25 @@ impl Shared {
     }
 }
 
-/// Watches one container. A running command holds the slot, so it is never cut short.
-async fn stop_when_idle_or_lost(
-    slot: Weak<Mutex<Slot>>,
-    closed: CancellationToken,
-    idle: Duration,
-) {
+/// Ends a container that is idle, lost or filling the disk. A running command holds the slot, so
+/// it is never cut short.
+async fn watch_container(slot: Weak<Mutex<Slot>>, closed: CancellationToken, spec: SandboxSpec) {
+    let idle = Duration::from_secs(spec.settings.idle_seconds.max(1));
     let mut pause = idle;
     loop {
-        closed.run_until_cancelled(sleep(pause)).await;
+        let filling = disk::filled_while_idle(&spec.workspace, spec.settings.workspace_limit_mb);
+        let since = Instant::now();
+        let filled = closed.run_until_cancelled(timeout(pause, filling)).await == Some(Ok(()));
         let Some(slot) = slot.upgrade() else { return };
         let mut slot = slot.lock().await;
         if slot.running.as_ref().is_none_or(|running| running.container.shell.closed != closed) {
             return;
         }
+        // Otherwise it may have been a command's doing, and that has been stopped.
+        let overfilled = filled && slot.last_used < since;
+        slot.overfilled |= overfilled;
         pause = idle.saturating_sub(slot.last_used.elapsed());
-        if pause.is_zero() || closed.is_cancelled() {
+        if pause.is_zero() || closed.is_cancelled() || overfilled {
             slot.stop().await.ok();
             return;
         }

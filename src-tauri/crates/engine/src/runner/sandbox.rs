@@ -104,7 +104,11 @@ impl Runner {
             data_folder: session.services.config.home.clone(),
             workspace: session.layout.workspace()?,
             runtime_dir: session.layout.runtime(),
-            binds: session.host_mounts()?.iter().map(bind).collect(),
+            // A folder that was moved or unplugged must not keep every command from running.
+            binds: (session.host_mounts()?.iter())
+                .filter(|mount| mount.folder().is_dir())
+                .map(bind)
+                .collect(),
             working_dir: made_for.1.clone(),
             image: info.chosen_image().cloned(),
             settings: made_for.0.clone(),

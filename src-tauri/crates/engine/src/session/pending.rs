@@ -7,7 +7,8 @@ use pidesk_protocol::{
 use pidesk_store::Slot;
 use serde::{Deserialize, Serialize};
 
-/// What waits in the inbox. A job leaves it in the commit that records its start.
+/// What waits in the inbox. A job leaves it in the commit that records its start, a board run at
+/// its end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Job {
@@ -15,6 +16,7 @@ pub(crate) enum Job {
     Continue { limits: TurnLimits },
     Command { command: String, origin: Origin },
     RunAnyway { gate: Seq, command: String },
+    RunBoard,
 }
 
 impl Job {
@@ -32,7 +34,7 @@ impl Job {
             Self::Command { command, .. } | Self::RunAnyway { command, .. } => {
                 (format!("!{command}"), Delivery::Steer)
             }
-            Self::Continue { .. } => return None,
+            Self::Continue { .. } | Self::RunBoard => return None,
         };
         Some(Queued { text, delivery })
     }

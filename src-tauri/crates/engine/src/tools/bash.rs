@@ -278,6 +278,10 @@ fn finished(line: String, output: CommandOutput, spill_name: &str) -> Outcome {
             "[The sandbox had restarted: earlier background processes and /tmp are gone.]"
                 .to_owned()
         }),
+        output.overfilled.then(|| {
+            "[It was stopped because a background process was filling the workspace or its disk.]"
+                .to_owned()
+        }),
         (!output.end.is_success()).then(|| output.end.to_string()),
     ];
     for remark in remarks.into_iter().flatten() {

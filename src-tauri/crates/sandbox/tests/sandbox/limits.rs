@@ -3,7 +3,7 @@ use std::os::unix::fs::MetadataExt;
 use pidesk_protocol::sandbox::CommandEnd;
 use pidesk_sandbox::{ReadOnlyBind, RunControl};
 
-use crate::fixture::{Desk, PATIENCE, ok, recorder, refusal, run, run_with};
+use crate::fixture::{Desk, PATIENCE, eventually, ok, recorder, refusal, run, run_with};
 
 #[tokio::test]
 async fn the_container_is_hardened() {
@@ -66,7 +66,7 @@ async fn a_fork_bomb_is_named_and_cleared() {
     ok(&sandbox, "(until [ -f go ]; do sleep 0.05; done; while :; do sleep 100 & done) 2>log &")
         .await;
     desk.write("go", "");
-    crate::fixture::eventually("a refused fork", || desk.file("log").metadata().unwrap().len() > 0)
+    eventually("a refused fork", || desk.file("log").metadata().unwrap().len() > 0)
         .await;
     let next = run(&sandbox, "echo next").await;
     assert_eq!((next.text.as_str(), next.restarted), ("next\n", true));
@@ -106,6 +106,19 @@ async fn filling_the_workspace_is_ended_and_can_be_undone() {
     let many = "for n in $(seq 200); do head -c 500K /dev/zero >part$n; sleep 0.05; done";
     assert_eq!(run(&sandbox, many).await.end, full);
     assert_eq!(ok(&sandbox, "sleep 1; rm one part*; ls").await, "");
+}
+
+#[tokio::test]
+async fn a_background_process_that_fills_the_workspace_is_ended() {
+    let mut desk = Desk::new();
+    desk.spec.settings.workspace_limit_mb = 4;
+    let sandbox = desk.sandbox();
+    let writer = "for n in $(seq 1000); do head -c 500K /dev/zero >part$n; sleep 0.1; done";
+    ok(&sandbox, &format!("(until [ -f go ]; do sleep 0.05; done; {writer}) &")).await;
+    desk.write("go", "");
+    eventually("the container's end", || desk.containers().is_empty()).await;
+    let (next, later) = (run(&sandbox, "rm part*").await, run(&sandbox, "true").await);
+    assert!(next.end.is_success() && next.restarted && next.overfilled && !later.overfilled);
 }
 
 #[tokio::test]
