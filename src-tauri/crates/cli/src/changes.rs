@@ -1,10 +1,13 @@
 //! `changes`, `apply`, `refresh` and `rewind`.
 
-use std::io::{self, BufWriter};
+use std::{
+    io::{self, BufWriter},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use clap::Args;
-use pidesk_engine::Desk;
+use pidesk_engine::{Desk, Session};
 use pidesk_protocol::{
     api::Scope,
     changes::{ApplyReport, Capped, FileChange, NotCovered, RewindPreview},
@@ -50,13 +53,24 @@ impl Changes {
         } else {
             files.iter().try_for_each(|file| output::line(row(file)))?;
         }
-        if session.project_moved_on().await? {
-            output::remark(
-                "The project has changed since it was copied in; `refresh` merges that.",
-            );
-        }
+        remark_if_moved_on(&session).await;
         Ok(Exit::Done)
     }
+}
+
+pub async fn remark_if_moved_on(session: &Arc<Session>) {
+    match session.project_moved_on().await {
+        Ok(false) => {}
+        Ok(true) => output::remark(format!(
+            "The project has changed since it was copied in. To merge that: pidesk-cli refresh {}",
+            session.id()
+        )),
+        Err(error) => output::remark(format!("Could not compare with the project: {error}")),
+    }
+}
+
+fn remark_undo(id: &SessionId, seq: Seq) {
+    output::remark(format!("To undo this: pidesk-cli rewind {id} {seq}"));
 }
 
 fn row(file: &FileChange) -> String {
@@ -65,7 +79,12 @@ fn row(file: &FileChange) -> String {
         None if file.runs_by_itself => "  (runs by itself)".to_owned(),
         None => String::new(),
     };
-    format!("{:8}  {}{note}", file.status, file.path)
+    format!("{:8}  {}{note}", file.status, on_one_line(&file.path))
+}
+
+/// A name with a line end in it must not pass for two rows.
+fn on_one_line(path: &str) -> String {
+    path.replace('\n', "\\n")
 }
 
 fn remark_not_covered(what: &str, list: &Capped<NotCovered>) {
@@ -94,7 +113,7 @@ impl Apply {
             output::remark("There is nothing to apply.");
         }
         for file in &report.applied {
-            output::line(format!("{:8}  {}", file.status, file.path))?;
+            output::line(format!("{:8}  {}", file.status, on_one_line(&file.path)))?;
         }
         for path in &report.flagged {
             output::remark(format!(
@@ -120,7 +139,7 @@ pub struct Refresh {
 impl Refresh {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let session = desk.session(&self.id)?;
-        let report = work::attend(desk, &session, session.refresh()).await?;
+        let (report, undo) = work::attend(desk, &session, session.refresh()).await?;
         print_changed(&report.updated)?;
         report.merged.iter().try_for_each(|path| output::line(format!("merged    {path}")))?;
         report
@@ -128,6 +147,7 @@ impl Refresh {
             .iter()
             .for_each(|conflict| output::remark(format!("Conflict in {conflict}")));
         report.skipped.iter().for_each(|refusal| output::remark(format!("Skipped {refusal}")));
+        undo.into_iter().for_each(|seq| remark_undo(&self.id, seq));
         let clean = report.conflicts.is_empty() && report.skipped.is_empty();
         Ok(if clean { Exit::Done } else { Exit::Failed })
     }
@@ -160,7 +180,7 @@ impl Rewind {
         } else {
             let (done, undo) = work::attend(desk, &session, session.rewind(self.seq)).await?;
             print_rewind(&done)?;
-            output::remark(format!("To undo this: pidesk-cli rewind {} {undo}", self.id));
+            remark_undo(&self.id, undo);
         }
         Ok(Exit::Done)
     }

@@ -3,9 +3,10 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
-use clap::Args;
+use clap::{ArgGroup, Args};
 use pidesk_engine::{Desk, Session};
 use pidesk_protocol::{
+    entry::{Body, Entry, Seq},
     session::{SessionId, SessionOptions},
     workspace::{ImportReport, Mount},
 };
@@ -16,6 +17,7 @@ use crate::{
 };
 
 const LEFT_OUT_SHOWN: usize = 10;
+const WARNING: &str = "What the agent reads goes to the model provider.";
 
 #[derive(Args)]
 pub struct New {
@@ -35,10 +37,11 @@ pub struct New {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("what").args(["include", "attach", "mount"]).multiple(true).required(true))]
 pub struct Add {
     id: SessionId,
-    /// Copy in a path of the project that the import left out
-    #[arg(long, value_name = "PATH")]
+    /// Copy in the project's left-out files that match
+    #[arg(long, value_name = "GLOB")]
     include: Vec<String>,
     #[command(flatten)]
     sources: Sources,
@@ -87,6 +90,11 @@ impl From<Options> for SessionOptions {
 
 impl New {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        output::line(self.create(desk).await?.id())?;
+        Ok(Exit::Done)
+    }
+
+    pub async fn create(self, desk: &Desk) -> Result<Arc<Session>> {
         let session = desk.new_session(self.ephemeral)?;
         let fill = async {
             if let Some(project) = self.project {
@@ -99,21 +107,24 @@ impl New {
             desk.delete(session.id()).await?;
             return Err(error);
         }
-        output::line(session.id())?;
-        Ok(Exit::Done)
+        remark_notes(&session, 0)?;
+        Ok(session)
     }
 }
 
 impl Add {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let session = desk.session(&self.id)?;
+        let before = session.store().head()?.seq;
         let add = async {
             if !self.include.is_empty() {
-                session.include(self.include).await?;
+                let included = session.include_matching(self.include).await?;
+                output::remark(format!("Included: {}. {WARNING}", included.join(", ")));
             }
             self.sources.add_to(&session).await
         };
         work::attend(desk, &session, add).await?;
+        remark_notes(&session, before)?;
         Ok(Exit::Done)
     }
 }
@@ -121,7 +132,9 @@ impl Add {
 impl Sources {
     async fn add_to(self, session: &Arc<Session>) -> pidesk_engine::Result<()> {
         if !self.attach.is_empty() {
-            session.attach(self.attach).await?;
+            for path in session.attach(self.attach).await? {
+                output::remark(format!("Attached as {path}"));
+            }
         }
         for mount in self.mount {
             session.add_mount(mount).await?;
@@ -130,8 +143,17 @@ impl Sources {
     }
 }
 
-fn describe(report: &ImportReport) {
-    const WARNING: &str = "What the agent reads goes to the model provider.";
+/// Such as the keys of an S3 mount that could not become files.
+fn remark_notes(session: &Session, after: Seq) -> Result<()> {
+    for seq in after + 1..=session.store().head()?.seq {
+        if let Some(Entry { body: Body::Note { text, .. }, .. }) = session.store().entry(seq)? {
+            output::remark(text);
+        }
+    }
+    Ok(())
+}
+
+pub fn describe(report: &ImportReport) {
     let shown = &report.left_out[..report.left_out.len().min(LEFT_OUT_SHOWN)];
     for item in shown {
         output::remark(format!("Left out: {} ({})", item.path, item.reason));

@@ -1,9 +1,10 @@
 //! Times the copy, a checkpoint and `grep` against `cp -r`, `git status` and ripgrep.
 //!
-//! `cargo run --release -p pidesk-history --example workspace_cost -- TREE`
+//! `cargo run --release -p pidesk-history --example workspace_cost -- [TREE]`
 //!
-//! TREE is only read. A copy of it in the temporary folder, with every file committed, is the
-//! project. The two sides take turns on a warm cache, and each figure is a median.
+//! TREE is only read. Without one, crates from cargo's cache make up 10,000 files. The project is
+//! a copy of it with every file committed, and then ten copies side by side. The two sides take
+//! turns on a warm cache, and each figure is a median.
 
 use std::{
     env, fs,
@@ -19,24 +20,60 @@ use pidesk_store::Db;
 use pidesk_workspace::{Cancel, FileTool, Fingerprints, Workspace, import};
 use serde_json::json;
 
-const COPY_ROUNDS: u64 = 5;
+const FILES: u64 = 10_000;
+/// A crate of larger files is mostly generated bindings, unlike a person's project.
+const MAX_MEAN_FILE_BYTES: u64 = 16 * 1024;
+/// Copies of the tree in the project, and how often that project is copied.
+const SIZES: [(u32, u64); 2] = [(1, 5), (10, 1)];
 const ROUNDS: u64 = 21;
 const NOTE: &str = "note.txt";
 /// Each matches the note alone, so that both sides have to search every file.
 const PATTERNS: [&str; 2] = ["quarterly_walrus", r"quarterly_\w+ = \d+"];
 
 fn main() -> Result<()> {
-    let tree = PathBuf::from(env::args_os().nth(1).context("usage: workspace_cost TREE")?);
+    let tree = match env::args_os().nth(1) {
+        Some(tree) => vec![PathBuf::from(tree)],
+        None => cached_crates()?,
+    };
+    // All stays until the end: ext4 is slow to create files just after many were deleted.
     let scratch = tempfile::tempdir()?;
-    let [project, workspace] = ["project", "workspace"].map(|name| scratch.path().join(name));
-    make_project(&tree, &project)?;
-    let plan = import::plan(&project, &[], &Cancel::new())?;
-    println!("{} files, {} MB", plan.summary().files, plan.summary().bytes / 1_000_000);
+    SIZES.into_iter().try_for_each(|(copies, copy_rounds)| {
+        let scratch = scratch.path().join(copies.to_string());
+        make_project(&tree, copies, &scratch.join("project"))?;
+        measure(&scratch, copy_rounds)
+    })
+}
 
-    compare_copies(&project, scratch.path())?;
+fn cached_crates() -> Result<Vec<PathBuf>> {
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(env::home_dir()?.join(".cargo"))).context("no cargo home")?;
+    let mut crates = Vec::new();
+    for registry in fs::read_dir(home.join("registry/src"))? {
+        crates.extend(fs::read_dir(registry?.path())?.flatten().map(|it| it.path()));
+    }
+    crates.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+    crates.dedup_by(|a, b| a.file_name() == b.file_name());
+    let (mut chosen, mut files) = (Vec::new(), 0);
+    for folder in crates {
+        let size = import::plan(&folder, &[], &Cancel::new())?.summary().clone();
+        if files < FILES && size.bytes <= size.files * MAX_MEAN_FILE_BYTES {
+            files += size.files;
+            chosen.push(folder);
+        }
+    }
+    ensure!(files >= FILES, "cargo's cache has only {files} files: name a TREE");
+    Ok(chosen)
+}
+
+fn measure(scratch: &Path, copy_rounds: u64) -> Result<()> {
+    let [project, workspace] = ["project", "workspace"].map(|name| scratch.join(name));
+    let plan = import::plan(&project, &[], &Cancel::new())?;
+    println!("\n{} files, {} MB", plan.summary().files, plan.summary().bytes / 1_000_000);
+
+    compare_copies(&project, scratch, copy_rounds)?;
     import::copy(&plan, &workspace, &|_| {}, &Cancel::new())?;
-    let db = Db::create(&scratch.path().join("session.db"))?;
-    let objects = scratch.path().join("objects");
+    let db = Db::create(&scratch.join("session.db"))?;
+    let objects = scratch.join("objects");
     let history = History::open(db, &objects, &workspace, HistorySettings::default());
     history.set_origin(Origin { project, include: vec![], ignore: plan.ignore_rules().clone() })?;
     println!("baseline: {:.0?}", time(|| Ok(history.baseline()?))?);
@@ -46,8 +83,11 @@ fn main() -> Result<()> {
     PATTERNS.iter().try_for_each(|pattern| compare_searches(pattern, &workspace))
 }
 
-fn make_project(tree: &Path, project: &Path) -> Result<()> {
-    run(Command::new("cp").arg("-r").args([tree, project]))?;
+fn make_project(tree: &[PathBuf], copies: u32, project: &Path) -> Result<()> {
+    for part in (0..copies).map(|copy| project.join(copy.to_string())) {
+        fs::create_dir_all(&part)?;
+        run(Command::new("cp").arg("-r").args(tree).arg(part))?;
+    }
     fs::write(project.join(NOTE), "")?;
     run(git(project).args(["init", "-q"]))?;
     // Straight into a pack, as in a fresh clone.
@@ -56,9 +96,8 @@ fn make_project(tree: &Path, project: &Path) -> Result<()> {
     run(git(project).args(["repack", "-dq", "--window=0"]))
 }
 
-/// The copies stay until the end: ext4 is slow to create files just after many were deleted.
-fn compare_copies(project: &Path, scratch: &Path) -> Result<()> {
-    compare("copy", "cp -r", COPY_ROUNDS, |round| {
+fn compare_copies(project: &Path, scratch: &Path, rounds: u64) -> Result<()> {
+    compare("copy", "cp -r", rounds, |round| {
         run(&mut Command::new("sync"))?;
         let ours = time(|| {
             let plan = import::plan(project, &[], &Cancel::new())?;
@@ -75,14 +114,21 @@ fn compare_checkpoints(history: &History, workspace: &Path) -> Result<()> {
     // Git reads every file of a new copy once, and notes that in its index.
     run(git(workspace).arg("status"))?;
     history.checkpoint(1)?;
+    // Without optional locks git leaves its index alone, so the change stays a single file.
+    let status = || time(|| run(git(workspace).args(["--no-optional-locks", "status"])));
     compare("checkpoint", "git status", ROUNDS, |round| {
         fs::write(workspace.join(NOTE), format!("quarterly_walrus = {round}\n"))?;
         let ours = time(|| {
             ensure!(history.checkpoint(round + 2)?.changed.total == 1, "the change was missed");
             Ok(())
         })?;
-        // Without optional locks git leaves its index alone, so the change stays a single file.
-        Ok((ours, time(|| run(git(workspace).args(["--no-optional-locks", "status"])))?))
+        Ok((ours, status()?))
+    })?;
+    compare("checkpoint with no change", "git status", ROUNDS, |round| {
+        Ok((time(|| Ok(history.checkpoint(ROUNDS + round + 2).map(drop)?))?, status()?))
+    })?;
+    compare("has the project moved on", "git status", ROUNDS, |_| {
+        Ok((time(|| Ok(history.project_moved_on().map(drop)?))?, status()?))
     })
 }
 

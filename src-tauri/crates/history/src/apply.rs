@@ -1,7 +1,5 @@
 //! Writing reviewed changes to the project, and taking them back.
 
-use std::collections::HashSet;
-
 use pidesk_protocol::changes::{
     AppliedFile, ApplyReport, ChangeStatus, Refusal, RefusalCause, Since,
 };
@@ -104,11 +102,9 @@ impl History {
         let mut undone = Vec::new();
         for write in writes.iter().rev() {
             let (path, original, new) = (&write.path, write.old.original(), write.new.as_ref());
-            let outcome = if project.holds(path, original) {
-                Ok(())
-            } else {
-                project.swap(self, path, new, original)
-            };
+            let outcome = project
+                .swap(self, path, new, original)
+                .or_else(|cause| if project.holds(path, original) { Ok(()) } else { Err(cause) });
             match outcome {
                 Ok(()) => {
                     project
@@ -143,14 +139,8 @@ impl History {
         chosen.sort_by_key(|change| change.new.is_some());
 
         let mut sorted = Sorted::default();
-        let deleted: HashSet<_> = chosen
-            .iter()
-            .filter(|change| change.new.is_none())
-            .map(|change| change.path.to_lowercase())
-            .collect();
         for change in chosen {
             let old = baseline.entry(&change.path);
-            let is_recased = change.new.is_some() && deleted.contains(&change.path.to_lowercase());
             let failed = |error: HistoryError| Some(RefusalCause::Failed(error.to_string()));
             if let Some(cause) = self.objection(&change).unwrap_or_else(failed) {
                 sorted.refused.push(Refusal { path: change.shown.path, cause });
@@ -160,7 +150,7 @@ impl History {
                     prune_after_deleting(project, head, &change.path);
                 }
             } else if (old.attached && change.new.is_none())
-                || (!is_recased && project.holds(&change.path, change.new.as_ref()))
+                || project.holds(&change.path, change.new.as_ref())
             {
                 sorted
                     .already_there
@@ -282,7 +272,7 @@ fn commit_message(files: &[AppliedFile]) -> String {
             ChangeStatus::Modified => "Update",
             ChangeStatus::Deleted => "Remove",
         };
-        format!("{verb} {}", file.path)
+        format!("{verb} {}", file.path.replace(char::is_control, " "))
     };
     match files {
         [] => String::new(),

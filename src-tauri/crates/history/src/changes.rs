@@ -108,10 +108,16 @@ impl Describer {
             path: path.to_string(),
             status: status(old, new),
             runs_by_itself: new.is_some() && names::runs_by_itself(path),
-            ignored: self.baseline.get(path).is_none()
-                && self.project.as_ref().is_some_and(|project| project.ignores(path, is_folder)),
+            ignored: self.is_ignored(path, is_folder),
             not_covered,
         })
+    }
+
+    fn is_ignored(&self, path: &RelPath, is_folder: bool) -> bool {
+        let Some(project) = &self.project else { return false };
+        self.baseline.get(path).is_none()
+            && project.ignores(path, is_folder)
+            && !path.ancestors().any(|above| project.is_included_folder(&above, &self.baseline))
     }
 }
 

@@ -67,6 +67,7 @@ impl History {
             state.newest.insert(Checkpoint { seq: 0, layer: IMPORT_LAYER, failure: None }).save(db)
         })?;
         state.head.absorb(updates);
+        state.watch.scan_is_saved();
         Ok(())
     }
 
@@ -112,6 +113,18 @@ impl History {
         self.take_checkpoint(seq, Survey::Quick)
     }
 
+    /// A checkpoint that scans even if the system has reported no write.
+    pub fn checkpoint_by_scanning(&self, seq: u64) -> Result<CheckpointSummary> {
+        self.state()?.watch.distrust();
+        self.checkpoint(seq)
+    }
+
+    /// Whether the newest checkpoint failed, so that the files may be ahead of what is reviewed.
+    pub fn is_behind(&self) -> Result<bool> {
+        let newest = self.db.read(|db| Checkpoint::at_or_before(db, u64::MAX))?;
+        Ok(newest.is_some_and(|newest| newest.failure.is_some()))
+    }
+
     /// A checkpoint that trusts no timestamp. Take one before a rewind or refresh, with the sandbox stopped.
     pub fn checkpoint_thoroughly(&self, seq: u64) -> Result<CheckpointSummary> {
         self.take_checkpoint(seq, Survey::Thorough)
@@ -135,8 +148,18 @@ impl History {
     }
 
     fn save_checkpoint(&self, state: &mut State, seq: u64, survey: Survey) -> Result<()> {
+        // Most commands change nothing. The checkpoint before then stands for them, at no sync.
+        let newest = state.newest()?;
+        let can_stand = !state.sealed && newest.layer == state.layer && newest.failure.is_none();
+        if can_stand && matches!(survey, Survey::Quick) && state.watch.is_quiet() {
+            return Ok(());
+        }
         let updates = self.survey(state, survey)?;
         let has_new_content = !updates.is_empty();
+        if can_stand && !has_new_content {
+            state.watch.scan_is_saved();
+            return Ok(());
+        }
         state.commit(&self.db, |db, state| {
             manifest::save_deltas(db, seq, &state.head, &updates)?;
             manifest::save_head(db, &updates)?;
@@ -144,6 +167,7 @@ impl History {
             state.newest.insert(Checkpoint { seq, layer: state.layer, failure: None }).save(db)
         })?;
         state.head.absorb(updates);
+        state.watch.scan_is_saved();
         if has_new_content { self.evict_over_budget(&state.head) } else { Ok(()) }
     }
 
@@ -165,9 +189,12 @@ impl History {
     }
 
     fn summary(&self, state: &mut State, seq: u64) -> Result<CheckpointSummary> {
-        let describer = Describer::new(state, &self.db)?;
         let deltas = self.db.read(|db| manifest::deltas(db, seq))?;
         let mut summary = CheckpointSummary::default();
+        if deltas.is_empty() {
+            return Ok(summary);
+        }
+        let describer = Describer::new(state, &self.db)?;
         let mut changed = Vec::new();
         for Delta { path, old, new } in &deltas {
             if let Some(reason) = new.as_ref().and_then(Node::uncovered_reason) {

@@ -39,7 +39,7 @@ impl History {
             lines_removed: 0,
             truncated: false,
         };
-        match self.texts([change.old.as_ref(), change.new.as_ref()])? {
+        match self.texts_as([change.old.as_ref(), change.new.as_ref()], readable)? {
             Ok([old, new]) => show(&LineDiff::new(&old, &new), &mut diff),
             Err(hidden) => diff.hidden = Some(hidden),
         }
@@ -48,6 +48,14 @@ impl History {
 
     /// An absent version reads as empty.
     pub(crate) fn texts<const N: usize>(&self, versions: [Option<&Node>; N]) -> Result<Texts<N>> {
+        self.texts_as(versions, |bytes| bytes)
+    }
+
+    fn texts_as<const N: usize>(
+        &self,
+        versions: [Option<&Node>; N],
+        convert: fn(Vec<u8>) -> Vec<u8>,
+    ) -> Result<Texts<N>> {
         let mut texts = [const { Vec::new() }; N];
         for (text, node) in texts.iter_mut().zip(versions) {
             let Some(node) = node else { continue };
@@ -57,12 +65,20 @@ impl History {
             if node.size() > MAX_TEXT_BYTES {
                 return Ok(Err(HiddenDiff::TooLarge));
             }
-            *text = self.objects.content(node)?;
+            *text = convert(self.objects.content(node)?);
             if text.contains(&0) {
                 return Ok(Err(HiddenDiff::Binary));
             }
         }
         Ok(Ok(texts))
+    }
+}
+
+/// Other bytes stay as they are, so that a change to one that is not UTF-8 is still a change.
+fn readable(bytes: Vec<u8>) -> Vec<u8> {
+    match encoding_rs::Encoding::for_bom(&bytes) {
+        Some((encoding, _)) => encoding.decode(&bytes).0.into_owned().into_bytes(),
+        None => bytes,
     }
 }
 

@@ -26,6 +26,7 @@ mod stamp;
 mod state;
 mod survey;
 mod tree;
+mod watch;
 
 pub use checkpoint::Source;
 pub use error::HistoryError;

@@ -63,6 +63,10 @@ impl Head {
         self.0.iter().map(|(path, record)| (path, &record.node))
     }
 
+    pub fn stamped(&self) -> impl Iterator<Item = (&RelPath, &Node, Stamp)> {
+        self.0.iter().filter_map(|(path, record)| Some((path, &record.node, record.stamp?)))
+    }
+
     pub fn view(&self) -> View<'_> {
         View { head: self, differences: BTreeMap::new() }
     }

@@ -33,8 +33,12 @@ impl ProjectFolder {
             .map_err(|cause| unreadable(origin, cause))
     }
 
-    /// Whether the file at `path` is `node`. A folder counts as no file.
+    /// Whether the file at `path` is `node`. A folder counts as no file, nor does one that is
+    /// spelled otherwise: a change of case must not pass for a file that is there twice.
     pub fn holds(&self, path: &RelPath, node: Option<&Node>) -> bool {
+        if self.tree.is_alias(path) {
+            return node.is_none();
+        }
         self.tree
             .inspect(path)
             .is_ok_and(|found| alike(found.as_ref().filter(|found| !found.is_folder()), node))

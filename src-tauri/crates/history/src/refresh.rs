@@ -1,6 +1,9 @@
 //! Merging the person's newer work into the workspace.
 
-use std::{collections::BTreeSet, io};
+use std::{
+    collections::{BTreeSet, HashMap},
+    io,
+};
 
 use bstr::ByteSlice;
 use cap_std::fs::Metadata;
@@ -38,7 +41,8 @@ const KEPT_SUFFIX: &str = ".sandbox-version";
 type Newer = (RelPath, Option<Node>);
 
 impl History {
-    /// What the person has changed in the project since it was copied in. It reads every project file.
+    /// What the person has changed in the project since it was copied in. To be quick, it does
+    /// not read a file that still has the size and time of its copy.
     pub fn project_moved_on(&self) -> Result<Capped<FileChange>> {
         let mut state = self.state()?;
         let Some(origin) = state.project.clone().filter(|_| state.newest.is_some()) else {
@@ -46,8 +50,20 @@ impl History {
         };
         let (describer, baseline) =
             (Describer::new(&mut state, &self.db)?, state.reviewed_baseline(&self.db)?);
+        let copies: HashMap<_, _> = (state.head.stamped())
+            .filter(|(path, node, _)| baseline.original(path) == Some(node))
+            .map(|(path, _, stamp)| (path.clone(), stamp))
+            .collect();
         drop(state);
-        let newer = newer_work(&origin, &ProjectFolder::open(&origin.origin)?, &baseline)?;
+        let project = ProjectFolder::open(&origin.origin)?;
+        let looks_the_same = |path: &RelPath, base: &Node| {
+            copies.get(path).zip(metadata(&project.tree, path)).is_some_and(|(copy, found)| {
+                let stamp = Stamp::of(&found);
+                (stamp.size, stamp.modified) == (copy.size, copy.modified)
+                    && matches!(base, Node::File { mode, .. } if *mode == tree::mode_of(&found))
+            })
+        };
+        let newer = newer_work(&origin, &project, &baseline, looks_the_same)?;
         Ok(newer
             .iter()
             .filter_map(|(path, node)| {
@@ -68,7 +84,7 @@ impl History {
         self.settle_cut_apply(state, &project)?;
         self.survey_before_overwriting(state)?;
         let baseline = state.baseline(&self.db, state.layer)?;
-        let mut newer = newer_work(&imported, &project, &baseline)?;
+        let mut newer = newer_work(&imported, &project, &baseline, |_, _| false)?;
         if newer.is_empty() {
             return Ok(RefreshReport::default());
         }
@@ -160,23 +176,31 @@ fn newer_work(
     imported: &Project,
     project: &ProjectFolder,
     baseline: &Baseline,
+    needs_no_reading: impl Fn(&RelPath, &Node) -> bool + Sync,
 ) -> Result<Vec<Newer>> {
     let origin = &imported.origin;
     let include = [origin.include.clone(), included_later(imported, baseline)].concat();
     let selected = import::select(&origin.project, &include)
         .map_err(|cause| project::unreadable(origin, cause))?;
-    let selected = selected
+    let selected: BTreeSet<_> = selected
         .iter()
         .filter(|found| found.kind != FileKind::Folder)
-        .map(|found| RelPath::from_relative(&found.path));
+        .map(|found| RelPath::from_relative(&found.path))
+        .collect();
     let known = baseline
         .iter()
         .filter(|(path, _)| baseline.original(path).is_some())
         .map(|(path, _)| path.clone());
-    let paths: BTreeSet<_> = selected.chain(known).collect();
+    let paths: BTreeSet<_> = selected.iter().cloned().chain(known).collect();
     let compare = |path: RelPath| {
         let base = baseline.original(&path);
         if names::is_in_git(path.bytes()) || base.and_then(Node::uncovered_reason).is_some() {
+            return None;
+        }
+        if !selected.contains(&path) && project.tree.is_alias(&path) {
+            return Some((path, None));
+        }
+        if base.is_some_and(|base| needs_no_reading(&path, base)) {
             return None;
         }
         let found = match project.tree.inspect(&path) {
@@ -189,14 +213,9 @@ fn newer_work(
     Ok(paths.into_par_iter().filter_map(compare).collect())
 }
 
-/// Globs for the ignored folders that the person included after the import. They are read from the
-/// baseline, so that a rewind past the inclusion takes it back.
+/// Globs for the ignored folders that the person included after the import.
 fn included_later(imported: &Project, baseline: &Baseline) -> Vec<String> {
-    let is_included = |path: &RelPath| {
-        baseline.get(path).is_some_and(Node::is_folder)
-            && !names::is_in_git(path.bytes())
-            && imported.ignores(path, true)
-    };
+    let is_included = |path: &RelPath| imported.is_included_folder(path, baseline);
     let is_outermost = |path: &RelPath| !path.ancestors().any(|above| is_included(&above));
     let folders = baseline.iter().map(|(path, _)| path);
     let outermost = folders.filter(|path| is_included(path) && is_outermost(path));
@@ -288,18 +307,19 @@ impl Merge<'_> {
         tree::if_present(self.workspace.place(path).and_then(|place| place.remove_file()))?;
         self.workspace.prune(path, |folder| {
             metadata(&self.project.tree, folder).is_some_and(|found| found.is_dir())
+                && !self.project.tree.is_alias(folder)
         });
         Ok(())
     }
 
     fn write(&mut self, path: &RelPath, node: &Node) -> io::Result<()> {
-        // The agent may have a file where the person now has a folder, or the reverse.
+        // The agent may have a file where the person now has a folder, or the reverse,
+        // or a file that the disk takes for this one.
         let is_folder =
             |path: &RelPath| metadata(&self.workspace, path).map(|found| found.is_dir());
         let obstacle = path.ancestors().find(|above| is_folder(above) == Some(false));
-        if let Some(obstacle) =
-            obstacle.or_else(|| (is_folder(path) == Some(true)).then(|| path.clone()))
-        {
+        let is_taken = is_folder(path).is_some_and(|it| it || self.workspace.is_alias(path));
+        if let Some(obstacle) = obstacle.or_else(|| is_taken.then(|| path.clone())) {
             let kept = self.free_name(&obstacle);
             self.workspace.place(&obstacle)?.rename_to(&self.workspace.place(&kept)?)?;
             self.took_project(&obstacle, Some(kept));

@@ -66,9 +66,10 @@ impl History {
         let live = state.head.with(updates);
         let plan = self.plan(&live, &wanted, &checkpoint, &describer)?;
         self.objects.protect(plan.steps.iter().filter_map(|step| step.now))?;
-        plan.carry_out(&self.workspace()?, &self.objects, &self.draft_name)?;
+        let unmade = plan.carry_out(&self.workspace()?, &self.objects, &self.draft_name)?;
         // Planned from the checkpoint, so that a repeat reports the whole rewind.
-        let preview = self.plan(&state.head.view(), &wanted, &checkpoint, &describer)?.preview;
+        let mut preview = self.plan(&state.head.view(), &wanted, &checkpoint, &describer)?.preview;
+        unmade.into_iter().for_each(|link| preview.not_covered.push(link));
         // What stays as it is keeps its baseline too, or it would look like a change to the person's work.
         let is_left = |path: &RelPath| {
             plan.left.contains(path) || path.ancestors().any(|above| plan.left.contains(&above))
@@ -101,8 +102,9 @@ impl History {
         let differences =
             then.iter().map(|(path, node)| (path.clone(), Some(node.clone()))).collect();
         let (empty, wanted) = (nothing.view(), View { head: &nothing, differences });
-        let plan = self.plan(&empty, &wanted, &checkpoint, &describer)?;
-        plan.carry_out(&fork.workspace()?, &self.objects, &fork.draft_name)?;
+        let mut plan = self.plan(&empty, &wanted, &checkpoint, &describer)?;
+        let unmade = plan.carry_out(&fork.workspace()?, &self.objects, &fork.draft_name)?;
+        unmade.into_iter().for_each(|link| plan.preview.not_covered.push(link));
 
         if let Some(project) = &state.project {
             fork.set_origin(project.origin.clone())?;
@@ -202,7 +204,13 @@ impl History {
 }
 
 impl Plan<'_> {
-    fn carry_out(&self, tree: &Tree, objects: &Objects, draft_name: &str) -> Result<()> {
+    /// Returns the links that could not be made: Windows allows few people to make any.
+    fn carry_out(
+        &self,
+        tree: &Tree,
+        objects: &Objects,
+        draft_name: &str,
+    ) -> Result<Vec<NotCovered>> {
         let restoring = |path: &RelPath, result: io::Result<()>| {
             result.attempting(format_args!("restore {path}"))
         };
@@ -219,10 +227,18 @@ impl Plan<'_> {
         for step in self.steps.iter().rev() {
             restoring(step.path, tree::if_present(step.clear(tree)).map(drop))?;
         }
+        let mut unmade = Vec::new();
         for step in &self.steps {
-            restoring(step.path, step.fill(tree, objects, draft_name))?;
+            match step.fill(tree, objects, draft_name) {
+                Err(_) if cfg!(windows) && step.wanted.is_some_and(Node::is_link) => {
+                    let path = step.path.to_string();
+                    unmade.push(NotCovered { path, reason: NotCoveredReason::Unsupported });
+                }
+                filled => restoring(step.path, filled)?,
+            }
         }
-        self.folder_modes.iter().rev().try_for_each(|(path, mode)| set_mode(path, *mode))
+        self.folder_modes.iter().rev().try_for_each(|(path, mode)| set_mode(path, *mode))?;
+        Ok(unmade)
     }
 }
 
@@ -230,7 +246,12 @@ impl Step<'_> {
     fn clear(&self, tree: &Tree) -> io::Result<()> {
         match (self.now, self.wanted) {
             (None, _) | (Some(Node::Folder { .. }), Some(Node::Folder { .. })) => Ok(()),
-            (Some(Node::File { .. }), Some(Node::File { .. })) => Ok(()),
+            // Windows renames nothing over a read-only file, which every git object is.
+            (Some(Node::File { mode, .. }), Some(Node::File { .. }))
+                if cfg!(unix) || mode & 0o200 != 0 =>
+            {
+                Ok(())
+            }
             (Some(Node::Folder { .. }), None) => match tree.place(self.path)?.remove_empty_folder()
             {
                 // It holds something that is not covered, and so is left alone.
@@ -244,7 +265,6 @@ impl Step<'_> {
     fn fill(&self, tree: &Tree, objects: &Objects, draft_name: &str) -> io::Result<()> {
         match self.wanted {
             None => Ok(()),
-            Some(Node::Folder { .. }) if self.now.is_some_and(Node::is_folder) => Ok(()),
             Some(Node::Folder { .. }) => tree.place(self.path)?.create_folder(),
             Some(node) => {
                 let place = tree.place(self.path)?;

@@ -6,6 +6,7 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata};
 use parking_lot::Mutex;
 use pidesk_protocol::changes::NotCoveredReason;
+use pidesk_workspace::is_possible_name;
 use rayon::Scope;
 
 use crate::{
@@ -15,6 +16,7 @@ use crate::{
     stamp::Stamp,
     survey::Survey,
     tree::{self, Tree},
+    watch::Watch,
 };
 
 /// Bounds the folders held open at once.
@@ -38,10 +40,12 @@ type LeftOut<'a> = &'a (dyn Fn(&RelPath) -> bool + Sync);
 pub(crate) fn scan(
     tree: &Tree,
     head: &mut Head,
+    watch: &mut Watch,
     survey: Survey,
     left_out: LeftOut,
 ) -> io::Result<Scan> {
-    let walk = Walk { head, survey, left_out, found: Mutex::default() };
+    watch.before_scan(tree.root());
+    let walk = Walk { head, watch, survey, left_out, found: Mutex::default() };
     let root = tree.root().try_clone()?;
     let listed = rayon::in_place_scope(|scope| walk.list(scope, root, &RelPath::default(), 0));
     let mut scan = walk.found.into_inner();
@@ -51,6 +55,7 @@ pub(crate) fn scan(
 
 struct Walk<'a> {
     head: &'a Head,
+    watch: &'a Watch,
     survey: Survey<'a>,
     left_out: LeftOut<'a>,
     found: Mutex<Scan>,
@@ -65,6 +70,7 @@ impl Walk<'_> {
         path: &RelPath,
         depth: usize,
     ) -> io::Result<()> {
+        self.watch.cover(&folder);
         let mut entries = Vec::new();
         for entry in folder.entries()? {
             let entry = entry?;
@@ -80,7 +86,10 @@ impl Walk<'_> {
             full_path.truncate(prefix);
             full_path.extend_from_slice(name.as_encoded_bytes());
             let known = self.head.see(&full_path);
-            if metadata.is_file() {
+            if !is_possible_name(&name) {
+                let node = Node::uncovered(NotCoveredReason::Unsupported);
+                self.settle(known, path.join(&name), node);
+            } else if metadata.is_file() {
                 self.file(known, &metadata, || path.join(&name));
             } else if metadata.is_dir() {
                 let (parent, path, mode) =
@@ -119,7 +128,10 @@ impl Walk<'_> {
         }
         let listed =
             parent.open_dir_nofollow(name).and_then(|folder| self.list(scope, folder, path, depth));
-        listed.err().map(|_| NotCoveredReason::Unreadable)
+        listed
+            .inspect_err(|_| self.watch.miss_a_folder())
+            .err()
+            .map(|_| NotCoveredReason::Unreadable)
     }
 
     fn file(&self, known: Option<&Record>, metadata: &Metadata, path: impl FnOnce() -> RelPath) {

@@ -12,7 +12,10 @@ use crate::{
     baseline::Baseline,
     error::{HistoryError, Result},
     manifest::{Checkpoint, Head},
+    names,
+    node::Node,
     path::RelPath,
+    watch::Watch,
 };
 
 /// The project that the workspace was copied from.
@@ -37,6 +40,14 @@ impl Project {
     pub fn ignores(&self, path: &RelPath, is_folder: bool) -> bool {
         self.matcher.is_ignored(&path.to_path(), is_folder)
     }
+
+    /// Whether `path` is an ignored folder that the person included after the import. That is read
+    /// from the baseline, so that a rewind past the inclusion takes it back.
+    pub fn is_included_folder(&self, path: &RelPath, baseline: &Baseline) -> bool {
+        baseline.get(path).is_some_and(Node::is_folder)
+            && !names::is_in_git(path.bytes())
+            && self.ignores(path, true)
+    }
 }
 
 #[derive(Default)]
@@ -50,6 +61,7 @@ pub(crate) struct State {
     pub sealed: bool,
     pub newest: Option<Checkpoint>,
     pub head: Head,
+    pub watch: Watch,
     baseline: Option<Arc<Baseline>>,
 }
 
@@ -76,7 +88,7 @@ impl State {
         let newest = Checkpoint::at_or_before(db, u64::MAX)?;
         // Without a checkpoint, any rows are those of a baseline that was cut short.
         let head = if newest.is_some() { Head::load(db)? } else { Head::default() };
-        Ok(Self { revision, project, layer, sealed, newest, head, baseline: None })
+        Ok(Self { revision, project, layer, sealed, newest, head, ..Self::default() })
     }
 
     /// One transaction, which also saves `layer` and `sealed` as `change` leaves them.

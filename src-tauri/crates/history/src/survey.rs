@@ -50,7 +50,7 @@ impl History {
         };
 
         let started = SystemTime::now();
-        let scan = scan::scan(&workspace, &mut state.head, survey, &left_out)
+        let scan = scan::scan(&workspace, &mut state.head, &mut state.watch, survey, &left_out)
             .attempting("list the workspace")?;
         let (brought_in, made): (Vec<_>, Vec<_>) =
             scan.to_read.into_iter().partition(|file| is_intake(&file.path));

@@ -74,6 +74,12 @@ impl Tree {
         Ok(if_present(self.place(path).and_then(|place| place.inspect()))?.flatten())
     }
 
+    /// Whether `path` leads anywhere only because the disk ignores case or Unicode form.
+    pub fn is_alias(&self, path: &RelPath) -> bool {
+        let is_alias = |part: RelPath| self.place(&part).and_then(|place| place.is_alias());
+        path.ancestors().chain([path.clone()]).any(|part| is_alias(part).unwrap_or(false))
+    }
+
     /// Removes the folders above `path`, innermost first, while they are empty and not wanted.
     pub fn prune(&self, path: &RelPath, wanted: impl Fn(&RelPath) -> bool) {
         for folder in path.ancestors().rev() {
@@ -93,6 +99,17 @@ impl Place<'_> {
 
     pub fn metadata(&self) -> io::Result<Option<Metadata>> {
         if_present(self.folder.symlink_metadata(&self.name))
+    }
+
+    fn is_alias(&self) -> io::Result<bool> {
+        let exists = |name: &OsStr| self.folder.symlink_metadata(name).is_ok();
+        let name = &*self.name;
+        // Listing is slow, and most disks show at once that they tell cases apart.
+        let tells_apart = name.is_ascii()
+            && !(exists(&name.to_ascii_lowercase()) && exists(&name.to_ascii_uppercase()));
+        Ok(!tells_apart
+            && exists(name)
+            && !self.folder.entries()?.flatten().any(|entry| entry.file_name() == name))
     }
 
     pub fn open_file(&self) -> io::Result<File> {
@@ -141,7 +158,15 @@ impl Place<'_> {
                 self.folder.symlink_contents(target.to_path_lossy(), &self.name)
             }
             #[cfg(windows)]
-            Node::Link { target } => self.folder.symlink_file(target.to_path_lossy(), &self.name),
+            Node::Link { target } => {
+                // Windows has two kinds of link, and follows neither through a forward slash.
+                let target = target.to_str_lossy().replace('/', "\\");
+                if self.folder.is_dir(&target) {
+                    self.folder.symlink_dir(target, &self.name)
+                } else {
+                    self.folder.symlink_file(target, &self.name)
+                }
+            }
             Node::Folder { .. } => self.folder.create_dir(&self.name),
             Node::Uncovered { reason, .. } => Err(io::Error::other(reason.to_string())),
         }
@@ -161,8 +186,10 @@ impl Place<'_> {
         Ok(draft)
     }
 
+    /// One may be there in another letter case, kept for something in it that is not covered.
     pub fn create_folder(&self) -> io::Result<()> {
-        self.folder.create_dir(&self.name)
+        let is_there = self.metadata()?.is_some_and(|found| found.is_dir());
+        if is_there { Ok(()) } else { self.folder.create_dir(&self.name) }
     }
 
     pub fn rename_to(&self, other: &Place) -> io::Result<()> {
@@ -266,9 +293,8 @@ pub(crate) fn sync_folder(folder: &Dir) -> io::Result<()> {
 }
 
 pub(crate) fn read_link(folder: &Dir, name: &OsStr) -> io::Result<Node> {
-    Ok(Node::Link {
-        target: folder.read_link_contents(name)?.into_os_string().into_encoded_bytes(),
-    })
+    let target = folder.read_link_contents(name)?.into_os_string().into_encoded_bytes();
+    Ok(Node::Link { target: if cfg!(windows) { target.replace("\\", "/") } else { target } })
 }
 
 pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -134,6 +134,7 @@ pub enum NotCoveredReason {
     Special,
     TooDeep,
     LeftOutFolder,
+    Unsupported,
 }
 
 impl fmt::Display for NotCoveredReason {
@@ -146,6 +147,7 @@ impl fmt::Display for NotCoveredReason {
             Self::Special => "a pipe, socket or device",
             Self::TooDeep => "nested too deeply",
             Self::LeftOutFolder => "an ignored dependency or build folder",
+            Self::Unsupported => "a name or link that this system cannot make",
         })
     }
 }

@@ -86,7 +86,8 @@ impl<'a> StagedFile<'a> {
     /// Only while nothing is being staged in `dir`. One that stays shows among the changes.
     pub fn remove_abandoned(dir: &Dir) {
         for name in dir.entries().into_iter().flatten().flatten().map(|entry| entry.file_name()) {
-            let id = name.to_str().and_then(|name| name.strip_prefix(".pidesk-")?.strip_suffix(".tmp"));
+            let id =
+                name.to_str().and_then(|name| name.strip_prefix(".pidesk-")?.strip_suffix(".tmp"));
             if id.is_some_and(|id| uuid::Uuid::try_parse(id).is_ok()) {
                 let _ = dir.remove_file(&name);
             }

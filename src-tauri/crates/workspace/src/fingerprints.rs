@@ -10,7 +10,10 @@ use std::{
 use pidesk_protocol::workspace::Fingerprint;
 use sha2::{Digest, Sha256};
 
-use crate::files::read_up_to;
+use crate::{
+    files::read_up_to,
+    names::{CASE_BLIND, folded},
+};
 
 /// The largest file that is held in memory, to be hashed or edited.
 pub(crate) const MAX_LOADED_BYTES: u64 = 64 * 1024 * 1024;
@@ -30,19 +33,19 @@ impl Fingerprints {
     }
 
     pub(crate) fn get(&self, path: &str) -> Option<&str> {
-        self.seen.get(path).map(String::as_str)
+        self.seen.get(&key(path)).map(String::as_str)
     }
 
     pub(crate) fn record(&mut self, path: &str, sha256: String) {
         if self.get(path) != Some(&sha256) {
-            self.seen.insert(path.to_owned(), sha256.clone());
-            self.updates.insert(path.to_owned(), Some(sha256));
+            self.seen.insert(key(path), sha256.clone());
+            self.updates.insert(key(path), Some(sha256));
         }
     }
 
     pub(crate) fn forget(&mut self, path: &str) {
-        if self.seen.remove(path).is_some() {
-            self.updates.insert(path.to_owned(), None);
+        if self.seen.remove(&key(path)).is_some() {
+            self.updates.insert(key(path), None);
         }
     }
 }
@@ -51,11 +54,16 @@ impl Extend<Fingerprint> for Fingerprints {
     fn extend<I: IntoIterator<Item = Fingerprint>>(&mut self, stored: I) {
         for Fingerprint { path, sha256 } in stored {
             match sha256 {
-                Some(sha256) => self.seen.insert(path, sha256),
-                None => self.seen.remove(&path),
+                Some(sha256) => self.seen.insert(key(&path), sha256),
+                None => self.seen.remove(&key(&path)),
             };
         }
     }
+}
+
+/// On a case-blind disk, `readme.md` must not be a way round the fingerprint of `README.md`.
+fn key(path: &str) -> String {
+    if CASE_BLIND { folded(path) } else { path.to_owned() }
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {

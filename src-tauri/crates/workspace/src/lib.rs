@@ -25,6 +25,14 @@ mod tools;
 mod walk;
 mod workspace;
 
+/// What the board shares with previews, so that both read a table alike.
+pub mod tables {
+    pub use crate::preview::{
+        delimited::delimiter,
+        spreadsheet::{check_unpacked_size, show_moment},
+    };
+}
+
 /// Stops a long call from another thread or task.
 pub use tokio_util::sync::CancellationToken as Cancel;
 
@@ -33,6 +41,7 @@ pub use self::{
     files::write_atomically,
     fingerprints::Fingerprints,
     mounts::{HostMount, check_folder_mount},
+    names::is_possible_name,
     tools::{FileCall, FileTool, ToolError, ToolOutput},
     workspace::Workspace,
 };

@@ -9,7 +9,7 @@ use std::{
     ffi::{OsStr, OsString},
     fs::{File, Metadata},
     io,
-    path::{Component, Path, PathBuf},
+    path::{Component, PathBuf},
     sync::Arc,
 };
 
@@ -21,7 +21,7 @@ use crate::{
     Workspace,
     error::{At, Error, Result},
     files::{kind_of, open_host_folder, open_regular, read_up_to},
-    names::{plain_spelling, show_name},
+    names::{is_possible_name, plain_spelling, show_name},
     walk::list,
 };
 
@@ -283,6 +283,9 @@ impl Resolved {
         self.check_writable()?;
         let mut dir = Arc::clone(self.innermost());
         let Leaf::Missing(names) = &self.leaf else { return Ok((dir, self.file()?.1)) };
+        if let Some(name) = names.iter().find(|name| !is_possible_name(name)) {
+            return Err(Error::Invalid(format!("this system allows no file named {name:?}")));
+        }
         let (folders, name) = names.split_at(names.len() - 1);
         for folder in folders {
             dir.create_dir_all(folder).at(&self.path)?;

@@ -1,6 +1,10 @@
 //! Saving the files after each step that can change them, while the model thinks.
 
-use pidesk_protocol::entry::{Body, Seq};
+use pidesk_history::{History, HistoryError};
+use pidesk_protocol::{
+    changes::CheckpointSummary,
+    entry::{Body, Seq},
+};
 
 use super::Runner;
 use crate::{
@@ -11,7 +15,7 @@ use crate::{
 impl Runner {
     /// Starts the checkpoint that was marked pending along with the result of the call `step`.
     pub fn start_checkpoint(&mut self, step: Seq) {
-        self.save_in_background(move |session| take_checkpoint(session, step));
+        self.save_in_background(move |session| take_checkpoint(session, step, History::checkpoint));
     }
 
     pub(super) fn start_baseline(&mut self) {
@@ -47,21 +51,39 @@ impl Runner {
 
     pub(super) async fn checkpoint_now(&mut self, step: Seq) -> Result<()> {
         self.finish_saving().await?;
-        self.start_checkpoint(step);
+        self.save_in_background(move |session| {
+            take_checkpoint(session, step, History::checkpoint_by_scanning)
+        });
         self.wait_for_saving().await
+    }
+
+    /// After a failed checkpoint, what is listed and applied would be older than the files.
+    pub async fn make_reviewable(&mut self) -> Result<()> {
+        self.finish_saving().await?;
+        let history = self.session.history()?;
+        if !history.is_behind()? {
+            return Ok(());
+        }
+        let step = self.session.store.head()?.seq;
+        let summary = blocking(move || Ok(history.checkpoint(step)?)).await?;
+        self.append(Body::Checkpoint { step, summary: Some(summary), error: None }).map(drop)
     }
 }
 
-fn take_checkpoint(session: &Session, step: Seq) -> Result<()> {
+fn take_checkpoint(
+    session: &Session,
+    step: Seq,
+    take: fn(&History, Seq) -> std::result::Result<CheckpointSummary, HistoryError>,
+) -> Result<()> {
     let Some(history) = &session.history else { return Ok(()) };
-    let body = match history.checkpoint(step) {
+    let body = match take(history, step) {
         Ok(summary) if summary == Default::default() => None,
         Ok(summary) => Some(Body::Checkpoint { step, summary: Some(summary), error: None }),
         Err(error) => {
             Some(Body::Checkpoint { step, summary: None, error: Some(error.to_string()) })
         }
     };
-    let recorded = session.store.checkpoint_of(step)?.is_some();
+    let recorded = body.is_some() && session.store.checkpoint_of(step)?.is_some();
     session.commit(|commit| {
         body.filter(|_| !recorded).map(|body| commit.append(body)).transpose()?;
         commit.update(|pending: &mut Pending| pending.checkpoint = None)

@@ -13,13 +13,14 @@ use pidesk_protocol::{
     session::SessionInfo,
     workspace::{ImportReport, Mount, MountSource, WORKSPACE_ROOT},
 };
-use pidesk_workspace::{HostMount, import, s3};
+use pidesk_workspace::{Cancel, HostMount, OnProgress, Workspace, import, s3};
 
 use super::{Runner, activity::Showing};
 use crate::{Client, Error, Result, blocking, files::remove_folder, session::Session};
 
 /// Direct calls can come many times a second; a turn always revalidates.
 const S3_FRESH_FOR: Duration = Duration::from_secs(60);
+const LEFT_OUT_NAMED: usize = 20;
 
 impl Session {
     /// Copies a project in. `include` holds globs for ignored files that are wanted all the same.
@@ -36,6 +37,7 @@ impl Session {
             )));
         }
         runner.stop_sandbox().await?;
+        runner.wait_for_saving().await?;
         let showing = Showing::new(self, "Copying the project");
         let (session, reporter, cancel) = (self.clone(), showing.reporter(), runner.cancel.clone());
         let (project, report) = blocking(move || {
@@ -83,7 +85,7 @@ impl Session {
     /// Copies files into `/workspace`, and returns their paths there.
     pub async fn attach(self: &Arc<Self>, files: Vec<PathBuf>) -> Result<Vec<String>> {
         self.copy_in(files, Source::Attached, |workspace, file, progress, cancel| {
-            Ok(workspace.attach(file, progress, cancel)?)
+            Ok((vec![workspace.attach(file, progress, cancel)?], ImportReport::default()))
         })
         .await
     }
@@ -98,15 +100,20 @@ impl Session {
 
     /// Copies in paths of the project that the import left out.
     pub async fn include(self: &Arc<Self>, paths: Vec<String>) -> Result<()> {
+        let globs = paths.iter().map(|path| import::exact_glob(path)).collect();
+        self.include_matching(globs).await.map(drop)
+    }
+
+    /// Copies in what the import left out and `globs` match, and returns the paths in `/workspace`.
+    pub async fn include_matching(self: &Arc<Self>, globs: Vec<String>) -> Result<Vec<String>> {
         let project = PathBuf::from(
             self.info()?.project.ok_or_else(|| Error::refused("this session has no project"))?,
         );
-        let copied =
-            self.copy_in(paths, Source::Project, move |workspace, path, progress, cancel| {
-                workspace.include(&project, path, progress, cancel)?;
-                Ok(format!("{WORKSPACE_ROOT}/{}", path.trim_matches('/')))
-            });
-        copied.await.map(drop)
+        self.copy_in(globs, Source::Project, move |workspace, glob, progress, cancel| {
+            let (paths, report) = workspace.include(&project, glob, progress, cancel)?;
+            Ok((paths.iter().map(|path| format!("{WORKSPACE_ROOT}/{path}")).collect(), report))
+        })
+        .await
     }
 
     /// What was copied before a failure is recorded all the same.
@@ -114,12 +121,7 @@ impl Session {
         self: &Arc<Self>,
         items: Vec<T>,
         source: Source,
-        copy: impl Fn(
-            &pidesk_workspace::Workspace,
-            &T,
-            &pidesk_workspace::OnProgress,
-            &pidesk_workspace::Cancel,
-        ) -> Result<String>
+        copy: impl Fn(&Workspace, &T, &OnProgress, &Cancel) -> Result<(Vec<String>, ImportReport)>
         + Send
         + 'static,
     ) -> Result<Vec<String>> {
@@ -128,11 +130,14 @@ impl Session {
         let showing = Showing::new(self, "Copying files");
         let (workspace, history) = (self.workspace()?, self.history.clone());
         let (reporter, cancel) = (showing.reporter(), runner.cancel.clone());
-        let (paths, copied) = blocking(move || {
+        let (paths, reports, copied) = blocking(move || {
             let progress = move |progress| reporter.progress(progress);
-            let mut paths = Vec::new();
+            let (mut paths, mut reports) = (Vec::new(), Vec::new());
             let copied = items.iter().try_for_each(|item| {
-                copy(&workspace, item, &progress, &cancel).map(|path| paths.push(path))
+                copy(&workspace, item, &progress, &cancel).map(|(new, report)| {
+                    paths.extend(new);
+                    reports.push(report);
+                })
             });
             let relative: Vec<_> = paths
                 .iter()
@@ -142,13 +147,14 @@ impl Session {
             if let Some(history) = history.filter(|_| !relative.is_empty()) {
                 history.add_to_baseline(&relative, source)?;
             }
-            Ok((paths, copied))
+            Ok((paths, reports, copied))
         })
         .await?;
         self.layout.touch();
         if !paths.is_empty() {
             runner.record_file_change(Body::Attach { paths: paths.clone() }, |_| {}).await?;
         }
+        reports.iter().try_for_each(|report| runner.note_left_out(report))?;
         copied.map(|()| paths)
     }
 
@@ -169,16 +175,20 @@ impl Session {
                 Ok(pidesk_workspace::check_folder_mount(&folder, &home, &cancel)?)
             })
             .await?;
-        } else if let Err(error) = runner.sync_s3(&mount).await {
-            remove_folder(HostMount::new(&mount, &self.layout.s3()).folder())?;
-            return Err(error);
         }
+        let synced = match runner.sync_s3(&mount).await {
+            Ok(report) => report,
+            Err(error) => {
+                remove_folder(&self.layout.s3().join(&mount.name))?;
+                return Err(error);
+            }
+        };
         runner.stop_sandbox().await?;
         runner.record(|commit| {
             commit.update(|info: &mut SessionInfo| info.mounts.push(mount.clone()))?;
             Ok([commit.append(Body::Mount { mount })?])
         })?;
-        Ok(())
+        runner.note_left_out(&synced)
     }
 
     /// Wipes an ephemeral session's files. The transcript stays.
@@ -232,24 +242,28 @@ impl Runner {
         Ok(())
     }
 
-    async fn sync_s3(&self, mount: &Mount) -> Result<()> {
-        let MountSource::S3 { bucket, prefix } = &mount.source else { return Ok(()) };
+    async fn sync_s3(&self, mount: &Mount) -> Result<ImportReport> {
+        let MountSource::S3 { bucket, prefix } = &mount.source else {
+            return Ok(ImportReport::default());
+        };
         let showing = Showing::new(&self.session, format!("Syncing {}", mount.source));
         let reporter = showing.reporter();
         let host = HostMount::new(mount, &self.session.layout.s3());
         let limit = self.session.settings()?.workspace.import_limit_bytes();
         let progress = move |progress| reporter.progress(progress);
-        s3::sync(
-            &s3::Config::from_env()?,
-            bucket,
-            prefix,
-            host.folder(),
-            limit,
-            &progress,
-            &self.cancel,
-        )
-        .await?;
-        Ok(())
+        let config = s3::Config::from_env()?;
+        Ok(s3::sync(&config, bucket, prefix, host.folder(), limit, &progress, &self.cancel).await?)
+    }
+
+    fn note_left_out(&mut self, report: &ImportReport) -> Result<()> {
+        if report.left_out.is_empty() {
+            return Ok(());
+        }
+        let named = report.left_out.iter().take(LEFT_OUT_NAMED);
+        let named: Vec<_> = named.map(|it| format!("{} ({})", it.path, it.reason)).collect();
+        let (total, source) = (report.left_out_total, &report.source);
+        let more = if total > named.len() as u64 { ", …" } else { "" };
+        self.note(format!("Left out {total} of {source}: {}{more}", named.join(", ")))
     }
 }
 

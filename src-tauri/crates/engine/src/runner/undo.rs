@@ -18,7 +18,7 @@ impl Session {
     pub async fn apply(self: &Arc<Self>, paths: Vec<String>) -> Result<ApplyReport> {
         let history = self.history()?;
         let mut runner = Runner::take_idle(self).await?;
-        runner.finish_saving().await?;
+        runner.make_reviewable().await?;
         let report = blocking(move || Ok(history.apply(&paths)?)).await?;
         if report != ApplyReport::default() {
             runner.append(Body::Apply { report: Box::new(report.clone()) })?;
@@ -34,7 +34,10 @@ impl Session {
             Some(seq) => self.store.entry(seq)?,
             None => self.store.last_standing_apply()?,
         };
+        // One that came with a fork or an import was not made from this session's files.
+        let forked_at = self.info()?.forked_at;
         let (apply, id) = entry
+            .filter(|entry| entry.seq > forked_at)
             .and_then(|entry| match entry.body {
                 Body::Apply { report } => Some((entry.seq, report.id?)),
                 _ => None,
@@ -47,12 +50,13 @@ impl Session {
     }
 
     /// Merges the person's newer work into the workspace, and syncs the S3 mounts.
-    pub async fn refresh(self: &Arc<Self>) -> Result<RefreshReport> {
+    /// Also returns the entry to rewind to in order to undo the merge, if it changed anything.
+    pub async fn refresh(self: &Arc<Self>) -> Result<(RefreshReport, Option<Seq>)> {
         let mut runner = Runner::take_idle(self).await?;
         let info = self.info()?;
         runner.sync_s3_mounts().await?;
         if info.project.is_none() && !info.mounts.is_empty() {
-            return Ok(RefreshReport::default());
+            return Ok(Default::default());
         }
         let history = self.history()?;
         if info.project.is_none() {
@@ -63,7 +67,8 @@ impl Session {
         runner
             .record_file_change(Body::Refresh { from, report: Box::new(report.clone()) }, |_| {})
             .await?;
-        Ok(report)
+        let undo = (report != RefreshReport::default()).then_some(from);
+        Ok((report, undo))
     }
 
     /// Puts files and conversation back as they were after the step that holds `seq`.

@@ -14,6 +14,7 @@ use super::Session;
 use crate::{Error, Result, blocking, runner::Runner};
 
 const COMMIT_SUBJECT_CHARS: usize = 72;
+const FILES_IN_COMMIT_MESSAGE: usize = 30;
 
 /// A place in the record that a rewind or a fork can go to.
 pub(crate) struct StepEnd {
@@ -30,7 +31,12 @@ impl Session {
             self.read_history(move |history| history.changes(since, include_ignored)).await?;
         let title = self.info()?.title.unwrap_or_else(|| "Apply changes from PiDesk".to_owned());
         let subject: String = title.chars().take(COMMIT_SUBJECT_CHARS).collect();
-        let body: String = files.iter().map(|file| format!("\n- {}", file.path)).collect();
+        let named = files.iter().take(FILES_IN_COMMIT_MESSAGE);
+        let mut body: String =
+            named.map(|file| format!("\n- {}", file.path.replace(char::is_control, " "))).collect();
+        if files.len() > FILES_IN_COMMIT_MESSAGE {
+            body += "\n- and more";
+        }
         Ok(Changes { files, commit_message: format!("{subject}\n{body}") })
     }
 
@@ -62,7 +68,8 @@ impl Session {
     /// Finishes any checkpoint that is due, unless someone is at work on the session.
     pub(crate) async fn catch_up_on_checkpoints(self: &Arc<Self>) -> Result<()> {
         match Runner::take_idle(self).await {
-            Ok(mut runner) => runner.finish_saving().await,
+            Ok(mut runner) if self.history.is_some() => runner.make_reviewable().await,
+            Ok(_) => Ok(()),
             Err(Error::Busy | Error::Store(StoreError::Owned(_))) => Ok(()),
             Err(error) => Err(error),
         }
@@ -88,24 +95,41 @@ impl Session {
 
     /// A step is one tool call with its verdict and result, or a reply with all of its calls.
     pub(crate) fn step_end(&self, seq: Seq) -> Result<StepEnd> {
-        let entry = |seq| -> Result<Entry> {
-            self.store
-                .entry(seq)?
-                .ok_or_else(|| Error::refused(format!("this session has no entry {seq}")))
+        let asked = self.existing_entry(seq)?;
+        let end = match asked.body {
+            Body::Checkpoint { step, .. } => match self.existing_entry(step)? {
+                call @ Entry { body: Body::ToolCall(_), .. } => self.end_of_step_at(call)?,
+                // No call made these changes: a background process did, or the person.
+                _ => StepEnd { seq, checkpoint: step },
+            },
+            _ => self.end_of_step_at(asked)?,
         };
-        let mut last = entry(seq)?;
-        if let Body::Checkpoint { step, .. } = last.body {
-            last = entry(step)?;
+        let first_kept = self.info()?.forked_at;
+        if end.seq < first_kept {
+            return Err(Error::refused(format!(
+                "this session was forked or imported at entry {first_kept} and has no files from before it; use the original session"
+            )));
         }
+        Ok(end)
+    }
+
+    fn existing_entry(&self, seq: Seq) -> Result<Entry> {
+        let entry = self.store.entry(seq)?;
+        entry.ok_or_else(|| Error::refused(format!("this session has no entry {seq}")))
+    }
+
+    fn entry_after(&self, seq: Seq) -> Result<Option<Entry>> {
+        Ok(self.store.entry(seq + 1)?.filter(|next| next.parent == Some(seq)))
+    }
+
+    fn end_of_step_at(&self, mut last: Entry) -> Result<StepEnd> {
         let mut results_due = match &last.body {
             Body::Gate { .. } | Body::Override { .. } | Body::ToolCall(_) => 1,
             Body::Assistant(reply) => reply.tool_calls.len(),
             _ => 0,
         };
         let of_reply = matches!(last.body, Body::Assistant(_));
-        while let Some(next) =
-            self.store.entry(last.seq + 1)?.filter(|next| next.parent == Some(last.seq))
-        {
+        while let Some(next) = self.entry_after(last.seq)? {
             match &next.body {
                 Body::TurnEnd(_) if of_reply => {}
                 _ if results_due == 0 => break,
@@ -117,16 +141,14 @@ impl Session {
             }
             last = next;
         }
-        let first_kept = self.info()?.forked_at;
-        if last.seq < first_kept {
-            return Err(Error::refused(format!(
-                "this session was forked at entry {first_kept} and has no files from before it; use the original session"
-            )));
-        }
         let checkpoint = match &last.body {
             Body::ToolResult(result) => result.call,
             _ => last.seq,
         };
-        Ok(StepEnd { seq: last.seq, checkpoint })
+        // The list of the step's changed files stays with it.
+        let list = (self.entry_after(last.seq)?).filter(
+            |next| matches!(next.body, Body::Checkpoint { step, .. } if step == checkpoint),
+        );
+        Ok(StepEnd { seq: list.unwrap_or(last).seq, checkpoint })
     }
 }

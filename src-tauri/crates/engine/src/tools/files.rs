@@ -1,31 +1,27 @@
 //! The six file tools, which work from the host and need no container.
 
 use pidesk_protocol::{
-    entry::{CallStatus, Details},
+    entry::{Call, CallStatus, Details},
     model::Image,
 };
 use pidesk_workspace::{FileTool, ToolError};
-use serde_json::Value;
 
 use super::Outcome;
 use crate::{Result, blocking, runner::Runner};
 
 impl Runner {
-    pub(super) async fn run_file_tool(
-        &mut self,
-        tool: FileTool,
-        arguments: &Value,
-    ) -> Result<Outcome> {
+    pub(super) async fn run_file_tool(&mut self, tool: FileTool, call: &Call) -> Result<Outcome> {
+        let Call { arguments, origin, .. } = call;
         let call = match FileTool::parse(tool.name(), arguments) {
             Ok(call) => call,
             Err(error) => return Ok(Outcome::new(CallStatus::Error, error.to_string())),
         };
         let (workspace, cancel) = (self.session.workspace()?, self.cancel.clone());
-        let mut seen = std::mem::take(&mut self.state.branch.fingerprints);
+        let mut seen = std::mem::take(self.state.branch.seen_by(*origin));
         let ran = blocking(move || Ok((workspace.run(&call, &mut seen, &cancel), seen))).await;
         let (output, mut seen) = ran.inspect_err(|_| self.state.distrust())?;
         let fingerprints = seen.take_updates();
-        self.state.branch.fingerprints = seen;
+        *self.state.branch.seen_by(*origin) = seen;
         let outcome = match output {
             Ok(output) => Outcome {
                 images: output

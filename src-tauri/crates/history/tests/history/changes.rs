@@ -124,3 +124,18 @@ fn without_a_project_only_apply_and_refresh_are_refused() {
     assert!(matches!(session.history.refresh(), Err(HistoryError::NoProject)));
     assert!(session.history.project_moved_on().unwrap().is_empty());
 }
+
+#[test]
+fn a_diff_reads_the_same_however_the_text_was_saved() {
+    let mut session = Session::new(
+        r"printf 'é\nold\n' > plain; printf '\357\273\277é\r\nold\r\n' > marked
+          printf '\377\376\351\0\n\0o\0l\0d\0\n\0' > wide",
+    );
+    session.agent(
+        r"printf 'é\nnew\n' > plain; printf '\357\273\277é\r\nnew\r\n' > marked
+          printf '\377\376\351\0\n\0n\0e\0w\0\n\0' > wide",
+    );
+    let hunks = |path| session.history.diff(path, Since::Baseline).unwrap().hunks;
+    assert_eq!(hunks("plain")[0].lines.len(), 3);
+    assert_eq!([hunks("marked"), hunks("wide")], [hunks("plain"), hunks("plain")]);
+}

@@ -21,7 +21,7 @@ fn a_checkpoint_can_be_repeated_after_a_restart() {
     let first = session.agent("echo changed > a; rm b; touch c");
     assert_eq!(listed(&first.changed.items), ["M a", "D b", "A c"]);
     assert_eq!(session.reopened().checkpoint(session.seq).unwrap(), first);
-    assert!(session.checkpoint().changed.is_empty());
+    assert_eq!(listed(&session.agent("touch d").changed.items), ["A d"]);
     assert_eq!(session.history.checkpoint(10).unwrap(), first);
     assert!(matches!(
         session.history.checkpoint(15),
@@ -44,7 +44,7 @@ fn a_long_list_is_capped_with_real_changes_first() {
 fn a_change_that_keeps_size_and_modification_time_is_seen() {
     let mut session = Session::new("echo one > a");
     thread::sleep(Duration::from_millis(100));
-    session.checkpoint();
+    session.history.checkpoint_by_scanning(0).unwrap();
     let step = session.agent("touch -r a ../time; echo two > a; touch -r ../time a");
     assert_eq!(listed(&step.changed.items), ["M a"]);
 }
@@ -53,7 +53,7 @@ fn a_change_that_keeps_size_and_modification_time_is_seen() {
 fn a_thorough_checkpoint_sees_a_change_that_no_timestamp_shows() {
     let mut session = Session::new("echo one > a; echo two > b");
     thread::sleep(Duration::from_millis(100));
-    session.checkpoint();
+    session.history.checkpoint_by_scanning(0).unwrap();
     // As after a write through mmap: the stamp matches and the recorded content does not.
     session.sql(
         "UPDATE checkpoint_head SET node = (SELECT node FROM checkpoint_head WHERE path = x'62') WHERE path = x'61';
@@ -133,6 +133,18 @@ fn only_ignored_dependency_folders_are_left_out() {
 }
 
 #[test]
+fn a_step_that_changed_nothing_is_rewound_to_like_any_other() {
+    let mut session = Session::new("echo one > a");
+    session.agent("echo two > a");
+    assert!(session.agent("true").changed.is_empty());
+    let idle_step = session.seq;
+    session.agent("echo three > a");
+
+    session.rewind(idle_step);
+    assert_eq!(session.copy("a"), "two\n");
+}
+
+#[test]
 fn a_failed_checkpoint_is_recorded_shown_and_can_be_mended() {
     let mut session = Session::new("echo one > a");
     session.agent("echo two > a");
@@ -170,4 +182,42 @@ fn the_agents_own_files_are_told_from_the_persons() {
     ] {
         assert!(!session.history.holds_only_agent_files(path), "{path}");
     }
+}
+
+#[test]
+fn every_kind_of_write_is_seen_after_a_step_that_wrote_nothing() {
+    let mut session = Session::new("mkdir -p a/b; echo one > a/b/f; echo venv > .gitignore");
+    for (command, changed) in [
+        ("echo two >> a/b/f", &["M a/b/f"][..]),
+        ("chmod +x a/b/f", &["M a/b/f"]),
+        ("mkdir -p new/deep", &[]),
+        ("ln -s x new/deep/link", &["A new/deep/link"]),
+        ("rm -r a/b; mkdir a/b", &["D a/b/f"]),
+        ("echo again > a/b/f", &["A a/b/f"]),
+        ("mkdir -p venv/inner", &["A venv"]),
+        ("mv venv/inner moved", &[]),
+        ("touch moved/f", &["A moved/f"]),
+        ("mv moved/f venv", &["D moved/f"]),
+    ] {
+        assert!(session.agent("ls -R; cat .gitignore").changed.is_empty());
+        assert_eq!(listed(&session.agent(command).changed.items), changed, "{command}");
+    }
+}
+
+#[test]
+fn a_scan_sees_a_write_through_a_name_that_is_not_watched() {
+    let mut session = Session::new("echo one > a; echo venv > .gitignore");
+    session.agent("mkdir venv; ln a venv/a");
+    shell(&session.workspace, "echo two > venv/a");
+    assert_eq!(listed(&session.history.checkpoint_by_scanning(20).unwrap().changed.items), ["M a"]);
+}
+
+#[test]
+fn a_folder_that_is_included_later_is_followed_from_then_on() {
+    let mut session = Session::new("echo venv > .gitignore; mkdir venv; echo one > venv/a");
+    session.agent("mkdir venv");
+    shell(&session.workspace, "cp ../project/venv/a venv");
+    session.history.add_to_baseline(&["venv".into()], Source::Project).unwrap();
+    session.checkpoint();
+    assert_eq!(listed(&session.agent("echo two > venv/a").changed.items), ["M venv/a"]);
 }

@@ -6,5 +6,6 @@ mod changes;
 mod checkpoints;
 mod crashes;
 mod fixture;
+mod letter_case;
 mod refresh;
 mod rewind;

@@ -118,3 +118,15 @@ fn refresh_follows_an_included_folder_until_a_rewind_takes_it_back() {
     session.refresh();
     assert!(!session.workspace.join("data").exists());
 }
+
+#[test]
+fn a_file_with_the_size_and_time_of_its_copy_is_read_by_a_refresh_alone() {
+    let mut session = Session::new("echo one > a; echo one > b; touch -t 200101010000 a b");
+    // A copy's time is trusted only once the file system's clock has moved on from it.
+    session.agent("sleep 0.1");
+    session.history.checkpoint_by_scanning(session.seq).unwrap();
+    session.person("echo two > a; touch -t 200101010000 a; echo two > b");
+
+    assert_eq!(listed(&session.history.project_moved_on().unwrap().items), ["M b"]);
+    assert_eq!(listed(&session.refresh().updated.items), ["M a", "M b"]);
+}

@@ -1,6 +1,7 @@
 //! Adding files to a workspace that already exists.
 
 use std::{
+    collections::{BTreeSet, HashSet},
     io,
     path::{Path, PathBuf},
 };
@@ -8,16 +9,16 @@ use std::{
 use pidesk_protocol::workspace::{FileKind, ImportPlan, ImportReport, WORKSPACE_ROOT};
 
 use super::{
-    exact_glob, real_folder,
+    real_folder,
     report::{leave_out, summarise},
-    selection,
+    selection::{self, Selection},
     transfer::{Transfer, check_import},
 };
 use crate::{
     Cancel, OnProgress, Workspace,
     error::{At, Error, Result, check_cancel},
     files::{open_host_folder, open_regular},
-    names::show_path,
+    names::{PathGlob, show_path},
 };
 
 impl Workspace {
@@ -54,33 +55,43 @@ impl Workspace {
         Ok(format!("{WORKSPACE_ROOT}/{}", show_path(&path)))
     }
 
-    /// Copies a file or folder that the import left out. In a folder, files that exist stay.
+    /// Copies what matches `glob` and is not here yet, as if the import had been asked for it.
+    /// Returns the outermost matches, relative to the project. In a folder, files that exist stay.
     pub fn include(
         &self,
         project: &Path,
-        relative: &str,
+        glob: &str,
         progress: &OnProgress<'_>,
         cancel: &Cancel,
-    ) -> Result<ImportReport> {
+    ) -> Result<(Vec<String>, ImportReport)> {
         let project = real_folder(project)?;
-        let wanted = Path::new(relative.trim_matches('/'));
-        let mut selection = selection::select(&project, &[exact_glob(relative)], cancel)?;
-        selection.items.retain(|it| it.path.starts_with(wanted) || wanted.starts_with(&it.path));
-        selection.left_out.retain(|it| Path::new(&it.path).starts_with(wanted));
-        let Some(top) = selection.items.iter().find(|item| item.path == wanted) else {
-            let project = project.display();
-            return Err(Error::Invalid(format!("{project} has no file or folder {relative:?}")));
-        };
-        let taken = self.root.symlink_metadata(wanted);
-        if taken.is_ok_and(|found| !found.is_dir() || top.kind != FileKind::Folder) {
-            return Err(Error::Invalid(format!("the workspace already has {relative}")));
+        let matcher = PathGlob::new(glob, false)?;
+        let Selection { mut items, mut left_out, .. } =
+            selection::select(&project, &[glob.to_owned()], cancel)?;
+        let is_inside_match = |path: &Path| path.ancestors().skip(1).any(|it| matcher.matches(it));
+        let (taken, tops): (Vec<_>, Vec<_>) = (items.iter())
+            .filter(|item| matcher.matches(&item.path) && !is_inside_match(&item.path))
+            .partition(|item| {
+                let found = self.root.symlink_metadata(&item.path);
+                found.is_ok_and(|found| !found.is_dir() || item.kind != FileKind::Folder)
+            });
+        if tops.is_empty() {
+            return Err(Error::Invalid(match taken.first() {
+                Some(item) => format!("the workspace already has {}", show_path(&item.path)),
+                None => format!("{} has no file or folder {glob:?}", project.display()),
+            }));
         }
-        let mut report = summarise(relative.to_owned(), &selection.items, selection.left_out);
-        self.check_room(relative, report.bytes)?;
+        let tops: BTreeSet<_> = tops.into_iter().map(|item| item.path.clone()).collect();
+        let above: HashSet<_> = tops.iter().flat_map(|top| top.ancestors()).collect();
+        let is_wanted = |path: &Path| path.ancestors().any(|it| tops.contains(it));
+        items.retain(|item| is_wanted(&item.path) || above.contains(item.path.as_path()));
+        left_out.retain(|it| is_wanted(Path::new(&it.path)));
+        let mut report = summarise(glob.to_owned(), &items, left_out);
+        self.check_room(glob, report.bytes)?;
         let transfer = Transfer::new(&report, progress, cancel);
         let from = open_host_folder(&project)?;
-        leave_out(&mut report, transfer.copy_all(&from, &self.root, &selection.items)?);
-        Ok(transfer.finish(report))
+        leave_out(&mut report, transfer.copy_all(&from, &self.root, &items)?);
+        Ok((tops.iter().map(|top| show_path(top)).collect(), transfer.finish(report)))
     }
 
     fn check_room(&self, what: &str, bytes: u64) -> Result<()> {

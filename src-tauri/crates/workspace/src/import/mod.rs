@@ -9,6 +9,7 @@ mod matcher;
 pub(crate) mod report;
 mod selection;
 pub(crate) mod transfer;
+mod twins;
 
 use std::{
     fs,
@@ -88,6 +89,7 @@ pub fn copy(
 ) -> Result<ImportReport> {
     fs::create_dir_all(destination).at(destination.display())?;
     let into = open_host_folder(destination)?;
+    twins::check(&plan.items, &into)?;
     let transfer = Transfer::new(&plan.summary, progress, cancel);
     let missed = transfer.copy_all(&open_host_folder(&plan.project)?, &into, &plan.items)?;
     let mut report = plan.summary.clone();

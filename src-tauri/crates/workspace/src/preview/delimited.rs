@@ -45,7 +45,7 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
 
 /// The one that gives the most rows of one width, so that neither a title row nor decimal commas
 /// mislead. Excel saves with `;` in many countries.
-fn delimiter(head: &str) -> u8 {
+pub fn delimiter(head: &str) -> u8 {
     let rows_and_width = |delimiter: &u8| {
         let mut rows_by_width = HashMap::<usize, usize>::new();
         for row in reader(head, *delimiter).records().flatten().filter(|row| row.len() > 1) {

@@ -1,7 +1,7 @@
 //! Paged previews. A page of text or CSV costs the same however large the file is.
 
-mod delimited;
-mod spreadsheet;
+pub(crate) mod delimited;
+pub(crate) mod spreadsheet;
 
 use std::{
     fs::File,

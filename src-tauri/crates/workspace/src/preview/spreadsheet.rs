@@ -56,7 +56,7 @@ fn read_page(file: &File, cursor: PreviewCursor) -> Result<Page, Box<dyn std::er
 }
 
 /// Measures by unpacking, since the sizes that an archive declares can be false.
-fn check_unpacked_size(file: &File) -> Result<(), Box<dyn std::error::Error>> {
+pub fn check_unpacked_size(file: &File) -> Result<(), Box<dyn std::error::Error>> {
     let mut archive = zip::ZipArchive::new(BufReader::new(file))?;
     let mut left = MAX_LOADED_PART_BYTES;
     for index in 0..archive.len() {
@@ -72,7 +72,7 @@ fn check_unpacked_size(file: &File) -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
-fn show_moment(moment: &ExcelDateTime) -> String {
+pub fn show_moment(moment: &ExcelDateTime) -> String {
     if moment.is_duration() || moment.as_f64() < 1.0 {
         let seconds = (moment.as_f64().abs() * SECONDS_PER_DAY).round() as u64;
         let sign = if moment.as_f64() < 0.0 { "-" } else { "" };

@@ -9,6 +9,8 @@ use object_store::{
     path,
 };
 
+use crate::names::{CASE_BLIND, folded, is_possible_name};
+
 const KEYS_PER_PAGE: usize = 1000;
 const MAX_NAME_BYTES: usize = 255;
 const MAX_KEY_NAMES: usize = 100;
@@ -82,12 +84,8 @@ impl Listing {
     }
 
     fn add(&mut self, path: String, object: ObjectMeta) {
-        let is_usable = |name: &str| {
-            name.len() <= MAX_NAME_BYTES
-                && !(cfg!(windows)
-                    && (name.contains(['\\', ':', '*', '?', '"', '<', '>', '|'])
-                        || name.ends_with(['.', ' '])))
-        };
+        let is_usable =
+            |name: &str| name.len() <= MAX_NAME_BYTES && is_possible_name(name.as_ref());
         if !path.split('/').all(is_usable) || path.split('/').count() > MAX_KEY_NAMES {
             self.unusable.push(path);
         } else if self.objects.get(&path).is_none_or(|known| known.size == 0) {
@@ -98,9 +96,7 @@ impl Listing {
 
     /// S3 allows both `a` and `a/b`, and keys that differ only in letter case; disks may not.
     fn drop_clashes(&mut self) {
-        let on_disk = |path: &str| {
-            if cfg!(target_os = "linux") { path.to_owned() } else { path.to_lowercase() }
-        };
+        let on_disk = |path: &str| if CASE_BLIND { folded(path) } else { path.to_owned() };
         let folders: HashSet<_> = (self.objects.keys())
             .flat_map(|path| path.match_indices('/').map(|(end, _)| on_disk(&path[..end])))
             .collect();

@@ -52,10 +52,10 @@ fn what_was_left_out_can_be_included_later_and_replaces_nothing() {
     scene.shell("mkdir build; echo agent > build/out");
     let project = scene.path("../outside");
     let include = |path| scene.workspace.include(&project, path, &|_| {}, &Cancel::new());
-    assert_eq!(include(".env").unwrap().files, 1);
-    assert_eq!(include("build/").unwrap().files, 1);
+    assert_eq!(include(".env").unwrap().1.files, 1);
+    assert_eq!(include("./build/").unwrap().1.files, 1);
     assert_holds(include(".env").unwrap_err(), "the workspace already has .env");
-    for path in ["gone", "../data", "", "*.csv"] {
+    for path in ["gone", "../data", "", "*.xlsx"] {
         assert_holds(include(path).unwrap_err(), "has no file or folder");
     }
     assert_eq!(

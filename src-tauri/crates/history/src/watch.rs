@@ -1,0 +1,205 @@
+//! Knowing without a scan that nothing was written, which is what most commands come to.
+//!
+//! Only silence is trusted. Any event, and any doubt, leads to an ordinary scan.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use cap_std::fs::Dir;
+
+use self::system::Events;
+
+/// Watches are a ration that the person's editor needs too.
+const MAX_FOLDERS: usize = 16_384;
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    events: Option<Events>,
+    /// What may have changed since the scan that the newest checkpoint came from.
+    news: News,
+    /// Whether the running scan has to add each folder.
+    is_adding: bool,
+    added: AtomicUsize,
+    has_missed_a_folder: AtomicBool,
+    has_given_up: AtomicBool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum News {
+    Nothing,
+    Files,
+    /// Some folder may be without a watch.
+    #[default]
+    Folders,
+}
+
+impl Watch {
+    pub fn is_quiet(&mut self) -> bool {
+        self.take_news();
+        self.news == News::Nothing
+    }
+
+    pub fn distrust(&mut self) {
+        self.news = self.news.max(News::Files);
+    }
+
+    pub fn before_scan(&mut self, root: &Dir) {
+        self.take_news();
+        if self.events.is_none() && !*self.has_given_up.get_mut() {
+            self.events = Events::for_disk_of(root);
+        }
+        self.is_adding = std::mem::take(&mut self.news) == News::Folders;
+        self.added = 0.into();
+    }
+
+    /// Comes before the folder is listed, so that a change is either listed or reported.
+    pub fn cover(&self, folder: &Dir) {
+        if let Some(events) = self.events.as_ref().filter(|_| self.is_adding)
+            && (self.added.fetch_add(1, Relaxed) >= MAX_FOLDERS || !events.add(folder))
+        {
+            self.has_given_up.store(true, Relaxed);
+        }
+    }
+
+    pub fn miss_a_folder(&self) {
+        self.has_missed_a_folder.store(true, Relaxed);
+    }
+
+    /// The newest checkpoint now holds all that the last scan found.
+    pub fn scan_is_saved(&mut self) {
+        let has_missed = std::mem::take(self.has_missed_a_folder.get_mut());
+        self.news = if has_missed { News::Folders } else { News::Nothing };
+        self.take_news();
+    }
+
+    fn take_news(&mut self) {
+        self.events.take_if(|_| *self.has_given_up.get_mut());
+        self.news = self.news.max(self.events.as_ref().map_or(News::Folders, Events::drain));
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::{
+        mem::MaybeUninit,
+        os::fd::{AsRawFd, OwnedFd},
+    };
+
+    use cap_std::fs::Dir;
+    use rustix::{
+        fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags},
+        io::Errno,
+    };
+
+    use super::News;
+
+    /// ext4, XFS, Btrfs, F2FS, ZFS, tmpfs and overlayfs. A shared disk hides what others write.
+    const LOCAL_DISKS: [u32; 7] =
+        [0xEF53, 0x5846_5342, 0x9123_683E, 0xF2F5_2010, 0x2FC1_2FC1, 0x0102_1994, 0x794C_7630];
+    const READING: WatchFlags =
+        WatchFlags::ACCESS.union(WatchFlags::OPEN).union(WatchFlags::CLOSE_NOWRITE);
+    const OF_FILES: ReadFlags = ReadFlags::MODIFY
+        .union(ReadFlags::ATTRIB)
+        .union(ReadFlags::CLOSE_WRITE)
+        .union(ReadFlags::CREATE)
+        .union(ReadFlags::DELETE)
+        .union(ReadFlags::MOVED_FROM)
+        .union(ReadFlags::MOVED_TO);
+    /// A process that never stops writing must not keep the reader here.
+    const MAX_DRAINED: usize = 65_536;
+
+    pub struct Events(OwnedFd);
+
+    impl Events {
+        pub fn for_disk_of(root: &Dir) -> Option<Self> {
+            rustix::fs::fstatfs(root)
+                .ok()
+                .filter(|it| LOCAL_DISKS.contains(&(it.f_type as u32)))?;
+            inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok().map(Self)
+        }
+
+        /// By handle, so that no link is followed.
+        pub fn add(&self, folder: &Dir) -> bool {
+            let path = format!("/proc/self/fd/{}", folder.as_raw_fd());
+            // A folder that cannot be read is no reason to give up: the scan will miss it too.
+            matches!(
+                inotify::add_watch(&self.0, path, WatchFlags::ALL_EVENTS - READING),
+                Ok(_) | Err(Errno::ACCESS)
+            )
+        }
+
+        pub(super) fn drain(&self) -> News {
+            let mut buffer = [MaybeUninit::uninit(); 8192];
+            let mut reader = inotify::Reader::new(&self.0, &mut buffer);
+            let mut news = News::Nothing;
+            for _ in 0..MAX_DRAINED {
+                news = news.max(match reader.next() {
+                    Ok(event) if OF_FILES.contains(event.events()) => News::Files,
+                    Ok(_) => News::Folders,
+                    Err(Errno::AGAIN) => return news,
+                    Err(_) => break,
+                });
+            }
+            News::Folders
+        }
+    }
+}
+
+/// Elsewhere events arrive late, or not at all from Docker's virtual machine.
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use cap_std::fs::Dir;
+
+    use super::News;
+
+    pub struct Events;
+
+    impl Events {
+        pub fn for_disk_of(_: &Dir) -> Option<Self> {
+            None
+        }
+
+        pub fn add(&self, _: &Dir) -> bool {
+            false
+        }
+
+        pub(super) fn drain(&self) -> News {
+            News::Files
+        }
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_is_quiet_only_from_a_saved_scan_to_the_next_write() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = Dir::open_ambient_dir(folder.path(), cap_std::ambient_authority()).unwrap();
+        root.write("a", "one").unwrap();
+        let mut watch = Watch::default();
+        let scan = |watch: &mut Watch| {
+            watch.before_scan(&root);
+            watch.cover(&root);
+            assert!(!watch.is_quiet());
+        };
+
+        scan(&mut watch);
+        watch.scan_is_saved();
+        root.read("a").unwrap();
+        assert!(watch.is_quiet());
+        root.write("a", "two").unwrap();
+        assert!(!watch.is_quiet() && !watch.is_quiet());
+
+        watch.before_scan(&root);
+        root.write("a", "during the scan").unwrap();
+        watch.scan_is_saved();
+        assert!(!watch.is_quiet());
+
+        root.create_dir("more").unwrap();
+        scan(&mut watch);
+        (0..MAX_FOLDERS).for_each(|_| watch.cover(&root));
+        watch.scan_is_saved();
+        assert!(!watch.is_quiet() && watch.events.is_none());
+    }
+}
