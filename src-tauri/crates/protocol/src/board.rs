@@ -98,11 +98,39 @@ impl fmt::Display for Board {
     }
 }
 
+/// What settles a file that can be read in several ways.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ImportOptions {
+    /// A workbook's sheet, or a list in a JSON object.
+    pub sheet: Option<String>,
+    /// The line or sheet row that holds the column names, from 1.
+    pub header_row: Option<usize>,
+    /// A label such as `windows-1252`, for text that is not UTF-8.
+    pub encoding: Option<String>,
+}
+
 /// Shown as `jev.QUESTION` or `jev.QUESTION.OPTION`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AnswerColumn {
     pub question: String,
     pub option: Option<String>,
+}
+
+impl AnswerColumn {
+    /// Empty where Jev has said nothing.
+    pub fn text(&self, card: &Card) -> String {
+        match (card.answers.get(&self.question), &self.option) {
+            (None, _) => String::new(),
+            (Some(Answer::Noul { noul }), _) => noul.to_string(),
+            (Some(Answer::Choice { choice, .. }), None) => choice.clone(),
+            (Some(Answer::Score { score, .. }), None) => score.to_string(),
+            (
+                Some(Answer::Choice { probabilities, .. } | Answer::Score { probabilities, .. }),
+                Some(option),
+            ) => probabilities.get(option).map(f64::to_string).unwrap_or_default(),
+        }
+    }
 }
 
 impl fmt::Display for AnswerColumn {
@@ -240,6 +268,16 @@ pub struct RunEstimate {
     pub calls: u64,
     pub tokens: u64,
     pub cost_usd: f64,
+}
+
+impl fmt::Display for RunEstimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.calls {
+            0 => f.write_str("Every card has its answers"),
+            1 => write!(f, "1 card to score, about ${:.4}", self.cost_usd),
+            calls => write!(f, "{calls} cards to score, about ${:.4}", self.cost_usd),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,75 @@
+//! Rows under the header that are not cards: units, totals, repeated headers and footers.
+
+use super::Row;
+use crate::scale::Scale;
+
+const TOTAL_LABELS: [&str; 5] = ["total", "totals", "grand total", "sum", "overall"];
+const MAX_FOOTER_ROWS: usize = 10;
+
+/// Returns a note for each kind of row that it removed.
+pub(super) fn remove(header: &Row, data: &mut Vec<Row>) -> Vec<String> {
+    let repeats: Vec<_> =
+        data.extract_if(.., |row| header.count() > 1 && row.filled().eq(header.filled())).collect();
+    let mut notes = left_out(&repeats, "as a repeat of the column names");
+    if let Some(start) = footer_start(header, data) {
+        notes.extend(left_out(&data.split_off(start), "as a footer"));
+    }
+    if data.split_first().is_some_and(|(first, rest)| holds_units(first, rest)) {
+        notes.extend(left_out(&[data.remove(0)], "as a row of units"));
+    }
+    if let Some((last, rest)) = data.split_last().filter(|(last, _)| is_labelled_total(last)) {
+        if adds_up(last, rest) {
+            notes.extend(left_out(data.pop().as_slice(), "as the total of the rows above it"));
+        } else {
+            let row = last.describe();
+            notes.push(format!("Kept {row} as a card: it is not the sum of the rows above it."));
+        }
+    }
+    notes
+}
+
+pub(super) fn left_out(rows: &[Row], why: &str) -> Vec<String> {
+    let more = match rows.len() {
+        0 | 1 => String::new(),
+        count => format!(" and {} more", count - 1),
+    };
+    Vec::from_iter(rows.first().map(|row| format!("Left out {}{more} {why}.", row.describe())))
+}
+
+/// Lone cells after a gap, under a table none of whose rows is that bare.
+fn footer_start(header: &Row, data: &[Row]) -> Option<usize> {
+    let start = data.iter().position(|row| row.count() == 1)?;
+    let footer = &data[start..];
+    let is_footer = footer.len() <= MAX_FOOTER_ROWS && footer.iter().all(|row| row.count() == 1);
+    (header.count() > 2 && start > 0 && footer[0].follows_gap && is_footer).then_some(start)
+}
+
+/// Words over columns of numbers, and nothing over the columns of text.
+fn holds_units(row: &Row, below: &[Row]) -> bool {
+    let lacks_text = below.first().is_some_and(|next| next.count() > row.count());
+    lacks_text
+        && row.filled().all(|(column, unit)| {
+            !unit.contains(|c: char| c.is_ascii_digit()) && sum(below, column).is_some()
+        })
+}
+
+fn is_labelled_total(row: &Row) -> bool {
+    let label = row.filled().next().map(|(_, text)| text.trim_end_matches(':').to_lowercase());
+    label.is_some_and(|label| TOTAL_LABELS.contains(&label.as_str()))
+}
+
+fn adds_up(total: &Row, above: &[Row]) -> bool {
+    total.filled().any(|(column, text)| {
+        let matches = |(scale, sum): (Scale, f64)| Some((scale.number(text)? - sum).abs() < 0.01);
+        sum(above, column).and_then(matches) == Some(true)
+    })
+}
+
+/// `None` unless the column holds numbers and nothing else.
+fn sum(rows: &[Row], column: usize) -> Option<(Scale, f64)> {
+    let cells: Vec<_> =
+        rows.iter().map(|row| row.cell(column)).filter(|cell| !cell.is_empty()).collect();
+    let (scale, _) = Scale::of(&cells);
+    let sum = cells.iter().map(|cell| scale.number(cell)).sum::<Option<f64>>()?;
+    (!cells.is_empty()).then_some((scale, sum))
+}

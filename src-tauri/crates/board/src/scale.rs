@@ -1,0 +1,214 @@
+//! Cells stay text. To compare them, a column is read as numbers or dates in the way most of it is
+//! written.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Scale {
+    Numbers { decimal: char },
+    Dates { day_first: bool },
+    Text,
+}
+
+/// What a cell is compared by.
+#[derive(Clone, Debug, PartialEq, PartialOrd)]
+pub(crate) enum Key {
+    /// A date is its digits, as in 20261231.
+    Number(f64),
+    Text(String),
+    Empty,
+}
+
+impl Key {
+    pub fn text(text: &str) -> Self {
+        match text.trim() {
+            "" => Self::Empty,
+            text => Self::Text(text.to_lowercase()),
+        }
+    }
+}
+
+impl Scale {
+    pub const PLAIN: Self = Self::Numbers { decimal: '.' };
+
+    /// The likeliest scale, and a remark if another fits as well and reads a cell differently.
+    pub fn of(cells: &[&str]) -> (Self, Option<String>) {
+        let filled = || cells.iter().filter(|cell| !cell.trim().is_empty());
+        let scales = [
+            Self::PLAIN,
+            Self::Numbers { decimal: ',' },
+            Self::Dates { day_first: false },
+            Self::Dates { day_first: true },
+        ];
+        let fits = scales.map(|scale| filled().filter(|cell| scale.value(cell).is_some()).count());
+        let most = fits.into_iter().max().unwrap_or(0);
+        let mut best = scales.into_iter().zip(fits).filter(|(_, fit)| *fit == most);
+        let Some((scale, _)) = best.next().filter(|_| most > 0 && most * 2 >= filled().count())
+        else {
+            return (Self::Text, None);
+        };
+        let doubtful = best
+            .next()
+            .and_then(|(other, _)| filled().find(|cell| scale.value(cell) != other.value(cell)));
+        let remark = doubtful.map(|cell| match scale {
+            Self::Dates { .. } => format!("{cell} is read with the month first"),
+            _ => format!("{cell} is read with a point for decimals and a comma for thousands"),
+        });
+        (scale, remark)
+    }
+
+    pub fn key(self, text: &str) -> Key {
+        self.value(text).map_or_else(|| Key::text(text), Key::Number)
+    }
+
+    /// A filter's value may also be written the plain way, whatever the column's is.
+    pub fn key_of_filter(self, text: &str) -> Key {
+        match (self.key(text), self) {
+            (Key::Text(_), Self::Numbers { .. }) => Self::PLAIN.key(text),
+            (key, _) => key,
+        }
+    }
+
+    pub fn number(self, text: &str) -> Option<f64> {
+        self.value(text).filter(|_| matches!(self, Self::Numbers { .. }))
+    }
+
+    fn value(self, text: &str) -> Option<f64> {
+        match self {
+            Self::Numbers { decimal } => number(text.trim(), decimal),
+            Self::Dates { day_first } => date(text.trim(), day_first),
+            Self::Text => None,
+        }
+    }
+}
+
+/// A number or a date, however it is written.
+pub(crate) fn is_figure(text: &str) -> bool {
+    Scale::of(&[text]).0 != Scale::Text
+}
+
+/// Takes a currency or percent sign, groups of thousands, and an accountant's minus.
+fn number(text: &str, decimal: char) -> Option<f64> {
+    let bare = |text: &str| text.trim_matches(is_unit).to_owned();
+    let text = bare(without_currency_code(text));
+    let negative = (text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')))
+        .or(text.strip_prefix(['-', '−']))
+        .or(text.strip_suffix('-'));
+    let digits = bare(negative.or(text.strip_prefix('+')).unwrap_or(&text));
+    let (whole, fraction) = digits.split_once(decimal).unwrap_or((&digits, ""));
+    let groups: Vec<_> = whole.split([',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+    let well_grouped = match &groups[..] {
+        [first, middle @ .., last] => {
+            // India groups by two above the last three.
+            let fits = |group: &&str| group.len() == 3 || group.len() == 2 && decimal == '.';
+            let leads = (1..=3).contains(&first.len()) && !first.starts_with('0');
+            leads && middle.iter().all(fits) && last.len() == 3
+        }
+        _ => true,
+    };
+    let point = if fraction.is_empty() { "" } else { "." };
+    let plain = format!("{}{point}{fraction}", groups.concat());
+    let starts_well = plain.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+    let size =
+        plain.parse::<f64>().ok().filter(|n| n.is_finite() && well_grouped && starts_well)?;
+    Some(if negative.is_some() { -size } else { size })
+}
+
+fn is_unit(c: char) -> bool {
+    c.is_whitespace() || "$€£¥₹₩%".contains(c)
+}
+
+fn without_currency_code(text: &str) -> &str {
+    let codes = ["USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD"];
+    let stripped = |code: &&str| text.strip_prefix(code).or(text.strip_suffix(code));
+    codes.iter().find_map(stripped).unwrap_or(text)
+}
+
+/// Three parts with the year first or last, and perhaps a time.
+fn date(text: &str, day_first: bool) -> Option<f64> {
+    const MONTHS: [&str; 12] =
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    let (day_text, time) = match text.find(':') {
+        Some(colon) => text.split_at(text[..colon].rfind([' ', 'T'])?),
+        None => (text, ""),
+    };
+    let parts = day_text.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty());
+    let [a, b, c] = parts.take(4).collect::<Vec<_>>()[..] else { return None };
+    let named = |part: &str| {
+        let start = part.get(..3)?.to_ascii_lowercase();
+        MONTHS.iter().position(|month| *month == start).map(|at| at as u32 + 1)
+    };
+    let (year, month, day) = match (a.len(), named(a), named(b)) {
+        (_, Some(_), _) => (c, a, b),
+        (4, ..) => (a, b, c),
+        (_, _, Some(_)) => (c, b, a),
+        _ if day_first || day_text.contains('.') => (c, b, a),
+        _ => (c, a, b),
+    };
+    let year: u32 = match year.len() {
+        4 => year.parse().ok()?,
+        2 if day_text.contains('/') => 2000 + year.parse::<u32>().ok()?,
+        _ => return None,
+    };
+    let (month, day): (u32, u32) = (named(month).or(month.parse().ok())?, day.parse().ok()?);
+    let is_date = (1..=12).contains(&month) && (1..=31).contains(&day);
+    is_date.then(|| f64::from(year * 10_000 + month * 100 + day) + share_of_day(time))
+}
+
+fn share_of_day(time: &str) -> f64 {
+    let parts = time.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
+    let mut seconds: f64 =
+        parts.zip([3600.0, 60.0, 1.0]).map(|(n, unit): (f64, f64)| n * unit).sum();
+    let half = 12.0 * 3600.0;
+    match time.get(time.len().saturating_sub(2)..).map(str::to_ascii_lowercase).as_deref() {
+        Some("am") => seconds %= half,
+        Some("pm") => seconds = seconds % half + half,
+        _ => {}
+    }
+    seconds / (2.0 * half)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(cells: &[&str]) -> (Vec<Option<f64>>, Option<String>) {
+        let (scale, remark) = Scale::of(cells);
+        (cells.iter().map(|cell| scale.value(cell)).collect(), remark)
+    }
+
+    #[test]
+    fn a_column_is_read_the_way_it_is_written() {
+        for cells in [
+            ["1234.5", "-20", "0.125"],
+            ["$1,234.50", "($20)", "1.25E-1"],
+            ["1.234,5 €", "−20", "0,125"],
+            ["EUR 1\u{a0}234,5", "20-", ",125"],
+            ["1'234.5", "-$20", "0.125%"],
+        ] {
+            assert_eq!(read(&cells), (vec![Some(1234.5), Some(-20.0), Some(0.125)], None));
+        }
+        for cells in [
+            ["2026-02-01", "2026-12-31"],
+            ["1/2/2026", "31/12/2026"],
+            ["2/1/26", "12/31/26"],
+            ["01.02.2026", "31.12.2026"],
+            ["1 Feb 2026", "December 31, 2026"],
+        ] {
+            assert_eq!(read(&cells), (vec![Some(20_260_201.0), Some(20_261_231.0)], None));
+        }
+        let (times, _) = read(&["2026-02-01T06:00:00Z", "2026-02-01 6:00 PM"]);
+        assert_eq!(times, [Some(20_260_201.25), Some(20_260_201.75)]);
+    }
+
+    #[test]
+    fn a_reading_that_could_be_another_is_remarked() {
+        assert!(read(&["1.234", "5"]).1.unwrap().contains("1.234 is read with a point"));
+        assert!(read(&["01/02/2026"]).1.unwrap().contains("month first"));
+    }
+
+    #[test]
+    fn words_are_not_figures() {
+        for word in ["inf", "NaN", "Q1", "e5", "-", "$", "1,2,3", "1.2.3", "May", "é:", "USD"] {
+            assert!(!is_figure(word), "{word}");
+        }
+    }
+}

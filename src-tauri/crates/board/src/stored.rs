@@ -1,0 +1,207 @@
+//! The board's tables in a session's store.
+
+use pidesk_protocol::{
+    board::{Board, BoardId, Card, Run, RunEnding, RunId},
+    jev::{Decision, Named, Questions},
+};
+use pidesk_store::{Commit, Result, Store, StoreError};
+use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter, types};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json, to_string};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    import::Table,
+    run::{Batch, Unscored},
+};
+
+/// Each card of board ?1 with its score under rubric ?2. A failure counts only in its own run, ?3.
+const SCORED_CARDS: &str = "board_cards AS card LEFT JOIN board_scores AS score
+    ON score.rubric = ?2 AND score.content = card.content
+        AND (score.decision IS NOT NULL OR score.run = ?3)
+    WHERE card.board = ?1";
+
+/// The session's board, with its latest run.
+pub fn latest(store: &Store) -> Result<Option<Board>> {
+    store.db().read(read_latest)
+}
+
+/// Makes `table` the session's board. Earlier ones stay, for the turns that read them.
+pub fn add(commit: &mut Commit, table: &Table, questions: &Questions) -> Result<Board> {
+    let (db, Table { source, fictional, columns, rows, notes }) = (commit.db(), table);
+    db.execute(
+        "INSERT INTO boards (source, fictional, columns, notes, questions) VALUES (?1, ?2, ?3, ?4, ?5)",
+        params![source, fictional, to_string(columns)?, to_string(notes)?, to_string(questions)?],
+    )?;
+    let id = db.last_insert_rowid();
+    let mut insert = db.prepare("INSERT INTO board_cards VALUES (?1, ?2, ?3, ?4)")?;
+    for (number, cells) in (1_u64..).zip(rows) {
+        let mut shown = state(columns, cells);
+        // Moving a column changes no card.
+        shown.sort_all_objects();
+        insert.execute(params![id, number, hash(&shown), to_string(cells)?])?;
+    }
+    current(db)
+}
+
+pub fn set_questions(commit: &mut Commit, board: BoardId, questions: &Questions) -> Result<()> {
+    let update = "UPDATE boards SET questions = ?2 WHERE id = ?1";
+    Ok(commit.db().execute(update, params![board, to_string(questions)?]).map(drop)?)
+}
+
+/// Starts a run of the board's questions, or goes on with the same one if a crash cut it short.
+pub fn begin_run(commit: &mut Commit, board: &Board, model: &str) -> Result<RunId> {
+    if let Some(run) = open_run(board, model) {
+        return Ok(run);
+    }
+    commit.db().execute(
+        "INSERT INTO board_runs (board, model, questions, rubric) VALUES (?1, ?2, ?3, ?4)",
+        params![board.id, model, to_string(&board.questions)?, rubric(model, &board.questions)],
+    )?;
+    Ok(commit.db().last_insert_rowid() as RunId)
+}
+
+/// The scores and the calls that paid for them become durable together.
+pub fn save(commit: &mut Commit, run: RunId, batch: &Batch) -> Result<()> {
+    commit.record_calls(&batch.calls)?;
+    let cost_usd: f64 = batch.calls.iter().filter_map(|call| call.cost_usd).sum();
+    let db = commit.db();
+    db.prepare_cached("UPDATE board_runs SET cost_usd = cost_usd + ?2 WHERE id = ?1")?
+        .execute(params![run, cost_usd])?;
+    let mut insert = db.prepare_cached(
+        "REPLACE INTO board_scores SELECT rubric, ?2, id, ?3, ?4 FROM board_runs WHERE id = ?1",
+    )?;
+    for (content, score) in &batch.scores {
+        let decision = score.as_ref().ok().map(to_string).transpose()?;
+        insert.execute(params![run, content, decision, score.as_ref().err()])?;
+    }
+    Ok(())
+}
+
+pub fn end_run(commit: &mut Commit, run: RunId, ending: &RunEnding) -> Result<Board> {
+    let update = "UPDATE board_runs SET ending = ?2 WHERE id = ?1";
+    commit.db().execute(update, params![run, to_string(ending)?])?;
+    current(commit.db())
+}
+
+/// What a run would send now: each different card that has no answers to the board's questions
+/// from `model`. Those that failed before come last, so that they cannot hold up the others.
+pub fn unscored(store: &Store, board: &Board, model: &str) -> Result<Vec<Unscored>> {
+    let select = "SELECT card.content, cells FROM board_cards AS card
+        LEFT JOIN board_scores AS score ON score.rubric = ?2 AND score.content = card.content
+        WHERE board = ?1 AND decision IS NULL AND (run IS NULL OR run IS NOT ?3)
+        GROUP BY card.content ORDER BY error IS NOT NULL, min(number)";
+    let keys = params![board.id, rubric(model, &board.questions), open_run(board, model)];
+    let rows: Vec<(String, String)> = store.db().read(|db| {
+        db.prepare(select)?.query_map(keys, |row| row.try_into())?.collect::<rusqlite::Result<_>>()
+    })?;
+    let unscored = |(content, cells): (String, String)| {
+        let cells: Vec<String> = serde_json::from_str(&cells)?;
+        Ok(Unscored { content, state: state(&board.columns, &cells) })
+    };
+    rows.into_iter().map(unscored).collect()
+}
+
+/// Gives a fork the board, and every answer that was paid for.
+pub fn copy(from: &Store, to: &mut Commit) -> Result<()> {
+    from.db().read(|db| {
+        for table in ["boards", "board_cards", "board_runs", "board_scores"] {
+            let mut select = db.prepare(&format!("SELECT * FROM {table}"))?;
+            let width = select.column_count();
+            let places = vec!["?"; width].join(", ");
+            let mut insert = to.db().prepare(&format!("INSERT INTO {table} VALUES ({places})"))?;
+            let mut rows = select.query([])?;
+            while let Some(row) = rows.next()? {
+                let values = (0..width).map(|at| row.get::<_, types::Value>(at));
+                insert.execute(params_from_iter(values.collect::<rusqlite::Result<Vec<_>>>()?))?;
+            }
+        }
+        Ok(())
+    })
+}
+
+pub(crate) fn cards(store: &Store, board: &Board, skip: usize, limit: usize) -> Result<Vec<Card>> {
+    type Stored = (u64, String, Option<String>, Option<String>);
+    let select = format!(
+        "SELECT number, cells, decision, error FROM {SCORED_CARDS} AND number > ?4
+         ORDER BY number LIMIT ?5"
+    );
+    let run = board.run.as_ref();
+    let rubric = run.map(|run| rubric(&run.model, &run.questions));
+    let [skip, limit] = [skip, limit].map(|count| board.cards.min(count as u64));
+    let keys = params![board.id, rubric, run.map(|run| run.id), skip, limit];
+    // Parsed afterwards, so that the store is not held meanwhile.
+    let rows: Vec<Stored> = store.db().read(|db| {
+        db.prepare(&select)?.query_map(keys, |row| row.try_into())?.collect::<rusqlite::Result<_>>()
+    })?;
+    let card = |(card, cells, decision, error): Stored| {
+        let cells: Vec<String> = serde_json::from_str(&cells)?;
+        let decision = decision.map(|json| serde_json::from_str::<Decision>(&json)).transpose()?;
+        let fields = Named(board.columns.iter().cloned().zip(cells).collect());
+        Ok(Card { card, fields, answers: decision.map(|d| d.answers).unwrap_or_default(), error })
+    };
+    rows.into_iter().map(card).collect()
+}
+
+fn current(db: &Connection) -> Result<Board> {
+    read_latest(db)?.ok_or_else(|| StoreError::Damaged("its board is missing".into()))
+}
+
+fn read_latest(db: &Connection) -> Result<Option<Board>> {
+    let select = "SELECT id, source, fictional, columns, notes, questions,
+            (SELECT max(number) FROM board_cards WHERE board = id)
+        FROM boards ORDER BY id DESC LIMIT 1";
+    let board = |row: &Row| {
+        Ok(Board {
+            id: row.get(0)?,
+            source: row.get(1)?,
+            fictional: row.get(2)?,
+            columns: parsed(row, 3)?,
+            notes: parsed(row, 4)?,
+            questions: parsed(row, 5)?,
+            cards: row.get(6)?,
+            run: latest_run(db, row.get(0)?)?,
+        })
+    };
+    Ok(db.prepare_cached(select)?.query_row([], board).optional()?)
+}
+
+fn latest_run(db: &Connection, board: BoardId) -> rusqlite::Result<Option<Run>> {
+    let select = "SELECT id, model, questions, coalesce(ending, 'null'), cost_usd, rubric
+        FROM board_runs WHERE board = ?1 ORDER BY id DESC LIMIT 1";
+    let run = |row: &Row| {
+        let (id, rubric): (RunId, String) = (row.get(0)?, row.get(5)?);
+        let (scored, failed) = db
+            .prepare_cached(&format!("SELECT count(decision), count(error) FROM {SCORED_CARDS}"))?
+            .query_row(params![board, rubric, id], |row| row.try_into())?;
+        let (model, questions, ending) = (row.get(1)?, parsed(row, 2)?, parsed(row, 3)?);
+        Ok(Run { id, model, questions, ending, scored, failed, cost_usd: row.get(4)? })
+    };
+    db.prepare_cached(select)?.query_row([board], run).optional()
+}
+
+fn open_run(board: &Board, model: &str) -> Option<RunId> {
+    let run = board.run.as_ref()?;
+    (run.ending.is_none() && run.model == model && run.questions == board.questions)
+        .then_some(run.id)
+}
+
+fn parsed<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?).map_err(|error| {
+        rusqlite::Error::FromSqlConversionFailure(column, types::Type::Text, error.into())
+    })
+}
+
+/// What Jev is shown of a card: its filled fields, and not its number.
+fn state(columns: &[String], cells: &[String]) -> Value {
+    let filled = columns.iter().zip(cells).filter(|(_, cell)| !cell.trim().is_empty());
+    filled.map(|(name, cell)| (name.as_str(), cell.as_str())).collect()
+}
+
+fn rubric(model: &str, questions: &Questions) -> String {
+    hash(&json!([model, questions]))
+}
+
+fn hash(value: &Value) -> String {
+    hex::encode(Sha256::digest(value.to_string()))
+}

@@ -1,0 +1,65 @@
+#![allow(clippy::unwrap_used)]
+
+mod import;
+mod query;
+mod runs;
+mod workbook;
+
+use std::fs;
+
+use pidesk_board::{
+    import::{Imported, Table, read},
+    questions, stored,
+};
+use pidesk_protocol::board::{Board, ImportOptions};
+use pidesk_store::Store;
+use tempfile::TempDir;
+
+fn read_with(name: &str, bytes: impl AsRef<[u8]>, how: &ImportOptions) -> Result<Imported, String> {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join(name), bytes).unwrap();
+    read(&folder.path().join(name), how).map_err(|error| error.to_string())
+}
+
+#[track_caller]
+fn table_with(name: &str, bytes: impl AsRef<[u8]>, how: &ImportOptions) -> Table {
+    match read_with(name, bytes, how) {
+        Ok(Imported::Table(table)) => table,
+        other => panic!("{name}: {other:?}"),
+    }
+}
+
+#[track_caller]
+fn table(name: &str, bytes: impl AsRef<[u8]>) -> Table {
+    table_with(name, bytes, &ImportOptions::default())
+}
+
+#[track_caller]
+fn assert_refused(name: &str, bytes: impl AsRef<[u8]>, cause: &str) {
+    let message = read_with(name, bytes, &ImportOptions::default()).unwrap_err();
+    assert!(message.contains(cause) && message.starts_with(name), "{cause:?} is not in {message}");
+}
+
+struct Session {
+    store: Store,
+    _folder: TempDir,
+}
+
+impl Session {
+    fn with(csv: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let session = Self { store: Store::create(folder.path()).unwrap(), _folder: folder };
+        session.import(csv);
+        session
+    }
+
+    fn import(&self, csv: &str) {
+        let table = table("cards.csv", csv);
+        let questions = questions::first(&table, stored::latest(&self.store).unwrap());
+        self.store.commit(|commit| stored::add(commit, &table, &questions)).unwrap();
+    }
+
+    fn board(&self) -> Board {
+        stored::latest(&self.store).unwrap().unwrap()
+    }
+}
