@@ -1,16 +1,20 @@
-//! `export`.
+//! `export`, `verify` and `import`.
 
 use std::{
-    io::{self, BufWriter, Write},
+    io::{self, BufWriter, IsTerminal, Write},
     path::PathBuf,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, CommandFactory, ValueEnum, error::ErrorKind};
 use pidesk_engine::Desk;
-use pidesk_protocol::{api::ExportFormat, session::SessionId};
+use pidesk_export::Verified;
+use pidesk_protocol::{api::ExportFormat, entry::Body, session::SessionId};
 
-use crate::output::Exit;
+use crate::{
+    output::{self, Exit},
+    sources, work,
+};
 
 #[derive(Args)]
 pub struct Export {
@@ -48,6 +52,10 @@ impl Export {
         match self.output {
             Some(path) => session.export_to(format, path).await?,
             None => {
+                ensure!(
+                    format != ExportFormat::Bundle || !io::stdout().is_terminal(),
+                    "a zip file cannot be shown on a terminal; name a file with -o"
+                );
                 let mut out = BufWriter::new(io::stdout().lock());
                 session.export(format, &mut out)?;
                 out.flush()?;
@@ -70,5 +78,69 @@ impl Export {
             Format::Pi => ExportFormat::Pi,
             Format::Zip => ExportFormat::Bundle,
         })
+    }
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// A jsonl export or an audit bundle
+    file: PathBuf,
+    /// The head hash that you kept elsewhere; any other fails
+    #[arg(long, value_name = "HASH", value_parser = sha256)]
+    head: Option<String>,
+}
+
+fn sha256(text: &str) -> Result<String, &'static str> {
+    let text = text.trim();
+    let is_hash = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hash.then(|| text.to_owned()).ok_or("a head hash has 64 hexadecimal digits")
+}
+
+impl Verify {
+    pub fn run(self) -> Result<Exit> {
+        let Verified { session, head, checksums } =
+            pidesk_export::verify(&self.file, self.head.as_deref())?;
+        output::remark(format!("Session {session}: {} entries in one unbroken chain.", head.seq));
+        if let Some(hash) = checksums {
+            output::remark(format!("The other files match SHA256SUMS, whose own hash is {hash}."));
+        }
+        output::remark(match self.head {
+            Some(_) => "The head hash is the one given:",
+            None => {
+                "Anyone can make a new chain, so compare this head hash with one kept elsewhere:"
+            }
+        });
+        output::line(head.hash)?;
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// A jsonl export, an audit bundle or a Pi session
+    file: PathBuf,
+    /// Also copy this folder to /workspace, to go on working in it
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+}
+
+impl Import {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let session = desk.import_session(self.file).await?;
+        let imported = session.info()?.forked_at;
+        if let Some(project) = self.project {
+            let copy = session.import_project(project, Vec::new());
+            match work::attend(desk, &session, copy).await {
+                Ok(report) => sources::describe(&report),
+                Err(error) => return desk.delete(session.id()).await.map(|()| Err(error))?,
+            }
+        }
+        for entry in session.store().entries_after(imported, u32::MAX)? {
+            if let Body::Note { text, for_model: false } = entry.body {
+                output::remark(text);
+            }
+        }
+        output::line(session.id())?;
+        Ok(Exit::Done)
     }
 }

@@ -9,6 +9,7 @@ mod diagnose;
 mod dispatch;
 mod error;
 mod files;
+mod import;
 mod keys;
 mod projects;
 mod prompt;
@@ -21,7 +22,7 @@ mod tools;
 pub use config::{Client, Config};
 pub use desk::Desk;
 pub use error::Error;
-pub use session::{Session, TurnLimits};
+pub use session::{Guest, Session, TurnLimits};
 pub use tools::Tool;
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -1,11 +1,28 @@
-//! Transcripts, logs and audit bundles that others can read and verify.
+//! Transcripts, logs and audit bundles that others can read and verify, and the way back in.
+//! `docs/formats.md` describes each format.
 
+mod bundle;
+mod import;
+mod lines;
+mod logs;
+mod pi;
+mod record;
+mod report;
 pub mod sheet;
+mod verify;
 
 use std::io::{self, Write};
 
-use pidesk_protocol::{api::ExportFormat, session::SessionId};
-use pidesk_store::{Store, StoreError};
+pub use import::{Imported, import};
+use pidesk_protocol::{
+    api::ExportFormat,
+    session::{Head, SessionId},
+};
+use pidesk_store::StoreError;
+pub use record::{Files, Record};
+use serde::Serialize;
+use serde_json::{Value, json};
+pub use verify::{Verified, verify};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
@@ -13,49 +30,67 @@ pub enum ExportError {
     Store(#[from] StoreError),
     #[error("the export could not be written: {0}")]
     Io(#[from] io::Error),
-    #[error("{0:?} exports are not available")]
-    Unavailable(ExportFormat),
+    /// What is wrong with a file that was given to be verified or imported, and where.
+    #[error("{0}")]
+    Invalid(String),
 }
 
-pub fn write(
-    store: &Store,
-    id: &SessionId,
-    format: ExportFormat,
-    out: &mut dyn Write,
-) -> Result<(), ExportError> {
+type Result<T> = std::result::Result<T, ExportError>;
+
+impl ExportError {
+    fn invalid(problem: impl ToString) -> Self {
+        Self::Invalid(problem.to_string())
+    }
+
+    /// Says which file a problem is in.
+    fn within(self, file: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Invalid(problem) => Self::Invalid(format!("{file}: {problem}")),
+            other => other,
+        }
+    }
+}
+
+/// Holds one entry or one batch of rows at a time, however long the record is.
+pub fn write(record: &Record, format: ExportFormat, out: &mut dyn Write) -> Result<()> {
     match format {
-        ExportFormat::Jsonl => {
-            let head = store.head()?;
-            store.for_each_line(0, head.seq, |line| {
-                writeln!(out, "{line}").map_err(ExportError::Io)
-            })?;
-            Ok(writeln!(out, "{}", summary_line(id, &head))?)
-        }
+        ExportFormat::Jsonl => write_jsonl(record, out),
+        ExportFormat::Markdown => report::write_markdown(record, out),
+        ExportFormat::Html => report::write_html(record, out),
+        ExportFormat::Pi => pi::write(record, out),
+        ExportFormat::GateLogCsv => logs::write_gate_csv(&record.store, out),
         ExportFormat::GateLogJsonl => {
-            let mut after = 0;
-            while let rows @ [.., last] = &store.gates_after(after, 256)?[..] {
-                for row in rows {
-                    writeln!(out, "{}", serde_json::to_string(row).map_err(io::Error::from)?)?;
-                }
-                after = last.seq;
-            }
-            Ok(())
+            logs::gate_rows(&record.store).try_for_each(|row| write_json_line(out, &row?))
         }
+        ExportFormat::LedgerCsv => logs::write_ledger_csv(&record.store, out),
         ExportFormat::LedgerJsonl => {
-            let mut after = 0;
-            while let rows @ [.., last] = &store.ledger_after(after, 256)?[..] {
-                for row in rows {
-                    writeln!(out, "{}", serde_json::to_string(row).map_err(io::Error::from)?)?;
-                }
-                after = last.id;
-            }
-            Ok(())
+            logs::ledger_rows(&record.store).try_for_each(|row| write_json_line(out, &row?))
         }
-        other => Err(ExportError::Unavailable(other)),
+        ExportFormat::Bundle => bundle::write(record, out),
     }
 }
 
 /// The line without a `seq` that ends a JSONL export and the CLI's `--json`.
-pub fn summary_line(id: &SessionId, head: &pidesk_protocol::session::Head) -> serde_json::Value {
-    serde_json::json!({ "kind": "summary", "session": id, "entries": head.seq, "head": head.hash })
+pub fn summary_line(id: &SessionId, head: &Head) -> Value {
+    json!({ "kind": "summary", "session": id, "entries": head.seq, "head": head.hash })
+}
+
+fn write_jsonl(record: &Record, out: &mut dyn Write) -> Result<()> {
+    // One at a time, because an entry can hold megabytes of images.
+    for seq in 1..=record.head.seq {
+        record
+            .store
+            .for_each_line(seq - 1, seq, |line| writeln!(out, "{line}").map_err(ExportError::Io))?;
+    }
+    write_json_line(out, &summary_line(&record.id, &record.head))
+}
+
+fn write_json_line(out: &mut dyn Write, value: &impl Serialize) -> Result<()> {
+    serde_json::to_writer(&mut *out, value).map_err(io::Error::from)?;
+    Ok(out.write_all(b"\n")?)
+}
+
+/// A plain enum's name in JSON, and nothing for `None`.
+fn word(value: impl Serialize) -> String {
+    json!(value).as_str().unwrap_or_default().to_owned()
 }

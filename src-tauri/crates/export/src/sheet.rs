@@ -8,7 +8,7 @@ pub struct Sheet<W: Write>(csv::Writer<W>);
 
 /// One value, made with `into()` from text, a number, a `bool` or an `Option` of these.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Cell(String);
+pub struct Cell(pub(crate) String);
 
 impl<W: Write> Sheet<W> {
     pub fn new(mut out: W, header: impl IntoIterator<Item = impl Into<Cell>>) -> io::Result<Self> {
@@ -21,7 +21,13 @@ impl<W: Write> Sheet<W> {
 
     /// Fails unless there are as many cells as in the header.
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) -> io::Result<()> {
-        Ok(self.0.write_record(cells.into_iter().map(|cell| cell.0))?)
+        self.0.write_record(cells.into_iter().map(|cell| cell.0)).map_err(|error| {
+            // The kind is how a caller tells that its reader has left.
+            match error.kind() {
+                csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+                _ => error.into(),
+            }
+        })
     }
 
     pub fn finish(mut self) -> io::Result<()> {

@@ -65,7 +65,7 @@ pub struct SessionInfo {
     pub builtin_only: bool,
     /// Options given when the session was made, which win over the settings.
     pub options: SessionOptions,
-    /// For a fork, the entry that it starts from. It has no files from before that.
+    /// For a fork or an import, the entry that it starts from. It has no files from before that.
     pub forked_at: Seq,
 }
 

@@ -4,7 +4,7 @@ use pidesk_protocol::{
     entry::{Body, Entry, Seq},
     session::Head,
 };
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::{Result, StoreError, chain, entries, gates, now};
 
@@ -25,6 +25,11 @@ impl<'a> Commit<'a> {
 
     pub fn head(&mut self) -> Result<Head> {
         self.head.clone().map_or_else(|| entries::head(self.db), Ok)
+    }
+
+    pub fn first_prompt(&self) -> Result<Option<String>> {
+        let sql = "SELECT line ->> 'text' FROM entries WHERE kind = 'user' ORDER BY seq LIMIT 1";
+        Ok(self.db.query_row(sql, [], |row| row.get(0)).optional()?)
     }
 
     /// Appends an entry that continues the newest one.

@@ -10,6 +10,7 @@ mod inbox;
 mod ledger;
 mod owner;
 mod slots;
+mod snapshot;
 mod stream;
 
 use std::path::{Path, PathBuf};
@@ -49,6 +50,27 @@ impl Store {
     /// Everything that `change` does becomes durable together, or none of it does.
     pub fn commit<T>(&self, change: impl FnOnce(&mut Commit) -> Result<T>) -> Result<T> {
         self.db.write(|transaction| change(&mut Commit::new(transaction)))
+    }
+
+    /// Like [`Self::commit`], for a change that can fail in ways of its own.
+    pub fn try_commit<T, E: From<StoreError>>(
+        &self,
+        change: impl FnOnce(&mut Commit) -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        enum Failure<E> {
+            Store(rusqlite::Error),
+            Change(E),
+        }
+        impl<E> From<rusqlite::Error> for Failure<E> {
+            fn from(error: rusqlite::Error) -> Self {
+                Self::Store(error)
+            }
+        }
+        let changed = self.db.write(|db| change(&mut Commit::new(db)).map_err(Failure::Change));
+        changed.map_err(|failure| match failure {
+            Failure::Store(error) => StoreError::from(error).into(),
+            Failure::Change(error) => error,
+        })
     }
 
     /// Changes whenever another process commits.

@@ -1,20 +1,56 @@
 //! Exports, which need no ownership and so work while a turn runs.
 
-use std::{io::Write, path::PathBuf, sync::Arc};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    sync::Arc,
+};
 
-use pidesk_protocol::api::ExportFormat;
+use pidesk_export::{Files, Record};
+use pidesk_protocol::{
+    api::ExportFormat,
+    changes::NotCovered,
+    model::Image,
+    workspace::{PreviewContent, PreviewCursor, WORKSPACE_ROOT},
+};
 
 use super::Session;
 use crate::{Result, blocking, files::replace_file};
 
 impl Session {
     pub fn export(&self, format: ExportFormat, out: &mut dyn Write) -> Result<()> {
-        Ok(pidesk_export::write(&self.store, &self.id, format, out)?)
+        Ok(pidesk_export::write(&Record::take(&self.id, &self.store, self)?, format, out)?)
     }
 
     /// The file appears whole or not at all.
     pub async fn export_to(self: &Arc<Self>, format: ExportFormat, path: PathBuf) -> Result<()> {
         let session = self.clone();
         blocking(move || replace_file(&path, |file| session.export(format, file))).await
+    }
+}
+
+impl Files for Session {
+    fn write_patch(&self, out: &mut dyn Write) -> io::Result<Vec<NotCovered>> {
+        let Some(history) = &self.history else { return Ok(Vec::new()) };
+        history.write_patch(out).map_err(io::Error::other)
+    }
+
+    fn picture(&self, path: &str) -> Option<Image> {
+        let path = format!("{WORKSPACE_ROOT}/{path}");
+        match self.workspace().ok()?.preview(&path, PreviewCursor::default()).ok()?.content {
+            PreviewContent::Image { image } => {
+                Some(Image { mime: image.mime_type, data: image.base64 })
+            }
+            _ => None,
+        }
+    }
+
+    fn folder(&self) -> PathBuf {
+        let project = self.info().ok().and_then(|info| info.project).map(PathBuf::from);
+        let lasting_workspace = || self.history.as_ref().and_then(|_| self.layout.workspace().ok());
+        project
+            .filter(|project| project.is_dir())
+            .or_else(lasting_workspace)
+            .unwrap_or_else(std::env::temp_dir)
     }
 }

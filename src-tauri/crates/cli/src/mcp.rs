@@ -1,0 +1,126 @@
+//! `mcp`: a session's tools for any agent, on stdin and stdout.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use pidesk_engine::{Desk, Guest, Session, Tool};
+use pidesk_protocol::{
+    entry::{CallResult, CallStatus},
+    session::SessionId,
+};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{
+        self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        ToolAnnotations,
+    },
+    service::{RequestContext, ServerInitializeError},
+};
+
+use crate::{
+    output::{self, Exit},
+    sources::New,
+    work::Signals,
+};
+
+#[derive(Args)]
+pub struct Mcp {
+    /// The session to serve; without it a new one is made, as `new` makes it
+    #[arg(long, value_name = "ID", exclusive = true)]
+    session: Option<SessionId>,
+    #[command(flatten)]
+    new: New,
+}
+
+impl Mcp {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let session = match &self.session {
+            Some(id) => desk.session(id)?,
+            None => self.new.create(desk).await?,
+        };
+        output::remark(format!("Session {}", session.id()));
+        let mut signals = Signals::listen()?;
+        let server = Server { instructions: session.guest_instructions()?, session };
+        // Dropping the service cancels the calls that are running or waiting.
+        tokio::select! {
+            served = server.serve_until_closed() => served?,
+            () = signals.next() => {}
+        }
+        Ok(Exit::Done)
+    }
+}
+
+struct Server {
+    session: Arc<Session>,
+    instructions: String,
+}
+
+impl Server {
+    async fn serve_until_closed(self) -> Result<()> {
+        match self.serve(rmcp::transport::stdio()).await {
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            started => Ok(started.context("no MCP client on stdin")?.waiting().await.map(drop)?),
+        }
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("pidesk", env!("CARGO_PKG_VERSION")))
+            .with_instructions(&self.instructions)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(Tool::of_workspace().map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = Tool::of_workspace().find(|tool| tool.name() == request.name);
+        let tool = tool.ok_or_else(|| {
+            ErrorData::invalid_params(format!("there is no tool named {:?}", request.name), None)
+        })?;
+        let name =
+            context.client_info().map(|client| format!("{} {}", client.name, client.version));
+        let guest = Guest {
+            name: name.unwrap_or_else(|| "An unnamed client".to_owned()),
+            instructions: self.instructions.clone(),
+        };
+        let arguments = request.arguments.unwrap_or_default().into();
+        let session = self.session.clone();
+        // A task of its own, so that a call ends with a recorded result even if the request is dropped.
+        let call = tokio::spawn(async move {
+            session.call_for_guest(guest, tool, arguments, context.ct).await
+        });
+        let result = match call.await.unwrap_or_else(|panic| Err(panic.into())) {
+            Ok(result) => answer(result),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
+        };
+        Ok(result.into())
+    }
+}
+
+fn describe(tool: Tool) -> model::Tool {
+    let schema = tool.schema().as_object().cloned().unwrap_or_default();
+    let hints = ToolAnnotations::new().read_only(!tool.changes_files()).open_world(false);
+    model::Tool::new(tool.name(), tool.description(), schema).annotate(hints)
+}
+
+fn answer(CallResult { status, text, images, .. }: CallResult) -> CallToolResult {
+    let images = images.into_iter().map(|image| ContentBlock::image(image.data, image.mime));
+    let content = [ContentBlock::text(text)].into_iter().chain(images).collect();
+    match status {
+        CallStatus::Ok => CallToolResult::success(content),
+        _ => CallToolResult::error(content),
+    }
+}

@@ -1,0 +1,59 @@
+//! Lending a session's tools to another program's agent.
+
+use std::sync::Arc;
+
+use pidesk_protocol::{
+    entry::{Body, CallResult, Origin, Setup},
+    session::SessionInfo,
+};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::Session;
+use crate::{Error, Result, Tool, prompt, runner::Runner};
+
+const MAX_NAME_CHARS: usize = 60;
+
+/// An agent that is connected over MCP.
+pub struct Guest {
+    /// What the client calls itself.
+    pub name: String,
+    /// What it was told when it connected.
+    pub instructions: String,
+}
+
+impl Session {
+    pub fn guest_instructions(&self) -> Result<String> {
+        Ok(prompt::for_guest(&self.workspace()?, &self.info()?, &self.settings()?))
+    }
+
+    /// Like [`Self::call_tool`], and records who is calling and under which settings.
+    pub async fn call_for_guest(
+        self: &Arc<Self>,
+        guest: Guest,
+        tool: Tool,
+        arguments: Value,
+        cancel: CancellationToken,
+    ) -> Result<CallResult> {
+        let mut runner = Runner::take(self).await?;
+        if cancel.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        runner.stop_with(cancel);
+        let setup = Setup {
+            provider: "mcp".to_owned(),
+            model: guest.name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect(),
+            system_prompt: guest.instructions,
+            tools: Tool::of_workspace().map(|tool| tool.name().to_owned()).collect(),
+            settings: json!(self.settings()?),
+        };
+        if runner.state.branch.setup.as_ref() != Some(&setup) {
+            let title = format!("{} over MCP", setup.model);
+            runner.record(|commit| {
+                commit.update(|info: &mut SessionInfo| _ = info.title.get_or_insert(title))?;
+                Ok([commit.append(Body::Setup(Box::new(setup)))?])
+            })?;
+        }
+        runner.call_directly(tool.name(), arguments, Origin::Mcp).await
+    }
+}

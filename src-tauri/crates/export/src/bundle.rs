@@ -1,0 +1,222 @@
+//! The audit bundle: every export in one zip, with checksums that `sha256sum -c` reads.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, BufReader, BufWriter, Read, Write},
+};
+
+use pidesk_protocol::{api::ExportFormat, session::GateRow};
+use pidesk_store::{Commit, Store};
+use sha2::{Digest, Sha256};
+use zip::{DateTime, ZipArchive, ZipWriter, write::SimpleFileOptions};
+
+use crate::{
+    ExportError, Record, Result, Verified,
+    lines::{MAX_FILE_MIB, lines, too_large},
+    logs::{GATE_COLUMNS, gate_rows},
+    report,
+    verify::replay,
+};
+
+const REPORT: &str = "report.html";
+const TRANSCRIPT: &str = "transcript.jsonl";
+const GATE_CSV: &str = "gate-log.csv";
+const GATE_JSONL: &str = "gate-log.jsonl";
+const PATCH: &str = "changes.patch";
+const CHECKSUMS: &str = "SHA256SUMS";
+const PLAIN_EXPORTS: [(&str, ExportFormat); 5] = [
+    (TRANSCRIPT, ExportFormat::Jsonl),
+    (GATE_CSV, ExportFormat::GateLogCsv),
+    (GATE_JSONL, ExportFormat::GateLogJsonl),
+    ("ledger.csv", ExportFormat::LedgerCsv),
+    ("ledger.jsonl", ExportFormat::LedgerJsonl),
+];
+const MAX_MEMBERS: usize = 64;
+
+pub(crate) fn write(record: &Record, out: &mut dyn Write) -> Result<()> {
+    let patch = record.patch()?;
+    let options = SimpleFileOptions::default().large_file(true).last_modified_time(now());
+    let (mut zip, mut checksums) = (ZipWriter::new_stream(out), String::new());
+    let mut add = |name: &str, fill: &dyn Fn(&mut dyn Write) -> Result<()>| -> Result<()> {
+        zip.start_file(name, options).map_err(io::Error::from)?;
+        let mut member = BufWriter::new(Hashing(Sha256::new(), &mut zip));
+        fill(&mut member)?;
+        let hashing = member.into_inner().map_err(|error| error.into_error())?;
+        checksums += &format!("{}  {name}\n", hashing.finish());
+        Ok(())
+    };
+    add(REPORT, &|out| report::write_html_with(record, &patch, out))?;
+    for (name, format) in PLAIN_EXPORTS {
+        add(name, &|out| crate::write(record, format, out))?;
+    }
+    add(PATCH, &|out| Ok(io::copy(&mut patch.read_from_start()?, out).map(drop)?))?;
+    zip.start_file(CHECKSUMS, options).map_err(io::Error::from)?;
+    zip.write_all(checksums.as_bytes())?;
+    Ok(zip.finish().map(drop).map_err(io::Error::from)?)
+}
+
+/// Zip has no time zones, and its readers take this for local time.
+fn now() -> DateTime {
+    let now = jiff::ZonedDateTime::now();
+    let [month, day, hour, minute] =
+        [now.month(), now.day(), now.hour(), now.minute()].map(i8::unsigned_abs);
+    DateTime::from_date_and_time(now.year().unsigned_abs(), month, day, hour, minute, 0)
+        .unwrap_or_default()
+}
+
+/// A bundle from anywhere. Members are only read as streams, and never unpacked.
+pub(crate) struct Bundle(ZipArchive<BufReader<File>>);
+
+impl Bundle {
+    pub fn open(file: BufReader<File>) -> Result<Self> {
+        let zip = ZipArchive::new(file)
+            .map_err(|error| ExportError::invalid(format!("it is damaged or cut off ({error})")))?;
+        if zip.len() > MAX_MEMBERS {
+            return Err(ExportError::invalid("it has too many files to be an audit bundle"));
+        }
+        Ok(Self(zip))
+    }
+
+    /// Besides the chain and the checksums, checks that the gate log is the one that the entries give.
+    pub fn verify(mut self, kept_head: Option<&str>) -> Result<Verified> {
+        let folder = tempfile::tempdir()?;
+        let scratch = Store::create(folder.path())?;
+        let verified = scratch.try_commit(|commit| self.replay(kept_head, commit))?;
+        self.check_gate_jsonl(&scratch).map_err(|error| error.within(GATE_JSONL))?;
+        self.check_gate_csv(&scratch).map_err(|error| error.within(GATE_CSV))?;
+        Ok(Verified { checksums: Some(self.check_checksums()?), ..verified })
+    }
+
+    pub fn replay(&mut self, kept_head: Option<&str>, commit: &mut Commit) -> Result<Verified> {
+        let member = self.member(TRANSCRIPT);
+        member
+            .and_then(|member| replay(lines(member), kept_head, commit))
+            .map_err(|error| error.within(TRANSCRIPT))
+    }
+
+    fn check_gate_jsonl(&mut self, store: &Store) -> Result<()> {
+        let mut expected = gate_rows(store);
+        for line in lines(self.member(GATE_JSONL)?) {
+            let line = line?;
+            let row = serde_json::from_str::<GateRow>(&line.text).ok();
+            if row.is_none() || row != expected.next().transpose()? {
+                return Err(line.fault("it differs from the transcript"));
+            }
+        }
+        none_left(expected)
+    }
+
+    fn check_gate_csv(&mut self, store: &Store) -> Result<()> {
+        // No row of ours comes near this, and it bounds what one row of theirs can take.
+        const ROW_BYTES: u64 = 8 << 20;
+        let mut expected = gate_rows(store);
+        let mut sheet = csv::Reader::from_reader(self.member(GATE_CSV)?.take(ROW_BYTES));
+        let header = sheet.headers().map_err(ExportError::invalid)?.clone();
+        let mut cells = csv::StringRecord::new();
+        for number in 2_u64.. {
+            sheet.get_mut().set_limit(ROW_BYTES);
+            if !sheet.read_record(&mut cells).map_err(ExportError::invalid)? {
+                break;
+            }
+            let agrees = |row: GateRow| {
+                GATE_COLUMNS.iter().enumerate().all(|(at, (name, cell))| {
+                    header.get(at) == Some(name) && cells.get(at) == Some(&cell(&row).0)
+                })
+            };
+            if !expected.next().transpose()?.is_some_and(agrees) {
+                return Err(ExportError::invalid(format!(
+                    "row {number} differs from the transcript"
+                )));
+            }
+        }
+        none_left(expected)
+    }
+
+    /// Returns the hash of the list itself.
+    fn check_checksums(&mut self) -> Result<String> {
+        let mut listed = self.listed_checksums().map_err(|error| error.within(CHECKSUMS))?;
+        let names: std::result::Result<Vec<_>, _> =
+            self.0.file_names().map(|name| name.map(|name| name.into_owned())).collect();
+        let mut names = names.map_err(ExportError::invalid)?;
+        let wanted = [REPORT, PATCH].into_iter().chain(PLAIN_EXPORTS.map(|(name, _)| name));
+        if let Some(name) = wanted
+            .chain(listed.keys().map(String::as_str))
+            .find(|wanted| !names.iter().any(|name| name == wanted))
+        {
+            return Err(ExportError::invalid(format!("{name} is missing")));
+        }
+        names.retain(|name| name != CHECKSUMS);
+        for name in names {
+            let Some(checksum) = listed.remove(&name) else {
+                return Err(ExportError::invalid(format!(
+                    "{name} was added: {CHECKSUMS} lacks it"
+                )));
+            };
+            if self.checksum(&name)? != checksum {
+                return Err(ExportError::invalid(format!(
+                    "{name} was edited: its checksum differs"
+                )));
+            }
+        }
+        self.checksum(CHECKSUMS)
+    }
+
+    fn listed_checksums(&mut self) -> Result<BTreeMap<String, String>> {
+        let listed = lines(self.member(CHECKSUMS)?).take(MAX_MEMBERS).map(|line| {
+            let line = line?;
+            let parts = line.text.split_once("  ");
+            let (checksum, name) = parts.ok_or_else(|| line.fault("it is not a checksum"))?;
+            Ok((name.to_owned(), checksum.to_owned()))
+        });
+        listed.collect()
+    }
+
+    fn checksum(&mut self, name: &str) -> Result<String> {
+        let mut hashing = Hashing(Sha256::new(), io::sink());
+        self.member(name)
+            .and_then(|mut member| {
+                io::copy(&mut member, &mut hashing).map_err(ExportError::invalid)
+            })
+            .map_err(|error| error.within(name))?;
+        Ok(hashing.finish())
+    }
+
+    fn member(&mut self, name: &str) -> Result<impl Read> {
+        let member = self.0.by_name(name).map_err(ExportError::invalid)?;
+        if member.size() > MAX_FILE_MIB << 20 {
+            return Err(too_large(MAX_FILE_MIB));
+        }
+        // The stated size may be a lie.
+        Ok(member.take(MAX_FILE_MIB << 20))
+    }
+}
+
+fn none_left(mut expected: impl Iterator<Item = Result<GateRow>>) -> Result<()> {
+    match expected.next().transpose()? {
+        Some(row) => {
+            Err(ExportError::invalid(format!("the check at entry {} is missing", row.seq)))
+        }
+        None => Ok(()),
+    }
+}
+
+struct Hashing<W>(Sha256, W);
+
+impl<W> Hashing<W> {
+    fn finish(self) -> String {
+        hex::encode(self.0.finalize())
+    }
+}
+
+impl<W: Write> Write for Hashing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.1.write(bytes)?;
+        self.0.update(&bytes[..written]);
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.1.flush()
+    }
+}

@@ -1,0 +1,58 @@
+//! Filling an empty store from an export or a Pi session.
+//!
+//! Only entries come in. Whatever the file says of projects, mounts, images and settings is history
+//! to read, and none of it is put in force.
+
+use std::path::Path;
+
+use pidesk_store::Commit;
+
+use crate::{
+    Result,
+    bundle::Bundle,
+    lines::{self, Input},
+    pi,
+    verify::{Verified, replay},
+};
+
+const TITLE_CHARS: usize = 60;
+
+#[derive(Debug, Default)]
+pub struct Imported {
+    /// Completes "Imported from …".
+    pub source: String,
+    pub title: Option<String>,
+    /// Where the conversation's paths are, if that was not `/workspace`.
+    pub folder: Option<String>,
+    /// What could not be carried over as it was.
+    pub remarks: Vec<String>,
+}
+
+pub fn import(path: &Path, commit: &mut Commit) -> Result<Imported> {
+    let mut read = || match lines::open(path)? {
+        Input::Zip(file) => Bundle::open(file)?.replay(None, commit).map(Imported::from),
+        Input::Text(file) => {
+            let mut lines = lines::lines(file).peekable();
+            let first = lines.peek().and_then(|line| line.as_ref().ok());
+            match first.and_then(|line| pi::header(&line.text)) {
+                Some(header) => pi::read(header, lines.skip(1), commit),
+                None => replay(lines, None, commit).map(Imported::from),
+            }
+        }
+    };
+    let mut imported = read().map_err(|error| error.within(path.display()))?;
+    let title = match imported.title {
+        Some(name) => Some(name),
+        None => commit.first_prompt()?,
+    };
+    imported.title = title
+        .and_then(|title| Some(title.trim().lines().next()?.chars().take(TITLE_CHARS).collect()));
+    Ok(imported)
+}
+
+impl From<Verified> for Imported {
+    fn from(Verified { session, head, .. }: Verified) -> Self {
+        let source = format!("session {session}, whose head hash was {}", head.hash);
+        Self { source, ..Self::default() }
+    }
+}

@@ -1,0 +1,71 @@
+//! What an auditor asks, in short at the top of the report and in full at its end.
+
+use pidesk_protocol::{entry::Body, gate::Verdict, session::Spend};
+
+use super::{Block, Page, story::Story};
+use crate::{Record, Result, logs::gate_rows};
+
+/// Each heading, the kinds of entry that answer it, and what it means that there are none.
+const QUESTIONS: [(&str, &[&str], &str); 6] = [
+    ("Who ran it", &["session"], "Not recorded."),
+    ("On which files", &["import", "attach", "mount", "refresh"], "No files were brought in."),
+    ("In which image", &["environment", "prepare"], "No sandbox was started."),
+    ("With which model, system prompt and settings", &["setup"], "PiDesk asked no model."),
+    ("What was overridden", &["override"], "Nothing."),
+    ("What was applied", &["apply", "undo_apply"], "Nothing."),
+];
+
+pub(super) fn write_summary(record: &Record, page: &mut dyn Page) -> Result<()> {
+    let store = &record.store;
+    page.fact("Session", record.id.as_str())?;
+    if let Some(entry) = store.newest("session")?
+        && let Body::Session { user, app_version, .. } = entry.body
+    {
+        page.fact("Run by", &format!("{user}, with PiDesk {app_version}, from {}", entry.time))?;
+        if entry.seq > 1 {
+            page.fact("Forked or imported", &format!("entries 1 to {}", entry.seq - 1))?;
+        }
+    }
+    if let Some(Body::Import { project, report }) = store.newest("import")?.map(|entry| entry.body)
+    {
+        page.fact("Project", &project)?;
+        page.fact("Source commit", &report.source_commit.unwrap_or_default())?;
+    }
+    if let Some(image) = record.info.prepared.as_ref().or(record.info.image.as_ref()) {
+        page.fact("Image", &format!("{} ({})", image.name, image.digest))?;
+    }
+    page.fact("Model", &store.last_model()?.unwrap_or_default())?;
+    page.fact("Commands", &commands(record)?)?;
+    let cost = store.get::<Spend>()?.cost_usd;
+    if cost > 0.0 {
+        page.fact("Cost", &format!("${cost:.4}"))?;
+    }
+    Ok(page.fact("Head hash", &format!("{} at entry {}", record.head.hash, record.head.seq))?)
+}
+
+fn commands(record: &Record) -> Result<String> {
+    let (mut passed, mut blocked, mut held, mut anyway) = (0, 0, 0, 0);
+    for row in gate_rows(&record.store) {
+        let row = row?;
+        *match row.check.verdict {
+            Verdict::Pass => &mut passed,
+            Verdict::Block => &mut blocked,
+            Verdict::Hold => &mut held,
+        } += 1_u64;
+        anyway += u64::from(row.ran && row.check.verdict != Verdict::Pass);
+    }
+    Ok(format!("{passed} passed, {blocked} blocked, {held} held, {anyway} run by override"))
+}
+
+pub(super) fn write_answers(record: &Record, page: &mut dyn Page) -> Result<()> {
+    let mut story = Story::new(record, page)?;
+    for (question, kinds, none) in QUESTIONS {
+        story.page.put(Block::Section(question))?;
+        let mut entries = kinds.iter().flat_map(|kind| record.of_kind(kind)).peekable();
+        if entries.peek().is_none() {
+            story.page.put(Block::Remark(none))?;
+        }
+        entries.try_for_each(|entry| story.tell_in_full(entry?))?;
+    }
+    Ok(())
+}

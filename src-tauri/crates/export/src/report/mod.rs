@@ -1,0 +1,168 @@
+//! The transcript for people to read. What it says is decided here, as blocks; `html` and
+//! `markdown` only draw them, and are where text is kept from becoming markup.
+
+mod audit;
+mod html;
+mod markdown;
+mod story;
+
+use std::{
+    borrow::Cow,
+    collections::VecDeque,
+    io::{self, Read, Write},
+    path::Path,
+};
+
+use pidesk_protocol::{
+    entry::{Body, Seq},
+    gate::{Probabilities, Thresholds},
+    model::Image,
+};
+
+use crate::{Record, Result, record::Patch};
+
+const MAX_PATCH_BYTES: u64 = 512 << 10;
+const MAX_PICTURES: usize = 12;
+const PICTURE_EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "bmp"];
+
+enum Block<'a> {
+    Section(&'a str),
+    /// Starts the part that the blocks after it belong to.
+    Step(Step<'a>),
+    Fact(&'a str, &'a str),
+    Remark(&'a str),
+    /// Shown as it was typed.
+    Said(&'a str),
+    /// A model's Markdown.
+    Prose(&'a str),
+    Code(&'a str),
+    Diff(&'a str),
+    Picture(&'a Image),
+    Readings(&'a Probabilities, &'a Thresholds),
+}
+
+struct Step<'a> {
+    seq: Seq,
+    time: &'a str,
+    title: &'a str,
+    voice: Voice,
+    is_rewound: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Voice {
+    Person,
+    Model,
+    Tool,
+    Alert,
+    Event,
+}
+
+trait Page {
+    fn put(&mut self, block: Block) -> io::Result<()>;
+
+    fn fact(&mut self, label: &str, text: &str) -> io::Result<()> {
+        if text.is_empty() { Ok(()) } else { self.put(Block::Fact(label, text)) }
+    }
+}
+
+pub(crate) fn write_markdown(record: &Record, out: &mut dyn Write) -> Result<()> {
+    let patch = record.patch()?;
+    write_body(record, &patch, &mut markdown::Markdown::start(&title(record), out)?)
+}
+
+pub(crate) fn write_html(record: &Record, out: &mut dyn Write) -> Result<()> {
+    write_html_with(record, &record.patch()?, out)
+}
+
+pub(crate) fn write_html_with(record: &Record, patch: &Patch, out: &mut dyn Write) -> Result<()> {
+    let mut page = html::Html::start(&title(record), out)?;
+    write_body(record, patch, &mut page)?;
+    Ok(page.finish()?)
+}
+
+fn title(record: &Record) -> String {
+    record.info.title.clone().unwrap_or_else(|| format!("Session {}", record.id))
+}
+
+fn write_body(record: &Record, patch: &Patch, page: &mut dyn Page) -> Result<()> {
+    audit::write_summary(record, page)?;
+    page.put(Block::Section("Conversation"))?;
+    let mut story = story::Story::new(record, page)?;
+    record.entries().try_for_each(|entry| story.tell(entry?))?;
+    write_pictures(record, page)?;
+    write_changes(patch, page)?;
+    audit::write_answers(record, page)
+}
+
+/// The newest images that the session's steps made, such as charts.
+fn write_pictures(record: &Record, page: &mut dyn Page) -> Result<()> {
+    let is_picture = |path: &String| {
+        let extension = Path::new(path).extension().unwrap_or_default();
+        PICTURE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    };
+    let mut paths = VecDeque::new();
+    for entry in record.of_kind("checkpoint") {
+        let Body::Checkpoint { summary: Some(summary), .. } = entry?.body else { continue };
+        for path in summary.changed.items.into_iter().map(|file| file.path).filter(is_picture) {
+            paths.retain(|known| *known != path);
+            paths.push_front(path);
+            paths.truncate(MAX_PICTURES);
+        }
+    }
+    let pictures = paths.iter().rev().filter_map(|path| Some((path, record.files.picture(path)?)));
+    for (index, (path, picture)) in pictures.enumerate() {
+        if index == 0 {
+            page.put(Block::Section("Images made, as they are now"))?;
+        }
+        page.put(Block::Remark(path))?;
+        page.put(Block::Picture(&picture))?;
+    }
+    Ok(())
+}
+
+fn write_changes(patch: &Patch, page: &mut dyn Page) -> Result<()> {
+    let mut start = Vec::new();
+    patch.read_from_start()?.take(MAX_PATCH_BYTES).read_to_end(&mut start)?;
+    page.put(Block::Section("Changes not yet applied"))?;
+    match readable_patch(&String::from_utf8_lossy(&start)).as_str() {
+        "" if patch.left_out.is_empty() => page.put(Block::Remark("None."))?,
+        "" => {}
+        text => page.put(Block::Diff(text))?,
+    }
+    if start.len() as u64 == MAX_PATCH_BYTES {
+        page.put(Block::Remark("Cut here. The audit bundle has the whole patch."))?;
+    }
+    for file in &patch.left_out {
+        page.fact("Not in the patch", &format!("{} ({})", file.path, file.reason))?;
+    }
+    Ok(())
+}
+
+/// Without the blob ids and the encoded content of binary files, which only git can use.
+fn readable_patch(patch: &str) -> String {
+    let mut in_binary = false;
+    let lines = patch.split_inclusive('\n').filter(|line| {
+        in_binary &= !line.starts_with("diff --git ");
+        let is_shown = !in_binary && !line.starts_with("index ");
+        in_binary |= line.starts_with("GIT binary patch");
+        is_shown
+    });
+    lines.collect()
+}
+
+/// Characters that could hide or reorder what a reader sees, spelled out.
+fn visible(text: &str) -> Cow<'_, str> {
+    let is_hidden = |c: char| {
+        (c.is_control() && !matches!(c, '\n' | '\t'))
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+    };
+    if !text.contains(is_hidden) {
+        return text.into();
+    }
+    let mut shown = String::new();
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_hidden(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown.into()
+}

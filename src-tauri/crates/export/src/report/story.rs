@@ -1,0 +1,310 @@
+//! Each entry in words. A command's verdict, intent, result and checkpoint make one step.
+
+use std::{io, ops::Range};
+
+use pidesk_protocol::{
+    changes::{ApplyReport, Capped, FileChange, RefreshReport},
+    entry::{Body, Call, CallResult, Choice, Details, Entry, Origin, Outcome, Seq},
+    gate::{GateCheck, JevReading, Verdict},
+    model::Reply,
+    sandbox::SandboxImage,
+    workspace::{FileToolDetails, format_size},
+};
+use serde::Serialize;
+
+use super::{Block, Page, Step, Voice};
+use crate::{Record, Result, word};
+
+pub(super) struct Story<'a> {
+    pub page: &'a mut dyn Page,
+    record: &'a Record<'a>,
+    left_behind: Vec<Range<Seq>>,
+    /// The `gate` or `tool_call` entry whose step is the last on the page.
+    open: Option<Seq>,
+    command: Option<String>,
+    /// Arguments that need showing only if no diff comes to stand for them.
+    held_back: Option<String>,
+}
+
+impl<'a> Story<'a> {
+    pub fn new(record: &'a Record<'a>, page: &'a mut dyn Page) -> Result<Self> {
+        let left_behind = record.store.left_behind()?;
+        Ok(Self { page, record, left_behind, open: None, command: None, held_back: None })
+    }
+
+    pub fn tell(&mut self, entry: Entry) -> Result<()> {
+        Ok(match &entry.body {
+            Body::User { text } => {
+                self.step(&entry, Voice::Person, "Person")?;
+                self.page.put(Block::Said(text))
+            }
+            Body::Assistant(reply) => self.reply(&entry, reply),
+            Body::CutReply { text, thinking, cause } => {
+                self.step(&entry, Voice::Alert, "Unfinished reply")?;
+                self.thinking_and_text(thinking, text)?;
+                self.page.fact("Cause", cause)
+            }
+            Body::Gate { origin, check, .. } => self.gate(&entry, *origin, check),
+            Body::ToolCall(call) => self.call(&entry, call),
+            Body::ToolResult(result) => self.result(&entry, result),
+            Body::Checkpoint { step, summary, error } => {
+                self.go_on(&entry, *step, "Files after")?;
+                if let Some(summary) = summary {
+                    self.files("Changed", &summary.changed)?;
+                }
+                self.page.fact("Not saved for undo", error.as_deref().unwrap_or_default())
+            }
+            Body::TurnEnd(end) if end.outcome != Outcome::Done => {
+                self.step(&entry, Voice::Alert, &format!("Turn ended: {}", words(end.outcome)))?;
+                self.page.fact("Cause", end.cause.as_deref().unwrap_or_default())
+            }
+            Body::Compaction { summary, first_kept, .. } => {
+                self.event(&entry, &format!("A summary replaced what came before #{first_kept}"))?;
+                self.page.put(Block::Prose(summary))
+            }
+            Body::Rewind { to, .. } => self.event(&entry, &format!("Rewound to #{to}")),
+            Body::Note { text, for_model } => {
+                self.event(&entry, if *for_model { "Note to the model" } else { "Note" })?;
+                self.page.put(Block::Said(text))
+            }
+            Body::Board { event, board } => {
+                self.event(&entry, &format!("Board {}: {board}", words(event)))
+            }
+            Body::Foreign { format, data } => {
+                let kind = data["type"].as_str().unwrap_or("entry");
+                self.event(&entry, &format!("Kept from {format}: {kind}"))
+            }
+            // The summary and the audit's answers have these.
+            Body::Session { .. } | Body::Setup(_) | Body::Environment { .. } => Ok(()),
+            Body::TurnEnd(_) | Body::Snapshot => Ok(()),
+            _ => return self.tell_in_full(entry),
+        }?)
+    }
+
+    /// For the entries that an audit rests on.
+    pub fn tell_in_full(&mut self, entry: Entry) -> Result<()> {
+        Ok(match &entry.body {
+            Body::Session { id, user, app_version, .. } => {
+                self.event(&entry, &format!("Session {id}"))?;
+                self.page.fact("Account", user)?;
+                self.page.fact("PiDesk", app_version)
+            }
+            Body::Setup(setup) => {
+                self.event(&entry, &format!("{} from {}", setup.model, setup.provider))?;
+                self.page.fact("Tools", &setup.tools.join(", "))?;
+                self.page.put(Block::Code(&setup.system_prompt))?;
+                self.page.put(Block::Code(&json(&setup.settings)))
+            }
+            Body::Override { gate, choice } => return self.decision(&entry, *gate, *choice),
+            Body::Import { project, report } => {
+                self.event(&entry, &format!("Copied in {project}"))?;
+                self.page
+                    .fact("Source commit", report.source_commit.as_deref().unwrap_or("none"))?;
+                let (files, size) = (report.files, format_size(report.bytes));
+                self.page
+                    .fact("Files", &format!("{files} ({size}); {} left out", report.left_out_total))
+            }
+            Body::Attach { paths } => self.event(&entry, &format!("Attached {}", paths.join(", "))),
+            Body::Mount { mount } => {
+                self.event(&entry, &format!("Mounted {} at {}", mount.source, mount.path()))
+            }
+            Body::Environment { image, .. } => {
+                self.event(&entry, "Sandbox image")?;
+                self.image(image)
+            }
+            Body::Prepare { command, image, error } => {
+                self.event(&entry, "Installed dependencies, with network")?;
+                self.page.put(Block::Code(command))?;
+                image.iter().try_for_each(|image| self.image(image))?;
+                self.page.fact("Failed", error.as_deref().unwrap_or_default())
+            }
+            Body::Apply { report } => self.applied(&entry, "Applied to the project", report),
+            Body::UndoApply { apply, report } => {
+                self.applied(&entry, &format!("Took back the Apply at #{apply}"), report)
+            }
+            Body::Refresh { report, .. } => self.refreshed(&entry, report),
+            other => {
+                self.event(&entry, other.kind())?;
+                self.page.put(Block::Code(&json(other)))
+            }
+        }?)
+    }
+
+    fn reply(&mut self, entry: &Entry, reply: &Reply) -> io::Result<()> {
+        if reply.text.trim().is_empty() && reply.thinking.trim().is_empty() {
+            return Ok(());
+        }
+        self.step(entry, Voice::Model, &format!("Model {}", reply.model))?;
+        self.thinking_and_text(&reply.thinking, &reply.text)
+    }
+
+    fn thinking_and_text(&mut self, thinking: &str, text: &str) -> io::Result<()> {
+        if !thinking.trim().is_empty() {
+            self.page.put(Block::Remark(&format!("Thinking: {}", thinking.trim())))?;
+        }
+        self.page.put(Block::Prose(text))
+    }
+
+    fn gate(&mut self, entry: &Entry, origin: Origin, check: &GateCheck) -> io::Result<()> {
+        let (voice, verdict) = match check.verdict {
+            Verdict::Pass => (Voice::Tool, "passed"),
+            Verdict::Block => (Voice::Alert, "blocked"),
+            Verdict::Hold => (Voice::Alert, "held"),
+        };
+        self.step(entry, voice, &format!("bash{} · {verdict}", asked_by(origin)))?;
+        (self.open, self.command) = (Some(entry.seq), Some(check.command.clone()));
+        self.page.put(Block::Code(&check.command))?;
+        let builtin = &check.builtin;
+        let rule = [&builtin.rule, &builtin.reason].into_iter().flatten();
+        let reading =
+            rule.fold(builtin.verdict.to_string(), |text, part| format!("{text} · {part}"));
+        self.page.fact("Built-in rules", &reading)?;
+        match &check.jev {
+            Some(JevReading::Answered { probabilities, .. }) => {
+                self.page.put(Block::Readings(probabilities, &check.thresholds))
+            }
+            Some(JevReading::Unavailable { cause, .. }) => {
+                self.page.fact("Jev", &format!("no verdict: {cause}"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn decision(&mut self, entry: &Entry, gate: Seq, choice: Choice) -> Result<()> {
+        let did = match choice {
+            Choice::Run => "chose to run",
+            Choice::Refuse => "refused",
+            Choice::BuiltinOnly => "turned Jev off for the session and ran",
+        };
+        self.step(entry, Voice::Alert, &format!("The person {did} the command at #{gate}"))?;
+        if let Some(Body::Gate { check, .. }) = self.record.store.entry(gate)?.map(|it| it.body) {
+            self.page.put(Block::Code(&check.command))?;
+            self.page.fact("The gate had said", &check.line())?;
+            (self.open, self.command) = (Some(gate), Some(check.command));
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, entry: &Entry, call: &Call) -> io::Result<()> {
+        let is_on_page = call.gate.is_some()
+            && call.gate == self.open
+            && call.command() == self.command.as_deref();
+        if !is_on_page {
+            let path = call.arguments["path"].as_str().map(|path| format!(" {path}"));
+            let title =
+                format!("{}{}{}", call.name, path.unwrap_or_default(), asked_by(call.origin));
+            self.step(entry, Voice::Tool, &title)?;
+            let fields = call.arguments.as_object();
+            match call.command() {
+                Some(command) => self.page.put(Block::Code(command))?,
+                None if matches!(call.name.as_str(), "write" | "edit") => {
+                    self.held_back = Some(json(&call.arguments));
+                }
+                None if fields.is_some_and(|fields| fields.keys().all(|key| key == "path")) => {}
+                None => self.page.put(Block::Code(&call.arguments.to_string()))?,
+            }
+        }
+        self.open = Some(entry.seq);
+        Ok(())
+    }
+
+    fn result(&mut self, entry: &Entry, result: &CallResult) -> io::Result<()> {
+        self.go_on(entry, result.call, "Result of")?;
+        let diff = match &result.details {
+            Some(Details::File(
+                FileToolDetails::Write { diff, .. } | FileToolDetails::Edit { diff, .. },
+            )) => diff.as_ref(),
+            _ => None,
+        };
+        if let Some(arguments) = self.held_back.take().filter(|_| diff.is_none()) {
+            self.page.put(Block::Code(&arguments))?;
+        }
+        let code =
+            result.exit_code().map(|code| format!(" · exit code {code}")).unwrap_or_default();
+        let outcome = format!("{}{code} · {} ms", words(result.status), result.duration_ms);
+        self.page.fact("Result", &outcome)?;
+        match diff {
+            Some(diff) => self.page.put(Block::Diff(&diff.unified))?,
+            None => self.page.put(Block::Code(&result.text))?,
+        }
+        if diff.is_some_and(|diff| diff.truncated) {
+            self.page.put(Block::Remark("The diff is cut here."))?;
+        }
+        result.images.iter().try_for_each(|image| self.page.put(Block::Picture(image)))
+    }
+
+    fn applied(&mut self, entry: &Entry, title: &str, report: &ApplyReport) -> io::Result<()> {
+        self.event(entry, title)?;
+        for file in &report.applied {
+            let hash = |hash: &Option<String>| hash.clone().unwrap_or_else(|| "absent".to_owned());
+            let (before, after) = (hash(&file.hash_before), hash(&file.hash_after));
+            let text = format!("{}\nSHA-256 before: {before}\nSHA-256 after: {after}", file.path);
+            self.page.fact(&file.status.to_string(), &text)?;
+        }
+        report.refused.iter().try_for_each(|file| self.page.fact("refused", &file.to_string()))
+    }
+
+    fn refreshed(&mut self, entry: &Entry, report: &RefreshReport) -> io::Result<()> {
+        self.event(entry, "Merged in the project's newer work")?;
+        self.files("Updated", &report.updated)?;
+        self.page.fact("Merged", &report.merged.join(", "))?;
+        report.conflicts.iter().try_for_each(|file| self.page.fact("Conflict", &file.to_string()))
+    }
+
+    fn image(&mut self, image: &SandboxImage) -> io::Result<()> {
+        self.page.fact("Name", &image.name)?;
+        self.page.fact("Digest", &image.digest)
+    }
+
+    fn files(&mut self, label: &str, files: &Capped<FileChange>) -> io::Result<()> {
+        let names = files.items.iter().map(|file| format!("{} ({})", file.path, file.status));
+        let more = (files.omitted() > 0).then(|| format!("and {} more", files.omitted()));
+        self.page.fact(label, &names.chain(more).collect::<Vec<_>>().join(", "))
+    }
+
+    /// Adds to the step of the entry `of`, or starts another if something came between.
+    fn go_on(&mut self, entry: &Entry, of: Seq, title: &str) -> io::Result<()> {
+        if self.open == Some(of) { Ok(()) } else { self.event(entry, &format!("{title} #{of}")) }
+    }
+
+    fn event(&mut self, entry: &Entry, title: &str) -> io::Result<()> {
+        self.step(entry, Voice::Event, title)
+    }
+
+    fn step(&mut self, entry: &Entry, voice: Voice, title: &str) -> io::Result<()> {
+        (self.open, self.command, self.held_back) = (None, None, None);
+        let seq = match entry.body {
+            Body::Checkpoint { step, .. } => step,
+            _ => entry.seq,
+        };
+        let nearest = self.left_behind.partition_point(|stretch| stretch.start > seq);
+        // A rewind takes back none of these.
+        let stands = matches!(entry.body, Body::Apply { .. } | Body::UndoApply { .. });
+        let is_rewound =
+            !stands && self.left_behind.get(nearest).is_some_and(|it| it.contains(&seq));
+        self.page.put(Block::Step(Step {
+            seq: entry.seq,
+            time: &entry.time,
+            title,
+            voice,
+            is_rewound,
+        }))
+    }
+}
+
+fn asked_by(origin: Origin) -> &'static str {
+    match origin {
+        Origin::Model => "",
+        Origin::Person => ", by the person",
+        Origin::PersonPrivate => ", by the person and kept from the model",
+        Origin::Mcp => ", over MCP",
+    }
+}
+
+fn words(value: impl Serialize) -> String {
+    word(value).replace('_', " ")
+}
+
+fn json(value: &impl Serialize) -> String {
+    format!("{:#}", serde_json::json!(value))
+}
