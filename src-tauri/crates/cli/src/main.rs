@@ -1,11 +1,13 @@
 //! `pidesk-cli`: a thin client of the engine, for people and for scripts.
 
 mod ask;
+mod board;
 mod changes;
 mod doctor;
 mod environment;
 mod export;
 mod gate;
+mod mcp;
 mod output;
 mod report;
 mod sessions;
@@ -62,9 +64,18 @@ enum Command {
     Prepare(environment::Prepare),
     /// Write a transcript or a log
     Export(export::Export),
+    /// Check an export's hash chain and print its head hash
+    Verify(export::Verify),
+    /// Make a session from an export or a Pi session, and print its id
+    Import(export::Import),
+    /// Serve the gated tools to another agent, over MCP on stdin and stdout
+    Mcp(mcp::Mcp),
     /// Judge commands without running them
     #[command(subcommand)]
     Gate(gate::Gate),
+    /// Score a table with Jev
+    #[command(subcommand)]
+    Board(board::Board),
     /// Check Docker, the image, the model, Jev and the keyring
     Doctor(doctor::Doctor),
     /// Print a completion script for a shell
@@ -73,7 +84,7 @@ enum Command {
 
 impl Command {
     fn client(&self) -> Client {
-        Client::Cli
+        if matches!(self, Self::Mcp(_)) { Client::Mcp } else { Client::Cli }
     }
 
     async fn run(self, desk: &Desk) -> Result<Exit> {
@@ -94,7 +105,11 @@ impl Command {
             Self::Environment(command) => command.run(desk).await,
             Self::Prepare(command) => command.run(desk).await,
             Self::Export(command) => command.run(desk).await,
+            Self::Verify(command) => command.run(),
+            Self::Import(command) => command.run(desk).await,
+            Self::Mcp(command) => command.run(desk).await,
             Self::Gate(command) => command.run(desk).await,
+            Self::Board(command) => command.run(desk).await,
             Self::Doctor(command) => command.run(desk).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
@@ -115,5 +130,12 @@ async fn run(command: Command) -> Result<Exit> {
 
 #[tokio::main(worker_threads = 2)]
 async fn main() -> ExitCode {
-    run(Command::parse()).await.unwrap_or_else(|error| output::report(&error)).into()
+    let command = Command::parse();
+    let reads_stdin = command.client() == Client::Mcp;
+    let exit = run(command).await.unwrap_or_else(|error| output::report(&error));
+    if reads_stdin {
+        // Tokio cannot cancel a read of stdin, and would wait for it before it let the program end.
+        std::process::exit(exit as i32);
+    }
+    exit.into()
 }

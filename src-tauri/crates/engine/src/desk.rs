@@ -176,6 +176,7 @@ impl Desk {
                     .store
                     .for_each_line(0, end.seq, |line| commit.append_line(line).map(drop))?;
                 commit.append(opening_entry(id, false))?;
+                pidesk_board::stored::copy(&original.store, commit)?;
                 commit.set(&SessionInfo { title, forked_at: end.seq, ..info })
             })?)
         })?;

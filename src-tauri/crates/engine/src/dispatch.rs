@@ -65,6 +65,7 @@ impl Desk {
             PreviewThresholds { thresholds } => self.in_background(move |desk| Ok(desk.preview_thresholds(&thresholds))).await?,
             ReadLedger { session, before, limit } => open(session)?.store.ledger_before(before, limit.min(MAX_ROWS))?,
             Export { session, format, destination } => open(session)?.export_to(format, destination.into()).await?,
+            ImportSession { file } => self.import_session(file.into()).await?.id.clone(),
 
             PlanImport { project, include } => {
                 blocking(move || Ok(pidesk_workspace::import::plan(Path::new(&project), &include, &Cancel::new())?.summary().clone())).await?
@@ -90,9 +91,20 @@ impl Desk {
             ProjectMovedOn { session } => open(session)?.project_moved_on().await?,
             Apply { session, paths } => open(session)?.apply(paths).await?,
             UndoApply { session, apply } => open(session)?.undo_apply(Some(apply)).await?,
-            Refresh { session } => open(session)?.refresh().await?,
+            Refresh { session } => open(session)?.refresh().await?.0,
             PreviewRewind { session, seq } => open(session)?.preview_rewind(seq).await?,
             Rewind { session, seq } => open(session)?.rewind(seq).await.map(drop)?,
+
+            ReadBoard { session } => self.in_background(move |desk| desk.session(&session)?.board()).await?,
+            ImportBoard { session, file, options } => open(session)?.import_board(file.map(Into::into), options).await?,
+            SaveQuestions { session, questions } => open(session)?.set_board_questions(&questions)?,
+            EstimateRun { session } => open(session)?.estimate_run().await?,
+            RunBoard { session } => open(session)?.run_board().await?,
+            ReadCards { session, query } => {
+                let session = open(session)?;
+                session.cards(session.required_board()?, query).await?
+            },
+            ExportBoard { session, query, destination } => open(session)?.export_board(query, destination.into()).await?,
 
             StopSandbox { session } => open(session)?.stop_sandbox().await?,
             RestartSandbox { session } => open(session)?.restart_sandbox().await?,

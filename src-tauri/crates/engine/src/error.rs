@@ -39,6 +39,8 @@ pub enum Error {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
+    Board(#[from] pidesk_board::BoardError),
+    #[error(transparent)]
     Export(#[from] pidesk_export::ExportError),
     #[error(transparent)]
     Model(#[from] pidesk_model::ModelError),

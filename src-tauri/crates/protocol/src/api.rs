@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
+    board::{Board, BoardImport, CardPage, CardQuery, ImportOptions, RunEstimate},
     changes::{ApplyReport, FileChange, FileDiff, RefreshReport, RewindPreview},
     entry::{Choice, Entry, Seq},
     gate::{Thresholds, Verdict},
-    jev::JevSettings,
+    jev::{JevSettings, Questions},
     ledger::LedgerRow,
     model::{LocalServer, ModelInfo, ModelSettings},
     sandbox::{DockerStatus, Environment, PreparePlan},
@@ -85,6 +86,8 @@ requests! {
     /// Newest first.
     ReadLedger { session: SessionId, before: Option<u64>, limit: u32 } -> Vec<LedgerRow>;
     Export { session: SessionId, format: ExportFormat, destination: String } -> ();
+    /// A new session, without files, from a JSONL export, an audit bundle or a Pi session.
+    ImportSession { file: String } -> SessionId;
 
     /// Measures a folder and lists what an import would leave out.
     PlanImport { project: String, include: Vec<String> } -> ImportPlan;
@@ -116,6 +119,17 @@ requests! {
     Refresh { session: SessionId } -> RefreshReport;
     PreviewRewind { session: SessionId, seq: Seq } -> RewindPreview;
     Rewind { session: SessionId, seq: Seq } -> ();
+
+    ReadBoard { session: SessionId } -> Option<Board>;
+    /// With no file, loads the sample.
+    ImportBoard { session: SessionId, file: Option<String>, options: ImportOptions } -> BoardImport;
+    SaveQuestions { session: SessionId, questions: Questions } -> ();
+    EstimateRun { session: SessionId } -> RunEstimate;
+    /// Returns once the run is committed. It shows as the session's activity, and `Stop` ends it.
+    RunBoard { session: SessionId } -> ();
+    ReadCards { session: SessionId, query: CardQuery } -> CardPage;
+    /// Writes the cards that `query` selects as CSV.
+    ExportBoard { session: SessionId, query: CardQuery, destination: String } -> ();
 
     StopSandbox { session: SessionId } -> ();
     RestartSandbox { session: SessionId } -> ();

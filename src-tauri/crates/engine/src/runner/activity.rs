@@ -43,6 +43,10 @@ impl Reporter {
     pub fn progress(&self, progress: Progress) {
         let fraction = (progress.bytes_total > 0)
             .then(|| progress.bytes_done as f64 / progress.bytes_total as f64);
+        self.fraction(fraction);
+    }
+
+    pub fn fraction(&self, fraction: Option<f64>) {
         self.change(|activity| activity.fraction = fraction);
     }
 

@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 
 use pidesk_protocol::{
+    board::{Board, BoardEvent},
     entry::{Body, Call, CallResult, CallStatus, Entry, Origin, Outcome, Seq, Setup},
     gate::GateCheck,
     model::{Reply, ToolCall, Usage},
@@ -32,7 +33,11 @@ pub(crate) struct Branch {
     pub last_prompt: Option<(Seq, String)>,
     pub last_outcome: Option<Outcome>,
     pub setup: Option<Setup>,
-    pub fingerprints: Fingerprints,
+    /// The board and run that the present turn reads.
+    pub board: Option<Board>,
+    fingerprints: Fingerprints,
+    /// Kept apart: what an agent read over MCP, the model has not seen.
+    guest_fingerprints: Fingerprints,
     /// The provider's last count, plus an estimate for what came after.
     pub context_tokens: u64,
     pub tally: Tally,
@@ -65,9 +70,14 @@ impl Branch {
         self.messages.last().map_or(0, |(seq, _)| *seq)
     }
 
+    pub fn seen_by(&mut self, origin: Origin) -> &mut Fingerprints {
+        if origin == Origin::Mcp { &mut self.guest_fingerprints } else { &mut self.fingerprints }
+    }
+
     fn follow(&mut self, Entry { seq, body, .. }: Entry) {
         match body {
             Body::Setup(setup) => self.setup = Some(*setup),
+            Body::Board { event: BoardEvent::Asked, board } => self.board = Some(*board),
             Body::User { text } => {
                 self.close_open_calls(seq);
                 self.last_prompt = Some((seq, text.clone()));
@@ -86,11 +96,13 @@ impl Branch {
             Body::TurnEnd(end) => {
                 self.close_open_calls(seq);
                 self.last_outcome = Some(end.outcome);
+                self.board = None;
                 self.tally = Tally::default();
             }
             Body::Rewind { .. } | Body::Session { .. } => {
                 self.close_open_calls(seq);
                 (self.unsettled, self.open_gate, self.last_outcome) = (None, None, None);
+                self.board = None;
                 self.tally = Tally::default();
             }
             Body::Compaction { summary, first_kept, .. } => {
@@ -130,7 +142,7 @@ impl Branch {
     fn follow_result(&mut self, seq: Seq, result: CallResult) {
         let Some((_, call)) = self.unsettled.take() else { return };
         let CallResult { call_id, status, text, images, fingerprints, .. } = result;
-        self.fingerprints.extend(fingerprints);
+        self.seen_by(call.origin).extend(fingerprints);
         match call.origin {
             Origin::Model => {
                 let Some(open) = self.open_calls.iter().position(|open| open.id == call_id) else {

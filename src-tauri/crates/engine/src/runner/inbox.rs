@@ -22,6 +22,7 @@ impl Runner {
         while let Some((id, job)) = self.next_job()? {
             match job {
                 Job::Ask { text, limits, .. } => self.start_turn(id, Some(text), limits).await?,
+                Job::RunBoard => self.run_board_job(id).await?,
                 Job::Continue { limits } => {
                     let branch = &self.state.branch;
                     if branch.awaits_reply
@@ -94,7 +95,9 @@ impl Runner {
                 Job::Command { .. } | Job::RunAnyway { .. } => {
                     self.run_command_job(id, job).await?
                 }
-                Job::Ask { delivery: Delivery::FollowUp, .. } | Job::Continue { .. } => {}
+                Job::Ask { delivery: Delivery::FollowUp, .. }
+                | Job::Continue { .. }
+                | Job::RunBoard => {}
             }
         }
         Ok(())
@@ -115,7 +118,7 @@ impl Runner {
                     Some(gate),
                 )
             }
-            Job::Ask { .. } | Job::Continue { .. } => return Ok(()),
+            Job::Ask { .. } | Job::Continue { .. } | Job::RunBoard => return Ok(()),
         };
         self.run_call(request).await.map(drop)
     }

@@ -2,6 +2,7 @@
 
 mod activity;
 mod batches;
+mod board;
 mod branch;
 mod checkpoints;
 mod compaction;

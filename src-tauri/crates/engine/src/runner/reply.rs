@@ -39,13 +39,16 @@ impl Model {
 impl Runner {
     pub(super) async fn connect_model(&mut self, settings: Settings, turn: &Turn) -> Result<Model> {
         let client = self.session.services.chat(&settings.model).await?;
-        let system = prompt::system(&self.session.workspace()?, &self.session.info()?, &settings);
+        let board = self.state.branch.board.as_ref();
+        let mut system =
+            prompt::system(&self.session.workspace()?, &self.session.info()?, &settings);
+        system.extend(board.map(prompt::board));
         let describe = |tool: Tool| pidesk_model::Tool {
             name: tool.name().into(),
             description: tool.description().into(),
             parameters: tool.schema(),
         };
-        let tools: Vec<_> = Tool::of_workspace().map(describe).collect();
+        let tools: Vec<_> = self.offered_tools(&settings).map(describe).collect();
         let setup = Setup {
             provider: client.provider().to_string(),
             model: client.model().to_owned(),

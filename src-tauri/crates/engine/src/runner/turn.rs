@@ -80,6 +80,7 @@ impl Runner {
 
     async fn take_steps(&mut self, turn: &Turn) -> Result<Ending> {
         self.revalidate_s3().await?;
+        self.pin_board(turn).await?;
         let mut model: Option<Model> = None;
         let mut last_stop = StopReason::End;
         loop {

@@ -170,7 +170,7 @@ impl Session {
         self.commit(|commit| commit.update(change))
     }
 
-    fn enqueue(self: &Arc<Self>, job: &Job) -> Result<()> {
+    pub(super) fn enqueue(self: &Arc<Self>, job: &Job) -> Result<()> {
         let claim = self.claim()?;
         self.commit(|commit| commit.enqueue(job))?;
         self.start_work(claim, false);

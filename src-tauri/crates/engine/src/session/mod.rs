@@ -1,15 +1,19 @@
 //! One session, as every client of this process sees it.
 
+mod board;
 mod control;
 mod export;
 mod layout;
+mod mcp;
 mod pending;
 mod review;
 mod view;
 
 use std::sync::{Arc, Weak};
 
+pub(crate) use board::RunPlan;
 pub(crate) use layout::{Layout, idle_ephemeral_sessions};
+pub use mcp::Guest;
 use parking_lot::Mutex;
 pub use pending::TurnLimits;
 pub(crate) use pending::{Draft, Job, Pending, Turn};

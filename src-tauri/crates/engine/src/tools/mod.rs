@@ -1,6 +1,8 @@
 //! The tools, and the order that every call keeps: verdict, intent, run, result, checkpoint.
 
 mod bash;
+mod board;
+mod decide;
 mod facts;
 mod files;
 
@@ -11,6 +13,7 @@ pub(crate) use facts::relative;
 use pidesk_protocol::{
     entry::{Body, Call, CallResult, CallStatus, Details, Origin, Seq},
     model::{Image, ToolCall},
+    settings::Settings,
     workspace::Fingerprint,
 };
 use pidesk_store::{Commit, JobId};
@@ -23,6 +26,8 @@ use crate::{Result, runner::Runner, session::Pending};
 pub enum Tool {
     Bash,
     File(FileTool),
+    JevDecide,
+    DealBoard,
 }
 
 impl Tool {
@@ -36,6 +41,8 @@ impl Tool {
             "bash" | "sandbox_bash" => Some(Self::Bash),
             "sandbox_read_file" => Some(Self::File(FileTool::Read)),
             "sandbox_write_file" => Some(Self::File(FileTool::Write)),
+            "jev_decide" => Some(Self::JevDecide),
+            "deal_board" => Some(Self::DealBoard),
             _ => FileTool::named(name).map(Self::File),
         }
     }
@@ -44,6 +51,8 @@ impl Tool {
         match self {
             Self::Bash => "bash",
             Self::File(tool) => tool.name(),
+            Self::JevDecide => "jev_decide",
+            Self::DealBoard => "deal_board",
         }
     }
 
@@ -51,6 +60,8 @@ impl Tool {
         match self {
             Self::Bash => bash::DESCRIPTION,
             Self::File(tool) => tool.description(),
+            Self::JevDecide => decide::DESCRIPTION,
+            Self::DealBoard => board::DESCRIPTION,
         }
     }
 
@@ -59,6 +70,8 @@ impl Tool {
         match self {
             Self::Bash => bash::schema(),
             Self::File(tool) => tool.schema(),
+            Self::JevDecide => decide::schema(),
+            Self::DealBoard => board::schema(),
         }
     }
 
@@ -67,6 +80,7 @@ impl Tool {
         match self {
             Self::Bash => true,
             Self::File(tool) => tool.changes_files(),
+            Self::JevDecide | Self::DealBoard => false,
         }
     }
 }
@@ -153,6 +167,13 @@ impl Outcome {
 }
 
 impl Runner {
+    /// What the model of the present turn may call.
+    pub fn offered_tools(&self, settings: &Settings) -> impl Iterator<Item = Tool> + use<> {
+        Tool::of_workspace()
+            .chain(settings.jev.route.map(|_| Tool::JevDecide))
+            .chain(self.state.branch.board.as_ref().map(|_| Tool::DealBoard))
+    }
+
     pub async fn call_directly(
         &mut self,
         name: &str,
@@ -186,9 +207,12 @@ impl Runner {
     pub async fn execute(&mut self, seq: Seq, call: &Call) -> Result<CallResult> {
         let started = Instant::now();
         let outcome = match Tool::named(&call.name) {
-            Some(Tool::File(tool)) => self.run_file_tool(tool, &call.arguments).await,
+            Some(Tool::File(tool)) => self.run_file_tool(tool, call).await,
+            Some(Tool::JevDecide) => self.ask_jev(&call.arguments).await,
+            Some(Tool::DealBoard) => self.read_board(&call.arguments).await,
             Some(Tool::Bash) | None => {
-                let known: Vec<_> = Tool::of_workspace().map(Tool::name).collect();
+                let settings = self.session.settings().unwrap_or_default();
+                let known: Vec<_> = self.offered_tools(&settings).map(Tool::name).collect();
                 Ok(Outcome::new(
                     CallStatus::Error,
                     format!(

@@ -1,0 +1,173 @@
+//! `board`.
+
+use std::{fs, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::{Args, Subcommand};
+use pidesk_engine::{Desk, Session};
+use pidesk_protocol::{
+    board::{BoardImport, Card, CardQuery, Filter, ImportOptions, RunEnding},
+    jev::Answer,
+    session::SessionId,
+};
+
+use crate::{
+    output::{self, Exit},
+    work,
+};
+
+#[derive(Subcommand)]
+pub enum Board {
+    /// Make each row of a CSV, TSV, XLSX or JSON file a card, in place of the present board
+    Import(Import),
+    /// Print the questions as JSON, or replace them with those in FILE
+    Questions { id: SessionId, file: Option<PathBuf> },
+    /// Have Jev score the cards that have no answers yet, and retry those that failed
+    Run {
+        id: SessionId,
+        /// Only print what the run would cost
+        #[arg(long)]
+        estimate: bool,
+    },
+    /// Print the cards with their answers
+    Show(Show),
+}
+
+#[derive(Args)]
+pub struct Import {
+    id: SessionId,
+    #[arg(required_unless_present = "sample")]
+    file: Option<PathBuf>,
+    /// Load 25 fictional sales deals
+    #[arg(long, conflicts_with = "file")]
+    sample: bool,
+    /// The workbook's sheet, or the list in a JSON object
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// The row of column names, counted from 1
+    #[arg(long, value_name = "N")]
+    header_row: Option<usize>,
+    /// For text that is not UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Show {
+    id: SessionId,
+    #[arg(long)]
+    json: bool,
+    /// Write CSV for a spreadsheet to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "json")]
+    csv: Option<PathBuf>,
+    /// Such as "jev.closes >= 0.5"; may be repeated
+    #[arg(long, value_name = "COLUMN OP VALUE")]
+    filter: Vec<Filter>,
+    #[arg(long, value_name = "COLUMN")]
+    sort: Option<String>,
+    #[arg(long, requires = "sort")]
+    descending: bool,
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+impl Board {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        match self {
+            Self::Import(import) => import.run(desk).await?,
+            Self::Questions { id, file } => questions(&*desk.session(&id)?, file)?,
+            Self::Run { id, estimate: true } => {
+                output::line(desk.session(&id)?.estimate_run().await?)?
+            }
+            Self::Run { id, estimate: false } => return score(desk, &desk.session(&id)?).await,
+            Self::Show(show) => show.run(desk).await?,
+        }
+        Ok(Exit::Done)
+    }
+}
+
+impl Import {
+    async fn run(self, desk: &Desk) -> Result<()> {
+        let Self { id, file, sheet, header_row, encoding, .. } = self;
+        let (session, options) =
+            (desk.session(&id)?, ImportOptions { sheet, header_row, encoding });
+        let imported = work::attend(desk, &session, session.import_board(file, options)).await?;
+        if let BoardImport::ChooseSheet(sheets) = imported {
+            bail!("the file holds several tables; choose one with --sheet: {}", sheets.join(", "));
+        }
+        let board = session.required_board()?;
+        board.notes.iter().for_each(output::remark);
+        Ok(output::line(board)?)
+    }
+}
+
+fn questions(session: &Session, file: Option<PathBuf>) -> Result<()> {
+    if let Some(file) = file {
+        let unreadable = |cause: &dyn std::fmt::Display| anyhow!("{}: {cause}", file.display());
+        let bytes = fs::read(&file).map_err(|error| unreadable(&error))?;
+        let questions = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0);
+        session.set_board_questions(&questions.map_err(|error| unreadable(&error))?)?;
+    }
+    Ok(output::line(serde_json::to_string_pretty(&session.required_board()?.questions)?)?)
+}
+
+async fn score(desk: &Desk, session: &Arc<Session>) -> Result<Exit> {
+    output::remark(session.estimate_run().await?);
+    let run = async {
+        session.run_board().await?;
+        session.settled().await
+    };
+    work::attend(desk, session, run).await?;
+    let board = session.required_board()?;
+    output::line(&board)?;
+    let run = board.run.context("the run did not start")?;
+    match run.ending {
+        Some(RunEnding::Finished) if run.failed == 0 => Ok(Exit::Done),
+        Some(RunEnding::Finished) => {
+            bail!("some cards failed: `board show` says why, and `board run` retries them")
+        }
+        Some(RunEnding::Failed(cause)) => bail!(cause),
+        Some(RunEnding::Stopped) | None => {
+            bail!("the run was stopped; `board run` goes on with it")
+        }
+    }
+}
+
+impl Show {
+    async fn run(self, desk: &Desk) -> Result<()> {
+        let Self { id, json, csv, filter: filters, sort, descending, limit } = self;
+        let session = desk.session(&id)?;
+        let query = CardQuery { filters, sort, descending, limit, ..CardQuery::default() };
+        if let Some(path) = csv {
+            return Ok(session.export_board(query, path).await?);
+        }
+        let board = session.required_board()?;
+        let page = session.cards(board.clone(), query).await?;
+        page.notes.iter().for_each(output::remark);
+        if json {
+            return Ok(output::line(serde_json::to_string(&page.cards)?)?);
+        }
+        output::line(board)?;
+        Ok(page.cards.iter().try_for_each(|card| output::line(describe(card)))?)
+    }
+}
+
+fn describe(card: &Card) -> String {
+    let fields = card.fields.iter().map(|(name, text)| (name.to_owned(), text.clone()));
+    let answers =
+        card.answers.iter().map(|(name, answer)| (format!("jev.{name}"), reading(answer)));
+    let failure = card.error.iter().map(|cause| ("failed".to_owned(), cause.clone()));
+    let lines = fields.chain(answers).chain(failure).filter(|(_, text)| !text.is_empty());
+    lines.fold(format!("\n#{}", card.card), |all, (name, text)| {
+        format!("{all}\n  {name}: {}", text.replace('\n', "\n    "))
+    })
+}
+
+fn reading(answer: &Answer) -> String {
+    let (lead, probabilities) = match answer {
+        Answer::Noul { noul } => return noul.to_string(),
+        Answer::Choice { choice, probabilities, .. } => (choice.clone(), probabilities),
+        Answer::Score { score, probabilities, .. } => (score.to_string(), probabilities),
+    };
+    probabilities.iter().fold(lead, |all, (option, chance)| format!("{all} · {option}: {chance}"))
+}
