@@ -1,6 +1,6 @@
 //! A Linux desktop of a test's own: a display, a session bus and, if wanted, a keyring.
 
-use std::{fs, process::Command};
+use std::{env, fs, process::Command};
 
 use rustix::process::Signal;
 use tempfile::TempDir;
@@ -27,11 +27,12 @@ impl Desktop {
         let folder = TempDir::new().expect("a scratch folder");
         let path = |name| folder.path().join(name).display().to_string();
         fs::write(path("bus.conf"), BUS_CONFIG).expect("a scratch file");
-        let display = Running::start(
-            Command::new("Xvfb")
-                .args(["-displayfd", "1", "-nolisten", "tcp", "-noreset"])
-                .args(["-screen", "0", "1600x1000x24"]),
-        );
+        let display =
+            Running::start(
+                Command::new("Xvfb")
+                    .args(["-displayfd", "1", "-nolisten", "tcp", "-noreset"])
+                    .args(["-screen", "0", "1600x1000x24"]),
+            );
         let bus = Running::start(Command::new("dbus-daemon").args([
             "--nofork",
             "--print-address",
@@ -46,7 +47,7 @@ impl Desktop {
             ("DISPLAY", format!(":{}", first_line(&display))),
             ("DBUS_SESSION_BUS_ADDRESS", first_line(&bus)),
             ("GDK_BACKEND", "x11".into()),
-            ("GTK_THEME", "Adwaita".into()),
+            ("GTK_THEME", env::var("GTK_THEME").unwrap_or("Adwaita".into())),
             ("NO_AT_BRIDGE", "1".into()),
             ("XDG_CONFIG_HOME", path("config")),
             ("XDG_DATA_HOME", path("data")),

@@ -8,8 +8,17 @@
 //! ```
 
 mod desktop;
+mod inspect;
+pub mod processes;
 
-use std::{net::TcpListener, path::Path, process::Command, time::Instant};
+use std::{
+    env,
+    net::TcpListener,
+    path::Path,
+    process::Command,
+    thread,
+    time::{Duration, Instant},
+};
 
 pub use desktop::Desktop;
 use fantoccini::{Client, ClientBuilder, elements::Element};
@@ -21,7 +30,12 @@ use tokio::runtime::Runtime;
 use crate::{Home, PATIENCE, Running, output_of, program, wait_for, wait_until};
 
 const TITLE: &str = "^PiDesk";
-const ENTER: &str = "\u{e007}";
+const BUILD_TIME: Duration = Duration::from_secs(20 * 60);
+
+/// WebDriver's codes, for [`Window::type_keys`].
+pub const ENTER: &str = "\u{e007}";
+pub const TAB: &str = "\u{e004}";
+pub const UP: &str = "\u{e013}";
 
 /// The last enabled element that matches a selector and, if given, has a name. While a dialog is
 /// open, nothing outside it can be reached.
@@ -43,14 +57,14 @@ pub struct Window {
 
 /// The app's process and the driver that started it. Both are killed when this is dropped.
 struct App {
-    pid: Pid,
+    pid: u32,
     _driver: Running,
 }
 
 impl Drop for App {
     fn drop(&mut self) {
         // It fails only if the app has quit already.
-        let _ = kill_process(self.pid, Signal::KILL);
+        let _ = Pid::from_raw(self.pid.cast_signed()).map(|pid| kill_process(pid, Signal::KILL));
     }
 }
 
@@ -63,10 +77,11 @@ impl Window {
     pub fn open_on(desktop: Desktop, home: &Home) -> Self {
         let window = Self::launch(desktop, home, &program("pidesk"));
         window.wait_for("#prompt");
+        window.desktop.xdotool(&["windowfocus", "--sync", &window.id()]);
         window
     }
 
-    /// Starts any Tauri program whose title begins as PiDesk's does.
+    /// Starts any Tauri program.
     pub fn launch(desktop: Desktop, home: &Home, binary: &Path) -> Self {
         let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
         let address = free.expect("a free port");
@@ -82,10 +97,8 @@ impl Window {
         let url = format!("http://{address}");
         let client = wait_for("the window", || runtime.block_on(builder.connect(&url)).ok());
 
-        let id = wait_for("the window to show", || desktop.window_named(TITLE));
-        let pid = desktop.xdotool(&["getwindowpid", &id]).and_then(|pid| pid.parse().ok());
-        let app = App { pid: pid.and_then(Pid::from_raw).expect("the app's pid"), _driver: driver };
-        desktop.xdotool(&["windowfocus", &id]);
+        let pid = processes::children_of(driver.pid()).pop().expect("the app's pid");
+        let app = App { pid, _driver: driver };
         Self { client, runtime, app, desktop }
     }
 
@@ -93,7 +106,7 @@ impl Window {
         &self.desktop
     }
 
-    pub fn pid(&self) -> Pid {
+    pub fn pid(&self) -> u32 {
         self.app.pid
     }
 
@@ -145,11 +158,37 @@ impl Window {
         })
     }
 
+    /// Waits out an image build or Prepare, however long it takes, and then for its row.
+    #[track_caller]
+    pub fn wait_for_build(&self, selector: &str, part: &str) {
+        self.eventually("a build to start", || {
+            let started = !self.texts(".activity").is_empty();
+            (started || self.text(selector).contains(part)).then_some(())
+        });
+        let start = Instant::now();
+        while !self.texts(".activity").is_empty() && start.elapsed() < BUILD_TIME {
+            thread::sleep(Duration::from_millis(250));
+        }
+        self.wait_for_text(selector, part);
+    }
+
     #[track_caller]
     pub fn wait_for_count(&self, selector: &str, count: usize) -> Vec<String> {
         self.eventually(&format!("{count} of {selector}"), || {
             Some(self.texts(selector)).filter(|texts| texts.len() == count)
         })
+    }
+
+    /// Waits until a JavaScript expression is true in the page.
+    #[track_caller]
+    pub fn wait_until(&self, expression: &str) {
+        let body = format!("return Boolean({expression})");
+        self.eventually(expression, || (self.script(&body, &[]) == true).then_some(()));
+    }
+
+    /// The id of the session on show.
+    pub fn session(&self) -> String {
+        self.wait_for("#chip-id")
     }
 
     /// Clicks the last element that matches a CSS selector.
@@ -158,7 +197,7 @@ impl Window {
         self.click_named(selector, "");
     }
 
-    /// Clicks the last button or checkbox with this text or label.
+    /// Clicks the last control with this text or label.
     #[track_caller]
     pub fn press(&self, name: &str) {
         self.click_named("button, input[type=checkbox], a, summary, option", name);
@@ -192,6 +231,12 @@ impl Window {
         self.desktop.xdotool(&["windowfocus", "--sync", &self.id(), "key", keys]);
     }
 
+    /// As when the person turns to another program.
+    pub fn lose_focus(&self) {
+        self.desktop.xdotool(&["search", "--maxdepth", "0", "--name", "", "windowfocus", "--sync"]);
+        self.wait_until("!document.hasFocus()");
+    }
+
     /// Answers the system's file dialog with this title.
     #[track_caller]
     pub fn choose_path(&self, title: &str, path: &Path) {
@@ -216,17 +261,13 @@ impl Window {
         });
     }
 
-    /// The window with its menu, as a PNG file.
-    pub fn screenshot(&self, file: &Path) {
-        let settled = "return Promise.all(document.getAnimations()
-            .filter(a => a.animationName === 'fade-in').map(a => a.finished))
-            .then(() => new Promise(done => requestAnimationFrame(() => setTimeout(done, 150))))";
-        self.script(settled, &[]);
-        output_of(self.desktop.enter(Command::new("import").args(["-window", &self.id()]).arg(file)));
+    fn screenshot(&self, file: &Path) {
+        let mut import = Command::new("import");
+        output_of(self.desktop.enter(import.args(["-screen", "-window", &self.id()]).arg(file)));
     }
 
     fn id(&self) -> String {
-        self.desktop.window_named(TITLE).expect("an open window")
+        wait_for("the window to show", || self.desktop.window_named(TITLE))
     }
 
     fn find(&self, selector: &str, name: &str) -> Option<Element> {
@@ -250,7 +291,12 @@ impl Window {
         wait_for(what, || {
             found().or_else(|| {
                 let gave_up = start.elapsed() > PATIENCE / 2 || !self.texts(".crashed").is_empty();
-                assert!(!gave_up, "gave up waiting for {what} in:\n{}", self.text("body"));
+                if gave_up {
+                    let picture = env::temp_dir().join(format!("pidesk-{}.png", self.pid()));
+                    self.screenshot(&picture);
+                    let (picture, text) = (picture.display(), self.text("body"));
+                    panic!("gave up waiting for {what}; see {picture}:\n{text}");
+                }
                 None
             })
         })

@@ -1,0 +1,65 @@
+//! A turn under way: streaming, stopping, failing and carrying on.
+
+use std::fs;
+
+use pidesk_e2e::{Home, assert_contains, window::Window};
+use pidesk_scripted::{ScriptedModel, Turn};
+
+#[test]
+fn a_stream_is_stopped_and_a_failure_is_retried() {
+    let model = ScriptedModel::in_order([
+        Turn::text("So far so good").stall(),
+        Turn::error(429, "slow down").header("retry-after", "50"),
+        Turn::error(402, "out of credit"),
+        Turn::text("Finished.").usage(1_200, 34).cost(0.02),
+    ]);
+    let home = Home::new().with_env(model.env());
+    let window = Window::open(&home);
+
+    window.ask("Start");
+    window.wait_for_text(".answer", "So far so good");
+    assert_eq!(window.text(".working"), "Pi is working…");
+    window.ask("And then this");
+    window.wait_for_text(".queued", "And then this");
+    window.inspect("working");
+    window.press("Stop");
+    window.wait_for_count(".working", 0);
+    window.wait_for_text(".cut", "So far so good");
+    window.wait_for_text("#prompt", "And then this");
+
+    window.press("Send");
+    window.wait_for_text("#transcript .callout.warn", "starts in");
+    window.shortcut("ctrl+period");
+    window.wait_for_count(".turn-end", 2);
+
+    window.ask("Once more");
+    window.wait_for_text("#transcript [role=alert]", "out of credit");
+    window.wait_for_text(".session", "failed");
+    window.inspect("failed");
+    window.press("Try again");
+    window.wait_for_text(".turn-end", "1,234 tokens · $0.02");
+    assert_contains(&window.text(".answer"), "Finished.");
+    assert_contains(&window.text("#chip-spend"), "$0.02");
+}
+
+#[test]
+fn live_output_shows_and_a_killed_turn_goes_on_without_running_twice() {
+    let model = ScriptedModel::steps([
+        Turn::bash("echo once >> count; echo started; sleep 600"),
+        Turn::text("Carried on."),
+    ]);
+    let home = Home::new().with_env(model.env());
+    home.set_settings("[limits]\ncommand_seconds = 25\n");
+    let window = Window::open(&home);
+    window.ask("Count");
+    window.press("Keep running");
+    window.wait_for_count(".working .actions", 0);
+    window.wait_for_text(".tail", "started");
+    window.inspect("running");
+
+    let window = Window::open_on(window.kill(), &home);
+    window.wait_for_text(".answer", "Carried on.");
+    assert_contains(&window.text(".step-line"), "interrupted");
+    let count = home.workspace(&window.session()).join("count");
+    assert_eq!(fs::read_to_string(count).unwrap(), "once\n");
+}
