@@ -11,6 +11,8 @@
 
 mod home;
 mod process;
+#[cfg(target_os = "linux")]
+pub mod window;
 
 use std::{
     env,
