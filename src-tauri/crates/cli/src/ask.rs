@@ -97,7 +97,9 @@ impl Ask {
             }
         };
         let asked = session.ask(&prompt, request_id, Delivery::FollowUp, self.limits.into());
-        Report::new(&session, self.json, start)?.follow(desk, asked).await
+        let exit = Report::new(&session, self.json, start)?.follow(desk, asked).await?;
+        crate::changes::remark_if_moved_on(&session).await;
+        Ok(exit)
     }
 }
 

@@ -11,7 +11,7 @@ use pidesk_engine::{Desk, Session};
 use pidesk_protocol::{
     api::Scope,
     changes::{ApplyReport, Capped, FileChange, NotCovered, RewindPreview},
-    entry::Seq,
+    entry::{Body, Seq},
     session::SessionId,
 };
 use serde_json::json;
@@ -66,6 +66,17 @@ pub async fn remark_if_moved_on(session: &Arc<Session>) {
             session.id()
         )),
         Err(error) => output::remark(format!("Could not compare with the project: {error}")),
+    }
+}
+
+/// Says what a step did that a rewind cannot bring back.
+pub fn remark_unsaved(entry: &Body) {
+    let Body::Checkpoint { summary, error, .. } = entry else { return };
+    if let Some(cause) = error {
+        output::remark(format!("A step's files could not be saved for rewind: {cause}"));
+    }
+    if let Some(summary) = summary {
+        remark_not_covered("Not saved for rewind", &summary.not_covered);
     }
 }
 

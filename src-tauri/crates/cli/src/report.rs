@@ -98,6 +98,7 @@ impl<'a> Report<'a> {
             let Some(last) = entries.last() else { return Ok(ending) };
             after = last.seq;
             for entry in entries {
+                crate::changes::remark_unsaved(&entry.body);
                 match entry.body {
                     Body::User { .. } => (answer, asked) = (String::new(), true),
                     Body::Assistant(reply) if reply.tool_calls.is_empty() => answer = reply.text,

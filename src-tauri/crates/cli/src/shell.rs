@@ -37,7 +37,12 @@ impl Shell {
         }
         let call = session.call_tool("bash", arguments, origin, Default::default());
         let result = work::attend(desk, &session, call).await?;
-        print(&session, &result)
+        let exit = print(&session, &result)?;
+        session.catch_up_on_checkpoints().await?;
+        if let Some(checkpoint) = session.store().checkpoint_of(result.call)? {
+            crate::changes::remark_unsaved(&checkpoint.body);
+        }
+        Ok(exit)
     }
 }
 

@@ -4,11 +4,14 @@ use std::{io, pin::pin, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use pidesk_engine::{Desk, Session};
+use pidesk_protocol::session::Activity;
 
 use crate::output;
 
 /// A signal can come before the work has begun, so the stop is repeated until it has ended.
 const STOP_AGAIN_AFTER: Duration = Duration::from_millis(200);
+/// How often a long copy says how far it is. A shorter one says nothing.
+const SHOW_SHARE_EVERY: Duration = Duration::from_secs(1);
 
 /// Runs `work`, with the logs of builds and copies on stderr.
 pub async fn attend<T>(
@@ -31,12 +34,18 @@ pub async fn follow<T>(
     let (mut progress, mut shown, mut stopping) = (Progress::default(), Ok(()), false);
     let mut stops = tokio::time::interval(STOP_AGAIN_AFTER);
     stops.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    let first_share = tokio::time::Instant::now() + SHOW_SHARE_EVERY;
+    let mut shares = tokio::time::interval_at(first_share, SHOW_SHARE_EVERY);
     loop {
         tokio::select! {
             biased;
-            done = &mut work => return shown.and_then(|()| show()).and(done.map_err(Into::into)),
+            done = &mut work => {
+                progress.show(session);
+                return shown.and_then(|()| show()).and(done.map_err(Into::into));
+            }
             () = signals.next() => stopping = true,
             _ = stops.tick(), if stopping => drop(session.stop()?),
+            _ = shares.tick() => progress.show_share(session),
             _ = events.recv(), if shown.is_ok() => {
                 events = events.resubscribe();
                 progress.show(session);
@@ -53,16 +62,36 @@ struct Progress {
     label: Option<String>,
     logged: u64,
     retry_at_ms: u64,
+    share: String,
 }
 
 impl Progress {
+    fn show_share(&mut self, session: &Session) {
+        let Some(activity) = session.progress().0 else { return };
+        let Some(done) = activity.fraction else { return };
+        let share = format!("{}… {:.0}%", activity.label, done * 100.0);
+        if share != self.share {
+            output::remark(&share);
+            self.share = share;
+        }
+    }
+
     fn show(&mut self, session: &Session) {
+        if let Some(ended) = session.take_ended_activity() {
+            self.show_log(ended);
+            self.label = None;
+        }
         let (activity, retry) = session.progress();
         if let Some(retry) = retry.filter(|retry| retry.at_ms != self.retry_at_ms) {
             output::remark(format!("Trying again (attempt {}): {}", retry.attempt, retry.cause));
             self.retry_at_ms = retry.at_ms;
         }
-        let Some(activity) = activity.filter(|activity| activity.logged > 0) else { return };
+        if let Some(activity) = activity.filter(|activity| activity.logged > 0) {
+            self.show_log(activity);
+        }
+    }
+
+    fn show_log(&mut self, activity: Activity) {
         if self.label.as_ref() != Some(&activity.label) || activity.logged < self.logged {
             output::remark(format!("{}…", activity.label));
             (self.label, self.logged) = (Some(activity.label), 0);

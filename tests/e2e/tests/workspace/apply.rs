@@ -84,7 +84,7 @@ fn a_conflict_is_refused_by_name_until_a_refresh_merges_it() {
     work.run("refresh", &[]).exited(1);
     work.run("apply", &[]).failed_with("made: it still has conflict markers");
     assert_eq!(work.original("list"), "one\n2\n3\n4\n5\n6\n7\n8\n9\n10\n");
-    let asked = work.ask("Resolve it", [write("made", "both\n")]);
+    let asked = work.ask("Resolve it", [read("made"), write("made", "both\n")]);
     assert_contains(&asked.requests[0].body_text(), "made: has conflict markers");
     work.run("apply", &[]).succeeded();
     assert_eq!(work.original("made"), "both\n");

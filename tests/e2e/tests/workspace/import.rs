@@ -43,12 +43,10 @@ fn including_later_comes_to_the_same_as_including_at_once() {
     later.run("add", &["--include", "nothing"]).failed_with("has no file or folder");
     later.run("add", &[]).exited(2);
 
-    let applied = tree(&later.project());
     later.rewind(&of_kind(&before.entries, "turn_end")[0]["seq"]);
     assert!(!later.workspace().join(".env").exists());
-    later.run("apply", &[]).succeeded();
-    assert_eq!(later.original(".env"), "KEY=2\n");
-    assert_eq!(tree(&later.project()), applied);
+    // What the agent made is offered for taking back out, but nothing of the person's.
+    assert_eq!(later.changes(&["--ignored"]), ["deleted data/b.csv"]);
 }
 
 #[test]

@@ -86,6 +86,9 @@ fn what_a_command_leaves_behind_hangs_nothing() {
 
     assert_eq!(asked.statuses(), ["ok", "ok", "ok", "ok", "ok", "error", "error", "error"]);
     assert_eq!(asked.text(1), "odd\\x0A\\xFF:1: needle\nsub/a:1: needle");
+    assert_contains(&asked.stderr, "Not saved for rewind: huge (larger than");
+    let piped = work.run("shell", &["mkfifo pipe"]).succeeded();
+    assert_contains(&piped.stderr, "Not saved for rewind: pipe (a pipe");
     assert_eq!(work.ask("And again", []).requests.len(), 1);
     let listed = work.run("changes", &[]).succeeded().stdout;
     assert_contains(&listed, "added     odd\\n\\xFF\n");

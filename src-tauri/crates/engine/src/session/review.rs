@@ -57,7 +57,9 @@ impl Session {
         if self.info()?.project.is_none() {
             return Ok(false);
         }
-        self.read_history(|history| Ok(!history.project_moved_on()?.is_empty())).await
+        let history = self.history()?;
+        self.catch_up_on_checkpoints().await?;
+        blocking(move || Ok(!history.project_moved_on()?.is_empty())).await
     }
 
     pub async fn preview_rewind(self: &Arc<Self>, seq: Seq) -> Result<RewindPreview> {
@@ -66,12 +68,15 @@ impl Session {
     }
 
     /// Finishes any checkpoint that is due, unless someone is at work on the session.
-    pub(crate) async fn catch_up_on_checkpoints(self: &Arc<Self>) -> Result<()> {
+    pub async fn catch_up_on_checkpoints(self: &Arc<Self>) -> Result<()> {
+        let Some(mut runner) = self.runner_if_free().await? else { return Ok(()) };
+        runner.finish_saving().await
+    }
+
+    async fn runner_if_free(self: &Arc<Self>) -> Result<Option<Runner>> {
         match Runner::take_idle(self).await {
-            Ok(mut runner) if self.history.is_some() => runner.make_reviewable().await,
-            Ok(_) => Ok(()),
-            Err(Error::Busy | Error::Store(StoreError::Owned(_))) => Ok(()),
-            Err(error) => Err(error),
+            Err(Error::Busy | Error::Store(StoreError::Owned(_))) => Ok(None),
+            taken => taken.map(Some),
         }
     }
 
@@ -82,7 +87,9 @@ impl Session {
         + 'static,
     ) -> Result<T> {
         let history = self.history()?;
-        self.catch_up_on_checkpoints().await?;
+        if let Some(mut runner) = self.runner_if_free().await? {
+            runner.make_reviewable().await?;
+        }
         blocking(move || Ok(read(&history)?)).await
     }
 
