@@ -221,11 +221,15 @@ impl Objects {
                 index.prepare_cached(query)?.query_row([hash.0], |row| row.get(0)).optional()
             })
             .map_err(io::Error::other)?;
+        let damaged = || io::Error::new(io::ErrorKind::InvalidData, "its saved content is damaged");
         let (copied, _) = match inline {
             Some(bytes) => Hash::of_copy(&bytes[..], to)?,
-            None => Hash::of_copy(File::open(self.folder.join(hash.to_string()))?, to)?,
+            None => {
+                let file = tree::if_present(File::open(self.folder.join(hash.to_string())))?;
+                Hash::of_copy(file.ok_or_else(damaged)?, to)?
+            }
         };
-        if copied == hash { Ok(()) } else { Err(io::Error::other("its saved content is damaged")) }
+        if copied == hash { Ok(()) } else { Err(damaged()) }
     }
 
     /// A file's bytes or a link's target.

@@ -69,7 +69,7 @@ impl History {
         let unmade = plan.carry_out(&self.workspace()?, &self.objects, &self.draft_name)?;
         // Planned from the checkpoint, so that a repeat reports the whole rewind.
         let mut preview = self.plan(&state.head.view(), &wanted, &checkpoint, &describer)?.preview;
-        unmade.into_iter().for_each(|link| preview.not_covered.push(link));
+        unmade.into_iter().for_each(|path| preview.not_covered.push(path));
         // What stays as it is keeps its baseline too, or it would look like a change to the person's work.
         let is_left = |path: &RelPath| {
             plan.left.contains(path) || path.ancestors().any(|above| plan.left.contains(&above))
@@ -104,7 +104,7 @@ impl History {
         let (empty, wanted) = (nothing.view(), View { head: &nothing, differences });
         let mut plan = self.plan(&empty, &wanted, &checkpoint, &describer)?;
         let unmade = plan.carry_out(&fork.workspace()?, &self.objects, &fork.draft_name)?;
-        unmade.into_iter().for_each(|link| plan.preview.not_covered.push(link));
+        unmade.into_iter().for_each(|path| plan.preview.not_covered.push(path));
 
         if let Some(project) = &state.project {
             fork.set_origin(project.origin.clone())?;
@@ -204,7 +204,7 @@ impl History {
 }
 
 impl Plan<'_> {
-    /// Returns the links that could not be made: Windows allows few people to make any.
+    /// Returns what no repeat could make either, and so must not keep the rewind from ending.
     fn carry_out(
         &self,
         tree: &Tree,
@@ -229,13 +229,16 @@ impl Plan<'_> {
         }
         let mut unmade = Vec::new();
         for step in &self.steps {
-            match step.fill(tree, objects, draft_name) {
-                Err(_) if cfg!(windows) && step.wanted.is_some_and(Node::is_link) => {
-                    let path = step.path.to_string();
-                    unmade.push(NotCovered { path, reason: NotCoveredReason::Unsupported });
+            let Err(error) = step.fill(tree, objects, draft_name) else { continue };
+            let reason = match error.kind() {
+                ErrorKind::InvalidData => NotCoveredReason::Damaged,
+                // Windows lets few people make links.
+                _ if cfg!(windows) && step.wanted.is_some_and(Node::is_link) => {
+                    NotCoveredReason::Unsupported
                 }
-                filled => restoring(step.path, filled)?,
-            }
+                _ => return Err(error).attempting(format_args!("restore {}", step.path)),
+            };
+            unmade.push(NotCovered { path: step.path.to_string(), reason });
         }
         self.folder_modes.iter().rev().try_for_each(|(path, mode)| set_mode(path, *mode))?;
         Ok(unmade)

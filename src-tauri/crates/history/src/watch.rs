@@ -151,7 +151,7 @@ mod system {
 
     use super::News;
 
-    pub struct Events;
+    pub enum Events {}
 
     impl Events {
         pub fn for_disk_of(_: &Dir) -> Option<Self> {
@@ -159,11 +159,11 @@ mod system {
         }
 
         pub fn add(&self, _: &Dir) -> bool {
-            false
+            match *self {}
         }
 
         pub(super) fn drain(&self) -> News {
-            News::Files
+            match *self {}
         }
     }
 }

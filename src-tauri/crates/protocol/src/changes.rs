@@ -135,6 +135,7 @@ pub enum NotCoveredReason {
     TooDeep,
     LeftOutFolder,
     Unsupported,
+    Damaged,
 }
 
 impl fmt::Display for NotCoveredReason {
@@ -148,6 +149,7 @@ impl fmt::Display for NotCoveredReason {
             Self::TooDeep => "nested too deeply",
             Self::LeftOutFolder => "an ignored dependency or build folder",
             Self::Unsupported => "a name or link that this system cannot make",
+            Self::Damaged => "its saved content is damaged",
         })
     }
 }

@@ -180,3 +180,17 @@ fn a_fork_has_the_files_and_changes_of_its_step() {
     fork.history.undo_apply(applied.id.unwrap()).unwrap();
     assert_eq!(snapshot(&session.project), originals);
 }
+
+#[test]
+fn damaged_content_is_named_and_the_rest_is_rewound() {
+    let mut session = Session::new("echo one > a; seq 300000 > cut; seq 300001 > lost");
+    session.agent("echo two | tee a cut > lost");
+    let [cut, lost] = [300_000, 300_001].map(|n| format!("$(grep -lx {n} [0-9a-f]*)"));
+    shell(&session.folder.path().join("objects"), &format!("rm {lost}; echo x > {cut}"));
+
+    let left = session.history.restore(0).unwrap().not_covered.items;
+
+    let left: Vec<_> = left.iter().map(|it| (it.path.as_str(), it.reason)).collect();
+    assert_eq!(left, ["cut", "lost"].map(|path| (path, NotCoveredReason::Damaged)));
+    assert_eq!(["a", "cut", "lost"].map(|path| session.copy(path)), ["one\n", "two\n", "two\n"]);
+}
