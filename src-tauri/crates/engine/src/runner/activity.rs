@@ -30,7 +30,10 @@ impl Showing {
 impl Drop for Showing {
     fn drop(&mut self) {
         if let Some(session) = self.0.0.upgrade() {
-            session.change_live(|live| live.activity = None);
+            session.change_live(|live| {
+                let ended = live.activity.take().filter(|activity| activity.logged > 0);
+                live.ended_activity = ended.or(live.ended_activity.take());
+            });
         }
     }
 }

@@ -61,6 +61,8 @@ pub(crate) struct Live {
     pub deadline: Option<(Deadline, u64)>,
     pub retry: Option<Retry>,
     pub activity: Option<Activity>,
+    /// The last activity that logged anything, as it was when it ended.
+    pub ended_activity: Option<Activity>,
     pub sandbox: SandboxState,
     /// Why work ended without a record of it, as on a full disk.
     pub problem: Option<String>,

@@ -73,6 +73,13 @@ impl Session {
         (live.activity.clone(), live.retry.clone())
     }
 
+    /// An activity that has ended since the last call, so that the end of its log is not missed.
+    pub fn take_ended_activity(&self) -> Option<Activity> {
+        let mut ended = None;
+        self.live.send_modify(|live| ended = live.ended_activity.take());
+        ended
+    }
+
     pub fn summary(&self) -> Result<SessionSummary> {
         let (head, info) = (self.store.head()?, self.info()?);
         Ok(SessionSummary {
