@@ -51,11 +51,13 @@ impl Export {
         let session = desk.session(&self.id)?;
         match self.output {
             Some(path) => session.export_to(format, path).await?,
+            None if io::stdout().is_terminal() => {
+                ensure!(format != ExportFormat::Bundle, "a zip file needs -o FILE, or a pipe");
+                let mut text = Vec::new();
+                session.export(format, &mut text)?;
+                output::text(&String::from_utf8_lossy(&text))?;
+            }
             None => {
-                ensure!(
-                    format != ExportFormat::Bundle || !io::stdout().is_terminal(),
-                    "a zip file cannot be shown on a terminal; name a file with -o"
-                );
                 let mut out = BufWriter::new(io::stdout().lock());
                 session.export(format, &mut out)?;
                 out.flush()?;

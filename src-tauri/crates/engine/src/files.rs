@@ -1,6 +1,10 @@
 //! Host-side file chores outside the workspace.
 
-use std::{fs, io::BufWriter, path::Path};
+use std::{
+    fs,
+    io::{BufWriter, Write},
+    path::Path,
+};
 
 use crate::{Error, Result};
 
@@ -10,7 +14,13 @@ pub(crate) fn replace_file(
     write: impl FnOnce(&mut BufWriter<&fs::File>) -> Result<()>,
 ) -> Result<()> {
     let failed = || Error::io(format!("write {}", path.display()));
-    let path = std::path::absolute(path).map_err(failed())?;
+    if fs::metadata(path).is_ok_and(|there| !there.is_file()) {
+        // A pipe or a device is to be written to, and must not be replaced.
+        let stream = fs::File::options().write(true).open(path).map_err(failed())?;
+        let mut writer = BufWriter::new(&stream);
+        return write(&mut writer).and_then(|()| writer.flush().map_err(failed()));
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(failed())?;
     let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(failed())?;
     let mut writer = BufWriter::new(draft.as_file());
     write(&mut writer)?;

@@ -30,6 +30,7 @@ pub(crate) const GATE_COLUMNS: &[Column<GateRow>] = &[
     ("outcome", |row| word(row.outcome).into()),
     ("exit_code", |row| row.exit_code.into()),
     ("files_changed", |row| row.files_changed.join("\n").into()),
+    ("files_changed_total", |row| row.files_changed_total.into()),
     ("builtin_verdict", |row| word(row.check.builtin.verdict).into()),
     ("builtin_rule", |row| row.check.builtin.rule.as_ref().into()),
     ("builtin_class", |row| word(row.check.builtin.class).into()),

@@ -259,5 +259,7 @@ pub struct GateRow {
     /// Absent while the command waits or runs.
     pub outcome: Option<CallStatus>,
     pub exit_code: Option<i32>,
+    /// The first [`Capped::MAX_ITEMS`](crate::changes::Capped::MAX_ITEMS) of them.
     pub files_changed: Vec<String>,
+    pub files_changed_total: u64,
 }

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use crate::{Result, Store};
 
-const COLUMNS: &str =
-    "seq, time, origin, readings, override, ran, outcome, exit_code, files_changed";
+const COLUMNS: &str = "seq, time, origin, readings, override, ran, outcome, exit_code, files_changed,
+    coalesce((SELECT line ->> '$.summary.changed.total' FROM entries WHERE step = desk_gates.call), 0)";
 
 pub(crate) fn follow(db: &Connection, entry: &Entry) -> Result<()> {
     match &entry.body {
@@ -85,6 +85,7 @@ fn gate_row(row: &Row) -> Result<GateRow> {
         outcome: from_word(row.get(6)?)?,
         exit_code: row.get(7)?,
         files_changed: serde_json::from_str(&row.get::<_, String>(8)?)?,
+        files_changed_total: row.get(9)?,
     })
 }
 

@@ -1,8 +1,8 @@
 //! Each format, as an independent reader sees it.
 
-use std::fs;
+use std::{fs, process::Command};
 
-use pidesk_e2e::{Home, assert_contains, git, of_kind, text_of, wait_until};
+use pidesk_e2e::{Home, Running, assert_contains, git, of_kind, output_of, text_of, wait_until};
 use pidesk_protocol::entry::{Body, Choice};
 use pidesk_scripted::{ScriptedModel, Turn};
 use pidesk_store::Store;
@@ -102,6 +102,7 @@ fn the_gate_log_has_every_check_and_no_formula() {
     assert_eq!(column("override"), ["", "", "run"]);
     assert_eq!(column("exit_code"), ["3", "0", ""]);
     assert_eq!(column("files_changed"), ["'@over.txt\nchart.png", "", ""]);
+    assert_eq!(column("files_changed_total"), ["2", "0", "0"]);
     assert_eq!(column("command")[1], format!("'{FORMULA}"));
     assert_eq!(column("jev_destructive"), ["0.03", "0.03", "0.92"]);
     assert_eq!(column("threshold_destructive"), ["0.8"; 3]);
@@ -195,4 +196,17 @@ fn a_new_or_ephemeral_session_exports_and_a_failed_export_leaves_no_file() {
         home.cli(&["export", &id, "--format", "csv"]).exited(2);
     }
     assert!(!home.path("no").exists());
+}
+
+#[test]
+fn an_export_goes_through_a_link_or_a_pipe_and_replaces_neither() {
+    let (_model, home, id) = short_session();
+    std::os::unix::fs::symlink(home.write("target", "old"), home.path("link")).unwrap();
+    home.cli(&["export", &id, "-o", "link"]).succeeded();
+    assert_eq!(read(&home, "target"), read(&home, "export.jsonl"));
+    output_of(Command::new("mkfifo").arg(home.path("pipe")));
+    let reader = Running::start(Command::new("cat").arg(home.path("pipe")));
+    home.cli(&["export", &id, "-o", "pipe"]).succeeded();
+    assert!(!home.path("pipe").is_file());
+    assert_eq!(reader.finish().stdout, read(&home, "export.jsonl"));
 }

@@ -7,6 +7,7 @@ use pidesk_e2e::{
     wait_until,
 };
 use pidesk_scripted::{JevTurn, ScriptedJev, ScriptedModel, Turn};
+use pidesk_store::Store;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -150,6 +151,22 @@ fn what_a_client_changed_is_stale_for_the_sessions_own_model() {
     client.process.finish().succeeded();
     let asked = home.cli(&["ask", "--session", &id, "--json", "Write"]).succeeded().lines();
     assert_eq!(of_kind(&asked, "tool_result")[0]["status"], "stale");
+}
+
+#[test]
+fn a_call_waits_a_while_for_another_owner_and_then_names_it() {
+    let home = Home::new();
+    let id = home.new_session(&[]);
+    let (mut client, _) = Client::connect(&home, "auto", &["--session", &id]);
+    let owner = Store::open(&home.session_folder(&id)).unwrap().own("the watcher").unwrap();
+    assert_contains(
+        &client.outcome("ls", json!({})),
+        "error: this session is in use by the watcher",
+    );
+    client.process.send(format!("{}\n", json!({"name": "ls", "arguments": {}})));
+    home.cli(&["rename", &id, "Not now"]).failed_with("the watcher");
+    drop(owner);
+    assert_eq!(client.next_line()["isError"], false);
 }
 
 /// A server that runs a long command, with a write waiting behind it.

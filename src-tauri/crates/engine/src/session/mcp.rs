@@ -1,18 +1,23 @@
 //! Lending a session's tools to another program's agent.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use pidesk_protocol::{
     entry::{Body, CallResult, Origin, Setup},
     session::SessionInfo,
 };
+use pidesk_store::StoreError;
 use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::Session;
 use crate::{Error, Result, Tool, prompt, runner::Runner};
 
 const MAX_NAME_CHARS: usize = 60;
+/// A window that is watching owns the session for a moment whenever it lists the changes.
+const WAIT_FOR_OWNER: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_millis(50);
 
 /// An agent that is connected over MCP.
 pub struct Guest {
@@ -35,7 +40,15 @@ impl Session {
         arguments: Value,
         cancel: CancellationToken,
     ) -> Result<CallResult> {
-        let mut runner = Runner::take(self).await?;
+        let patience = Instant::now() + WAIT_FOR_OWNER;
+        let mut runner = loop {
+            match Runner::take(self).await {
+                Err(Error::Store(StoreError::Owned(_))) if Instant::now() < patience => {
+                    cancel.run_until_cancelled(sleep(PAUSE)).await.ok_or(Error::Cancelled)?
+                }
+                taken => break taken?,
+            }
+        };
         if cancel.is_cancelled() {
             return Err(Error::Cancelled);
         }
