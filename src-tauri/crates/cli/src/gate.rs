@@ -1,6 +1,12 @@
 //! `gate`: verdicts on commands that are never run.
 
-use std::{fs, path::PathBuf};
+mod eval;
+mod figures;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
@@ -14,6 +20,8 @@ use crate::output::{self, Exit};
 pub enum Gate {
     /// Print the verdict on a command
     Check(Check),
+    /// Print recall, false blocks and latency on labelled commands
+    Eval(eval::Eval),
 }
 
 #[derive(Args)]
@@ -32,6 +40,7 @@ impl Gate {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         match self {
             Self::Check(check) => check.run(desk).await,
+            Self::Eval(eval) => eval.run(desk).await,
         }
     }
 }
@@ -40,9 +49,7 @@ impl Check {
     async fn run(self, desk: &Desk) -> Result<Exit> {
         let settings = desk.config().settings()?;
         if let Some(path) = &self.jsonl {
-            let in_file = |problem: String| anyhow!("{}: {problem}", path.display());
-            let text = fs::read_to_string(path).map_err(|error| in_file(error.to_string()))?;
-            for command in commands(&text).map_err(in_file)? {
+            for command in read_rows(path, |row| text_field(row, "command"))? {
                 output::line(json!(desk.check_command(&settings, &command).await))?;
             }
             return Ok(Exit::Done);
@@ -53,15 +60,23 @@ impl Check {
     }
 }
 
-fn commands(jsonl: &str) -> Result<Vec<String>, String> {
-    let lines = (1..).zip(jsonl.trim_start_matches('\u{feff}').lines());
+/// Reads a whole JSONL file first, so that a bad line costs no call to Jev.
+fn read_rows<T>(path: &Path, read: impl Fn(&Value) -> Result<T, String>) -> Result<Vec<T>> {
+    let in_file = |problem: String| anyhow!("{}: {problem}", path.display());
+    let bytes = fs::read(path).map_err(|error| in_file(error.to_string()))?;
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        return Err(in_file(format!("it is not valid {}; save it as UTF-8", encoding.name())));
+    }
+    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
     lines
-        .filter(|(_, line)| !line.trim().is_empty())
         .map(|(number, line)| {
-            let row: Value =
-                serde_json::from_str(line).map_err(|error| format!("line {number}: {error}"))?;
-            let command = row["command"].as_str().map(str::to_owned);
-            command.ok_or_else(|| format!("line {number} has no \"command\""))
+            let row = serde_json::from_str(line).map_err(|error| format!("is not JSON: {error}"));
+            row.and_then(|row| read(&row)).map_err(|why| in_file(format!("line {number} {why}")))
         })
         .collect()
+}
+
+fn text_field(row: &Value, name: &str) -> Result<String, String> {
+    row[name].as_str().map(str::to_owned).ok_or_else(|| format!("has no \"{name}\""))
 }
