@@ -13,6 +13,7 @@ const STYLE: &str = concat!(
     include_str!("../../ui/assets/transcript.css"),
     include_str!("../../ui/assets/panel.css"),
     include_str!("../../ui/assets/dialogs.css"),
+    include_str!("../../ui/assets/board.css"),
 );
 
 /// wasm-bindgen's loader, and the call that starts it.

@@ -32,6 +32,7 @@ pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
         .item(&item(Action::Attach, "Attach Files…", Some("Shift+O"))?)
         .item(&item(Action::Mount, "Mount Data…", None)?)
         .separator()
+        .item(&item(Action::ImportSession, "Import Session…", Some("Shift+I"))?)
         .item(&item(Action::Export, "Export…", Some("E"))?);
     let edit = SubmenuBuilder::new(app, "&Edit")
         .undo()
@@ -47,6 +48,7 @@ pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
         .separator()
         .item(&item(Action::ShowChanges, "Changes", Some("1"))?)
         .item(&item(Action::ShowFiles, "Files", Some("2"))?)
+        .item(&item(Action::ShowBoard, "Board", Some("3"))?)
         .separator()
         .item(&item(Action::ToggleSidebar, "Show or Hide Sessions", Some("B"))?)
         .item(&item(Action::TogglePanel, "Show or Hide Side Panel", Some("Shift+B"))?);

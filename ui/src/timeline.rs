@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use pidesk_protocol::board::BoardEvent;
 use pidesk_protocol::changes::{ChangeStatus, CheckpointSummary};
 use pidesk_protocol::entry::{Body, Call, CallResult, Choice, Entry, Seq};
 use pidesk_protocol::gate::GateCheck;
@@ -117,6 +118,7 @@ fn is_shown(body: &Body) -> bool {
     match body {
         Body::Assistant(reply) => !(reply.text.trim().is_empty() && reply.thinking.is_empty()),
         Body::Checkpoint { error, .. } => error.is_some(),
+        Body::Board { event, .. } => *event != BoardEvent::Asked,
         Body::Session { .. } | Body::Setup(_) | Body::Snapshot | Body::Override { .. } => false,
         _ => true,
     }

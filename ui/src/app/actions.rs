@@ -1,7 +1,7 @@
 //! What the menu, the shortcuts and the buttons do.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{AttachFiles, NewSession, SaveAs, Stop};
+use pidesk_protocol::api::{AttachFiles, ImportSession, NewSession, SaveAs, Stop};
 use pidesk_protocol::window::{Action, Picker};
 
 use super::bridge::{self, Reply, call};
@@ -30,6 +30,13 @@ pub fn perform(state: State, action: Action) {
             attach(state, bridge::pick("Attach files", Picker::Files).await?).await
         }),
         Action::Mount => state.show(Dialog::Mount { source: String::new() }),
+        Action::ImportSession => state.attempt(async move {
+            if let Some(file) = bridge::pick("Import a session", Picker::File).await?.pop() {
+                state.dialog.set(None);
+                sync::open(state, call(ImportSession { file }).await?);
+            }
+            Ok(())
+        }),
         Action::Export => state.show(Dialog::Export),
         Action::Settings => state.show(Dialog::Settings(Section::Model)),
         Action::Setup => state.show(Dialog::Setup),
@@ -44,6 +51,7 @@ pub fn perform(state: State, action: Action) {
         Action::Stop => state.attempt(stop(state)),
         Action::ShowChanges => show_tab(Tab::Changes),
         Action::ShowFiles => show_tab(Tab::Files),
+        Action::ShowBoard => show_tab(Tab::Board),
         Action::ToggleSidebar => state.sidebar_hidden.update(|hidden| *hidden = !*hidden),
         Action::TogglePanel => state.panel_hidden.update(|hidden| *hidden = !*hidden),
     }

@@ -1,6 +1,7 @@
 //! The components. `state` is what they share, `sync` feeds it, and `bridge` reaches Tauri.
 
 mod actions;
+mod board;
 mod bridge;
 mod browser;
 mod completion;

@@ -3,11 +3,13 @@
 use leptos::html::Div;
 use leptos::prelude::*;
 use leptos::web_sys::{Element, Event};
-use pidesk_protocol::api::PreviewFile;
+use pidesk_protocol::api::{PreviewFile, ReadBoardAt};
+use pidesk_protocol::entry::Seq;
 use pidesk_protocol::workspace::{PreviewContent, WORKSPACE_ROOT};
 
 use super::bridge::call;
 use super::dialogs::Dialog;
+use super::load::load_here;
 use super::state::{State, use_state};
 use super::{actions, widgets};
 use crate::text::{self, highlight};
@@ -30,6 +32,31 @@ pub fn data_url(mime_type: &str, base64: &str) -> String {
 
 pub fn markdown(source: &str) -> AnyView {
     interactive(text::markdown::html(source))
+}
+
+/// The answer at entry `seq`, whose citations open the cards of the board that it spoke of.
+pub fn answer(source: &str, seq: Seq) -> AnyView {
+    if text::citation::find(source).next().is_none() {
+        return markdown(source);
+    }
+    let (state, source) = (use_state(), source.to_owned());
+    let loaded = load_here(move |session| ReadBoardAt { session, seq });
+    let cards = Memo::new(move |_| loaded.value().flatten().map_or(0, |board| board.cards));
+    let open = move |event: &Event| {
+        let link = event_target::<Element>(event).closest("[data-card]").ok()??;
+        let number = link.get_attribute("data-card")?.parse().ok()?;
+        state.show(Dialog::Card { board: Box::new(loaded.value()??), number });
+        Some(())
+    };
+    let pressed = move |event: leptos::ev::KeyboardEvent| {
+        if event.key() == "Enter" {
+            open(&event);
+        }
+    };
+    let cited =
+        widgets::switch(move || interactive(text::markdown::html_citing(&source, cards.get())));
+    view! { <div on:click=move |event| _ = open(&event) on:keydown=pressed>{cited}</div> }
+        .into_any()
 }
 
 /// The workspace image at `path`, which opens its preview when clicked.

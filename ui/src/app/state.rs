@@ -35,6 +35,7 @@ pub struct State {
     pub session_changed: Trigger,
     pub sessions_changed: Trigger,
     pub files_changed: Trigger,
+    pub board_changed: Trigger,
 
     pub dialog: RwSignal<Option<Dialog>>,
     /// The dialog that comes back when the open one closes.

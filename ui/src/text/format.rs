@@ -28,7 +28,11 @@ pub fn age(milliseconds: i64) -> String {
 
 /// Small amounts keep their digits, so that a cheap turn does not look free.
 pub fn dollars(amount: f64) -> String {
-    if amount > 0.0 && amount < 0.01 { format!("${amount:.4}") } else { format!("${amount:.2}") }
+    match amount {
+        0.0 | 0.01.. => format!("${amount:.2}"),
+        ..0.0001 => "<$0.0001".to_owned(),
+        _ => format!("${amount:.4}"),
+    }
 }
 
 pub fn percent(probability: f64) -> String {
@@ -69,7 +73,7 @@ mod tests {
         assert_eq!([999, 999_499, 999_500].map(bytes), ["999 B", "999 kB", "1.0 MB"]);
         assert_eq!([999, 1_200, 61_000].map(duration), ["999 ms", "1.2 s", "1 min 1 s"]);
         assert_eq!([-5, 60_000, 86_400_000].map(age), ["now", "1 min", "1 d"]);
-        assert_eq!([0.0, 0.0004, 1.5].map(dollars), ["$0.00", "$0.0004", "$1.50"]);
+        assert_eq!([0.0, 1e-6, 4e-4, 1.5].map(dollars), ["$0.00", "<$0.0001", "$0.0004", "$1.50"]);
         assert_eq!([count(1, "file"), count(1_002_003, "row")], ["1 file", "1,002,003 rows"]);
     }
 

@@ -3,17 +3,26 @@
 
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::{highlight, push_escaped, visible};
+use super::{citation, highlight, push_escaped, visible};
 
 pub fn html(markdown: &str) -> String {
+    html_citing(markdown, 0)
+}
+
+/// Like [`html`], and a citation of one of a board's `cards` is a link with `data-card`.
+pub fn html_citing(markdown: &str, cards: u64) -> String {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut events = Parser::new_ext(markdown, options);
     let mut columns = Vec::new();
     let mut column = 0;
     let mut inert = Vec::new();
+    let mut in_link = false;
     while let Some(event) = events.next() {
+        in_link = matches!(event, Event::Start(Tag::Link { .. }))
+            || in_link && event != Event::End(TagEnd::Link);
         let safe = match event {
+            Event::Text(text) if cards > 0 && !in_link => own(citation::html(&text, cards)),
             Event::Html(raw) | Event::InlineHtml(raw) => Event::Text(raw),
             Event::Start(Tag::HtmlBlock) => Event::Start(Tag::Paragraph),
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::Paragraph),

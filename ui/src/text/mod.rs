@@ -2,6 +2,7 @@
 //! given and writes nothing but its own fixed tags.
 
 pub mod ansi;
+pub mod citation;
 pub mod diff;
 pub mod format;
 pub mod highlight;

@@ -29,7 +29,7 @@ impl Key {
 impl Scale {
     pub const PLAIN: Self = Self::Numbers { decimal: '.' };
 
-    /// The likeliest scale, and a remark if another fits as well and reads a cell differently.
+    /// The likeliest scale, and a remark on cells that it cannot read or that have another reading.
     pub fn of(cells: &[&str]) -> (Self, Option<String>) {
         let filled = || cells.iter().filter(|cell| !cell.trim().is_empty());
         let scales = [
@@ -43,7 +43,9 @@ impl Scale {
         let mut best = scales.into_iter().zip(fits).filter(|(_, fit)| *fit == most);
         let Some((scale, _)) = best.next().filter(|_| most > 0 && most * 2 >= filled().count())
         else {
-            return (Self::Text, None);
+            let numeric = || filled().filter(|cell| cell.starts_with(char::is_numeric));
+            let example = numeric().next().filter(|_| numeric().count() * 2 > filled().count());
+            return (Self::Text, example.map(|cell| format!("{cell:.40} is compared as text")));
         };
         let doubtful = best
             .next()
@@ -52,7 +54,10 @@ impl Scale {
             Self::Dates { .. } => format!("{cell} is read with the month first"),
             _ => format!("{cell} is read with a point for decimals and a comma for thousands"),
         });
-        (scale, remark)
+        let misfit = filled().find(|cell| scale.value(cell).is_none());
+        let misfit =
+            misfit.map(|cell| format!("cells like {cell:.40} sort last and are in no range"));
+        (scale, remark.into_iter().chain(misfit).reduce(|one, other| format!("{one}; {other}")))
     }
 
     pub fn key(self, text: &str) -> Key {
@@ -203,6 +208,8 @@ mod tests {
     fn a_reading_that_could_be_another_is_remarked() {
         assert!(read(&["1.234", "5"]).1.unwrap().contains("1.234 is read with a point"));
         assert!(read(&["01/02/2026"]).1.unwrap().contains("month first"));
+        assert!(read(&["9 kg", "10 kg"]).1.unwrap().contains("9 kg is compared as text"));
+        assert!(read(&["9", "ten"]).1.unwrap().contains("cells like ten sort last"));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use pidesk_protocol::{
     board::{Board, BoardId, Card, Run, RunEnding, RunId},
+    entry::Seq,
     jev::{Decision, Named, Questions},
 };
 use pidesk_store::{Commit, Result, Store, StoreError};
@@ -26,12 +27,22 @@ pub fn latest(store: &Store) -> Result<Option<Board>> {
     store.db().read(read_latest)
 }
 
+/// The board as it stood at entry `seq`. An imported session has such entries but not their cards.
+pub fn at(store: &Store, seq: Seq) -> Result<Option<Board>> {
+    let select = "SELECT line -> 'board' FROM
+            (SELECT line FROM entries WHERE kind = 'board' AND seq <= ?1 ORDER BY seq DESC LIMIT 1)
+        JOIN boards ON id = line ->> '$.board.id' AND added_after < ?1";
+    Ok(store.db().read(|db| db.query_row(select, [seq], |row| parsed(row, 0)).optional())?)
+}
+
 /// Makes `table` the session's board. Earlier ones stay, for the turns that read them.
 pub fn add(commit: &mut Commit, table: &Table, questions: &Questions) -> Result<Board> {
     let (db, Table { source, fictional, columns, rows, notes }) = (commit.db(), table);
+    let [named, noted] = [to_string(columns)?, to_string(notes)?];
     db.execute(
-        "INSERT INTO boards (source, fictional, columns, notes, questions) VALUES (?1, ?2, ?3, ?4, ?5)",
-        params![source, fictional, to_string(columns)?, to_string(notes)?, to_string(questions)?],
+        "INSERT INTO boards (added_after, source, fictional, columns, notes, questions)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        params![commit.head()?.seq, source, fictional, named, noted, to_string(questions)?],
     )?;
     let id = db.last_insert_rowid();
     let mut insert = db.prepare("INSERT INTO board_cards VALUES (?1, ?2, ?3, ?4)")?;

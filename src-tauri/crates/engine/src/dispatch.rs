@@ -96,14 +96,12 @@ impl Desk {
             Rewind { session, seq } => open(session)?.rewind(seq).await.map(drop)?,
 
             ReadBoard { session } => self.in_background(move |desk| desk.session(&session)?.board()).await?,
+            ReadBoardAt { session, seq } => pidesk_board::stored::at(&open(session)?.store, seq)?,
             ImportBoard { session, file, options } => open(session)?.import_board(file.map(Into::into), options).await?,
             SaveQuestions { session, questions } => open(session)?.set_board_questions(&questions)?,
             EstimateRun { session } => open(session)?.estimate_run().await?,
             RunBoard { session } => open(session)?.run_board().await?,
-            ReadCards { session, query } => {
-                let session = open(session)?;
-                session.cards(session.required_board()?, query).await?
-            },
+            ReadCards { session, board, query } => open(session)?.cards(board, query).await?,
             ExportBoard { session, query, destination } => open(session)?.export_board(query, destination.into()).await?,
 
             StopSandbox { session } => open(session)?.stop_sandbox().await?,

@@ -121,13 +121,15 @@ requests! {
     Rewind { session: SessionId, seq: Seq } -> ();
 
     ReadBoard { session: SessionId } -> Option<Board>;
+    /// The board that the answer at entry `seq` spoke of.
+    ReadBoardAt { session: SessionId, seq: Seq } -> Option<Board>;
     /// With no file, loads the sample.
     ImportBoard { session: SessionId, file: Option<String>, options: ImportOptions } -> BoardImport;
     SaveQuestions { session: SessionId, questions: Questions } -> ();
     EstimateRun { session: SessionId } -> RunEstimate;
     /// Returns once the run is committed. It shows as the session's activity, and `Stop` ends it.
     RunBoard { session: SessionId } -> ();
-    ReadCards { session: SessionId, query: CardQuery } -> CardPage;
+    ReadCards { session: SessionId, board: Board, query: CardQuery } -> CardPage;
     /// Writes the cards that `query` selects as CSV.
     ExportBoard { session: SessionId, query: CardQuery, destination: String } -> ();
 

@@ -28,6 +28,7 @@ pub enum Action {
     OpenProject,
     Attach,
     Mount,
+    ImportSession,
     Export,
     Settings,
     Setup,
@@ -39,6 +40,7 @@ pub enum Action {
     Ledger,
     ShowChanges,
     ShowFiles,
+    ShowBoard,
     ToggleSidebar,
     TogglePanel,
 }

@@ -13,12 +13,15 @@ mod setup;
 
 use leptos::prelude::*;
 use pidesk_protocol::api::Scope;
+use pidesk_protocol::board::Board;
 use pidesk_protocol::entry::Seq;
 use pidesk_protocol::gate::GateCheck;
+use pidesk_protocol::jev::Questions;
 use pidesk_protocol::session::SessionId;
 use pidesk_protocol::workspace::ImportReport;
 
 pub use self::environment::environment_name;
+use super::board;
 use super::icon::Icon;
 use super::settings::{self, Section};
 use super::state::use_state;
@@ -42,6 +45,9 @@ pub enum Dialog {
     Rewind(Seq),
     RunAnyway { gate: Seq, check: Box<GateCheck> },
     Link(String),
+    BoardImport(board::Doubt),
+    Questions(Questions),
+    Card { board: Box<Board>, number: u64 },
 }
 
 pub fn host() -> AnyView {
@@ -67,6 +73,9 @@ fn open(dialog: Dialog) -> AnyView {
         Dialog::Rewind(seq) => confirm::rewind(seq),
         Dialog::RunAnyway { gate, check } => confirm::run_anyway(gate, &check),
         Dialog::Link(link) => confirm::link(link),
+        Dialog::BoardImport(doubt) => board::settle(doubt),
+        Dialog::Questions(questions) => board::questions(&questions),
+        Dialog::Card { board, number } => board::card(*board, number),
     }
 }
 

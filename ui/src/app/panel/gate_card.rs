@@ -16,7 +16,8 @@ pub fn gate_card() -> AnyView {
     let state = use_state();
     let head = state.fact(|view| view.head.seq);
     let checks = load_here(move |session| {
-        head.track();
+        // A memo that is only tracked is never computed, and so never changes.
+        head.get();
         ReadGateLog { session, filter: GateFilter::default(), limit: CHECKS }
     });
     let list = checks.show(|rows| match rows.is_empty() {

@@ -15,9 +15,11 @@ pub enum Tab {
     #[default]
     Changes,
     Files,
+    Board,
 }
 
-const TABS: [(Tab, &str); 2] = [(Tab::Changes, "Changes"), (Tab::Files, "Files")];
+const TABS: [(Tab, &str); 3] =
+    [(Tab::Changes, "Changes"), (Tab::Files, "Files"), (Tab::Board, "Board")];
 
 pub fn panel() -> AnyView {
     let state = use_state();
@@ -26,6 +28,7 @@ pub fn panel() -> AnyView {
         untrack(match tab.get() {
             Tab::Changes => changes::changes,
             Tab::Files => files::files,
+            Tab::Board => super::board::board,
         })
     });
     view! {

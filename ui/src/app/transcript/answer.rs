@@ -19,16 +19,16 @@ use crate::timeline::Produced;
 const MAX_FILES: usize = 8;
 const IMAGE_ENDINGS: [&str; 6] = [".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp"];
 
-pub fn reply(reply: &Reply) -> AnyView {
+pub fn reply(seq: Seq, reply: &Reply) -> AnyView {
     let ending = match reply.stop {
         StopReason::Length => Some(warning("The reply was cut at the model's output limit.")),
         StopReason::Refusal => Some(warning("The model declined to go on.")),
         StopReason::End | StopReason::ToolCalls => None,
     };
-    all([text(&reply.thinking, &reply.text), maybe(ending)])
+    all([text(seq, &reply.thinking, &reply.text), maybe(ending)])
 }
 
-pub fn text(thinking: &str, text: &str) -> AnyView {
+pub fn text(seq: Seq, thinking: &str, text: &str) -> AnyView {
     let state = use_state();
     let (thinking, source) = (thinking.to_owned(), text.to_owned());
     let thinking = (!thinking.is_empty()).then(|| {
@@ -38,7 +38,7 @@ pub fn text(thinking: &str, text: &str) -> AnyView {
         let copy = icon_button(Icon::Copy, "Copy as Markdown", move || {
             actions::copy(state, source.clone())
         });
-        group("answer", [rich_text::markdown(text), group("row-tools", [copy])])
+        group("answer", [rich_text::answer(text, seq), group("row-tools", [copy])])
     });
     all([maybe(thinking), maybe(text)])
 }

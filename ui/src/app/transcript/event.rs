@@ -30,9 +30,9 @@ pub fn event(row: &Row) -> AnyView {
         Body::User { text } => {
             view! { <div class="prompt" dir="auto">{text.clone()}</div> }.into_any()
         }
-        Body::Assistant(reply) => answer::reply(reply),
+        Body::Assistant(reply) => answer::reply(seq, reply),
         Body::CutReply { text, thinking, cause } => {
-            group("cut", [answer::text(thinking, text), hint(format!("Cut short: {cause}"))])
+            group("cut", [answer::text(seq, thinking, text), hint(format!("Cut short: {cause}"))])
         }
         Body::TurnEnd(end) => answer::turn_end(seq, end, &row.produced),
         Body::Compaction { summary, tokens_before, .. } => {

@@ -4,16 +4,15 @@ use leptos::prelude::*;
 use pidesk_protocol::changes::CheckpointSummary;
 use pidesk_protocol::entry::{Body, CallResult, CallStatus, Choice, Details, Origin};
 use pidesk_protocol::gate::{JevReading, Verdict};
-use pidesk_protocol::jev::{Answer, Decision};
 use pidesk_protocol::workspace::{FileToolDetails, TextDiff};
 
 use super::history_buttons;
 use crate::app::panel::change_list;
 use crate::app::state::use_state;
 use crate::app::widgets::{
-    all, bar, bullets, code, group, heading, hint, live, maybe, problem, quiet, span, terminal,
+    all, bullets, code, group, hint, live, maybe, problem, quiet, span, terminal,
 };
-use crate::app::{readings, rich_text};
+use crate::app::{board, readings, rich_text};
 use crate::text::{ansi, format};
 use crate::timeline::Row;
 
@@ -190,7 +189,7 @@ fn outcome(result: &CallResult) -> AnyView {
                 maybe(ending),
             ])
         }
-        Some(Details::Jev(decision)) => jev_answers(decision),
+        Some(Details::Jev(decision)) => board::answers(&decision.answers),
         Some(Details::File(_)) | None => {
             let images = result.images.iter().map(|image| {
                 view! { <img src=rich_text::data_url(&image.mime, &image.data) alt="The image that was read" /> }.into_any()
@@ -214,27 +213,6 @@ fn output(text: &str) -> AnyView {
             ])
         }
     })
-}
-
-fn jev_answers(decision: &Decision) -> AnyView {
-    all(decision.answers.iter().map(|(name, answer)| {
-        let (title, bars) = match answer {
-            Answer::Noul { noul } => (name.to_owned(), bar("yes", *noul, None)),
-            Answer::Choice { choice, probabilities, .. } => (
-                format!("{name}: {choice}"),
-                all(probabilities.iter().map(|(option, &p)| bar(option, p, None))),
-            ),
-            Answer::Score { score, legend, probabilities, .. } => {
-                let label =
-                    |level| legend.get(level).and_then(|text| text.as_str()).unwrap_or(level);
-                (
-                    format!("{name}: {score:.2}"),
-                    all(probabilities.iter().map(|(level, &p)| bar(label(level), p, None))),
-                )
-            }
-        };
-        group("bars", [heading(title), bars])
-    }))
 }
 
 /// `shown` says that a diff above already names the one changed file.

@@ -1,7 +1,7 @@
 //! Rows under the header that are not cards: units, totals, repeated headers and footers.
 
-use super::Row;
-use crate::scale::Scale;
+use super::{Row, header::CHOOSE};
+use crate::scale::{Scale, is_figure};
 
 const TOTAL_LABELS: [&str; 5] = ["total", "totals", "grand total", "sum", "overall"];
 const MAX_FOOTER_ROWS: usize = 10;
@@ -14,8 +14,13 @@ pub(super) fn remove(header: &Row, data: &mut Vec<Row>) -> Vec<String> {
     if let Some(start) = footer_start(header, data) {
         notes.extend(left_out(&data.split_off(start), "as a footer"));
     }
-    if data.split_first().is_some_and(|(first, rest)| holds_units(first, rest)) {
-        notes.extend(left_out(&[data.remove(0)], "as a row of units"));
+    if let Some((first, rest)) = data.split_first() {
+        if holds_units(first, rest) {
+            notes.extend(left_out(&[data.remove(0)], "as a row of units"));
+        } else if holds_names(first, rest) {
+            let row = first.describe();
+            notes.push(format!("Kept {row} as a card; if it names the columns, {CHOOSE}."));
+        }
     }
     if let Some((last, rest)) = data.split_last().filter(|(last, _)| is_labelled_total(last)) {
         if adds_up(last, rest) {
@@ -36,12 +41,13 @@ pub(super) fn left_out(rows: &[Row], why: &str) -> Vec<String> {
     Vec::from_iter(rows.first().map(|row| format!("Left out {}{more} {why}.", row.describe())))
 }
 
-/// Lone cells after a gap, under a table none of whose rows is that bare.
+/// Lone cells after a gap or from the end of a code block, under a table none of whose rows is that bare.
 fn footer_start(header: &Row, data: &[Row]) -> Option<usize> {
     let start = data.iter().position(|row| row.count() == 1)?;
     let footer = &data[start..];
     let is_footer = footer.len() <= MAX_FOOTER_ROWS && footer.iter().all(|row| row.count() == 1);
-    (header.count() > 2 && start > 0 && footer[0].follows_gap && is_footer).then_some(start)
+    let stands_apart = header.count() > 2 && footer[0].follows_gap || footer[0].cell(0) == "```";
+    (start > 0 && stands_apart && is_footer).then_some(start)
 }
 
 /// Words over columns of numbers, and nothing over the columns of text.
@@ -51,6 +57,12 @@ fn holds_units(row: &Row, below: &[Row]) -> bool {
         && row.filled().all(|(column, unit)| {
             !unit.contains(|c: char| c.is_ascii_digit()) && sum(below, column).is_some()
         })
+}
+
+/// No figure in the row, though it stands over a column of numbers.
+fn holds_names(row: &Row, below: &[Row]) -> bool {
+    row.filled().all(|(_, text)| !is_figure(text))
+        && row.filled().any(|(column, _)| sum(below, column).is_some())
 }
 
 fn is_labelled_total(row: &Row) -> bool {

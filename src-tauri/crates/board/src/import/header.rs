@@ -7,7 +7,7 @@ use crate::scale::is_figure;
 
 /// The header is among this many rows at the top.
 const ROWS_SEARCHED: usize = 40;
-const CHOOSE: &str = "choose the header row (--header-row)";
+pub(super) const CHOOSE: &str = "choose the header row (--header-row)";
 
 /// The index of the header in `rows`. `chosen` is its number in the file.
 pub(super) fn find(rows: &[Row], chosen: Option<usize>) -> Reading<usize> {

@@ -93,7 +93,10 @@ fn decode(bytes: &[u8], options: &ImportOptions) -> Reading<String> {
     };
     let (text, encoding, malformed) =
         options.encoding.as_deref().map_or(Ok(UTF_8), named)?.decode(bytes);
-    if malformed || text.contains('\0') {
+    if !malformed && text.contains('\0') {
+        return Err("it holds a NUL character, so it is damaged or is not a text file".into());
+    }
+    if malformed {
         return Err(format!(
             "it is not {} text; save it as CSV UTF-8 or .xlsx, or name its encoding, such as \
              windows-1252 (--encoding)",

@@ -67,6 +67,9 @@ fn what_is_not_a_card_is_left_out_and_named() {
         let notes = assert_clean("extras.csv", &text);
         assert!(notes.len() == 1 && notes[0].contains(note), "{notes:?} for\n{text}");
     }
+    assert_clean("pasted.csv", format!("```csv\n{HEADER}{rows}```\n"));
+    let grouped = table("groups.csv", "Who,What\nname,amount\nShell,5\n");
+    assert!(grouped.notes[0].contains("if it names the columns, choose the header row"));
     let company = table("oil.csv", "name,amount\nShell,5\nTotal,7\n");
     assert!(company.rows.len() == 2 && company.notes[0].starts_with("Kept row 3"));
 }

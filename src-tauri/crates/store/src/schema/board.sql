@@ -1,13 +1,15 @@
 -- The tables of the board crate. Each import adds a board, and the newest is the session's.
 
 CREATE TABLE boards (
-    id        INTEGER PRIMARY KEY,
-    source    TEXT NOT NULL,
-    fictional INTEGER NOT NULL,
+    id          INTEGER PRIMARY KEY,
+    -- The newest entry before the import.
+    added_after INTEGER NOT NULL,
+    source      TEXT NOT NULL,
+    fictional   INTEGER NOT NULL,
     -- These three are JSON.
-    columns   TEXT NOT NULL,
-    notes     TEXT NOT NULL,
-    questions TEXT NOT NULL
+    columns     TEXT NOT NULL,
+    notes       TEXT NOT NULL,
+    questions   TEXT NOT NULL
 );
 
 CREATE TABLE board_cards (
