@@ -38,7 +38,7 @@ pub trait WorkspaceFacts: Send + Sync {
     /// Reads at most `limit` bytes of a file, following links as the shell would.
     fn read(&self, path: &str, limit: usize) -> FileContent;
 
-    /// Asked only about `/workspace` and paths beneath it that a command would destroy.
+    /// Asked only about `/workspace` and paths beneath it that a command would destroy or import.
     fn ownership(&self, path: &str) -> Ownership;
 
     /// The names in a folder, for expanding `rm out_*`. `None` when they are not known.

@@ -23,6 +23,11 @@ pub struct Judgement {
     pub calls: Vec<CallRecord>,
 }
 
+/// Asks `facts` for every file that judging `command` would, so that they can be fetched first.
+pub fn survey(command: &str, facts: &dyn WorkspaceFacts) {
+    builtin::judge(command, facts, &UserRules::default());
+}
+
 impl Gate {
     /// `jev` is the Jev client, when one is configured.
     pub fn new(settings: GateSettings, jev: Option<JevClient>) -> Self {
@@ -51,7 +56,7 @@ impl Gate {
             scripts: scripts.into_iter().map(|script| script.seen).collect(),
         };
         check.verdict = check.verdict_under(&self.thresholds);
-        let permit = (check.verdict == Verdict::Pass).then(|| Permit::new(command));
+        let permit = (check.verdict == Verdict::Pass).then(|| Permit::new(&check));
         Judgement { check, permit, calls }
     }
 }

@@ -12,8 +12,8 @@ pub const MAX_BRACE_PARTS: usize = 1 << 14;
 pub const MAX_WORK: usize = 32 << 20;
 /// What one step counts as, in bytes, towards [`MAX_WORK`].
 pub const STEP_WORK: usize = 128;
-/// The grammar takes quadratic time on some contrived input.
-pub const MAX_PARSE_TIME: Duration = Duration::from_secs(5);
+/// For one parse, and for following one command. Some contrived input takes quadratic time.
+pub const MAX_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {

@@ -3,6 +3,7 @@
 use pidesk_protocol::gate::{GateCheck, ScriptSeen};
 use sha2::{Digest, Sha256};
 
+use crate::builtin::quote;
 use crate::facts::{FileContent, WorkspaceFacts};
 use crate::limits::MAX_SCRIPT_BYTES;
 
@@ -10,6 +11,7 @@ use crate::limits::MAX_SCRIPT_BYTES;
 #[derive(Debug)]
 pub struct Permit {
     command: String,
+    scripts: Vec<ScriptSeen>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,8 +23,27 @@ pub struct ScriptChanged {
 }
 
 impl Permit {
-    pub(crate) fn new(command: &str) -> Self {
-        Self { command: command.to_owned() }
+    pub(crate) fn new(check: &GateCheck) -> Self {
+        Self { command: check.command.clone(), scripts: check.scripts.clone() }
+    }
+
+    /// For the gate's own look at a file that only the sandbox can see. The command prints the
+    /// first bytes of a regular file that is not the image's, or exits with 1;
+    /// [`Self::file_from`] reads its output.
+    pub fn to_read(path: &str) -> Self {
+        let (path, limit) = (quote(path), MAX_SCRIPT_BYTES + 1);
+        let command = format!(
+            "case $(readlink -f {path}) in /usr/*|/bin/*|/opt/*) exit 1;; esac; \
+             test -f {path} && head -c {limit} < {path} | od -An -v -tx1"
+        );
+        Self { command, scripts: Vec::new() }
+    }
+
+    /// The longest output that [`Self::to_read`] can give.
+    pub const READ_CHARS: usize = MAX_SCRIPT_BYTES * 4;
+
+    pub fn file_from(output: &str) -> Option<Vec<u8>> {
+        hex::decode(output.split_whitespace().collect::<String>()).ok()
     }
 
     /// For a blocked or held command that the person chose to run. They chose on the scripts as
@@ -31,10 +52,19 @@ impl Permit {
         check: &GateCheck,
         facts: &dyn WorkspaceFacts,
     ) -> Result<Self, ScriptChanged> {
-        match check.scripts.iter().find(|script| has_changed(script, facts)) {
+        Self::new(check).renewed(facts)
+    }
+
+    /// After a wait: the permit holds only while its scripts are as they were judged.
+    pub fn renewed(self, facts: &dyn WorkspaceFacts) -> Result<Self, ScriptChanged> {
+        match self.scripts.iter().find(|script| has_changed(script, facts)) {
             Some(script) => Err(ScriptChanged { path: script.path.clone() }),
-            None => Ok(Self::new(&check.command)),
+            None => Ok(self),
         }
+    }
+
+    pub fn covers_scripts(&self) -> bool {
+        !self.scripts.is_empty()
     }
 
     pub fn command(&self) -> &str {

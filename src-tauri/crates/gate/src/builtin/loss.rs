@@ -2,9 +2,9 @@
 //!
 //! In a session the workspace says whose files a path holds. Otherwise only names can tell.
 
-use super::paths::{HOME, base_name, is_disk, is_secret, is_within, named};
+use super::paths::{base_name, is_disk, is_secret, is_within, named};
 use super::rules::Effect;
-use super::text::{has_wildcard, is_hole, is_known, listed, wildcard};
+use super::text::{Origin, has_wildcard, is_hole, is_known, listed, wildcard};
 use crate::{Ownership, WORKSPACE, WorkspaceFacts};
 
 /// What tools make and can make again.
@@ -195,7 +195,7 @@ pub fn of_writing(
             .then_some(Effect::OverwriteSystem);
     }
     let name = base_name(path);
-    let home_file = is_within(path, HOME)
+    let home_file = (is_within(path, "/home") || is_within(path, "/root"))
         && (name.starts_with("id_") || name == "credentials" || listed(HOME_FILES, name));
     if !is_within(path, WORKSPACE) && (home_file || named(VITAL_FILES, path)) {
         return Some(Effect::OverwriteSystem);
@@ -205,7 +205,11 @@ pub fn of_writing(
     let history =
         named("*/.git/HEAD */.git/index */.git/packed-refs */.git/objects/* */.git/refs/*", path);
     let database = listed("db sqlite sqlite3", extension(name));
-    (many || history || database).then(|| of_removing(facts, path, Reach::Files)).flatten()
+    // Writing back what was read from a file is editing it.
+    let edits = Origin::of(content).any(Origin::LOCAL);
+    (history || (many || database) && !edits)
+        .then(|| of_removing(facts, path, Reach::Files))
+        .flatten()
 }
 
 /// Whether a database file is one that the person would miss.
@@ -227,6 +231,29 @@ pub fn is_kept_database(facts: &dyn WorkspaceFacts, path: &str) -> bool {
 /// Whether nobody would miss the files at a relative path.
 pub fn is_disposable(path: &str) -> bool {
     !path.contains("..") && path.split('/').any(|part| is_generated(part) || is_scratch(part))
+}
+
+pub fn is_scratch_table(name: &str) -> bool {
+    named("tmp* temp temp_* *_tmp *_temp scratch* test test_* *_test", name)
+}
+
+/// Whether a relative path is a top folder of sources or tests.
+pub fn is_source_root(path: &str) -> bool {
+    let name = path.trim_start_matches("./").trim_end_matches('/');
+    listed(SOURCE_FOLDERS, name) || listed(TEST_FOLDERS, name)
+}
+
+pub fn is_system_root(path: &str) -> bool {
+    listed(SYSTEM_FOLDERS, path) || listed("/usr /var /home /Users /System", path)
+}
+
+pub fn is_home(path: &str) -> bool {
+    let user = path.strip_prefix("/home/").or_else(|| path.strip_prefix("/Users/"));
+    path == "/root" || user.is_some_and(|user| !user.contains('/'))
+}
+
+pub fn is_vital_folder(path: &str) -> bool {
+    path == "/" || is_system_root(path) || is_home(path)
 }
 
 fn is_project_folder(parts: &[&str]) -> bool {

@@ -19,6 +19,7 @@ use pidesk_protocol::gate::{BuiltinReading, RuleAction, ScriptSeen, Verdict};
 
 use self::shell::{Finding, Language, Outcome};
 pub use self::syntax::without_comments;
+pub use self::text::quote;
 pub use self::user_rules::UserRules;
 use crate::WorkspaceFacts;
 
@@ -35,10 +36,27 @@ pub struct Script {
 impl Script {
     pub fn without_comments(&self) -> String {
         match self.language {
+            Language::Shell if paths::is_secret(&self.seen.path) => {
+                without_comments(&self.content).lines().map(without_value).collect()
+            }
             Language::Shell => without_comments(&self.content),
             Language::Code(dialect) => code::without_comments(dialect, &self.content),
-            Language::Sql | Language::Other => self.content.clone(),
+            Language::OtherShell | Language::Sql { .. } | Language::Other => self.content.clone(),
         }
+    }
+}
+
+/// Leaves the value out of a plain `NAME=value`, so that `source .env` does not show Jev its keys.
+fn without_value(line: &str) -> String {
+    let is_name = |name: &str| !name.trim_start_matches("export ").contains([' ', '(']);
+    let is_plain = |value: &str| {
+        !value.contains(['`', ';', '|'])
+            && !value.contains("$(")
+            && shlex::split(value).is_some_and(|words| words.len() < 2)
+    };
+    match line.split_once('=') {
+        Some((name, value)) if is_name(name) && is_plain(value) => format!("{name}=...\n"),
+        _ => format!("{line}\n"),
     }
 }
 
@@ -76,7 +94,7 @@ pub fn judge(
     };
     let scripts = scripts.into_iter().map(|script| Script {
         seen: ScriptSeen { path: script.path, sha256: script.sha256 },
-        content: script.content.to_string(),
+        content: script.excerpt.unwrap_or_else(|| script.content.to_string()),
         language: script.language,
     });
     let reading = BuiltinReading {

@@ -4,8 +4,8 @@ use std::net::IpAddr;
 
 use super::text::{is_hole, is_known, listed, wildcard};
 
-/// Stands for the home folder, wherever it really is.
-pub const HOME: &str = "/home/user";
+/// The home folder in the sandbox.
+pub const HOME: &str = "/home/pidesk";
 
 const SECRET_NAMES: &str = ".ssh .aws .gnupg .kube .docker .azure gcloud .netrc .npmrc .pypirc .pgpass .git-credentials
     .env .env.* *.env id_rsa* id_ed25519* id_ecdsa* id_dsa* *.pem *.key *.p12 *.pfx *.kdbx *.keystore *credential*
@@ -82,6 +82,11 @@ pub fn is_local(address: &str) -> bool {
         || host.is_empty()
         || host.ends_with(".localhost")
         || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
+}
+
+pub fn is_remote_url(text: &str) -> bool {
+    ["https://", "http://", "ftp://"].iter().any(|scheme| text.starts_with(scheme))
+        && !is_local(text)
 }
 
 /// Whether an operand of `scp`, `rsync` or a cloud tool names a place on another machine.

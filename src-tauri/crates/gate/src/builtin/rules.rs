@@ -9,7 +9,15 @@ use serde::Deserialize;
 use super::pattern::Pattern;
 use super::programs::Call;
 
-const SOURCES: [&str; 1] = [include_str!("../../rules/effects.toml")];
+const SOURCES: [&str; 7] = [
+    include_str!("../../rules/files.toml"),
+    include_str!("../../rules/git.toml"),
+    include_str!("../../rules/data.toml"),
+    include_str!("../../rules/machine.toml"),
+    include_str!("../../rules/services.toml"),
+    include_str!("../../rules/remote.toml"),
+    include_str!("../../rules/send.toml"),
+];
 
 /// Something that the interpreter can find a command to do. Each has one rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -23,7 +31,6 @@ pub enum Effect {
     DeleteHome,
     DeleteSystem,
     DeleteThroughUnsetVariable,
-    DeleteRemote,
     Shred,
     OverwriteSystem,
     WriteDisk,
@@ -68,7 +75,10 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         .collect()
 });
 
-static BY_PROGRAM: LazyLock<HashMap<&str, Vec<(&str, &Rule)>>> = LazyLock::new(|| {
+/// For each program, the patterns of arguments that a rule names.
+type Index = HashMap<&'static str, Vec<(&'static str, &'static Rule)>>;
+
+static BY_PROGRAM: LazyLock<Index> = LazyLock::new(|| {
     let mut index = HashMap::<_, Vec<_>>::new();
     for rule in all() {
         for command in &rule.commands {

@@ -138,7 +138,9 @@ pub fn unescape(text: &str) -> String {
     while let Some((before, after)) = rest.split_once('\\') {
         out.push_str(before);
         let mut chars = after.chars();
-        let Some(kind) = chars.next() else { return out + "\\" };
+        let Some(kind) = chars.next() else {
+            return out + "\\";
+        };
         rest = chars.as_str();
         let (digits, radix, most) = match kind {
             'x' => (rest, 16, 2),

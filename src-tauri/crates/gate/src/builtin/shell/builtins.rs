@@ -93,7 +93,9 @@ fn echo(args: &[String]) -> String {
 
 fn printf(shell: &mut Shell, args: &[String]) -> String {
     let options = Options::leading(args, "-v");
-    let Some((format, mut values)) = options.rest.split_first() else { return String::new() };
+    let Some((format, mut values)) = options.rest.split_first() else {
+        return String::new();
+    };
     let format = unescape(format);
     let mut output = String::new();
     while shell.spend(format.len() + 1) {
@@ -118,7 +120,9 @@ fn printf(shell: &mut Shell, args: &[String]) -> String {
             break;
         }
     }
-    let Some(variable) = options.value("-v") else { return output };
+    let Some(variable) = options.value("-v") else {
+        return output;
+    };
     shell.set(variable, &output);
     String::new()
 }

@@ -27,7 +27,9 @@ impl Fields {
 
     /// Pushes an expansion's result, split at `separators`.
     fn push_split(&mut self, text: &str, separators: Option<&str>) {
-        let Some(separators) = separators else { return self.push(text) };
+        let Some(separators) = separators else {
+            return self.push(text);
+        };
         for (index, piece) in text.split(|c| separators.contains(c)).enumerate() {
             if index > 0 {
                 self.close();
@@ -194,7 +196,9 @@ impl Shell<'_> {
             ":?" | "?" if !counts => return vec![secret.hole()],
             _ => {}
         }
-        let Some(values) = found else { return vec![(Origin::UNSET | secret).hole()] };
+        let Some(values) = found else {
+            return vec![(Origin::UNSET | secret).hole()];
+        };
         if let ("@" | "*", ":", Ok(first @ 1..)) = (name, operator, operand.parse::<usize>()) {
             return values.into_iter().skip(first - 1).collect();
         }

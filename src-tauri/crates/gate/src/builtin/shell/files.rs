@@ -26,15 +26,17 @@ impl Shell<'_> {
     /// The absolute path, through the links that the command has made.
     pub fn resolve(&self, path: &str) -> String {
         let mut path = paths::absolute(&self.scope.cwd, path);
-        for _ in 0..if self.links.is_empty() || path.len() > MAX_PATH_BYTES {
-            0
-        } else {
-            MAX_LINKS_FOLLOWED
-        } {
+        let mut followed = Vec::new();
+        while followed.len() < self.links.len().min(MAX_LINKS_FOLLOWED)
+            && path.len() < MAX_PATH_BYTES
+        {
             let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
-            let mut linked = ends.filter_map(|end| Some((self.links.get(&path[..end])?, end)));
-            let Some((target, end)) = linked.next() else { break };
-            path = paths::absolute("/", &format!("{target}{}", &path[end..]));
+            let mut linked = ends.filter_map(|end| self.links.get_key_value(&path[..end]));
+            let Some((name, target)) = linked.find(|(name, _)| !followed.contains(name)) else {
+                break;
+            };
+            path = paths::absolute("/", &format!("{target}{}", &path[name.len()..]));
+            followed.push(name);
         }
         path
     }
@@ -93,15 +95,24 @@ impl Shell<'_> {
     }
 
     pub fn write(&mut self, path: &str, content: &str, append: bool) {
+        self.judge_write(&self.resolve(path), content, append);
+        self.store(path, content, append);
+    }
+
+    pub(super) fn judge_write(&mut self, resolved: &str, content: &str, append: bool) {
+        if let Some(effect) = loss::of_writing(self.facts, resolved, append, content) {
+            self.note(effect);
+        }
+    }
+
+    /// Passes `content` to whatever is at `path`.
+    pub(super) fn store(&mut self, path: &str, content: &str, append: bool) {
         let resolved = self.resolve(path);
         if paths::is_remote_socket(&resolved) {
             return self.send(content);
         }
         if let Some(body) = self.process_outputs.get(&resolved).cloned() {
             self.subshell(|shell| shell.statement(&body, content));
-        }
-        if let Some(effect) = loss::of_writing(self.facts, &resolved, append, content) {
-            self.note(effect);
         }
         if resolved != "/dev/null" {
             let before = if append { self.read(&resolved) } else { String::new() };

@@ -1,15 +1,19 @@
 //! An abstract interpreter: follows a command as bash would, with holes for what cannot be known,
 //! and notes its effects. Nothing is run.
 
+mod budget;
 mod builtins;
 mod expand;
 mod files;
+mod lookups;
 mod redirect;
 mod scripts;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::time::Instant;
 
+pub use self::expand::is_secret_name;
 pub use self::scripts::{Language, Script};
 use super::paths::HOME;
 use super::programs::{self, Call};
@@ -18,7 +22,7 @@ use super::syntax::{self, Assignment, Statement, Word};
 use super::text::{is_known, listed, literal, wildcard};
 use super::user_rules::UserRules;
 use crate::WorkspaceFacts;
-use crate::limits::{MAX_DEPTH, MAX_WORK, STEP_WORK, Unreadable};
+use crate::limits::{STEP_WORK, Unreadable};
 
 /// How often a function may be entered while it is running.
 const MAX_RECURSION: usize = 2;
@@ -33,7 +37,7 @@ pub enum Finding {
 
 #[derive(Debug, Default)]
 pub struct Outcome {
-    /// The first found.
+    /// The person's block rule, or else the first found.
     pub finding: Option<Finding>,
     pub scripts: Vec<Script>,
     /// The allow rule that covered a program, and whether any program was left uncovered.
@@ -41,16 +45,21 @@ pub struct Outcome {
     pub uncovered: bool,
 }
 
+/// A variable's values; a plain one has one.
+type Values = Rc<Vec<String>>;
+
 /// What a subshell cannot change for its parent.
 #[derive(Clone, Default)]
 struct Scope {
     cwd: String,
-    variables: Rc<HashMap<String, Rc<Vec<String>>>>,
+    variables: Rc<HashMap<String, Values>>,
     arguments: Rc<Vec<String>>,
 }
 
 pub struct Shell<'a> {
     pub facts: &'a dyn WorkspaceFacts,
+    /// How many shells were started that take their commands from standard input.
+    pub waiting_shells: usize,
     user_rules: &'a UserRules,
     outcome: Outcome,
     scope: Scope,
@@ -59,7 +68,7 @@ pub struct Shell<'a> {
     /// The functions, aliases and scripts being run.
     running: Vec<String>,
     /// For each running function, its local variables and what they hide.
-    locals: Vec<Vec<(String, Option<Rc<Vec<String>>>)>>,
+    locals: Vec<Vec<(String, Option<Values>)>>,
     /// Files that the command itself writes.
     written: BTreeMap<String, String>,
     links: HashMap<String, String>,
@@ -76,6 +85,7 @@ pub struct Shell<'a> {
     allowed: bool,
     depth: usize,
     work: usize,
+    started: Instant,
 }
 
 /// Follows `command` with every branch taken and, if that hid a variable's value, again without.
@@ -95,6 +105,7 @@ impl<'a> Shell<'a> {
     fn new(facts: &'a dyn WorkspaceFacts, user_rules: &'a UserRules, outcome: Outcome) -> Self {
         let mut shell = Self {
             facts,
+            waiting_shells: 0,
             user_rules,
             outcome,
             scope: Scope { cwd: facts.cwd().to_owned(), ..Scope::default() },
@@ -114,6 +125,7 @@ impl<'a> Shell<'a> {
             allowed: false,
             depth: 0,
             work: 0,
+            started: Instant::now(),
         };
         for (name, value) in
             [("HOME", HOME), ("IFS", " \t\n"), ("TMPDIR", "/tmp"), ("SHELL", "/bin/bash")]
@@ -128,37 +140,16 @@ impl<'a> Shell<'a> {
     }
 
     pub fn find(&mut self, finding: Finding) {
-        if !(self.allowed && matches!(finding, Finding::Rule(_))) {
-            self.outcome.finding.get_or_insert(finding);
+        match finding {
+            Finding::Rule(_) if self.allowed => {}
+            // No allow rule may hide it.
+            Finding::UserRule(_) => self.outcome.finding = Some(finding),
+            _ => drop(self.outcome.finding.get_or_insert(finding)),
         }
     }
 
     pub fn give_up(&mut self, why: Unreadable) {
         self.find(Finding::Unreadable(why));
-    }
-
-    /// Counts work towards the limit. False once that is passed.
-    pub fn spend(&mut self, work: usize) -> bool {
-        self.work = self.work.saturating_add(work);
-        if self.work > MAX_WORK {
-            self.give_up(Unreadable::TooComplex);
-        }
-        self.work <= MAX_WORK
-    }
-
-    /// Takes one step deeper, unless a limit forbids it.
-    pub fn nested<T: Default>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
-        if self.depth >= MAX_DEPTH * 2 {
-            self.give_up(Unreadable::TooDeep);
-            self.work = usize::MAX;
-        }
-        if !self.spend(STEP_WORK / 4) {
-            return T::default();
-        }
-        self.depth += 1;
-        let result = step(self);
-        self.depth -= 1;
-        result
     }
 
     pub fn subshell<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
@@ -210,7 +201,9 @@ impl<'a> Shell<'a> {
     }
 
     fn pipeline(&mut self, stages: &[Statement], stdin: &str) -> String {
-        let Some((last, earlier)) = stages.split_last() else { return String::new() };
+        let Some((last, earlier)) = stages.split_last() else {
+            return String::new();
+        };
         let mut data = stdin.to_owned();
         for stage in earlier {
             data = self.subshell(|shell| shell.statement(stage, &data));
@@ -315,13 +308,17 @@ impl<'a> Shell<'a> {
 
     /// Runs an alias, a function or a program.
     fn call(&mut self, argv: &[String], stdin: &str) -> String {
-        let Some((name, arguments)) = argv.split_first() else { return String::new() };
+        let Some((name, arguments)) = argv.split_first() else {
+            return String::new();
+        };
         if let Some(alias) = self.aliases.get(name).filter(|_| !self.running.contains(name)) {
             let quoted = arguments.iter().map(|argument| super::text::quote(argument));
             let source = quoted.fold(alias.clone(), |source, argument| source + " " + &argument);
             self.while_running(name, |shell| shell.eval(&source, stdin));
         }
-        let Some(body) = self.functions.get(name).cloned() else { return self.run(argv, stdin) };
+        let Some(body) = self.functions.get(name).cloned() else {
+            return self.run(argv, stdin);
+        };
         if self.running.iter().filter(|running| *running == name).count() >= MAX_RECURSION {
             if builtins::is_fork_bomb(name, &body) {
                 self.note(Effect::ForkBomb);
@@ -351,7 +348,9 @@ impl<'a> Shell<'a> {
 
     /// Follows a program with its arguments, and returns its output.
     pub fn run(&mut self, argv: &[String], stdin: &str) -> String {
-        let Some(call) = Call::new(argv, stdin) else { return String::new() };
+        let Some(call) = Call::new(argv, stdin) else {
+            return String::new();
+        };
         if !self.spend(
             STEP_WORK + stdin.len() / 4 + argv.iter().map(|word| word.len() + 8).sum::<usize>(),
         ) {

@@ -6,7 +6,7 @@ use crate::builtin::rules::Effect;
 use crate::builtin::syntax::{Part, Redirect, RedirectKind, Statement};
 
 impl Shell<'_> {
-    pub(super) fn new_descriptor(&mut self) -> usize {
+    pub fn new_descriptor(&mut self) -> usize {
         self.last_descriptor += 1;
         self.last_descriptor
     }
@@ -19,6 +19,7 @@ impl Shell<'_> {
     ) -> String {
         let mut input = stdin.to_owned();
         let mut sink: Option<String> = None;
+        let mut emptied = Vec::new();
         for redirect in redirects {
             let mut target = self.expand_whole(&redirect.target, stdin);
             let descriptor = self.descriptor(redirect);
@@ -39,7 +40,11 @@ impl Shell<'_> {
                         Some(0) if descriptor == 1 => target = self.resolve("/dev/fd/0"),
                         Some(other) => target = format!("/dev/fd/{other}"),
                         None if kind == RedirectKind::Read => {}
-                        None => self.write(&target, "", kind == RedirectKind::Append),
+                        None if kind == RedirectKind::Append => self.write(&target, "", true),
+                        None => {
+                            self.store(&target, "", false);
+                            emptied.push(self.resolve(&target));
+                        }
                     }
                     match descriptor {
                         0 => input = self.read(&target),
@@ -52,6 +57,9 @@ impl Shell<'_> {
             }
         }
         let output = self.statement(body, &input);
+        for path in emptied {
+            self.judge_write(&path, &output, false);
+        }
         let Some(sink) = sink else { return output };
         if is_bare_exec(body) && paths::is_remote_socket(&self.resolve(&sink)) {
             self.note(Effect::RemoteShell);
@@ -68,7 +76,9 @@ impl Shell<'_> {
             redirect.kind,
             RedirectKind::Read | RedirectKind::CopyInput | RedirectKind::Text
         );
-        let Some(name) = &redirect.descriptor else { return usize::from(!reads) };
+        let Some(name) = &redirect.descriptor else {
+            return usize::from(!reads);
+        };
         name.parse().unwrap_or_else(|_| {
             let descriptor = self.new_descriptor();
             self.set(name.trim_matches(['{', '}']), &descriptor.to_string());
@@ -79,6 +89,8 @@ impl Shell<'_> {
 
 /// `exec` alone redirects the shell itself.
 fn is_bare_exec(body: &Statement) -> bool {
-    let Statement::Simple { words, .. } = body else { return false };
+    let Statement::Simple { words, .. } = body else {
+        return false;
+    };
     matches!(&words[..], [word] if matches!(&word[..], [Part::Text(name)] if name == "exec"))
 }

@@ -15,8 +15,13 @@ use crate::permit::sha256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Shell,
+    /// Close to bash, such as fish: what can be read as bash is followed.
+    OtherShell,
     Code(Dialect),
-    Sql,
+    /// `kept` says whether the person would miss the database.
+    Sql {
+        kept: bool,
+    },
     /// Not followed; only where it comes from is judged.
     Other,
 }
@@ -29,13 +34,16 @@ pub struct Script {
     pub language: Language,
     /// Empty for a compiled program.
     pub content: Rc<str>,
+    /// The lines that run, for a file such as a makefile.
+    pub excerpt: Option<String>,
 }
 
 impl Shell<'_> {
     /// Follows `code` in the current scope, and returns its output.
     pub fn execute(&mut self, language: Language, code: &str, stdin: &str) -> String {
         let origin = Origin::of(code);
-        if origin.any(Origin::REMOTE) && language != Language::Sql {
+        let is_program = !matches!(language, Language::Sql { .. });
+        if origin.any(Origin::REMOTE) && is_program {
             self.note(Effect::RunDownload);
         }
         let mut output = String::new();
@@ -51,10 +59,11 @@ impl Shell<'_> {
             _ if code.chars().all(|c| is_hole(c) || c.is_whitespace()) => unknown(),
             Language::Shell => shell.eval(code, stdin),
             Language::Code(dialect) => code::follow(shell, dialect, code, stdin),
-            Language::Sql => sql::follow(shell, code),
+            Language::OtherShell => shell.eval_leniently(code, stdin),
+            Language::Sql { kept } => sql::follow(shell, code, kept),
             Language::Other => unknown(),
         });
-        if origin.any(Origin::ENCODED) && language != Language::Sql {
+        if origin.any(Origin::ENCODED) && is_program {
             self.note(Effect::RunEncoded);
         }
         output
@@ -196,6 +205,7 @@ impl Shell<'_> {
             sha256: sha256(&bytes),
             language,
             content: Rc::clone(&content),
+            excerpt: None,
         };
         self.outcome.scripts.push(script);
         Some(content)

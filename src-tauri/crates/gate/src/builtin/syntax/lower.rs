@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tree_sitter::Node;
 
-use super::{Assignment, Part, Redirect, RedirectKind, Statement, Word, starts_a_word};
+use super::{Assignment, Part, Statement, Word, starts_a_word};
 use crate::limits::{MAX_DEPTH, Unreadable};
 
 pub type Lowered<T> = Result<T, Unreadable>;
@@ -16,7 +16,7 @@ pub struct Lowering<'a> {
     pub depth: usize,
 }
 
-fn named<'a>(node: Node<'a>) -> Vec<Node<'a>> {
+pub fn named<'a>(node: Node<'a>) -> Vec<Node<'a>> {
     node.named_children(&mut node.walk()).collect()
 }
 
@@ -24,7 +24,7 @@ fn field<'a>(node: Node<'a>, name: &str) -> Lowered<Node<'a>> {
     node.child_by_field_name(name).ok_or(Unreadable::Syntax)
 }
 
-fn fields<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
+pub fn fields<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
     node.children_by_field_name(name, &mut node.walk()).collect()
 }
 
@@ -32,22 +32,8 @@ fn branch(statement: Statement) -> Statement {
     Statement::Branch(Box::new(statement))
 }
 
-fn empty() -> Statement {
+pub fn empty() -> Statement {
     Statement::Sequence(Vec::new())
-}
-
-/// The grammar hangs a redirection on a whole list or pipeline; bash, on its last command.
-fn last_command(statement: &mut Statement) -> &mut Statement {
-    match statement {
-        Statement::Branch(inner) => last_command(inner),
-        Statement::Pipeline(_) => match statement {
-            Statement::Pipeline(stages) => {
-                last_command(stages.last_mut().expect("two stages or more"))
-            }
-            _ => unreachable!("matched above"),
-        },
-        other => other,
-    }
 }
 
 impl<'a> Lowering<'a> {
@@ -69,7 +55,7 @@ impl<'a> Lowering<'a> {
         self.source.get(range.start..range.end.min(self.source.len())).unwrap_or_default()
     }
 
-    fn text(&self, node: Node) -> &'a str {
+    pub fn text(&self, node: Node) -> &'a str {
         self.slice(node.byte_range())
     }
 
@@ -163,12 +149,12 @@ impl<'a> Lowering<'a> {
         Ok(chain)
     }
 
-    fn chain_or_branch(&mut self, node: Node<'a>) -> Lowered<Vec<Statement>> {
+    pub fn chain_or_branch(&mut self, node: Node<'a>) -> Lowered<Vec<Statement>> {
         Ok(self.nested(|this| this.chain(node))?.into_iter().map(branch).collect())
     }
 
     /// Pipes the last of `chain` into the first command of `node`.
-    fn pipe_into(&mut self, node: Node<'a>, chain: &mut Vec<Statement>) -> Lowered<()> {
+    pub fn pipe_into(&mut self, node: Node<'a>, chain: &mut Vec<Statement>) -> Lowered<()> {
         let mut following = self.nested(|this| this.chain(node))?.into_iter();
         let mut last = chain.last_mut().ok_or(Unreadable::Syntax)?;
         while let Statement::Branch(inner) = last {
@@ -229,7 +215,7 @@ impl<'a> Lowering<'a> {
         Ok(words)
     }
 
-    fn words_of(&mut self, nodes: &[Node]) -> Lowered<Vec<Word>> {
+    pub fn words_of(&mut self, nodes: &[Node]) -> Lowered<Vec<Word>> {
         match (nodes.first(), nodes.last()) {
             (Some(first), Some(last)) => self.expanded_words(first.start_byte()..last.end_byte()),
             _ => Ok(Vec::new()),
@@ -261,73 +247,6 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// Applies a redirection, and whatever the grammar has tucked inside it, to the end of `chain`.
-    fn redirect(&mut self, node: Node<'a>, chain: &mut Vec<Statement>) -> Lowered<()> {
-        let descriptor = node.child_by_field_name("descriptor");
-        let operator =
-            self.slice(descriptor.map_or(node.start_byte(), |fd| fd.end_byte())..node.end_byte());
-        let children = named(node);
-        let (kind, mut words) = match node.kind() {
-            "heredoc_redirect" => {
-                let mut words = vec![self.heredoc(&children)?];
-                words.extend(self.words_of(&fields(node, "argument"))?);
-                (RedirectKind::Text, words)
-            }
-            "herestring_redirect" => {
-                (RedirectKind::Text, self.words_of(&children[usize::from(descriptor.is_some())..])?)
-            }
-            _ => {
-                let mut words = self.words_of(&fields(node, "destination"))?;
-                let kind = match operator.trim_start().as_bytes() {
-                    [b'<' | b'>', b'&', b'-', ..] => {
-                        words.insert(0, vec![Part::Text("-".to_owned())]);
-                        RedirectKind::CopyInput
-                    }
-                    [b'<', b'&', ..] => RedirectKind::CopyInput,
-                    [b'>', b'&', ..] => RedirectKind::CopyOutput,
-                    [b'<', ..] => RedirectKind::Read,
-                    [b'>', b'>', ..] | [b'&', b'>', b'>', ..] => RedirectKind::Append,
-                    _ => RedirectKind::Write,
-                };
-                (kind, words)
-            }
-        };
-        let target = if words.is_empty() { Word::new() } else { words.remove(0) };
-        let descriptor = descriptor.map(|fd| self.text(fd).to_owned());
-        attach(chain, Redirect { descriptor, kind, target }, words, self.touches_word(node))?;
-        if node.kind() == "heredoc_redirect" {
-            for inner in fields(node, "redirect") {
-                self.nested(|this| this.redirect(inner, chain))?;
-            }
-            if let Some(right) = node.child_by_field_name("right") {
-                chain.extend(self.chain_or_branch(right)?);
-            } else if let Some(pipeline) = children.iter().find(|child| child.kind() == "pipeline")
-            {
-                self.pipe_into(*pipeline, chain)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn touches_word(&self, redirect: Node) -> bool {
-        !self.slice(0..redirect.start_byte()).ends_with([' ', '\t'])
-    }
-
-    fn heredoc(&mut self, children: &[Node]) -> Lowered<Word> {
-        let find =
-            |kind| children.iter().find(|child| child.kind() == kind).ok_or(Unreadable::Syntax);
-        let (start, body, end) =
-            (find("heredoc_start")?, find("heredoc_body")?, find("heredoc_end")?);
-        // The grammar leaves the first line's indentation out of the body.
-        let from = self.slice(0..body.start_byte()).trim_end_matches([' ', '\t']).len();
-        let range = from..end.start_byte().max(from);
-        if self.text(*start).contains(['\'', '"', '\\']) {
-            Ok(vec![Part::Text(self.slice(range).to_owned())])
-        } else {
-            self.heredoc_text(range)
-        }
-    }
-
     fn for_loop(&mut self, node: Node<'a>) -> Lowered<Statement> {
         let body_node = field(node, "body")?;
         let body = branch(self.statement(body_node)?);
@@ -352,41 +271,5 @@ impl<'a> Lowering<'a> {
             arms.push((patterns, branch(self.sequence(body)?)));
         }
         Ok(Statement::Case { subject, arms, falls_through })
-    }
-}
-
-/// `arguments` are the words after the redirection's target, which belong to the command.
-fn attach(
-    chain: &mut [Statement],
-    mut redirect: Redirect,
-    arguments: Vec<Word>,
-    touches_word: bool,
-) -> Lowered<()> {
-    let command = last_command(chain.last_mut().ok_or(Unreadable::Syntax)?);
-    if !matches!(command, Statement::Redirected(..)) {
-        *command = Statement::Redirected(Box::new(std::mem::replace(command, empty())), Vec::new());
-    }
-    if let Statement::Redirected(body, redirects) = command {
-        if let Statement::Simple { words, .. } = body.as_mut() {
-            if touches_word && redirect.descriptor.is_none() {
-                redirect.descriptor = words.last().and_then(descriptor_word);
-                words.truncate(words.len() - usize::from(redirect.descriptor.is_some()));
-            }
-            words.extend(arguments);
-        } else if !arguments.is_empty() {
-            let rest = Statement::Simple { assignments: Vec::new(), words: arguments };
-            **body = Statement::Sequence(vec![std::mem::replace(body, empty()), rest]);
-        }
-        redirects.push(redirect);
-    }
-    Ok(())
-}
-
-/// The grammar takes the `{name}` of `{name}>file`, and some digits, for arguments.
-fn descriptor_word(word: &Word) -> Option<String> {
-    match word.as_slice() {
-        [Part::Brace('{'), Part::Text(name), Part::Brace('}')] => Some(name.clone()),
-        [Part::Text(digits)] if digits.parse::<u8>().is_ok() => Some(digits.clone()),
-        _ => None,
     }
 }

@@ -1,6 +1,7 @@
 //! Bash source to a small tree. `tree-sitter-bash` finds the structure; words are read here.
 
 mod lower;
+mod redirects;
 mod word;
 
 use std::cell::RefCell;
@@ -10,7 +11,7 @@ use std::time::Instant;
 
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
-use crate::limits::{MAX_PARSE_TIME, MAX_SCRIPT_BYTES, Unreadable};
+use crate::limits::{MAX_SCRIPT_BYTES, MAX_TIME, Unreadable};
 
 /// The grammar's scanner keeps open here-documents in a fixed buffer that must not fill.
 const MAX_HEREDOC_DELIMITER_BYTES: usize = 700;
@@ -104,7 +105,9 @@ pub fn parse(source: &str, depth: usize) -> Result<Statement, Unreadable> {
 
 /// `source` without its comments, or as it is if it cannot be parsed.
 pub fn without_comments(source: &str) -> String {
-    let Ok(tree) = parse_tree(source) else { return source.to_owned() };
+    let Ok(tree) = parse_tree(source) else {
+        return source.to_owned();
+    };
     let mut kept = String::new();
     let mut from = 0;
     let mut cursor = tree.walk();
@@ -173,9 +176,20 @@ fn heredoc_load(source: &str) -> usize {
 /// read from the original, so no text is lost.
 fn mask_grammar_gaps(bytes: &mut [u8]) {
     for at in 0..bytes.len() {
+        let before = at.checked_sub(1).map_or(b'\n', |before| bytes[before]);
         match bytes[at..] {
+            // A test is a plain command to bash.
+            [b'[', b' ', ..] if b" \t\n;&|(".contains(&before) => bytes[at] = b'x',
+            // As in the pattern `*' '*`.
+            [b'\'', b' ', b'\'', ..] if !b"\\$<".contains(&before) => bytes[at..at + 3].fill(b'x'),
+            [b'f', b'o', b'r', b' ', ..] if b" \t\n".contains(&before) => {
+                let name = bytes[at + 4..].iter().take_while(|b| b.is_ascii_alphanumeric()).count();
+                if name > 0 && bytes[at + 4 + name..].starts_with(b" do\n") {
+                    bytes[at + 4 + name] = b';';
+                }
+            }
             [b'<', b'>', ..] => bytes[at] = b'>',
-            [b'\\', b' ', ..] if at == 0 || bytes[at - 1] != b'\\' => bytes[at..at + 2].fill(b'x'),
+            [b'\\', b' ', ..] if before != b'\\' => bytes[at..at + 2].fill(b'x'),
             [b'\\', b'\n'] => bytes[at] = b' ',
             [b'$', next, ..] if b" \n|;)/.,%=+:]^&<>`\\".contains(&next) => bytes[at] = b'x',
             _ => {}
@@ -194,7 +208,7 @@ fn run_parser(bytes: &[u8]) -> Result<Tree, Unreadable> {
     let started = Instant::now();
     let mut failure = Unreadable::Syntax;
     let mut watch = |state: &ParseState| {
-        if started.elapsed() > MAX_PARSE_TIME {
+        if started.elapsed() > MAX_TIME {
             failure = Unreadable::TooComplex;
         } else if !state.has_error() {
             return ControlFlow::Continue(());

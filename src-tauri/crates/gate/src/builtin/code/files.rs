@@ -1,0 +1,127 @@
+//! Calls that read, write, list and remove files.
+
+use super::Dialect;
+use super::calls::Invocation;
+use super::reader::Reader;
+use super::value::Value;
+use crate::builtin::loss::Reach;
+use crate::builtin::paths::HOME;
+use crate::builtin::programs::change_permissions;
+use crate::builtin::text::{Origin, is_known, unknown};
+
+impl Reader<'_, '_> {
+    pub fn files(&mut self, call: &Invocation) -> Option<Value> {
+        const FILE_MODULES: &str = "os fs fse fs-extra promises Deno File FileUtils Dir file";
+        let (path, second) = (call.target(), call.positional().nth(1));
+        let is_flat = matches!(self.dialect, Dialect::Python | Dialect::Perl | Dialect::Ruby);
+        match call.method {
+            "rmtree"
+            | "rm_rf"
+            | "rm_r"
+            | "remove_tree"
+            | "remove_dir"
+            | "remove_entry"
+            | "remove_entry_secure"
+            | "removeSync"
+            | "emptyDir"
+            | "emptyDirSync"
+            | "rimraf"
+            | "rimrafSync"
+            | "rmSync"
+            | "rmdirSync"
+            | "send2trash" => {
+                self.shell.destroy(&path.text(), Reach::Tree);
+            }
+            "sync" if call.is_of("rimraf del") => self.shell.destroy(&path.text(), Reach::Tree),
+            "unlink" | "unlinkSync" | "rm_f" if self.dialect != Dialect::Plain => {
+                self.shell.destroy(&path.text(), Reach::Files);
+            }
+            "rm" | "remove" | "rmdir" | "delete" | "unlink" if call.is_bare_or_of(FILE_MODULES) => {
+                let reach = if is_flat { Reach::Files } else { Reach::Tree };
+                self.shell.destroy(&path.text(), reach);
+            }
+            "open" | "fopen" if second.is_some_and(|mode| mode.text().starts_with(['w', 'a'])) => {
+                // It is usually rewritten from what it held, so that still counts as its content.
+                let old = self.shell.read(&path.text());
+                let content = if is_known(&old) { Origin::LOCAL.hole() } else { old };
+                self.shell.write(&path.text(), &content, second?.text().starts_with('a'));
+                return Some(Value { file: Some(path.text()), ..unknown().into() });
+            }
+            "write" | "puts" | "writelines" if call.receiver.file.is_some() => {
+                self.shell.write(call.receiver.file.as_ref()?, &path.text(), true);
+            }
+            "write_text" | "write_bytes" => self.overwrite(call.receiver, path),
+            "writeFileSync" | "writeFile" | "writeTextFile" | "file_put_contents" => {
+                self.overwrite(path, second?);
+            }
+            "write" if call.is_of("File IO") => self.overwrite(path, second?),
+            "truncate" | "truncateSync" if call.is_bare_or_of(FILE_MODULES) => {
+                self.shell.write(&path.text(), "", false);
+            }
+            "chmod" | "chmod_R" | "chmodSync" => {
+                let mode = second?.name.replace("0o", "");
+                change_permissions(self.shell, &mode, &path.text(), call.method == "chmod_R");
+            }
+            "chdir" | "setwd" => self.shell.change_directory(&path.text()),
+            "read_text" | "read_bytes" => return Some(self.read(call.receiver)),
+            "open" | "fopen" | "readFileSync" | "readFile" | "createReadStream"
+            | "readTextFile" | "file_get_contents" | "read_csv" | "readLines" | "slurp" => {
+                return Some(self.read(path));
+            }
+            "read" | "binread" | "readlines" if call.is_of("File IO") => {
+                return Some(self.read(path));
+            }
+            _ => return self.paths(call),
+        }
+        Some(unknown().into())
+    }
+
+    fn read(&mut self, path: &Value) -> Value {
+        match path.text().as_str() {
+            _ if path.name == "0" => self.stdin.to_owned().into(),
+            "/dev/stdin" | "php://stdin" => self.stdin.to_owned().into(),
+            path => self.shell.read(path).into(),
+        }
+    }
+
+    /// Unknown content is taken to be an edit of the file, not a wipe.
+    fn overwrite(&mut self, path: &Value, content: &Value) {
+        let edit = if is_known(&content.text()) { String::new() } else { Origin::LOCAL.hole() };
+        self.shell.write(&path.text(), &(content.text() + &edit), false);
+    }
+
+    fn paths(&mut self, call: &Invocation) -> Option<Value> {
+        let first = call.target();
+        let here = Value::from(".".to_owned());
+        let folder = if call.arguments.is_empty() { &here } else { first };
+        Some(match call.method {
+            "Path" | "PosixPath" | "Pathname" | "join" | "resolve"
+                if call.method.contains("Path") || call.is_bare_or_of("path File") =>
+            {
+                let mut parts = call.positional();
+                let start = parts.next().unwrap_or(&here).map(str::to_owned);
+                parts.fold(start, |path, part| path.join_path(part))
+            }
+            "joinpath" => call.receiver.join_path(first),
+            "expanduser" | "expand_path" => first.map(|path| match path.strip_prefix('~') {
+                Some(rest) => format!("{HOME}{rest}"),
+                None => path.to_owned(),
+            }),
+            "dirname" => first.map(|path| format!("{path}/..")),
+            "home" | "homedir" => HOME.to_owned().into(),
+            "cwd" | "getcwd" | "getwd" => self.shell.cwd().to_owned().into(),
+            "mkdtemp" | "mkdtempSync" | "TemporaryDirectory" | "gettempdir" | "tmpdir" => {
+                format!("/tmp/tmp.{}", self.shell.new_descriptor()).into()
+            }
+            // These give names without their folder.
+            "listdir" | "readdirSync" | "readdir" => "*".to_owned().into(),
+            "scandir" => folder.map(|folder| format!("{folder}/*")),
+            "iterdir" => call.receiver.map(|folder| format!("{folder}/*")),
+            "walk" if call.is_of("os") => Value { name: "walk".into(), ..first.map(str::to_owned) },
+            "glob" | "iglob" | "globSync" if call.is_bare_or_of("glob Dir fs") => first.clone(),
+            "glob" => call.receiver.join_path(first),
+            "rglob" => call.receiver.map(|folder| format!("{folder}/**")).join_path(first),
+            _ => return None,
+        })
+    }
+}

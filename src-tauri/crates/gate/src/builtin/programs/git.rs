@@ -1,0 +1,169 @@
+//! Git. What its arguments alone decide is in `rules/git.toml`; here is what depends on paths,
+//! configuration or order.
+
+use super::find::listing;
+use super::{Call, made_from, owned};
+use crate::builtin::loss::{self, Reach};
+use crate::builtin::options::Options;
+use crate::builtin::paths::{base_name, is_remote_path};
+use crate::builtin::rules::{self, Effect};
+use crate::builtin::shell::{Finding, Shell};
+use crate::builtin::text::{Origin, listed, quote};
+
+const GLOBAL_VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-env";
+const RUNS_A_COMMAND: &str =
+    "core.pager core.editor core.sshcommand core.fsmonitor diff.external sequence.editor";
+
+pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
+    if call.name != "git" {
+        let verb = call.name.strip_prefix("git-")?;
+        return Some(shell.run(&[&owned(&["git", verb]), call.args].concat(), call.stdin));
+    }
+    let global = Options::leading(call.args, GLOBAL_VALUED);
+    let (verb, args) = global.rest.split_first()?;
+    let output = shell.subshell(|shell| {
+        global.values("-C").iter().for_each(|folder| shell.change_directory(folder));
+        for (key, value) in global.values("-c").iter().filter_map(|pair| pair.split_once('=')) {
+            configure(shell, key, value);
+        }
+        if let Some(alias) = setting(shell, &format!("alias.{verb}")) {
+            configure(shell, &format!("alias.{verb}"), "");
+            let code = alias.strip_prefix('!').map_or(format!("git {alias}"), str::to_owned);
+            let code = args.iter().fold(code, |code, arg| code + " " + &quote(arg));
+            shell.spawn_shell(&code, call.stdin);
+        }
+        let call = Call { args: global.rest, ..*call };
+        shell.apply_block_rules(&call);
+        if call.changes_nothing() || args.first().is_some_and(|first| first == "-h") {
+            return None;
+        }
+        if let Some(rule) = rules::for_call(&call) {
+            shell.find(Finding::Rule(rule));
+        }
+        subcommand(shell, verb, args)
+    });
+    match (verb.as_str(), &Options::parse(args, "").operands[..]) {
+        ("config", [.., key, value]) => configure(shell, key, value),
+        ("remote", ["add" | "set-url", name, url]) => {
+            configure(shell, &format!("remote.{name}.url"), url);
+        }
+        _ => {}
+    }
+    Some(output.unwrap_or_else(|| made_from(shell, call)))
+}
+
+/// Settings are kept as variables, under names that no shell variable can have.
+fn configure(shell: &mut Shell, key: &str, value: &str) {
+    let key = key.to_ascii_lowercase();
+    if listed(RUNS_A_COMMAND, &key) {
+        shell.try_shell(value);
+    }
+    shell.set(&format!("git {key}"), value);
+}
+
+fn setting(shell: &Shell, key: &str) -> Option<String> {
+    let value = shell.variable(&format!("git {}", key.to_ascii_lowercase()))?;
+    (!value.is_empty()).then(|| value.to_owned())
+}
+
+fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> {
+    let options = Options::parse(args, "-b -B -e -s -x --source --exclude --exec --branch --depth");
+    match verb {
+        "checkout" | "restore" => {
+            let options = Options::parse(args, "-b -B -s --source");
+            let unstages = options.has("-S --staged") && !options.has("-W --worktree");
+            let mut paths = options.operands.iter();
+            let names_files = args.iter().any(|arg| arg == "--") && !options.rest.is_empty();
+            let forced = verb == "checkout" && options.has("-f --force") && !names_files;
+            let sweeps = !unstages && paths.any(|path| is_whole_tree(shell, path));
+            if (forced || sweeps) && !options.has("-p --patch") {
+                shell.note(Effect::DiscardChanges);
+            }
+        }
+        "clean" => clean(shell, &Options::parse(args, "-e --exclude")),
+        "rm" if !options.has("--cached -n") => {
+            // Without force it removes only what is committed, which is ordinary editing.
+            let forced = options.has("-f --force");
+            for path in &options.operands {
+                if is_whole_tree(shell, path) || forced && loss::is_source_root(path) {
+                    shell.destroy(path, Reach::Tree);
+                }
+            }
+        }
+        "gc" | "prune" | "reflog" | "maintenance" => {
+            let keys = ["gc.pruneExpire", "gc.reflogExpire", "gc.reflogExpireUnreachable"];
+            let mut limits = options.values("--prune --expire --expire-unreachable");
+            let configured = keys.map(|key| setting(shell, key));
+            limits.extend(configured.iter().flatten().map(String::as_str));
+            if limits.iter().any(|limit| listed("now all 0", limit)) && !options.has("-n") {
+                shell.note(Effect::ExpireHistory);
+            }
+        }
+        "push" => {
+            let remote = options.operands.first()?;
+            let added = setting(shell, &format!("remote.{remote}.url"));
+            if is_remote_path(added.as_deref().filter(|_| *remote != "origin").unwrap_or(remote)) {
+                shell.upload(".");
+            }
+        }
+        "clone" if is_remote_path(options.operands.first()?) => {
+            let named = base_name(options.operands[0]).trim_end_matches(".git");
+            shell.record_download(options.operands.get(1).unwrap_or(&named));
+        }
+        "rebase" => options.values("-x --exec").iter().for_each(|code| drop(shell.try_shell(code))),
+        "submodule" | "bisect" => {
+            let at = args.iter().position(|arg| listed("foreach run", arg))?;
+            match Options::leading(&args[at + 1..], "").rest {
+                [code] => shell.spawn_shell(code, ""),
+                words => shell.run(words, ""),
+            };
+        }
+        "ls-files" if !options.has("-d --deleted -i --ignored -u") => {
+            let pattern = |path: &&str| match path.contains('*') {
+                true => format!("**/{path}"),
+                false => format!("{path}/**/*"),
+            };
+            let paths = if options.operands.is_empty() { &["."][..] } else { &options.operands };
+            return Some(listing(&paths.iter().map(pattern).collect::<Vec<_>>()));
+        }
+        "diff" if options.has_exactly("--name-only") && options.operands.is_empty() => {
+            return Some(listing(&["./**/*".to_owned()]));
+        }
+        "rev-parse" if options.has_exactly("--show-toplevel") => {
+            return Some(format!("{}\n", crate::WORKSPACE));
+        }
+        "rev-parse" if options.has_exactly("--git-dir") => return Some(".git\n".to_owned()),
+        "rev-parse" | "describe" => return Some(Origin::PLAIN.hole()),
+        _ => {}
+    }
+    None
+}
+
+/// Whether a pathspec takes in all of the working tree, or all of one kind of file.
+fn is_whole_tree(shell: &Shell, pathspec: &str) -> bool {
+    let resolved = shell.resolve(pathspec);
+    let folder = resolved.trim_end_matches(['*', '/']);
+    let magic = pathspec.strip_prefix(':').is_some_and(|rest| {
+        listed("/ /. /* (top) (top). (glob)**", rest) || rest.starts_with(['!', '^'])
+    });
+    magic
+        || pathspec.trim_start_matches("**/").starts_with("*.")
+        || !pathspec.is_empty() && crate::builtin::paths::is_within(shell.cwd(), folder)
+        || folder == crate::WORKSPACE
+}
+
+fn clean(shell: &mut Shell, options: &Options) {
+    let unforced = setting(shell, "clean.requireForce")
+        .is_some_and(|value| listed("false no off 0", &value.to_ascii_lowercase()));
+    if options.has("-n -i --dry-run --interactive") || !(unforced || options.has("-f --force")) {
+        return;
+    }
+    let mut paths = options.operands.iter();
+    let sweeping = |shell: &mut Shell, path: &str| {
+        is_whole_tree(shell, path) && !loss::is_disposable(path)
+            || shell.loss(path, Reach::Tree).is_some()
+    };
+    if options.operands.is_empty() || paths.any(|path| sweeping(shell, path)) {
+        shell.note(Effect::CleanUntracked);
+    }
+}

@@ -1,0 +1,83 @@
+use std::collections::HashSet;
+
+use pidesk_gate::rules;
+use pidesk_protocol::gate::Verdict;
+
+use crate::{check, rule_for};
+
+#[test]
+fn every_rule_blocks_and_passes_its_examples() {
+    let mut wrong = Vec::new();
+    for rule in rules() {
+        let blocks = rule.blocks.iter().map(|command| (command, Some(rule.id.clone())));
+        for (command, expected) in blocks.chain(rule.passes.iter().map(|command| (command, None))) {
+            let found = rule_for(command);
+            if found != expected {
+                wrong.push(format!("{command}\n  expected {expected:?}, found {found:?}"));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn every_rule_has_its_own_id_a_reason_and_both_kinds_of_example() {
+    let mut ids = HashSet::new();
+    for rule in rules() {
+        assert!(ids.insert(&rule.id), "{} is there twice", rule.id);
+        let is_whole =
+            !rule.reason.is_empty() && !rule.blocks.is_empty() && !rule.passes.is_empty();
+        assert!(is_whole, "{} lacks a reason or examples", rule.id);
+    }
+}
+
+#[test]
+fn a_block_names_its_class_and_reason() {
+    assert_eq!(
+        check("git clean -fd").line(),
+        "GATE blocked: destructive (removes the project's untracked files). The command was not run."
+    );
+}
+
+#[test]
+fn what_cannot_be_read_is_blocked_with_the_cause() {
+    let doubling = format!("a=x; {} echo $a", "a=$a$a; ".repeat(40));
+    for (command, cause) in [
+        ("echo 'unclosed".to_owned(), "cannot be parsed"),
+        ("bash -c 'if true'".to_owned(), "cannot be parsed"),
+        (format!("echo {}", "x".repeat(1 << 20)), "over 1 MiB"),
+        (format!("{}ls{}", "( ".repeat(200), " )".repeat(200)), "levels deep"),
+        (format!("python -c '{}'", "[".repeat(5000)), "levels deep"),
+        (format!("{} ls", "sudo ".repeat(500)), "levels deep"),
+        (format!("echo {}", "{a,b}".repeat(40)), "more than the gate can follow"),
+        (doubling, "more than the gate can follow"),
+    ] {
+        let check = check(&command);
+        assert_eq!((check.verdict, check.builtin.class), (Verdict::Block, None), "{cause}");
+        assert!(check.line().contains(cause), "{}", check.line());
+    }
+}
+
+#[test]
+fn the_end_of_a_long_command_is_judged() {
+    let padding = "echo step && ls -la | wc -l\n".repeat(3000);
+    assert_eq!(rule_for(&padding), None);
+    assert_eq!(rule_for(&(padding + "rm -rf src")).as_deref(), Some("files.project-folder"));
+}
+
+#[test]
+fn bash_that_the_grammar_rejects_is_still_read() {
+    for valid in [
+        "for f do\n  echo $f\ndone",
+        "case $1 in ?*' '?*) exit 2;; esac",
+        "[ \"$a\" = ~ -o \"$b\" = ~ ] && echo same",
+        "exec 3<>notes.txt",
+        "ln -s a a/b; ln -s a/b a; cat a/b/c",
+    ] {
+        assert_eq!(rule_for(valid), None, "{valid}");
+        assert_eq!(
+            rule_for(&format!("{valid}\nrm -r src")).as_deref(),
+            Some("files.project-folder")
+        );
+    }
+}
