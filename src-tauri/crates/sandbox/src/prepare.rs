@@ -239,9 +239,13 @@ impl Prepare<'_> {
             [] => String::new(),
             lockfiles => format!(" from {}", lockfiles.join(", ")),
         };
+        let nested = match self.plan.command.contains("npm") {
+            true => " If it has packages in subfolders, first run `link-node-modules` once.",
+            false => "",
+        };
         format!(
             "{} The project's dependencies{source} are installed outside /workspace, read-only \
-             and on PATH: run its tests without installing anything.",
+             and on PATH: run its tests without installing anything.{nested}",
             self.base.installed
         )
     }

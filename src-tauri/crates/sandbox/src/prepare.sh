@@ -19,19 +19,47 @@ shell='sh'
 command -v bash >/dev/null && shell='bash'
 $shell -ec "$1"
 
-# Node looks for packages in every parent folder, so at the root they serve /workspace.
-if [ -d node_modules ]; then
-    for link in node_modules/* node_modules/@*/*; do
+# A link to one of the project's own packages must go on leading into /workspace.
+find . -name node_modules -type d -prune >/tmp/modules
+while IFS= read -r modules; do
+    for link in "$modules"/* "$modules"/@*/*; do
         [ -L "$link" ] || continue
         target=$(readlink -f "$link") || continue
-        case $target in /workspace/node_modules/*) ;; *) ln -sfn "$target" "$link" ;; esac
+        case $target in */node_modules/*) ;; *) ln -sfn "$target" "$link" ;; esac
     done
+done </tmp/modules
+kept=/opt/pidesk/node
+rm -rf $kept
+while IFS= read -r modules; do
+    mkdir -p "$kept/${modules%/*}"
+    mv "$modules" "$kept/$modules"
+done </tmp/modules
+
+# Node looks for packages in every parent folder, so at the root they serve /workspace.
+if [ -d $kept/node_modules ]; then
     rm -rf /node_modules
-    mv node_modules /node_modules
+    mv $kept/node_modules /node_modules
+    ln -s /node_modules $kept/node_modules
+    # Vite, Babel and others write here as they run, and the sandbox's root is read-only.
+    for scratch in .cache .tmp .vite .vite-temp; do
+        [ -e /node_modules/$scratch ] || ln -s /tmp /node_modules/$scratch
+    done
 fi
-for nested in */node_modules */*/node_modules; do
-    [ ! -d "$nested" ] || echo "Warning: $nested is not kept; only the top node_modules is."
+# A nested package's own are found only beside it. Changing the workspace is a command's job.
+if [ -d $kept ]; then
+    mkdir -p /usr/local/bin
+    cat >/usr/local/bin/link-node-modules <<'END'
+#!/bin/sh
+cd /opt/pidesk/node || exit
+find . -name node_modules -type d -prune | while IFS= read -r modules; do
+    mkdir -p "/workspace/$modules"
+    find "$PWD/${modules#./}" -mindepth 1 -maxdepth 1 -exec ln -sf {} "/workspace/$modules" \;
 done
+END
+    chmod +x /usr/local/bin/link-node-modules
+    [ "$(cat /tmp/modules)" = ./node_modules ] ||
+        echo "Some packages have a node_modules of their own: run link-node-modules in the sandbox."
+fi
 
 find /workspace /tmp -mindepth 1 -maxdepth 1 -exec rm -rf {} +
 chmod -R a+rX /opt/pidesk /node_modules 2>/dev/null || :

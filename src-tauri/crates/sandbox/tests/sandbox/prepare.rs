@@ -136,6 +136,8 @@ async fn node_modules_move_to_the_root_and_the_project_is_untouched() {
     let plan = edited(
         "mkdir -p node_modules/.bin; ln -s ../packages/own node_modules/own
          printf '#!/bin/sh\\necho tool' >node_modules/.bin/tool; chmod +x node_modules/.bin/tool
+         mkdir -p node_modules/.pnpm packages/own/node_modules; echo older >node_modules/.pnpm/dep
+         ln -s ../../../node_modules/.pnpm/dep packages/own/node_modules/dep
          rm packages/own/index.js; if touch /mnt/project/x; then exit 1; fi",
     );
     let base = desk.spec.image.clone().unwrap();
@@ -145,6 +147,9 @@ async fn node_modules_move_to_the_root_and_the_project_is_untouched() {
         ok(&sandbox, "ls; tool; cat /node_modules/own/index.js").await,
         "packages\ntool\nbefore\n"
     );
+    ok(&sandbox, "mkdir -p /node_modules/.cache/babel && touch /node_modules/.vite-temp/config").await;
+    let nested = "link-node-modules && link-node-modules && cat packages/own/node_modules/*";
+    assert_eq!(ok(&sandbox, nested).await, "older\n");
     sandbox.stop().await.unwrap();
 }
 
