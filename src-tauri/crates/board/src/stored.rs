@@ -115,6 +115,7 @@ pub fn unscored(store: &Store, board: &Board, model: &str) -> Result<Vec<Unscore
 
 /// Gives a fork the board, and every answer that was paid for.
 pub fn copy(from: &Store, to: &mut Commit) -> Result<()> {
+    let head = to.head()?.seq;
     from.db().read(|db| {
         for table in ["boards", "board_cards", "board_runs", "board_scores"] {
             let mut select = db.prepare(&format!("SELECT * FROM {table}"))?;
@@ -127,6 +128,8 @@ pub fn copy(from: &Store, to: &mut Commit) -> Result<()> {
                 insert.execute(params_from_iter(values.collect::<rusqlite::Result<Vec<_>>>()?))?;
             }
         }
+        // A fork from before an import has fewer entries than the import's place.
+        to.db().execute("UPDATE boards SET added_after = min(added_after, ?1)", [head])?;
         Ok(())
     })
 }

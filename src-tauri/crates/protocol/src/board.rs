@@ -272,10 +272,12 @@ pub struct RunEstimate {
 
 impl fmt::Display for RunEstimate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Rounded up, so that a small run does not look free.
+        let cost = (self.cost_usd * 1e4).ceil() / 1e4;
         match self.calls {
-            0 => f.write_str("Every card has its answers"),
-            1 => write!(f, "1 card to score, about ${:.4}", self.cost_usd),
-            calls => write!(f, "{calls} cards to score, about ${:.4}", self.cost_usd),
+            0 => f.write_str("Nothing new to send to Jev"),
+            1 => write!(f, "1 card to score, about ${cost:.4}"),
+            calls => write!(f, "{calls} cards to score, about ${cost:.4}"),
         }
     }
 }

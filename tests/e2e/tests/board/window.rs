@@ -66,7 +66,7 @@ fn the_sample_is_scored_by_itself_and_the_answer_cites_its_cards() {
     window.inspect("board-scored");
 
     assert_eq!(window.texts(".answer [data-card]"), ["#18", "card 1"]);
-    window.press("#18");
+    window.click(".answer [data-card='18']");
     window.wait_for_text("dialog", "Rookhaven Logistics");
     assert_contains(&window.text("dialog .bars"), "60%");
     window.inspect("board-card");

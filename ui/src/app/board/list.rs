@@ -51,7 +51,7 @@ pub fn list(board: Memo<Option<Board>>) -> AnyView {
     });
     view! {
         <div class="board-tools">
-            <input type="search" aria-label="Filter" placeholder="Filter: text, or amount > 5000" title=FILTER_HELP spellcheck="false" bind:value=typed />
+            <input type="search" aria-label="Filter" placeholder="Text, or a > 5" title=FILTER_HELP spellcheck="false" bind:value=typed />
             <select aria-label="Sort by" title="Sort by" on:change=choose>
                 {live(move || all(columns.get().into_iter().map(option)))}
             </select>
@@ -111,7 +111,7 @@ fn row(board: Memo<Option<Board>>, card: &Card, sorted_by: Option<String>) -> An
     };
     view! {
         <button type="button" class="quiet card-row" on:click=open>
-            {span("number", format!("#{number}"))} <strong>{title}</strong> {maybe(beside)}
+            {span("card-number", format!("#{number}"))} <strong>{title}</strong> {maybe(beside)}
             <span class="card-readings">{readings}</span>
         </button>
     }

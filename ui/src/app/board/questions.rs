@@ -129,6 +129,7 @@ pub fn questions(saved: &Questions) -> AnyView {
             call(SaveQuestions { session: state.session()?, questions }).await?;
             state.board_changed.notify();
             state.close_dialog();
+            state.confirm("Questions saved");
             Ok(())
         });
     };

@@ -22,6 +22,7 @@ pub(super) fn schema() -> Value {
             "type": {"type": "string", "enum": ["noul", "choice", "score"]},
             "instructions": {"type": "string", "description": "The question"},
             "criteria": {
+                "anyOf": [{"type": "object"}, {"type": "array", "items": {"type": "string"}}],
                 "description": "choice: {\"option\": \"what it means\", ...}. score: 2 to 10 levels, \
                     [\"lowest\", ..., \"highest\"]. noul, optional: {\"true\": \"...\", \"false\": \"...\"}",
             },
@@ -31,7 +32,10 @@ pub(super) fn schema() -> Value {
     json!({
         "type": "object",
         "properties": {
-            "state": {"description": "The facts to judge: text, an object or an array"},
+            "state": {
+                "anyOf": [{"type": "string"}, {"type": "object"}],
+                "description": "The facts to judge",
+            },
             "questions": {
                 "type": "object",
                 "description": "Each question under a short name",
