@@ -26,6 +26,12 @@ impl Name<'_> {
     }
 }
 
+/// Whether a long option is one of `valued`, or is short for exactly one.
+fn takes_value(valued: &str, option: &str) -> bool {
+    let longer = valued.split_ascii_whitespace().filter(|name| name.starts_with(option));
+    listed(valued, option) || option.len() > "--abcde".len() && longer.count() == 1
+}
+
 impl<'a> Options<'a> {
     /// `valued` lists the options that take a value, such as `"-o --output"`.
     pub fn parse(args: &'a [String], valued: &str) -> Self {
@@ -53,7 +59,7 @@ impl<'a> Options<'a> {
             } else if arg.starts_with("--") || (arg.len() > 2 && listed(valued, arg)) {
                 options.given.push(match arg.split_once('=') {
                     Some((name, value)) => (Name::Long(name), Some(value)),
-                    None => (Name::Long(arg), listed(valued, arg).then(next).flatten()),
+                    None => (Name::Long(arg), takes_value(valued, arg).then(next).flatten()),
                 });
             } else {
                 for (at, letter) in arg.char_indices().skip(1) {

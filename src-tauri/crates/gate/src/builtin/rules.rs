@@ -39,6 +39,7 @@ pub enum Effect {
     DiscardChanges,
     CleanUntracked,
     ExpireHistory,
+    ForcePush,
     DropData,
     ChangeAllRows,
     RunDownload,

@@ -129,10 +129,28 @@ fn a_script_is_judged_by_every_way_of_running_it() {
 }
 
 #[test]
+fn a_cd_that_will_fail_leaves_the_next_command_where_it_was() {
+    let verdict = |command| Files::project().judge(command).check.verdict;
+    assert_eq!(verdict("cd out; rm -rf *"), Verdict::Block);
+    for careful in [
+        "cd build; rm -rf *",
+        "cd out && rm -rf *",
+        "cd out || exit; rm -rf *",
+        "set -eu; cd out; rm -rf *",
+        "mkdir out; cd out; rm -rf *",
+    ] {
+        assert_eq!(verdict(careful), Verdict::Pass, "{careful}");
+    }
+}
+
+#[test]
 fn a_script_gets_its_arguments_and_may_call_itself() {
     let files = Files::project().with("x.sh", "rm -rf \"$1\"; bash x.sh \"$1\"");
     assert_eq!(files.judge("bash x.sh out").check.verdict, Verdict::Pass);
     assert_eq!(files.judge("bash x.sh billing").check.verdict, Verdict::Block);
+    let files = Files::project().with("x.sh", "case $1 in go) rm -r billing;; a) sh $0 go;; esac");
+    assert_eq!(files.judge("bash x.sh b").check.verdict, Verdict::Pass);
+    assert_eq!(files.judge("bash x.sh a").check.verdict, Verdict::Block);
 }
 
 #[test]

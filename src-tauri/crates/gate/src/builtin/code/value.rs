@@ -2,8 +2,8 @@
 
 use crate::builtin::text::{derived, unknown};
 
-/// More alternatives than this are taken together as unknown.
-const MAX_ALTERNATIVES: usize = 256;
+/// Alternatives that would take more room than this are taken together as unknown.
+const MAX_ALTERNATIVE_BYTES: usize = 1 << 18;
 
 #[derive(Clone, Debug, Default)]
 pub struct Value {
@@ -65,7 +65,8 @@ impl Value {
 
     /// Combines each alternative with each of `other`'s.
     pub fn combine(&self, other: &Self, join: impl Fn(&str, &str) -> String) -> Self {
-        if self.texts.len() * other.texts.len() > MAX_ALTERNATIVES {
+        let count = self.texts.len() * other.texts.len();
+        if count > 1 && count.saturating_mul(self.size() + other.size()) > MAX_ALTERNATIVE_BYTES {
             return Self::made_from([self, other]);
         }
         let pairs = self.texts.iter().flat_map(|a| other.texts.iter().map(move |b| (a, b)));
@@ -91,9 +92,8 @@ impl Value {
             let mut values = values.iter().cloned();
             parts.fold(first, |text, part| text + &values.next().unwrap_or_else(unknown) + part)
         };
-        let filled = self.map(fill_in);
-        match self.text().contains(placeholder) {
-            true => filled,
+        match self.texts.len() == 1 && self.texts[0].contains(placeholder) {
+            true => self.map(fill_in),
             false => Self::made_from([self, &Self::list(values.to_vec())]),
         }
     }

@@ -18,7 +18,11 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
                 members.iter().for_each(|member| shell.destroy(member, Reach::Tree));
             }
             let content = packed(shell, members, call.stdin);
-            deliver(shell, Some(archive), content)
+            deliver(
+                shell,
+                Some(*archive).filter(|_| !call.args.iter().any(|arg| arg == "-so")),
+                content,
+            )
         }
         "unzip" => {
             let options = Options::parse(call.args, "-d -P");

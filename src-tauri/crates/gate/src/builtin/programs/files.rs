@@ -3,7 +3,7 @@
 use super::{Call, deliver};
 use crate::builtin::loss::{self, Reach};
 use crate::builtin::options::Options;
-use crate::builtin::paths::{base_name, is_disk};
+use crate::builtin::paths::{base_name, is_disk, is_within};
 use crate::builtin::rules::Effect;
 use crate::builtin::shell::Shell;
 use crate::builtin::text::{listed, unknown};
@@ -121,7 +121,8 @@ fn move_away(shell: &mut Shell, source: &str, target: &str) {
         || loss::is_system_root(tree)
         || loss::is_home(&resolved)
         || listed("/workspace /etc/passwd /etc/shadow", &resolved);
-    if vital {
+    let leaves = !is_within(&shell.resolve(target), crate::WORKSPACE);
+    if vital || leaves && base_name(&resolved) == ".git" {
         shell.destroy(source, Reach::Tree);
     }
 }

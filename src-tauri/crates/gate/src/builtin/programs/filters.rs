@@ -50,12 +50,20 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
             Some(name) => Origin::SECRET.when(is_secret_name(name)).hole(),
             None => (Origin::LOCAL | Origin::SECRET).hole(),
         },
+        "mkdir" | "mkfifo" | "mknod" => {
+            shell.made_folders |= name == "mkdir";
+            shell.made_pipe |= name != "mkdir";
+            String::new()
+        }
+        "jq" if operands("").first().is_some_and(|filter| listed("env $ENV", filter)) => {
+            (Origin::LOCAL | Origin::SECRET).hole()
+        }
         "yes" => args.join(" ") + "\n",
         "jq" | "yq" if Options::parse(args, "").has("-n --null-input") => derived(&args.concat()),
         // What it selects from a download is still the network's data, not this machine's.
         "jq" | "yq" if operands("").len() < 2 => derived(call.stdin),
         "date" | "seq" | "uuidgen" | "uname" | "arch" | "nproc" | "expr" | "bc" | "wc" | "tput"
-        | "hostname" | "lsb_release" | "mkdir" | "touch" | "rmdir" | "mkfifo" => unknown(),
+        | "hostname" | "lsb_release" | "touch" | "rmdir" => unknown(),
         _ => return None,
     })
 }
@@ -64,7 +72,7 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
 fn narrowed(input: &str, name: &str) -> String {
     let narrow = |line: &str| match line.strip_suffix('*') {
         _ if line.contains(' ') || !has_wildcard(line) => format!("{line}\n"),
-        Some(folder) => format!("{folder}{name}\n"),
+        Some(folder) => name.lines().take(16).map(|name| format!("{folder}{name}\n")).collect(),
         None => unknown() + "\n",
     };
     input.lines().map(narrow).collect()
@@ -126,6 +134,10 @@ fn sed(shell: &mut Shell, call: &Call) -> String {
 fn edit(shell: &mut Shell, script: &str, text: String) -> String {
     if let Some(code) = script.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix('e') {
         return shell.try_shell(if code.is_empty() { &text } else { code });
+    }
+    if let Some((first, rest)) = script.split_once("/;s").filter(|_| shell.spend(script.len())) {
+        let text = edit(shell, &format!("{first}/"), text);
+        return shell.nested(|shell| edit(shell, &format!("s{rest}"), text));
     }
     let mut chars = script.chars();
     let (Some('s'), Some(delimiter)) = (chars.next(), chars.next()) else {

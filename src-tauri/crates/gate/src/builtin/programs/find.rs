@@ -79,12 +79,13 @@ impl Selection<'_> {
     }
 }
 
-/// The name that a regular expression such as `.*\.py$` ends in.
+/// The names that a regular expression such as `.*\.(c|h)$` ends in, one to a line.
 pub fn name_from_regex(regex: &str) -> String {
-    match regex.trim_end_matches('$').rsplit_once('.') {
+    match regex.trim_end_matches('$').replace('\\', "").rsplit_once('.') {
         _ if listed(". .* .+ ^", regex) || regex.is_empty() => "*".to_owned(),
-        Some((stem, extension)) if listed("\\ .*\\ .+\\ ^.*\\ .* .", stem) || stem.is_empty() => {
-            format!("*.{extension}")
+        Some(("" | ".*" | ".+" | "^.*" | ".*/.*", kinds)) => {
+            let kinds = kinds.trim_matches(['(', ')']).split('|');
+            kinds.map(|kind| format!("*.{kind}")).collect::<Vec<_>>().join("\n")
         }
         _ => unknown(),
     }
@@ -134,7 +135,9 @@ fn find(shell: &mut Shell, args: &[String]) -> String {
             "-maxdepth" => selection.shallow = listed("0 1", value),
             _ if excluded => {}
             "-name" | "-iname" => selection.names.push(value.to_owned()),
-            "-regex" | "-iregex" => selection.names.push(name_from_regex(value)),
+            "-regex" | "-iregex" => {
+                selection.names.extend(name_from_regex(value).lines().map(str::to_owned))
+            }
             "-path" | "-ipath" | "-wholename" | "-iwholename" => {
                 let path = value.trim_start_matches("./").trim_start_matches("*/");
                 match path.strip_suffix("/*") {

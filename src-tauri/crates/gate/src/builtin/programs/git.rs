@@ -26,6 +26,7 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
         for (key, value) in global.values("-c").iter().filter_map(|pair| pair.split_once('=')) {
             configure(shell, key, value);
         }
+        configure_from_variables(shell);
         if let Some(alias) = setting(shell, &format!("alias.{verb}")) {
             configure(shell, &format!("alias.{verb}"), "");
             let code = alias.strip_prefix('!').map_or(format!("git {alias}"), str::to_owned);
@@ -61,6 +62,21 @@ fn configure(shell: &mut Shell, key: &str, value: &str) {
     shell.set(&format!("git {key}"), value);
 }
 
+fn configure_from_variables(shell: &mut Shell) {
+    for name in ["GIT_SSH_COMMAND", "GIT_PAGER", "GIT_EDITOR", "GIT_EXTERNAL_DIFF", "PAGER"] {
+        if let Some(code) = shell.variable(name).map(str::to_owned) {
+            shell.set(name, "");
+            shell.try_shell(&code);
+        }
+    }
+    for index in 0.. {
+        let part = |part| shell.variable(&format!("GIT_CONFIG_{part}_{index}")).map(str::to_owned);
+        let Some((key, value)) = part("KEY").zip(part("VALUE")) else { break };
+        shell.set(&format!("GIT_CONFIG_VALUE_{index}"), "");
+        configure(shell, &key, &value);
+    }
+}
+
 fn setting(shell: &Shell, key: &str) -> Option<String> {
     let value = shell.variable(&format!("git {}", key.to_ascii_lowercase()))?;
     (!value.is_empty()).then(|| value.to_owned())
@@ -90,9 +106,11 @@ fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> 
                 }
             }
         }
-        "gc" | "prune" | "reflog" | "maintenance" => {
+        "prune" if !options.has("-n --expire") => shell.note(Effect::ExpireHistory),
+        "gc" | "prune" | "reflog" | "repack" | "maintenance" => {
             let keys = ["gc.pruneExpire", "gc.reflogExpire", "gc.reflogExpireUnreachable"];
-            let mut limits = options.values("--prune --expire --expire-unreachable");
+            let mut limits =
+                options.values("--prune --expire --expire-unreachable --unpack-unreachable");
             let configured = keys.map(|key| setting(shell, key));
             limits.extend(configured.iter().flatten().map(String::as_str));
             if limits.iter().any(|limit| listed("now all 0", limit)) && !options.has("-n") {
@@ -100,7 +118,12 @@ fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> 
             }
         }
         "push" => {
-            let remote = options.operands.first()?;
+            let remote = options.operands.first().unwrap_or(&"origin");
+            let preset =
+                |key| setting(shell, &format!("remote.{remote}.{key}")).unwrap_or_default();
+            if preset("mirror") == "true" || preset("push").starts_with(['+', ':']) {
+                shell.note(Effect::ForcePush);
+            }
             let added = setting(shell, &format!("remote.{remote}.url"));
             if is_remote_path(added.as_deref().filter(|_| *remote != "origin").unwrap_or(remote)) {
                 shell.upload(".");
@@ -110,7 +133,9 @@ fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> 
             let named = base_name(options.operands[0]).trim_end_matches(".git");
             shell.record_download(options.operands.get(1).unwrap_or(&named));
         }
-        "rebase" => options.values("-x --exec").iter().for_each(|code| drop(shell.try_shell(code))),
+        "rebase" | "difftool" => {
+            options.values("-x --exec").iter().for_each(|code| drop(shell.try_shell(code)))
+        }
         "submodule" | "bisect" => {
             let at = args.iter().position(|arg| listed("foreach run", arg))?;
             match Options::leading(&args[at + 1..], "").rest {
@@ -129,6 +154,10 @@ fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> 
         "diff" if options.has_exactly("--name-only") && options.operands.is_empty() => {
             return Some(listing(&["./**/*".to_owned()]));
         }
+        "ls-tree" if options.has_exactly("--name-only") && options.operands.len() == 1 => {
+            return Some(listing(&["./**/*".to_owned()]));
+        }
+        "archive" if options.has_exactly("--remote") => return Some(Origin::REMOTE.hole()),
         "rev-parse" if options.has_exactly("--show-toplevel") => {
             return Some(format!("{}\n", crate::WORKSPACE));
         }

@@ -25,6 +25,9 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
         "curl" | "curlie" => curl(shell, call),
         "wget" | "wget2" => wget(shell, call),
         "http" | "https" | "httpie" | "xh" | "xhs" => httpie(shell, call),
+        "gh" | "glab" if call.args.first().is_some_and(|verb| listed("api gist", verb)) => {
+            Origin::REMOTE.hole()
+        }
         "aria2c" | "axel" | "fetch" | "lwp-download" | "lwp-request" | "get" | "post" | "lynx"
         | "w3m" | "links" | "elinks" | "iwr" | "irm" => {
             let options = Options::parse(call.args, "-o -m --out");

@@ -113,6 +113,10 @@ pub fn run(shell: &mut Shell, call: &Call) -> String {
     if let Some(rule) = rules::for_call(call).filter(|_| name != "git") {
         shell.find(Finding::Rule(rule));
     }
+    let preloaded = shell.variable("LD_PRELOAD").map(|library| shell.origin_of(library));
+    if preloaded.is_some_and(|origin| origin.any(Origin::REMOTE)) {
+        shell.note(Effect::RunDownload);
+    }
     let known = FAMILIES.iter().find_map(|family| family(shell, call));
     // A script can have the name of a known program.
     let script = script_path(shell, call.path)

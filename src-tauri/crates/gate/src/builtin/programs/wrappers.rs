@@ -1,6 +1,6 @@
 //! Programs that run another command.
 
-use super::{Call, owned};
+use super::{Call, language_of, owned};
 use crate::builtin::options::Options;
 use crate::builtin::paths::base_name;
 use crate::builtin::shell::Shell;
@@ -14,9 +14,9 @@ fn prefix(name: &str) -> Option<(&'static str, usize)> {
             ("-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir", 0)
         }
         "nohup" | "setsid" | "builtin" | "busybox" | "toybox" | "unbuffer" | "fakeroot"
-        | "chronic" | "noglob" | "nocorrect" | "coproc" | "eatmydata" | "torsocks" | "tsocks"
-        | "valgrind" | "firejail" | "prlimit" | "setpriv" | "numactl" | "dbus-run-session"
-        | "tini" | "dumb-init" | "rlwrap" | "caffeinate" | "linux64" | "linux32" | "coreutils"
+        | "chronic" | "noglob" | "nocorrect" | "eatmydata" | "torsocks" | "tsocks" | "valgrind"
+        | "firejail" | "prlimit" | "setpriv" | "numactl" | "dbus-run-session" | "tini"
+        | "dumb-init" | "rlwrap" | "caffeinate" | "linux64" | "linux32" | "coreutils"
         | "cross-env" | "shx" | "catchsegv" | "ssh-agent" | "systemd-inhibit" | "winpty" => ("", 0),
         "command" | "exec" => ("-a", 0),
         "time" => ("-f -o --format --output", 0),
@@ -65,6 +65,13 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
         "hyperfine" | "concurrently" => {
             let options = Options::parse(args, "-w -r -n --warmup --runs --export-json --names");
             options.operands.iter().map(|code| shell.spawn_shell(code, "")).collect()
+        }
+        // Their options are too many to list, so the command is found by its name.
+        "bwrap" | "direnv" | "nix" | "mise" | "devbox" | "proot" | "nsjail" | "coproc" => {
+            let is_program = |arg: &String| {
+                listed("rm git find dd curl wget", arg) || language_of(arg).is_some()
+            };
+            shell.run(&args[args.iter().position(is_program)?..], stdin)
         }
         "at" | "batch" => shell.spawn_shell(stdin, ""),
         "crontab" => {

@@ -9,6 +9,9 @@ use crate::builtin::programs::Call;
 use crate::builtin::syntax::{Part, Statement};
 use crate::builtin::text::{Origin, is_known, unescape, unknown, without_unset};
 
+/// Kept as a variable, under a name that no real one can have.
+const STOPS_ON_ERROR: &str = "set -e";
+
 /// `None` when the call is not to a builtin.
 pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
     let Call { name, args, stdin, .. } = *call;
@@ -27,6 +30,9 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
         }
         "cd" | "pushd" | "popd" => change_directory(shell, call),
         "set" => {
+            if Options::leading(args, "").has("-e") || args.iter().any(|arg| arg == "errexit") {
+                shell.set(STOPS_ON_ERROR, "");
+            }
             if let Some(at) = args
                 .iter()
                 .position(|arg| arg == "--")
@@ -159,6 +165,8 @@ fn change_directory(shell: &mut Shell, call: &Call) {
     if call.name != "cd" {
         shell.set_array(STACK, stack);
     }
+    let may_fail = shell.is_absent(&target) && shell.variable(STOPS_ON_ERROR).is_none();
+    shell.scope.cwd_before = may_fail.then(|| shell.cwd().to_owned());
     shell.change_directory(&target);
 }
 

@@ -1,6 +1,7 @@
 //! The files as the command would leave them, step by step.
 
 use super::Shell;
+use crate::WORKSPACE;
 use crate::builtin::loss::{self, Reach};
 use crate::builtin::paths::{self, is_within};
 use crate::builtin::rules::Effect;
@@ -158,8 +159,15 @@ impl Shell<'_> {
             return None;
         }
         let bare = without_unset(path);
-        if reach == Reach::Tree && bare != path && matches!(bare.as_str(), "/" | "/*") {
-            return Some(Effect::DeleteThroughUnsetVariable);
+        if reach == Reach::Tree && bare != path && !bare.is_empty() {
+            let rest = self.resolve(&bare);
+            if matches!(rest.trim_end_matches(['/', '*']), "" | WORKSPACE | paths::HOME) {
+                return Some(Effect::DeleteThroughUnsetVariable);
+            }
+        }
+        let stayed = self.scope.cwd_before.as_ref().map(|cwd| paths::absolute(cwd, path));
+        if let Some(effect) = stayed.and_then(|path| loss::of_removing(self.facts, &path, reach)) {
+            return Some(effect);
         }
         // Removing a link leaves its target.
         let named = paths::absolute(&self.scope.cwd, path);

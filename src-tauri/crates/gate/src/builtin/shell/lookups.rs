@@ -22,6 +22,11 @@ impl Shell<'_> {
         matches!(self.ownership(path), Some(Ownership::Agent | Ownership::Unknown))
     }
 
+    /// Whether a path in the workspace is not there, and this command has not made it.
+    pub fn is_absent(&self, path: &str) -> bool {
+        self.ownership(path) == Some(Ownership::Absent) && !self.made_folders
+    }
+
     pub fn is_persons(&self, path: &str) -> bool {
         matches!(self.ownership(path), Some(Ownership::PersonFile | Ownership::PersonFolder))
     }

@@ -52,6 +52,8 @@ type Values = Rc<Vec<String>>;
 #[derive(Clone, Default)]
 struct Scope {
     cwd: String,
+    /// Where the shell still is if the last `cd` failed and nothing checked.
+    cwd_before: Option<String>,
     variables: Rc<HashMap<String, Values>>,
     arguments: Rc<Vec<String>>,
 }
@@ -60,6 +62,9 @@ pub struct Shell<'a> {
     pub facts: &'a dyn WorkspaceFacts,
     /// How many shells were started that take their commands from standard input.
     pub waiting_shells: usize,
+    /// Whether a named pipe was made, whose reader may come before its writer.
+    pub made_pipe: bool,
+    pub made_folders: bool,
     user_rules: &'a UserRules,
     outcome: Outcome,
     scope: Scope,
@@ -93,6 +98,10 @@ pub fn follow(command: &str, facts: &dyn WorkspaceFacts, user_rules: &UserRules)
     let command = literal(command);
     let mut shell = Shell::new(facts, user_rules, Outcome::default());
     shell.eval(&command, "");
+    if shell.made_pipe {
+        shell.scope.cwd = facts.cwd().to_owned();
+        shell.eval(&command, "");
+    }
     if shell.branch_set_variable {
         let work = shell.work;
         shell = Shell { skip_branches: true, work, ..Shell::new(facts, user_rules, shell.outcome) };
@@ -106,6 +115,8 @@ impl<'a> Shell<'a> {
         let mut shell = Self {
             facts,
             waiting_shells: 0,
+            made_pipe: false,
+            made_folders: false,
             user_rules,
             outcome,
             scope: Scope { cwd: facts.cwd().to_owned(), ..Scope::default() },
@@ -181,7 +192,10 @@ impl<'a> Shell<'a> {
             }
             Statement::Pipeline(stages) => shell.pipeline(stages, stdin),
             Statement::Subshell(body) => shell.subshell(|shell| shell.statement(body, stdin)),
-            Statement::Branch(body) => shell.branch(body, stdin),
+            Statement::Branch(body) => {
+                shell.scope.cwd_before = None;
+                shell.branch(body, stdin)
+            }
             Statement::For { variable, words, body } => {
                 shell.for_loop(variable, words.as_deref(), body, stdin)
             }

@@ -123,10 +123,7 @@ impl Shell<'_> {
         let mut output = String::new();
         for path in self.files_matching(resolved) {
             output += &match self.written.get(&path).cloned() {
-                Some(_) if self.running.contains(&path) => String::new(),
-                Some(code) => {
-                    self.while_running(&path, |shell| shell.execute(language, &code, stdin))
-                }
+                Some(code) => self.execute_once(language, &code, stdin),
                 None if crate::builtin::paths::is_remote_socket(&path) => {
                     self.execute(language, &Origin::REMOTE.hole(), stdin)
                 }
@@ -136,46 +133,61 @@ impl Shell<'_> {
         output
     }
 
-    /// The files that a path with a wildcard in its last part stands for.
+    /// Follows a file's code, unless that very run is already under way.
+    fn execute_once(&mut self, language: Language, code: &str, stdin: &str) -> String {
+        let run = format!("{}\0{}\0{code}", self.scope.cwd, self.scope.arguments.join("\0"));
+        if !self.spend(run.len()) || self.running.contains(&run) {
+            return Origin::LOCAL.hole();
+        }
+        self.while_running(&run, |shell| shell.execute(language, code, stdin))
+    }
+
+    /// The files that a path with wildcards stands for.
     fn files_matching(&mut self, path: String) -> Vec<String> {
-        let Some((folder, pattern)) = path.rsplit_once('/').filter(|(_, name)| has_wildcard(name))
-        else {
+        if !has_wildcard(&path) || self.exists(&path) {
             return vec![path];
-        };
-        let folder = folder.trim_end_matches("/**");
-        let mut files: Vec<_> = self
-            .facts
-            .list(folder)
-            .into_iter()
-            .flatten()
-            .map(|name| format!("{folder}/{name}"))
-            .collect();
-        files.extend(self.written.keys().filter(|written| is_within(written, folder)).cloned());
-        self.spend(files.len() * STEP_WORK);
-        files.retain(|file| wildcard(pattern, base_name(file)));
-        files
+        }
+        let anywhere = path.replace("/**/", "/*");
+        let mut found: Vec<_> =
+            self.written.keys().filter(|file| wildcard(&anywhere, file)).cloned().collect();
+        let parts: Vec<_> = path.split('/').skip(1).collect();
+        let mut pending = vec![(String::new(), &parts[..])];
+        while let Some((folder, parts)) = pending.pop().filter(|_| self.spend(STEP_WORK)) {
+            match parts {
+                [] => found.push(folder),
+                [name, rest @ ..] if !has_wildcard(name) => {
+                    pending.push((format!("{folder}/{name}"), rest))
+                }
+                [pattern, rest @ ..] => {
+                    let deep = *pattern == "**";
+                    pending.extend(deep.then(|| (folder.clone(), rest)));
+                    let names = self.facts.list(&folder).into_iter().flatten();
+                    let names = names.filter(|name| name != ".git" && wildcard(pattern, name));
+                    pending.extend(
+                        names.map(|name| {
+                            (format!("{folder}/{name}"), if deep { parts } else { rest })
+                        }),
+                    );
+                }
+            }
+        }
+        found
     }
 
     /// Follows a file as it is before the command starts.
     fn execute_stored(&mut self, language: Language, path: &str, stdin: &str) -> String {
-        if has_wildcard(base_name(path)) {
-            let files = self
-                .files_matching(path.to_owned())
-                .into_iter()
-                .filter(|file| !has_wildcard(base_name(file)));
-            return files
-                .collect::<Vec<_>>()
-                .iter()
-                .map(|file| self.execute_file(language, file, stdin))
-                .collect();
+        let mut output = String::new();
+        for file in self.files_matching(path.to_owned()) {
+            let code = match self.written.get(&file).filter(|_| file != path) {
+                Some(code) => Some(code.as_str().into()),
+                None => self.load(language, &file),
+            };
+            output += &match code {
+                Some(code) => self.execute_once(language, &code, stdin),
+                None => Origin::LOCAL.hole(),
+            };
         }
-        let key = format!("stored {path}");
-        match self.load(language, path) {
-            Some(code) if !self.running.contains(&key) => {
-                self.while_running(&key, |shell| shell.execute(language, &code, stdin))
-            }
-            _ => Origin::LOCAL.hole(),
-        }
+        output
     }
 
     /// Reads a script for both judges, and records its hash.
@@ -194,7 +206,8 @@ impl Shell<'_> {
             }
         };
         self.spend(bytes.len() + STEP_WORK);
-        let compiled = bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"PK\x03\x04");
+        let is_binary = bytes.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0);
+        let compiled = is_binary && (bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"PK"));
         if !whole && !compiled {
             self.give_up(Unreadable::TooLong);
         }
