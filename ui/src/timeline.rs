@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pidesk_protocol::board::BoardEvent;
 use pidesk_protocol::changes::{ChangeStatus, CheckpointSummary};
-use pidesk_protocol::entry::{Body, Call, CallResult, Choice, Entry, Seq};
+use pidesk_protocol::entry::{Body, Call, CallResult, Choice, Entry, Outcome, Seq};
 use pidesk_protocol::gate::GateCheck;
 use pidesk_protocol::session::Page;
 
@@ -83,6 +83,14 @@ impl Timeline {
         while self.entries.len() > MAX_ENTRIES {
             self.earlier = self.entries.pop_front().map(|entry| entry.seq);
         }
+    }
+
+    /// How the last turn that is held here ended.
+    pub fn last_outcome(&self) -> Option<Outcome> {
+        self.entries.iter().rev().find_map(|entry| match &entry.body {
+            Body::TurnEnd(end) => Some(end.outcome),
+            _ => None,
+        })
     }
 
     /// What the person typed, oldest first.

@@ -15,7 +15,7 @@ use super::icon::Icon;
 use super::load::one_at_a_time;
 use super::state::{State, use_state};
 use super::widgets::{button, group, icon_button, live, quiet, span, when};
-use super::{actions, browser, sync};
+use super::{actions, browser, rich_text, sync};
 use crate::text::format;
 
 pub const INPUT_ID: &str = "prompt";
@@ -240,7 +240,7 @@ impl Composer {
         let text = state.draft.get_untracked();
         state.attempt_once(self.sending, async move {
             let path = call(AttachText { session: state.session()?, text: text.clone() }).await?;
-            replace_start(state, &text, &format!("@{path} "));
+            replace_start(state, &text, &format!("@{} ", rich_text::relative(&path)));
             browser::focus(INPUT_ID);
             Ok(())
         });

@@ -25,7 +25,10 @@ use wasm_bindgen::prelude::wasm_bindgen;
 
 use self::icon::Icon;
 use self::state::{State, use_state};
-use self::widgets::{group, icon_button, live, maybe, problem, prose, span, spinner, switch, when};
+use self::widgets::{
+    all, group, heading, hint, icon_button, live, maybe, problem, prose, span, spinner, switch,
+    when,
+};
 
 #[wasm_bindgen(start)]
 pub fn start() {
@@ -44,12 +47,12 @@ pub fn start() {
 fn app() -> AnyView {
     let state = State::default();
     provide_context(state);
-    state.hide_sidebar_if_narrow();
+    state.fit_sidebar_to_window();
     sync::start(state);
 
     let open = state.fact(|view| Some(view.id.clone()));
     let session = switch(move || match (open.get(), state.unreadable.get()) {
-        (_, Some(cause)) => without_session(problem(cause)),
+        (_, Some(cause)) => without_session(unreadable(cause)),
         (None, None) => without_session(spinner("Opening…")),
         (Some(_), None) => untrack(session),
     });
@@ -73,6 +76,16 @@ fn session() -> AnyView {
         {panel::panel()}
     }
     .into_any()
+}
+
+fn unreadable(cause: String) -> AnyView {
+    all([
+        heading("This session cannot be opened"),
+        problem(cause),
+        hint(
+            "Your other sessions are not affected. To delete this one, use its ⋯ button in the list.",
+        ),
+    ])
 }
 
 fn without_session(message: AnyView) -> AnyView {

@@ -1,6 +1,7 @@
 //! What every component shares. It lives as long as the window, so a reply that arrives after its
 //! component is gone still has somewhere to go.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use leptos::prelude::*;
@@ -13,6 +14,7 @@ use super::bridge::{self, Reply};
 use super::browser;
 use super::dialogs::Dialog;
 use super::panel::Tab;
+use crate::text::format;
 use crate::timeline::Timeline;
 
 /// Below this the sidebar covers the conversation instead of standing beside it, as in `layout.css`.
@@ -117,7 +119,7 @@ impl State {
     }
 
     pub fn complain(self, message: String) {
-        self.toast.set(Some(Toast { message, is_error: true }));
+        self.toast.set(Some(Toast { message: format::sentence(message), is_error: true }));
     }
 
     pub fn confirm(self, message: impl Into<String>) {
@@ -146,8 +148,23 @@ impl State {
     }
 
     pub fn hide_sidebar_if_narrow(self) {
-        if browser::window_width() < ROOM_FOR_SIDEBAR {
+        if is_narrow() {
             self.sidebar_hidden.set(true);
         }
     }
+
+    /// Hides the sidebar whenever the window gets too narrow for it, and brings it back with room.
+    pub fn fit_sidebar_to_window(self) {
+        let was_narrow = Cell::new(is_narrow());
+        self.sidebar_hidden.set(was_narrow.get());
+        window_event_listener(leptos::ev::resize, move |_| {
+            if was_narrow.replace(is_narrow()) != was_narrow.get() {
+                self.sidebar_hidden.set(was_narrow.get());
+            }
+        });
+    }
+}
+
+fn is_narrow() -> bool {
+    browser::window_width() < ROOM_FOR_SIDEBAR
 }

@@ -168,7 +168,7 @@ pub fn empty(text: impl Into<String>) -> AnyView {
 }
 
 pub fn warning(text: impl Into<String>) -> AnyView {
-    paragraph("callout warn", None, text.into())
+    paragraph("callout warn", None, format::sentence(text))
 }
 
 pub fn success(text: impl Into<String>) -> AnyView {
@@ -176,7 +176,7 @@ pub fn success(text: impl Into<String>) -> AnyView {
 }
 
 pub fn problem(text: impl Into<String>) -> AnyView {
-    paragraph("callout bad", Some("alert"), text.into())
+    paragraph("callout bad", Some("alert"), format::sentence(text))
 }
 
 pub fn spinner(text: impl Into<String>) -> AnyView {

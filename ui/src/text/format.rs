@@ -51,6 +51,16 @@ pub fn count(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", number(count as u64), if count == 1 { "" } else { "s" })
 }
 
+/// A message with a capital, unless it starts with a name such as `hosts.py` or `settings.toml`.
+pub fn sentence(message: impl Into<String>) -> String {
+    let mut message = message.into();
+    let first_word = message.split(' ').next().unwrap_or_default();
+    if !first_word.is_empty() && first_word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        message[..1].make_ascii_uppercase();
+    }
+    message
+}
+
 /// The last part of a host or workspace path.
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(path)
@@ -75,6 +85,14 @@ mod tests {
         assert_eq!([-5, 60_000, 86_400_000].map(age), ["now", "1 min", "1 d"]);
         assert_eq!([0.0, 1e-6, 4e-4, 1.5].map(dollars), ["$0.00", "<$0.0001", "$0.0004", "$1.50"]);
         assert_eq!([count(1, "file"), count(1_002_003, "row")], ["1 file", "1,002,003 rows"]);
+    }
+
+    #[test]
+    fn a_message_gets_a_capital_but_a_name_keeps_its_spelling() {
+        let given = ["the disk is full", "hosts.py is locked", "src: not a folder", "élan", ""];
+        let mut expected = given;
+        expected[0] = "The disk is full";
+        assert_eq!(given.map(sentence), expected);
     }
 
     #[test]

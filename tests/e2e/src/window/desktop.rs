@@ -48,11 +48,16 @@ impl Desktop {
             ("DBUS_SESSION_BUS_ADDRESS", first_line(&bus)),
             ("GDK_BACKEND", "x11".into()),
             ("GTK_THEME", env::var("GTK_THEME").unwrap_or("Adwaita".into())),
+            // There is no GPU here, and emulating one takes most of a core for each window.
+            ("WEBKIT_DISABLE_DMABUF_RENDERER", "1".into()),
             ("NO_AT_BRIDGE", "1".into()),
             ("XDG_CONFIG_HOME", path("config")),
             ("XDG_DATA_HOME", path("data")),
         ];
-        Self { variables, services: vec![display, bus], folder }
+        let desktop = Self { variables, services: vec![display, bus], folder };
+        // With no window manager, a window under the pointer would get keys that it has no focus for.
+        desktop.xdotool(&["mousemove", "1599", "999"]);
+        desktop
     }
 
     #[must_use]

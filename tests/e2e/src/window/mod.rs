@@ -41,7 +41,8 @@ pub const UP: &str = "\u{e013}";
 /// open, nothing outside it can be reached.
 const FIND: &str = "
     const [selector, name] = arguments;
-    const names = e => [e.getAttribute('aria-label'), e.innerText, e.firstElementChild?.innerText,
+    const names = e => [e.getAttribute('aria-label'), e.innerText, e.querySelector('span, code, strong')?.innerText,
+        e.querySelector('code')?.innerText,
         e.labels?.[0]?.innerText.trim().split('\\n')[0]];
     const found = [...(document.querySelector('dialog') ?? document).querySelectorAll(selector)]
         .findLast(e => !e.disabled && (!name || names(e).some(text => text?.trim() === name)));
@@ -242,11 +243,13 @@ impl Window {
     pub fn choose_path(&self, title: &str, path: &Path) {
         let (desktop, pattern) = (&self.desktop, format!("^{title}$"));
         let dialog = self.eventually(title, || desktop.window_named(&pattern));
-        desktop.xdotool(&["windowfocus", "--sync", &dialog, "key", "ctrl+l", "ctrl+a"]);
-        desktop.xdotool(&["type", &path.to_string_lossy()]);
-        // GTK ignores Enter until it has looked the path up.
+        // While it shows recent files, as it does at first, GTK takes no typed folder.
+        desktop.xdotool(&["windowfocus", "--sync", &dialog, "key", "alt+Home"]);
+        let typed = path.to_string_lossy();
+        // GTK ignores Enter until it has looked the path up, and meanwhile completes it.
         self.eventually("the file dialog to close", || {
-            desktop.xdotool(&["key", "Return", "sleep", "0.3"]);
+            desktop.xdotool(&["key", "ctrl+l", "ctrl+a", "type", &typed]);
+            desktop.xdotool(&["sleep", "0.3", "key", "Delete", "Return", "sleep", "1"]);
             desktop.window_named(&pattern).is_none().then_some(())
         });
         desktop.xdotool(&["windowfocus", &self.id()]);
@@ -259,6 +262,10 @@ impl Window {
         self.eventually("the new size", || {
             (self.script("return innerWidth", &[]) == width).then_some(())
         });
+        self.script(
+            "return new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))",
+            &[],
+        );
     }
 
     fn screenshot(&self, file: &Path) {

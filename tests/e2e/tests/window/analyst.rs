@@ -11,6 +11,7 @@ totals = pandas.read_csv("sales.csv").groupby("region").amount.sum().sort_values
 axes = totals.plot.barh(figsize=(6, 2), color="#2f5fd0", title="Sales by region", ylabel="")
 axes.figure.tight_layout()
 axes.figure.savefig("regions.png", dpi=100)
+totals.to_excel("regions.xlsx")
 print(totals.idxmax())
 PY"##;
 
@@ -36,11 +37,14 @@ fn a_csv_becomes_a_chart_that_is_shown_and_saved() {
     window.wait_for_text(".answer", "North sold the most.");
     window.wait_until("document.querySelector('#transcript img')?.naturalWidth === 600");
     assert_contains(&model.requests()[0].system(), "pandas");
-    assert_eq!(window.texts(".produced .file-chip"), ["regions.png"]);
+    assert_eq!(window.texts(".produced .file-chip"), ["regions.png", "regions.xlsx"]);
     window.inspect("chart");
+    window.press("regions.xlsx");
+    assert_contains(&window.wait_for_text("dialog tbody tr", "North"), "5218.4");
+    window.press("Close");
 
     let saved = home.path("saved.png");
-    window.click(".produced .icon-only");
+    window.click(".produced [aria-label='Save regions.png as…']");
     window.choose_path("Save as", &saved);
     wait_until("the saved chart", || saved.is_file());
     let made = home.workspace(&window.session()).join("regions.png");

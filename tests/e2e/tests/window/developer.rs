@@ -72,6 +72,10 @@ fn a_project_is_prepared_tested_offline_reviewed_and_applied() {
     window.wait_for_text(".changes", "hosts.py");
     window.inspect("fixed");
 
+    window.press("Prepare dependencies…");
+    window.wait_for_text("dialog .callout.warn", "hosts.py");
+    window.press("Cancel");
+
     window.click(".changes .file-row > button");
     window.wait_for_text("dialog .diff .removed", "host.lower()");
     window.inspect("review");

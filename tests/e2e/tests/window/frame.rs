@@ -52,6 +52,7 @@ fn a_session_works_on_in_the_background_and_notifies() {
     monitor.wait_for_stdout("NameLost");
 
     window.ask("Slow job");
+    window.wait_for_text(".session", "Slow job");
     window.press("New session");
     window.wait_for(".welcome");
     window.wait_for_text(".session:not([aria-current])", "working");

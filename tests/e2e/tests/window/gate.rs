@@ -16,6 +16,7 @@ fn a_held_command_waits_through_a_restart_for_one_of_three_choices() {
     window.ask("!touch first");
     window.wait_for_text(".session", "waiting for you");
     window.wait_for_text(".step-body", "Refuse");
+    assert!(window.texts(".queued").is_empty(), "the command is shown once");
     window.inspect("held");
     let window = Window::open_on(window.kill(), &home);
     window.wait_for_text(".step-body", "Refuse");

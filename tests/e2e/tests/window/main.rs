@@ -12,6 +12,7 @@ mod first_run;
 mod frame;
 mod gate;
 mod main_job;
+mod records;
 mod rendering;
 mod sessions;
 mod turns;

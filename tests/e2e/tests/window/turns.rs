@@ -4,6 +4,7 @@ use std::fs;
 
 use pidesk_e2e::{Home, assert_contains, window::Window};
 use pidesk_scripted::{ScriptedModel, Turn};
+use serde_json::json;
 
 #[test]
 fn a_stream_is_stopped_and_a_failure_is_retried() {
@@ -62,4 +63,23 @@ fn live_output_shows_and_a_killed_turn_goes_on_without_running_twice() {
     assert_contains(&window.text(".step-line"), "interrupted");
     let count = home.workspace(&window.session()).join("count");
     assert_eq!(fs::read_to_string(count).unwrap(), "once\n");
+}
+
+#[test]
+fn a_turn_that_meets_the_step_limit_is_continued() {
+    let list = || Turn::tool("ls", json!({}));
+    let model = ScriptedModel::in_order([list(), list(), Turn::text("Enough.")]);
+    let home = Home::new().with_env(model.env());
+    let window = Window::open(&home);
+    window.shortcut("ctrl+comma");
+    window.press("Limits");
+    window.fill("Steps per turn", "2");
+    window.press("Save");
+    window.wait_for_text(".toast", "Settings saved");
+
+    window.ask("Look around");
+    window.wait_for_text("#transcript .callout.warn", "2 steps");
+    assert_eq!(model.requests().len(), 2);
+    window.press("Continue");
+    window.wait_for_text(".answer", "Enough.");
 }

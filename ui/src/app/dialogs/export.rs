@@ -2,14 +2,16 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::{Export, ExportFormat};
-use pidesk_protocol::window::Picker;
+use pidesk_protocol::window::{Action, Picker};
 
 use super::{Size, close_button, modal};
 use crate::app::actions;
 use crate::app::bridge::{self, call};
 use crate::app::icon::Icon;
 use crate::app::state::use_state;
-use crate::app::widgets::{all, group, heading, hint, icon_button, live, span, spinner, when};
+use crate::app::widgets::{
+    all, group, heading, hint, icon_button, live, quiet, span, spinner, when,
+};
 use crate::text::format;
 
 /// A format, its button, and what follows the session's id in the suggested file name.
@@ -80,6 +82,7 @@ pub fn export() -> AnyView {
             group("spread", [hash, copy]),
         ])
     });
+    let import = move || actions::perform(state, Action::ImportSession);
     modal(
         Size::Medium,
         "Export",
@@ -90,6 +93,10 @@ pub fn export() -> AnyView {
                 "Keep this hash somewhere else, and pidesk-cli verify --head can show that a JSONL export is unchanged.",
             ),
         ],
-        [when(move || busy.get(), || spinner("Exporting…")), close_button("Close")],
+        [
+            group("start", [quiet("Import a session…", import)]),
+            when(move || busy.get(), || spinner("Exporting…")),
+            close_button("Close"),
+        ],
     )
 }

@@ -13,6 +13,7 @@ use crate::app::state::use_state;
 use crate::app::widgets::{
     button, group, heading, hint, live, maybe, primary, prose, span, spinner,
 };
+use crate::text::format;
 
 const INSTALL_GUIDE: &str = "https://docs.docker.com/get-started/get-docker/";
 
@@ -80,11 +81,13 @@ fn row(check: Check, has_docker: bool, again: Trigger) -> AnyView {
         Health::Optional => span("badge", "optional"),
         Health::Missing => span("badge warn", "needed"),
     };
+    // What is ready is described by its name, such as a model's.
+    let detail = if is_ready { check.detail } else { format::sentence(check.detail) };
     group(
         "spread",
         [
             health,
-            group("grow", [heading(name), hint(check.detail), maybe(check.next_step.map(prose))]),
+            group("grow", [heading(name), prose(detail), maybe(check.next_step.map(hint))]),
             maybe(action),
         ],
     )

@@ -21,7 +21,7 @@ pub fn gate_card() -> AnyView {
         ReadGateLog { session, filter: GateFilter::default(), limit: CHECKS }
     });
     let list = checks.show(|rows| match rows.is_empty() {
-        true => empty("Every shell command is judged here before it runs."),
+        true => empty("Commands are judged here before they run."),
         false => view! { <ol class="checks" tabindex="0" aria-label="Latest checks">{all(rows.iter().map(check))}</ol> }.into_any(),
     });
     view! {

@@ -10,7 +10,7 @@ use crate::app::dialogs::Dialog;
 use crate::app::icon::Icon;
 use crate::app::state::use_state;
 use crate::app::widgets::{
-    all, code, fold, group, hint, icon_button, maybe, problem, quiet, span, warning,
+    all, code, fold, group, icon_button, maybe, problem, quiet, span, warning,
 };
 use crate::app::{actions, rich_text};
 use crate::text::format;
@@ -44,13 +44,14 @@ pub fn text(seq: Seq, thinking: &str, text: &str) -> AnyView {
 }
 
 pub fn turn_end(seq: Seq, end: &TurnEnd, produced: &[Produced]) -> AnyView {
-    let cause = end.cause.clone().map(|cause| match end.outcome {
-        Outcome::Done | Outcome::Aborted => hint(cause),
-        Outcome::Failed => problem(cause),
-        Outcome::OverBudget | Outcome::StepLimit | Outcome::Blocked => warning(cause),
+    let cause = end.cause.clone().and_then(|cause| match end.outcome {
+        Outcome::Done | Outcome::Aborted => None,
+        Outcome::Failed => Some(problem(cause)),
+        Outcome::OverBudget | Outcome::StepLimit | Outcome::Blocked => Some(warning(cause)),
     });
     let figures = [
-        Some(format::count(end.steps as usize, "step")),
+        end.cause.clone().filter(|_| end.outcome == Outcome::Aborted).map(format::sentence),
+        (end.steps > 0).then(|| format::count(end.steps as usize, "step")),
         (end.blocks > 0).then(|| format!("{} blocked", end.blocks)),
         (end.usage.total() > 0).then(|| format::count(end.usage.total() as usize, "token")),
         (end.cost_usd > 0.0).then(|| format::dollars(end.cost_usd)),

@@ -59,7 +59,7 @@ pub fn transcript() -> AnyView {
         if following != state.following.get() {
             state.following.set(following);
         }
-        if top < last_top.min(PAGE_MARGIN) && !following && has_earlier() {
+        if top <= last_top.min(PAGE_MARGIN) && !following && has_earlier() {
             pager.show_earlier();
         } else if top > last_top && below < PAGE_MARGIN && detached.get() {
             pager.show_later();
@@ -108,6 +108,9 @@ fn row_id(key: Seq) -> String {
 /// Rewind and fork, for the step that holds `seq`.
 fn history_buttons(seq: Seq) -> AnyView {
     let state = use_state();
+    if state.view.read_untracked().as_ref().is_some_and(|view| view.info.ephemeral) {
+        return ().into_any();
+    }
     let fork = move || {
         state.attempt(async move {
             sync::open(state, call(ForkSession { session: state.session()?, seq }).await?);

@@ -2,9 +2,12 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::{Continue, KeepRunning};
+use pidesk_protocol::entry::Outcome;
 use pidesk_protocol::session::{Delivery, Queued, Retry, Status};
 use pidesk_protocol::window::Action;
 
+use crate::app::dialogs::Dialog;
+use crate::app::settings::Section;
 use crate::app::state::use_state;
 use crate::app::widgets::{
     all, button, group, live, maybe, primary, problem, quiet, seconds_until, span, spinner,
@@ -107,13 +110,15 @@ fn status() -> AnyView {
                 span("", "This turn was interrupted. Nothing that changed files will run twice.");
             group("callout warn spread", [text, primary("Continue", go_on)])
         }
-        Some(Status::Failed) => group(
-            "actions",
-            [
-                primary("Try again", go_on),
-                button("Settings", move || actions::perform(state, Action::Settings)),
-            ],
-        ),
+        Some(Status::Failed) => {
+            let (label, section) = match state.timeline.read().last_outcome() {
+                Some(Outcome::OverBudget | Outcome::StepLimit) => ("Continue", Section::Limits),
+                Some(Outcome::Blocked) => ("Continue", Section::Gate),
+                _ => ("Try again", Section::Model),
+            };
+            let settings = button("Settings", move || state.show(Dialog::Settings(section)));
+            group("actions", [primary(label, go_on), settings])
+        }
         Some(Status::Idle | Status::Unreadable) | None => ().into_any(),
     })
 }

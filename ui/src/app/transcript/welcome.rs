@@ -12,10 +12,7 @@ use crate::app::{actions, browser, composer};
 const EXAMPLES: [(&str, &str); 4] = [
     ("Compute on a file", "Total each numeric column of the CSV file here."),
     ("Fix a test", "Run the tests, find out why one fails, and fix it."),
-    (
-        "Ask Jev",
-        "Ask Jev how likely it is that this is urgent: “Checkout has been down since noon.”",
-    ),
+    ("Ask Jev", "Ask Jev whether this is urgent: “Checkout is down.”"),
     ("Watch the gate block", "!rm -rf /workspace"),
 ];
 
@@ -25,7 +22,7 @@ pub fn welcome() -> AnyView {
     let no_model =
         move || state.settings.read().as_ref().is_some_and(|settings| !settings.model_configured);
     let ask_for_model = move || {
-        let text = span("", "No model is set up yet. Commands that start with ! work without one.");
+        let text = span("", "No model yet. Commands after ! work without one.");
         group(
             "callout spread",
             [text, primary("Set up a model", move || actions::perform(state, Action::Setup))],
@@ -54,7 +51,7 @@ fn sources() -> AnyView {
     };
     view! {
         <h2>"What shall Pi work on?"</h2>
-        {hint("Pi works on a copy, in a sandbox with no network. Your originals stay as they are until you press Apply.")}
+        {hint("Pi works on a copy, with no network. Your originals change only when you press Apply.")}
         {group("sources", [
             source(Icon::Folder, "Open a project", "With uncommitted work", Action::OpenProject),
             source(Icon::Attach, "Attach files", "Or drop them here", Action::Attach),

@@ -2,8 +2,8 @@
 
 use pidesk_protocol::{
     api::Update,
-    entry::{Body, Outcome, Seq},
-    session::{Activity, Page, Retry, SessionSummary, SessionView, Status},
+    entry::{Body, Origin, Outcome, Seq},
+    session::{Activity, Page, Queued, Retry, SessionSummary, SessionView, Status},
 };
 
 use super::{Draft, Job, Pending, Session};
@@ -45,7 +45,7 @@ impl Session {
         let (status, owner) = (self.status()?, self.other_owner()?);
         let (model, spend, stream) =
             (self.store.last_model()?, self.store.get()?, self.store.stream()?);
-        let jobs = self.store.inbox::<Job>()?.into_iter();
+        let queued = self.queued()?;
         let live = self.live.borrow();
         Ok(SessionView {
             id: self.id.clone(),
@@ -58,13 +58,27 @@ impl Session {
             spend,
             head,
             stream,
-            queued: jobs.filter_map(|(_, job)| job.queued()).collect(),
+            queued,
             held: live.held.as_ref().map(|(gate, _)| *gate),
             command_deadline_ms: live.deadline.as_ref().map(|(_, at)| *at),
             retry: live.retry.clone(),
             activity: live.activity.clone(),
             problem: live.problem.clone(),
         })
+    }
+
+    /// The person's held command is still in the inbox, but has a row of its own by now.
+    fn queued(&self) -> Result<Vec<Queued>> {
+        let mut jobs = self.store.inbox::<Job>()?;
+        let held = self.live.borrow().held.as_ref().map(|(gate, _)| *gate);
+        if let Some(gate) = held
+            && let Some(Body::Gate { origin: Origin::Person | Origin::PersonPrivate, .. }) =
+                self.store.entry(gate)?.map(|entry| entry.body)
+            && let Some(first) = jobs.iter().position(|(_, job)| matches!(job, Job::Command { .. }))
+        {
+            jobs.remove(first);
+        }
+        Ok(jobs.into_iter().filter_map(|(_, job)| job.queued()).collect())
     }
 
     /// The part of the view that needs no reading of the store.
