@@ -43,6 +43,7 @@ fn both_reports_answer_an_auditor_and_keep_text_as_text() {
             FORMULA,
             "destructive 92% (blocks at 80%)",
             "exit code 3",
+            "stale_write_protection = true",
             "+left",
             commit.trim(),
             text_of(only("session"), "user"),

@@ -19,7 +19,9 @@ impl<'a> Pi<'a> {
         let local = json!({"baseUrl": model.base_url(), "api": "openai-completions", "apiKey": "none",
             "models": [{"id": "scripted", "input": ["text", "image"]}]});
         home.write("pi/models.json", json!({"providers": {"local": local}}).to_string());
-        home.write("pi/settings.json", json!({"compaction": {"keepRecentTokens": 1}}).to_string());
+        let settings = json!({"defaultProvider": "local", "defaultModel": "scripted",
+            "compaction": {"keepRecentTokens": 1}});
+        home.write("pi/settings.json", settings.to_string());
         Self(home)
     }
 
@@ -29,7 +31,7 @@ impl<'a> Pi<'a> {
             .env("PI_CODING_AGENT_DIR", self.0.path("pi"))
             .envs([("PI_OFFLINE", "1"), ("PI_SKIP_VERSION_CHECK", "1"), ("PI_TELEMETRY", "0")])
             .arg(&PROGRAM[1])
-            .args(["--offline", "--no-context-files", "--no-skills", "--model", "local/scripted"])
+            .args(["--offline", "--no-context-files", "--no-skills"])
             .args(arguments);
         command
     }

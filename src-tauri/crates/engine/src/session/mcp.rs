@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use pidesk_protocol::{
     entry::{Body, CallResult, Origin, Setup},
     session::SessionInfo,
+    settings::Settings,
 };
 use pidesk_store::StoreError;
 use serde_json::{Value, json};
@@ -58,7 +59,7 @@ impl Session {
             model: guest.name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect(),
             system_prompt: guest.instructions,
             tools: Tool::of_workspace().map(|tool| tool.name().to_owned()).collect(),
-            settings: json!(self.settings()?),
+            settings: json!(Settings { model: Default::default(), ..self.settings()? }),
         };
         if runner.state.branch.setup.as_ref() != Some(&setup) {
             let title = format!("{} over MCP", setup.model);

@@ -35,7 +35,7 @@ pub(super) fn write_summary(record: &Record, page: &mut dyn Page) -> Result<()> 
         page.fact("Image", &format!("{} ({})", image.name, image.digest))?;
     }
     page.fact("Model", &store.last_model()?.unwrap_or_default())?;
-    page.fact("Commands", &commands(record)?)?;
+    page.fact("Gate verdicts", &commands(record)?)?;
     let cost = store.get::<Spend>()?.cost_usd;
     if cost > 0.0 {
         page.fact("Cost", &format!("${cost:.4}"))?;

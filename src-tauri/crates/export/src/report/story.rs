@@ -11,6 +11,7 @@ use pidesk_protocol::{
     workspace::{FileToolDetails, format_size},
 };
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{Block, Page, Step, Voice};
 use crate::{Record, Result, word};
@@ -93,7 +94,7 @@ impl<'a> Story<'a> {
                 self.event(&entry, &format!("{} from {}", setup.model, setup.provider))?;
                 self.page.fact("Tools", &setup.tools.join(", "))?;
                 self.page.put(Block::Code(&setup.system_prompt))?;
-                self.page.put(Block::Code(&json(&setup.settings)))
+                self.settings(&setup.settings)
             }
             Body::Override { gate, choice } => return self.decision(&entry, *gate, *choice),
             Body::Import { project, report } => {
@@ -142,7 +143,7 @@ impl<'a> Story<'a> {
         if !thinking.trim().is_empty() {
             self.page.put(Block::Remark(&format!("Thinking: {}", thinking.trim())))?;
         }
-        self.page.put(Block::Prose(text))
+        if text.trim().is_empty() { Ok(()) } else { self.page.put(Block::Prose(text)) }
     }
 
     fn gate(&mut self, entry: &Entry, origin: Origin, check: &GateCheck) -> io::Result<()> {
@@ -249,6 +250,17 @@ impl<'a> Story<'a> {
         self.files("Updated", &report.updated)?;
         self.page.fact("Merged", &report.merged.join(", "))?;
         report.conflicts.iter().try_for_each(|file| self.page.fact("Conflict", &file.to_string()))
+    }
+
+    /// A line for each section, without what is unset.
+    fn settings(&mut self, settings: &Value) -> io::Result<()> {
+        for (name, section) in settings.as_object().into_iter().flatten() {
+            let values = section.as_object().into_iter().flatten();
+            let set = values.filter(|(_, value)| !value.is_null() && *value != "");
+            let pairs: Vec<_> = set.map(|(key, value)| format!("{key} = {value}")).collect();
+            self.page.fact(name, &pairs.join(" · "))?;
+        }
+        Ok(())
     }
 
     fn image(&mut self, image: &SandboxImage) -> io::Result<()> {
