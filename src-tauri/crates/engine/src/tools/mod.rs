@@ -197,7 +197,8 @@ impl Runner {
             return self.skip_call(&request, text);
         }
         if tool == Some(Tool::Bash) {
-            return self.run_command(request).await;
+            // Boxed, as every caller would otherwise hold copies of a very large future on its stack.
+            return Box::pin(self.run_command(request)).await;
         }
         let [seq] = self.record(|commit| Ok([request.append_intent(commit, None)?]))?;
         self.execute(seq, &request.call).await
