@@ -168,7 +168,7 @@ struct Hunt<'a> {
     cancel: &'a Cancel,
     fingerprint: bool,
     /// Buffers and regex caches, reused from file to file.
-    idle: Mutex<Vec<Box<(Searcher, RegexMatcher)>>>,
+    idle: Mutex<Vec<(Searcher, RegexMatcher)>>,
     matches: AtomicUsize,
     bytes: AtomicUsize,
     files: Mutex<BTreeMap<String, FileHits>>,
@@ -195,8 +195,8 @@ impl Hunt<'_> {
     fn search(&self, dir: &Dir, name: &OsStr, path: impl Fn() -> String) -> io::Result<()> {
         let (file, before) = open_regular(dir, name)?;
         let idle = self.idle.lock().pop();
-        let mut worker = idle.unwrap_or_else(|| Box::new((self.searcher(), self.matcher.clone())));
-        let (searcher, matcher) = &mut *worker;
+        let mut worker = idle.unwrap_or_else(|| (self.searcher(), self.matcher.clone()));
+        let (searcher, matcher) = &mut worker;
         let mut sink = Lines { hunt: self, lines: Vec::new() };
         let reader = Cancellable { file: &file, cancel: self.cancel };
         let searched = searcher.search_reader(&*matcher, reader, &mut sink);
