@@ -42,6 +42,11 @@ impl Session {
 }
 
 impl Runner {
+    pub fn running_sandbox(&self) -> Option<Sandbox> {
+        let held = self.state.sandbox.as_ref()?;
+        (*held.sandbox.state().borrow() == SandboxState::Running).then(|| held.sandbox.clone())
+    }
+
     /// The sandbox, running.
     pub async fn ready_sandbox(
         &mut self,

@@ -11,13 +11,13 @@ use pidesk_protocol::{
     settings::{Limits, Settings},
     workspace::{MOUNTS_ROOT, OWN_MOUNT},
 };
-use pidesk_sandbox::{CommandOutput, Deadline, RunControl, Spill};
+use pidesk_sandbox::{CommandOutput, Deadline, RunControl, Sandbox, Spill};
 use pidesk_store::{Channel, Commit, StoreError};
 use pidesk_workspace::Workspace;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::{Outcome, Request, facts::Facts};
+use super::{Outcome, Request};
 use crate::{
     Client, Error, Result,
     runner::{Batch, OpenGate, Runner},
@@ -93,8 +93,8 @@ impl Runner {
             Ok(permit) => permit,
             Err(status) => return self.end_unrun(&request, verdict, Outcome::new(status, line)),
         };
-        let sandbox = match self.ready_sandbox(&settings, &workspace).await {
-            Ok(sandbox) => sandbox,
+        let (sandbox, permit) = match self.ready_for(permit, &settings, &workspace).await {
+            Ok(ready) => ready,
             Err(error) => return self.end_unrun(&request, verdict, not_started(&line, &error)),
         };
         let [seq] = self.record(|commit| {
@@ -140,6 +140,24 @@ impl Runner {
         }
     }
 
+    /// Waiting for Jev and the sandbox takes time, in which a background process can change a script.
+    async fn ready_for(
+        &mut self,
+        permit: Permit,
+        settings: &Settings,
+        workspace: &Workspace,
+    ) -> Result<(Sandbox, Permit)> {
+        let sandbox = self.ready_sandbox(settings, workspace).await?;
+        if !permit.covers_scripts() {
+            return Ok((sandbox, permit));
+        }
+        let facts = self.facts_for(permit.command(), workspace).await?;
+        Ok((
+            sandbox,
+            permit.renewed(&facts).map_err(|changed| Error::refused(changed.to_string()))?,
+        ))
+    }
+
     async fn rule_on(
         &mut self,
         request: &Request,
@@ -153,13 +171,11 @@ impl Runner {
                 request.call.arguments
             ))
         })?;
-        let history = self.session.history.clone();
-        let facts = Facts { workspace, history: history.as_deref() };
         if let Some(gate) = request.overrides
             && let Some(Body::Gate { check, .. }) =
                 self.session.store.entry(gate)?.map(|entry| entry.body)
         {
-            let permit = Permit::overridden(&check, &facts)
+            let permit = Permit::overridden(&check, &self.facts_for(command, workspace).await?)
                 .map_err(|changed| Error::refused(changed.to_string()))?;
             return Ok(overridden(gate, Choice::Run, permit));
         }
@@ -177,10 +193,12 @@ impl Runner {
                     });
                 }
                 // They decided on scripts that have changed since, so it is judged again.
+                let facts = self.facts_for(command, workspace).await?;
                 if let Ok(permit) = Permit::overridden(&check, &facts) {
                     return Ok(overridden(seq, choice, permit));
                 }
             }
+            let facts = self.facts_for(command, workspace).await?;
             let Judgement { check, permit, calls } =
                 self.unless_stopped(self.session.services.judge(settings, command, &facts)).await?;
             if !calls.is_empty() {

@@ -1,13 +1,81 @@
 //! What the gate may learn about a session's files.
 
-use pidesk_gate::{FileContent, Ownership, WorkspaceFacts};
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use pidesk_gate::{FileContent, Ownership, Permit, WorkspaceFacts};
 use pidesk_history::History;
-use pidesk_protocol::workspace::{FileKind, WORKSPACE_ROOT};
+use pidesk_protocol::{
+    sandbox::CommandEnd,
+    workspace::{FileKind, WORKSPACE_ROOT},
+};
+use pidesk_sandbox::{RunControl, Sandbox};
 use pidesk_workspace::Workspace;
 
+use crate::{Error, Result, runner::Runner};
+
+/// Where a command can leave a script that the host cannot see, or a link to one.
+const WRITABLE: [&str; 5] = ["/tmp/", "/var/tmp/", "/dev/shm/", "/home/", "/workspace/"];
+const MAX_SANDBOX_FILES: usize = 64;
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+
 pub(super) struct Facts<'a> {
-    pub workspace: &'a Workspace,
-    pub history: Option<&'a History>,
+    workspace: &'a Workspace,
+    history: Option<Arc<History>>,
+    /// The files beyond the mounts that the gate has asked for; `None` until they are fetched.
+    in_sandbox: Mutex<HashMap<String, Option<FileContent>>>,
+}
+
+impl Runner {
+    /// The files as they are now, with those that `command` would run from the container's own
+    /// folders, such as `/tmp`.
+    pub(super) async fn facts_for<'a>(
+        &self,
+        command: &str,
+        workspace: &'a Workspace,
+    ) -> Result<Facts<'a>> {
+        let history = self.session.history.clone();
+        let facts = Facts { workspace, history, in_sandbox: Mutex::default() };
+        // A container that is not running has no files of its own.
+        let Some(sandbox) = self.running_sandbox() else { return Ok(facts) };
+        loop {
+            pidesk_gate::survey(command, &facts);
+            let asked = facts.in_sandbox.lock().clone();
+            if asked.values().all(Option::is_some) {
+                return Ok(facts);
+            }
+            if asked.len() > MAX_SANDBOX_FILES {
+                return Err(Error::refused(format!(
+                    "it may run more than {MAX_SANDBOX_FILES} files from outside the workspace"
+                )));
+            }
+            for (path, _) in asked.into_iter().filter(|(_, content)| content.is_none()) {
+                let content = self.unless_stopped(Box::pin(fetch(&sandbox, &path))).await??;
+                facts.in_sandbox.lock().insert(path, Some(content));
+            }
+        }
+    }
+}
+
+async fn fetch(sandbox: &Sandbox, path: &str) -> Result<FileContent> {
+    let control = RunControl { max_chars: Permit::READ_CHARS, ..RunControl::new(READ_TIMEOUT) };
+    let output = sandbox.run(Permit::to_read(path), control).await?;
+    match (output.end, Permit::file_from(&output.text)) {
+        (CommandEnd::Exited { code: 0 }, Some(bytes)) => Ok(FileContent::Whole(bytes)),
+        (CommandEnd::Exited { code: 1 }, _) => Ok(FileContent::Missing),
+        _ => Err(Error::refused(format!("the gate could not read {path}; put it in /workspace"))),
+    }
+}
+
+impl Facts<'_> {
+    fn read_in_sandbox(&self, path: &str) -> FileContent {
+        let is_writable = WRITABLE.iter().any(|folder| path.starts_with(folder));
+        if !is_writable || self.workspace.locate(path).is_ok() {
+            return FileContent::Missing;
+        }
+        let mut files = self.in_sandbox.lock();
+        files.entry(path.to_owned()).or_default().clone().unwrap_or(FileContent::Missing)
+    }
 }
 
 /// A sandbox path as checkpoints name it; `None` outside `/workspace`.
@@ -22,18 +90,18 @@ impl WorkspaceFacts for Facts<'_> {
     }
 
     fn read(&self, path: &str, limit: usize) -> FileContent {
-        match self.workspace.read_start(path, limit as u64 + 1) {
-            Ok(mut start) if start.len() > limit => {
+        let start = self.workspace.read_start(path, limit as u64 + 1);
+        match start.map_or_else(|_| self.read_in_sandbox(path), FileContent::Whole) {
+            FileContent::Whole(mut start) if start.len() > limit => {
                 start.truncate(limit);
                 FileContent::Truncated(start)
             }
-            Ok(whole) => FileContent::Whole(whole),
-            Err(_) => FileContent::Missing,
+            content => content,
         }
     }
 
     fn ownership(&self, path: &str) -> Ownership {
-        let (Some(history), Ok((real, kind))) = (self.history, self.workspace.locate(path)) else {
+        let (Some(history), Ok((real, kind))) = (&self.history, self.workspace.locate(path)) else {
             return Ownership::Unknown;
         };
         match (relative(&real), kind) {
