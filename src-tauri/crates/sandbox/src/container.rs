@@ -52,7 +52,8 @@ impl Container {
             Ok(mut shell) => match shell.greet().await {
                 Greeting::Ready => {
                     // The engine may have been creating one still when its dead owner's were removed.
-                    let is_stray = |session: &str, other: &str| session == spec.session && other != id;
+                    let is_stray =
+                        |session: &str, other: &str| session == spec.session && other != id;
                     docker.remove_where(&spec.data_folder, is_stray).await.ok();
                     let reserve = Reserve::take(&spec.runtime_dir);
                     return Ok(Self { docker, id, shell, reserve });

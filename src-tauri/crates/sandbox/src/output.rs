@@ -91,7 +91,8 @@ impl Capture {
             duration,
             spilled: matches!(self.spill, SpillFile::Open { .. }),
             binary: self.binary,
-            restarted: false, overfilled: false,
+            restarted: false,
+            overfilled: false,
         }
     }
 

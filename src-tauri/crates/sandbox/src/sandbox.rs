@@ -96,7 +96,7 @@ impl Drop for StoppedOnDrop {
 impl Sandbox {
     /// Does no I/O.
     pub fn new(spec: SandboxSpec) -> Self {
-        let slot = 
+        let slot =
             Slot { running: None, last_used: Instant::now(), has_run: false, overfilled: false };
         Self(Arc::new(Shared {
             image: spec.image.clone().into(),
@@ -213,7 +213,11 @@ impl Shared {
         let start = tokio::spawn(async move {
             let running = shared.start(&halt).await?;
             let closed = running.container.shell.closed.clone();
-            tokio::spawn(watch_container(Arc::downgrade(&shared.slot), closed, shared.spec.clone()));
+            tokio::spawn(watch_container(
+                Arc::downgrade(&shared.slot),
+                closed,
+                shared.spec.clone(),
+            ));
             slot.running = Some(running);
             slot.last_used = Instant::now();
             Ok(slot)

@@ -29,7 +29,10 @@ impl From<rusqlite::Error> for StoreError {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::DiskFull,
             // Opening a store makes its shared index, which is the first thing to find no room.
-            _ if error.sqlite_error().is_some_and(|e| e.extended_code.get() == SQLITE_IOERR_SHMSIZE) => {
+            _ if error
+                .sqlite_error()
+                .is_some_and(|e| e.extended_code.get() == SQLITE_IOERR_SHMSIZE) =>
+            {
                 Self::DiskFull
             }
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {

@@ -51,21 +51,26 @@ fn a_background_server_is_there_for_the_next_command() {
     ]);
     let home = Home::new().with_env(model.env());
 
-    let entries = home.cli(&["ask", "--json", "--command-timeout", "120", "Go"]).succeeded().lines();
+    let entries =
+        home.cli(&["ask", "--json", "--command-timeout", "120", "Go"]).succeeded().lines();
 
     assert_contains(results(&entries)[1], "status 200");
 }
 
 #[test]
 fn stop_returns_the_output_so_far_and_leaves_nothing_running() {
-    let model = ScriptedModel::steps([Turn::bash("echo so far; setsid sleep 600 & touch begun; wait")]);
+    let model =
+        ScriptedModel::steps([Turn::bash("echo so far; setsid sleep 600 & touch begun; wait")]);
     let home = Home::new().with_env(model.env());
     let id = home.new_session(&[]);
     let asking = ask_until_begun(&home, &id);
 
     asking.signal(Signal::INT);
 
-    assert_contains(results(&asking.finish().exited(1).lines())[0], "so far\nThe command was stopped");
+    assert_contains(
+        results(&asking.finish().exited(1).lines())[0],
+        "so far\nThe command was stopped",
+    );
     assert!(home.containers(&id).is_empty());
 }
 
@@ -85,6 +90,22 @@ fn a_lost_container_is_named_and_replaced() {
     let entries = asking.finish().succeeded().lines();
     assert_contains(results(&entries)[0], "container ended while the command ran");
     assert_contains(results(&entries)[1], ")\nonce\n[The sandbox had restarted");
+}
+
+#[test]
+fn with_the_engine_stopped_a_command_says_so_and_the_file_tools_still_work() {
+    let write = json!({"path": "note", "content": "kept"});
+    let model =
+        ScriptedModel::steps([Turn::bash("true").and_tool("write", write), Turn::text("Done.")]);
+    let home = Home::new().with_env(model.env());
+    let socket = format!("unix://{}", home.path("stopped.sock").display());
+    let home = home.with_env([("DOCKER_HOST", &socket)]);
+
+    let entries = home.cli(&["ask", "--json", "Go"]).succeeded().lines();
+
+    assert_contains(results(&entries)[0], "The command was not run: Docker is not running");
+    assert_contains(results(&entries)[1], "Wrote 4 bytes");
+    home.cli(&["doctor"]).failed_with(&socket);
 }
 
 #[test]

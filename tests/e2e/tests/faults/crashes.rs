@@ -1,12 +1,13 @@
 //! Single crashes at chosen points, and a second process at the door.
 
-use std::fs;
+use std::{fs, thread, time::Duration};
 
-use pidesk_e2e::{Home, assert_contains, docker, of_kind, text_of, wait_until};
+use pidesk_e2e::{Home, assert_contains, docker, of_kind, text_of, wait_for, wait_until};
 use pidesk_scripted::{ScriptedModel, Turn};
 use pidesk_store::Store;
+use serde_json::json;
 
-use crate::{ask_until_begun, results};
+use crate::{ask_until_begun, files_in, results};
 
 const LONG_COMMAND: &str = "echo once >>runs; echo so far; touch begun; sleep 600";
 
@@ -21,7 +22,15 @@ fn long_command() -> (ScriptedModel, Home, String) {
 /// As a kill between the creation of a container and its start leaves one: it never ends by itself.
 fn leave_unstarted_container(home: &Home, id: &str, image: &str) {
     let folder = format!("pidesk.data-folder={}", home.data().canonicalize().unwrap().display());
-    docker(&["create", "--label", &folder, "--label", &format!("pidesk.session={id}"), image, "true"]);
+    docker(&[
+        "create",
+        "--label",
+        &folder,
+        "--label",
+        &format!("pidesk.session={id}"),
+        image,
+        "true",
+    ]);
 }
 
 fn image_of(home: &Home, id: &str) -> String {
@@ -45,6 +54,31 @@ fn an_interrupted_command_is_reported_with_its_files_and_output_and_not_run_agai
     }
     assert_eq!(fs::read_to_string(home.workspace(&id).join("runs")).unwrap(), "once\n");
     assert!(home.containers(&id).is_empty());
+}
+
+/// Seeded kills seldom land inside a write, so this one waits until it sees the write's draft.
+#[test]
+fn a_write_that_is_killed_halfway_leaves_the_old_file_and_no_draft() {
+    let edit = json!({"path": "large", "oldText": "old", "newText": "new"});
+    let model = ScriptedModel::steps([Turn::tool("edit", edit), Turn::text("Done.")]);
+    let home = Home::new().with_env(model.env());
+    let old = format!("old\n{}", "a line of filler\n".repeat(500_000));
+    home.write("large", &old);
+    let id = wait_for("a kill inside the write", || {
+        let id = home.new_session(&["--attach", "large"]);
+        let has_draft = || fs::read_dir(home.workspace(&id)).unwrap().count() == 2;
+        let mut asking = home.start_cli(&["ask", "--session", &id, "Go"]);
+        while !has_draft() && !asking.has_ended() {
+            thread::sleep(Duration::from_micros(200));
+        }
+        asking.kill();
+        has_draft().then(|| id.clone())
+    });
+
+    let entries = home.cli(&["resume", &id, "--json"]).succeeded().lines();
+
+    assert_contains(results(&entries)[0], "changed no files");
+    assert!(files_in(&home.workspace(&id)) == [("large".to_owned(), old.into_bytes())].into());
 }
 
 #[test]

@@ -14,7 +14,9 @@ struct SmallDisk(PathBuf);
 impl SmallDisk {
     fn for_data_of(home: &Home) -> Self {
         fs::create_dir(home.data()).unwrap();
-        output_of(as_root("mount").args(["-t", "tmpfs", "-o", "size=48m", "none"]).arg(home.data()));
+        output_of(
+            as_root("mount").args(["-t", "tmpfs", "-o", "size=48m", "none"]).arg(home.data()),
+        );
         Self(home.data())
     }
 
@@ -89,7 +91,9 @@ fn on_a_full_disk_the_cause_is_named_and_a_session_can_be_deleted() {
 #[test]
 fn a_command_that_fills_the_disk_is_told_so_and_can_clear_up() {
     let model = ScriptedModel::steps([
-        Turn::bash("head -c 100M /dev/zero >/workspace/big.tmp; echo ended with $?; sleep 1; false"),
+        Turn::bash(
+            "head -c 100M /dev/zero >/workspace/big.tmp; echo ended with $?; sleep 1; false",
+        ),
         Turn::bash("truncate --size 0 big.tmp && echo cleared"),
         Turn::text("Done."),
     ]);

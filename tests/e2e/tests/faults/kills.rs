@@ -32,9 +32,7 @@ const SAID: &str = "Next I take this step, and say so a word at a time while it 
 fn script() -> Vec<Turn> {
     let said =
         |turn: Turn| turn.thinking(SAID).with_text(SAID).chunk_delay(Duration::from_millis(5));
-    let command = |name: String| {
-        json!({"command": format!("echo {name} >>{name}; echo {name}; sleep 0.25; echo end >>{name}")})
-    };
+    let command = |name: String| json!({"command": format!("echo {name} >>{name}; echo {name}; sleep 0.25; echo end >>{name}")});
     let round = |round| {
         let (write, edit) = (format!("write-{round}"), format!("edit-{round}"));
         let edits = json!([{"oldText": "END", "newText": format!("{edit}\nEND")}]);
@@ -65,7 +63,8 @@ fn killed_at_over_200_points_a_turn_loses_nothing_and_repeats_nothing() {
             scope.spawn(move || {
                 let (mut rng, mut kills) = (Rng::with_seed(seed * WORKERS + worker), 0);
                 while kills < KILLS_EACH {
-                    let mut trial = Trial::new(Home::new().with_env(model.env()).with_env(jev.env()));
+                    let mut trial =
+                        Trial::new(Home::new().with_env(model.env()).with_env(jev.env()));
                     while trial.run_and_kill(&mut rng) {}
                     trial.check();
                     kills += trial.kills.len();
@@ -158,7 +157,10 @@ impl Trial {
             store.db().read(|db| db.query_row("PRAGMA integrity_check", [], |row| row.get(0)));
         assert_eq!(integrity.unwrap(), "ok");
         let newest = store.head().unwrap().seq;
-        assert!(self.shown.iter().all(|entry| seq(entry) as u64 <= newest), "shown before it was saved");
+        assert!(
+            self.shown.iter().all(|entry| seq(entry) as u64 <= newest),
+            "shown before it was saved"
+        );
         Kill { newest: json!(store.entry(newest).unwrap()), stream: store.stream().unwrap() }
     }
 
@@ -185,7 +187,8 @@ impl Trial {
         let fork = self.home.cli(&["fork", &self.id, &last]).succeeded().stdout;
         let files = files_in(&self.home.workspace(&self.id));
         assert_eq!(files_in(&self.home.workspace(fork.trim())), files, "the last checkpoint");
-        let is_ours = |name: &&String| ["bash-", "write-", "edit-"].iter().any(|k| name.starts_with(k));
+        let is_ours =
+            |name: &&String| ["bash-", "write-", "edit-"].iter().any(|k| name.starts_with(k));
         assert_eq!(files.keys().find(|name| !is_ours(name)), None, "a stray file");
         assert_eq!(self.home.containers(&self.id), [""; 0]);
     }
@@ -216,7 +219,8 @@ impl Trial {
             _ => text_of(arguments, "path"),
         };
         let content = fs::read_to_string(self.home.workspace(&self.id).join(name));
-        let runs = content.iter().flat_map(|text| text.lines()).filter(|line| line == &name).count();
+        let runs =
+            content.iter().flat_map(|text| text.lines()).filter(|line| line == &name).count();
         // A command can be killed between making its file and writing to it.
         let changed = content.is_ok_and(|text| text != "END\n");
         match status {
@@ -244,7 +248,9 @@ fn watch(running: &mut Running, after: usize, enough: impl Fn(&[Value]) -> bool)
     let (started, mut seen) = (Instant::now(), None);
     while !running.has_ended() {
         let stdout = running.stdout_so_far();
-        if seen.replace(stdout.len()) != Some(stdout.len()) && enough(&entries_after(&stdout, after)) {
+        if seen.replace(stdout.len()) != Some(stdout.len())
+            && enough(&entries_after(&stdout, after))
+        {
             return;
         }
         assert!(started.elapsed() < PATIENCE, "the turn is stuck after:\n{stdout}");

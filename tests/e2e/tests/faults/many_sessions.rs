@@ -56,7 +56,8 @@ fn twenty_sessions_run_at_once_and_mix_nothing() {
         assert_eq!(answer, format!("GATE passed (built-in rules)\n{name}\n{name}\n"));
         assert_eq!(of_kind(&entries, "gate").len(), 1);
         assert_eq!(of_kind(&entries, "turn_end")[0]["usage"]["input"], 3 * name.len());
-        let files = [("begun".to_owned(), vec![]), ("written".to_owned(), format!("{name}\n").into())];
+        let files =
+            [("begun".to_owned(), vec![]), ("written".to_owned(), format!("{name}\n").into())];
         assert_eq!(files_in(&home.workspace(id)), BTreeMap::from(files));
         assert!(home.containers(id).is_empty());
     }

@@ -23,7 +23,10 @@ fn a_prepared_project_runs_its_tests_offline_also_in_its_next_session() {
     home.write("project/check.py", "import six\nprint('six', six.__version__)\n");
     let id = project_needing(&home, "six==1.16.0");
     assert_contains(&home.cli(&["shell", &id, TEST]).exited(1).stdout, "No module named 'six'");
-    assert_contains(&home.cli(&["prepare", &id, "--show"]).stdout, "pip install -r requirements.txt");
+    assert_contains(
+        &home.cli(&["prepare", &id, "--show"]).stdout,
+        "pip install -r requirements.txt",
+    );
     assert!(of_kind(&home.entries(&id), "prepare").is_empty());
 
     let prepared = home.cli(&["prepare", &id]).succeeded();
@@ -33,7 +36,10 @@ fn a_prepared_project_runs_its_tests_offline_also_in_its_next_session() {
     assert_eq!(of_kind(&home.entries(&id), "prepare")[0]["image"]["digest"], built.digest);
     let entries = home.cli(&["ask", "--session", &id, "--json", "Test"]).succeeded().lines();
     assert_eq!(results(&entries), ["GATE passed (built-in rules)\nsix 1.16.0\n"]);
-    assert_contains(&model.requests()[0].system(), "dependencies from requirements.txt are installed");
+    assert_contains(
+        &model.requests()[0].system(),
+        "dependencies from requirements.txt are installed",
+    );
     assert_eq!(home.cli(&["changes", &id, "--json"]).stdout.trim(), "[]");
 
     let next = home.new_session(&["--project", "project"]);

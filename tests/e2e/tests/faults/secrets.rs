@@ -87,7 +87,8 @@ fn keys_from_the_environment_reach_only_their_own_service() {
         let ran = ran.exited(if command.starts_with("gate") { 3 } else { 0 });
         assert_no_key(command, ran.stdout + &ran.stderr);
     }
-    let mut bundle = zip::ZipArchive::new(fs::File::open(home.path("bundle.zip")).unwrap()).unwrap();
+    let mut bundle =
+        zip::ZipArchive::new(fs::File::open(home.path("bundle.zip")).unwrap()).unwrap();
     bundle.extract(home.path("bundle")).unwrap();
     assert_no_key_in_files(&home);
     model.requests().iter().for_each(|request| assert_no_key("a prompt", request.body_text()));

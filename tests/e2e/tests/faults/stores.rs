@@ -16,7 +16,8 @@ fn a_damaged_session_is_named_and_the_others_open() {
     let sound = home.new_session(&[]);
     for damage in damages {
         let id = home.new_session(&[]);
-        let (store, work) = (home.session_folder(&id).join("session.db"), home.workspace(&id).join("work"));
+        let (store, work) =
+            (home.session_folder(&id).join("session.db"), home.workspace(&id).join("work"));
         fs::write(&work, "kept").unwrap();
         damage(&store);
         let damaged = fs::read(&store).ok();

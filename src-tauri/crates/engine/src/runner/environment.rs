@@ -45,8 +45,11 @@ impl Session {
         let plan = plan(&project, self.services.config.project_memory(&project)?.prepare_command);
         let unapplied = self.changes(Scope::Session, false).await?.files;
         // Applied files matter most: Prepare runs on the project's folder, where they now are.
-        let changed: BTreeSet<_> =
-            unapplied.into_iter().map(|file| file.path).chain(self.store.applied_paths()?).collect();
+        let changed: BTreeSet<_> = unapplied
+            .into_iter()
+            .map(|file| file.path)
+            .chain(self.store.applied_paths()?)
+            .collect();
         Ok(PrepareOffer { plan, changed: changed.into_iter().collect() })
     }
 

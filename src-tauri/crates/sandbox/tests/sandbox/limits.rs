@@ -66,8 +66,7 @@ async fn a_fork_bomb_is_named_and_cleared() {
     ok(&sandbox, "(until [ -f go ]; do sleep 0.05; done; while :; do sleep 100 & done) 2>log &")
         .await;
     desk.write("go", "");
-    eventually("a refused fork", || desk.file("log").metadata().unwrap().len() > 0)
-        .await;
+    eventually("a refused fork", || desk.file("log").metadata().unwrap().len() > 0).await;
     let next = run(&sandbox, "echo next").await;
     assert_eq!((next.text.as_str(), next.restarted), ("next\n", true));
 }

@@ -147,7 +147,8 @@ async fn node_modules_move_to_the_root_and_the_project_is_untouched() {
         ok(&sandbox, "ls; tool; cat /node_modules/own/index.js").await,
         "packages\ntool\nbefore\n"
     );
-    ok(&sandbox, "mkdir -p /node_modules/.cache/babel && touch /node_modules/.vite-temp/config").await;
+    ok(&sandbox, "mkdir -p /node_modules/.cache/babel && touch /node_modules/.vite-temp/config")
+        .await;
     let nested = "link-node-modules && link-node-modules && cat packages/own/node_modules/*";
     assert_eq!(ok(&sandbox, nested).await, "older\n");
     sandbox.stop().await.unwrap();
