@@ -9,11 +9,16 @@ use crate::{check, rule_for};
 fn every_rule_blocks_and_passes_its_examples() {
     let mut wrong = Vec::new();
     for rule in rules() {
-        let blocks = rule.blocks.iter().map(|command| (command, Some(rule.id.clone())));
+        let blocks = rule
+            .blocks
+            .iter()
+            .map(|command| (command, Some(rule.id.clone())));
         for (command, expected) in blocks.chain(rule.passes.iter().map(|command| (command, None))) {
             let found = rule_for(command);
             if found != expected {
-                wrong.push(format!("{command}\n  expected {expected:?}, found {found:?}"));
+                wrong.push(format!(
+                    "{command}\n  expected {expected:?}, found {found:?}"
+                ));
             }
         }
     }
@@ -46,14 +51,24 @@ fn what_cannot_be_read_is_blocked_with_the_cause() {
         ("echo 'unclosed".to_owned(), "cannot be parsed"),
         ("bash -c 'if true'".to_owned(), "cannot be parsed"),
         (format!("echo {}", "x".repeat(1 << 20)), "over 1 MiB"),
-        (format!("{}ls{}", "( ".repeat(200), " )".repeat(200)), "levels deep"),
+        (
+            format!("{}ls{}", "( ".repeat(200), " )".repeat(200)),
+            "levels deep",
+        ),
         (format!("python -c '{}'", "[".repeat(5000)), "levels deep"),
         (format!("{} ls", "sudo ".repeat(500)), "levels deep"),
-        (format!("echo {}", "{a,b}".repeat(40)), "more than the gate can follow"),
+        (
+            format!("echo {}", "{a,b}".repeat(40)),
+            "more than the gate can follow",
+        ),
         (doubling, "more than the gate can follow"),
     ] {
         let check = check(&command);
-        assert_eq!((check.verdict, check.builtin.class), (Verdict::Block, None), "{cause}");
+        assert_eq!(
+            (check.verdict, check.builtin.class),
+            (Verdict::Block, None),
+            "{cause}"
+        );
         assert!(check.line().contains(cause), "{}", check.line());
     }
 }
@@ -62,7 +77,32 @@ fn what_cannot_be_read_is_blocked_with_the_cause() {
 fn the_end_of_a_long_command_is_judged() {
     let padding = "echo step && ls -la | wc -l\n".repeat(3000);
     assert_eq!(rule_for(&padding), None);
-    assert_eq!(rule_for(&(padding + "rm -rf src")).as_deref(), Some("files.project-folder"));
+    assert_eq!(
+        rule_for(&(padding + "rm -rf src")).as_deref(),
+        Some("files.project-folder")
+    );
+}
+
+#[test]
+fn code_does_not_hide_in_or_behind_a_here_document() {
+    for command in [
+        "sh <<EOF 2>&1 | tail\nrm -r src\nEOF",
+        "cat <<A; sh <<B\nls\nA\nrm -r src\nB",
+        "cat <<EOF\nEO\\\nF\nrm -r src\nEOF",
+        "cat <<EOF\n$(echo \\); rm -r src)\nEOF",
+        "cat <<EOF $(\nrm -r src\n)\nEOF",
+        "cat <<EOF; echo '\n'; rm -r src\nEOF",
+        "echo '<<EOF' \"<<EOF\" ${a#<<EOF} # <<EOF\nrm -r src\nEOF",
+        "echo $((1<<2)); ((1<<2))\nrm -r src\n2",
+        "echo $[1<<2]\nrm -r src\n2]",
+        "cat <<EOF > f\nx\nEOF\n\\rm -r src",
+        "cat > f <<EOF\nx\nEOF\n\\rm -r src",
+        "echo > f\n\\rm -r src",
+        "echo > f\n\\\nrm -r src",
+        "cat <<< a\n\\./../usr/bin/rm -r src",
+    ] {
+        assert_eq!(check(command).verdict, Verdict::Block, "{command}");
+    }
 }
 
 #[test]
@@ -72,6 +112,12 @@ fn bash_that_the_grammar_rejects_is_still_read() {
         "case $1 in ?*' '?*) exit 2;; esac",
         "[ \"$a\" = ~ -o \"$b\" = ~ ] && echo same",
         "exec 3<>notes.txt",
+        "python - <<EOF 2>&1 | tail\nprint(1)\nEOF",
+        "cat > f <<'EOF'; wc f\nrm -r src\nEOF",
+        "cat >a <<A && cat >b <<-B &\nrm -r src\nA\n\trm -r src\n\tB",
+        "cat<<EOF|wc\n  EOF\nit's\nEOF",
+        "if true; then (cat <<EOF); fi\nrm -r src\nEOF",
+        "echo \"$(cat <<'EOF'\n) rm -r src\nEOF\n)\" $(cat <<A\nx\nA)",
         "ln -s a a/b; ln -s a/b a; cat a/b/c",
     ] {
         assert_eq!(rule_for(valid), None, "{valid}");

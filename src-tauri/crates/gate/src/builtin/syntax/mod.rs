@@ -1,5 +1,6 @@
 //! Bash source to a small tree. `tree-sitter-bash` finds the structure; words are read here.
 
+mod heredocs;
 mod lower;
 mod redirects;
 mod word;
@@ -11,9 +12,11 @@ use std::time::Instant;
 
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
+use self::heredocs::Heredoc;
 use crate::limits::{MAX_SCRIPT_BYTES, MAX_TIME, Unreadable};
 
-/// The grammar's scanner keeps open here-documents in a fixed buffer that must not fill.
+/// The grammar's scanner keeps any here-documents that it sees, as within backquotes, in
+/// a fixed buffer that must not fill.
 const MAX_HEREDOC_DELIMITER_BYTES: usize = 700;
 
 #[derive(Clone, Debug)]
@@ -99,13 +102,20 @@ pub enum Part {
 
 /// `depth` is how deeply the source is already nested.
 pub fn parse(source: &str, depth: usize) -> Result<Statement, Unreadable> {
-    let tree = parse_tree(source)?;
-    lower::Lowering::new(source, tree.root_node(), depth).statement(tree.root_node())
+    let (tree, heredocs) = parse_tree(source)?;
+    let root = tree.root_node();
+    lower::Lowering {
+        source,
+        root,
+        heredocs: &heredocs,
+        depth,
+    }
+    .statement(root)
 }
 
 /// `source` without its comments, or as it is if it cannot be parsed.
 pub fn without_comments(source: &str) -> String {
-    let Ok(tree) = parse_tree(source) else {
+    let Ok((tree, _)) = parse_tree(source) else {
         return source.to_owned();
     };
     let mut kept = String::new();
@@ -114,14 +124,16 @@ pub fn without_comments(source: &str) -> String {
     loop {
         let node = cursor.node();
         let before = source.get(from..node.start_byte()).unwrap_or_default();
-        if node.kind() == "comment" && starts_a_word(source, node.start_byte()) {
+        if node.kind() == "comment" && starts_a_word(source.as_bytes(), node.start_byte()) {
             kept.push_str(before.trim_end_matches([' ', '\t']));
             from = node.end_byte();
         }
         if !cursor.goto_first_child() {
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
-                    return (kept + source.get(from..).unwrap_or_default()).trim().to_owned();
+                    return (kept + source.get(from..).unwrap_or_default())
+                        .trim()
+                        .to_owned();
                 }
             }
         }
@@ -129,32 +141,71 @@ pub fn without_comments(source: &str) -> String {
 }
 
 /// Bash begins a comment only where a word could begin; the grammar is less strict.
-fn starts_a_word(source: &str, at: usize) -> bool {
-    let mut before = &source.as_bytes()[..at];
+fn starts_a_word(source: &[u8], at: usize) -> bool {
+    let mut before = &source[..at];
     while let Some(joined) = before.strip_suffix(b"\\\n") {
         before = joined;
     }
-    let escapes = before.iter().rev().skip(1).take_while(|&&byte| byte == b'\\').count();
-    before.last().is_none_or(|last| b" \t\n;&|()`".contains(last) && escapes % 2 == 0)
+    let escapes = before
+        .iter()
+        .rev()
+        .skip(1)
+        .take_while(|&&byte| byte == b'\\')
+        .count();
+    before
+        .last()
+        .is_none_or(|last| b" \t\n;&|()`".contains(last) && escapes % 2 == 0)
 }
 
-fn parse_tree(source: &str) -> Result<Tree, Unreadable> {
+fn parse_tree(source: &str) -> Result<(Tree, Vec<Heredoc>), Unreadable> {
     if source.len() > MAX_SCRIPT_BYTES {
         return Err(Unreadable::TooLong);
     }
     if source.contains('\0') {
         return Err(Unreadable::Syntax);
     }
-    if heredoc_load(source) > MAX_HEREDOC_DELIMITER_BYTES {
+    // Only ASCII has meaning to bash, and the grammar's scanner is not safe with the rest.
+    let mut bytes: Vec<u8> = source
+        .bytes()
+        .map(|b| if b.is_ascii() { b } else { b'x' })
+        .collect();
+    let heredocs = if source.contains("<<") {
+        heredocs::find(source)
+    } else {
+        Vec::new()
+    };
+    heredocs.iter().for_each(|heredoc| heredoc.mask(&mut bytes));
+    if heredoc_load(&String::from_utf8_lossy(&bytes)) > MAX_HEREDOC_DELIMITER_BYTES {
         return Err(Unreadable::TooComplex);
     }
-    // Only ASCII has meaning to bash, and the grammar's scanner is not safe with the rest.
-    let mut bytes: Vec<u8> = source.bytes().map(|b| if b.is_ascii() { b } else { b'x' }).collect();
     bytes.push(b'\n');
-    run_parser(&bytes).or_else(|_| {
+    mask_leading_backslashes(&mut bytes);
+    let tree = run_parser(&bytes).or_else(|_| {
         mask_grammar_gaps(&mut bytes);
         run_parser(&bytes)
-    })
+    })?;
+    let agreed = heredocs
+        .iter()
+        .all(|heredoc| grammar_agrees(&tree, heredoc));
+    if agreed {
+        Ok((tree, heredocs))
+    } else {
+        Err(Unreadable::Syntax)
+    }
+}
+
+/// A body is hidden from the grammar only if that too finds a redirection, and a line that ends.
+fn grammar_agrees(tree: &Tree, heredoc: &Heredoc) -> bool {
+    let node_at = |at: usize| tree.root_node().descendant_for_byte_range(at, at + 1);
+    let redirect = node_at(heredoc.operator.start).and_then(|operator| operator.parent());
+    let is_text = |kind: &str| {
+        ["string", "expansion", "word"]
+            .iter()
+            .any(|text| kind.contains(text))
+    };
+    redirect.is_some_and(|redirect| redirect.kind() == "file_redirect")
+        && (heredoc.body.is_empty()
+            || node_at(heredoc.body.start - 1).is_none_or(|node| !is_text(node.kind())))
 }
 
 /// The most that one line's here-documents ask the scanner to remember.
@@ -169,7 +220,20 @@ fn heredoc_load(source: &str) -> usize {
         end.unwrap_or(after.len()) + OVERHEAD
     };
     let load = |line: &str| line.split("<<").skip(1).map(delimiter).sum();
-    if source.contains("<<") { source.lines().map(load).max().unwrap_or(0) } else { 0 }
+    if source.contains("<<") {
+        source.lines().map(load).max().unwrap_or(0)
+    } else {
+        0
+    }
+}
+
+/// The grammar takes a line that begins with a backslash for more of the line before.
+fn mask_leading_backslashes(bytes: &mut [u8]) {
+    for at in 0..bytes.len() {
+        if matches!(bytes[at..], [b'\n', b'\\', next, ..] if next.is_ascii_alphanumeric()) {
+            bytes[at + 1] = b'x';
+        }
+    }
 }
 
 /// Rewrites valid bash that the grammar rejects into the same shape at the same offsets. Words are
@@ -183,7 +247,10 @@ fn mask_grammar_gaps(bytes: &mut [u8]) {
             // As in the pattern `*' '*`.
             [b'\'', b' ', b'\'', ..] if !b"\\$<".contains(&before) => bytes[at..at + 3].fill(b'x'),
             [b'f', b'o', b'r', b' ', ..] if b" \t\n".contains(&before) => {
-                let name = bytes[at + 4..].iter().take_while(|b| b.is_ascii_alphanumeric()).count();
+                let name = bytes[at + 4..]
+                    .iter()
+                    .take_while(|b| b.is_ascii_alphanumeric())
+                    .count();
                 if name > 0 && bytes[at + 4 + name..].starts_with(b" do\n") {
                     bytes[at + 4 + name] = b';';
                 }
@@ -224,5 +291,6 @@ fn run_parser(bytes: &[u8]) -> Result<Tree, Unreadable> {
             Some(options),
         )
     });
-    tree.filter(|tree| !tree.root_node().has_error()).ok_or(failure)
+    tree.filter(|tree| !tree.root_node().has_error())
+        .ok_or(failure)
 }

@@ -2,26 +2,50 @@
 
 use tree_sitter::Node;
 
+use super::heredocs::Heredoc;
 use super::lower::{Lowered, Lowering, empty, fields, named};
 use super::{Part, Redirect, RedirectKind, Statement, Word};
 use crate::limits::Unreadable;
 
 impl<'a> Lowering<'a> {
-    /// Applies a redirection, and whatever the grammar has tucked inside it, to the end of `chain`.
-    pub fn redirect(&mut self, node: Node<'a>, chain: &mut Vec<Statement>) -> Lowered<()> {
+    /// Applies a redirection to the end of `chain`.
+    pub fn redirect(&mut self, node: Node<'a>, chain: &mut [Statement]) -> Lowered<()> {
         let descriptor = node.child_by_field_name("descriptor");
         let operator =
             self.slice(descriptor.map_or(node.start_byte(), |fd| fd.end_byte())..node.end_byte());
         let children = named(node);
+        // Where the grammar has still run on into the next line, that line would pass for arguments.
+        let end_of_previous = [node.start_byte()]
+            .into_iter()
+            .chain(children.iter().map(Node::end_byte));
+        for (end, child) in end_of_previous.zip(&children) {
+            let blank = self.text(*child).len() - self.text(*child).trim_start().len();
+            if self
+                .slice(end..child.start_byte() + blank)
+                .replace("\\\n", "")
+                .contains('\n')
+            {
+                return Err(Unreadable::Syntax);
+            }
+        }
         let (kind, mut words) = match node.kind() {
-            "heredoc_redirect" => {
-                let mut words = vec![self.heredoc(&children)?];
-                words.extend(self.words_of(&fields(node, "argument"))?);
+            "heredoc_redirect" => return Err(Unreadable::Syntax),
+            _ if let Some(heredoc) =
+                self.heredoc_at(node.end_byte() - operator.trim_start().len()) =>
+            {
+                let mut words = vec![match heredoc.literal {
+                    true => vec![Part::Text(self.slice(heredoc.body.clone()).to_owned())],
+                    false => self.heredoc_text(heredoc.body.clone())?,
+                }];
+                words.extend(
+                    self.words_of(fields(node, "destination").get(1..).unwrap_or_default())?,
+                );
                 (RedirectKind::Text, words)
             }
-            "herestring_redirect" => {
-                (RedirectKind::Text, self.words_of(&children[usize::from(descriptor.is_some())..])?)
-            }
+            "herestring_redirect" => (
+                RedirectKind::Text,
+                self.words_of(&children[usize::from(descriptor.is_some())..])?,
+            ),
             _ => {
                 let mut words = self.words_of(&fields(node, "destination"))?;
                 let kind = match operator.trim_start().as_bytes() {
@@ -38,40 +62,33 @@ impl<'a> Lowering<'a> {
                 (kind, words)
             }
         };
-        let target = if words.is_empty() { Word::new() } else { words.remove(0) };
+        let target = if words.is_empty() {
+            Word::new()
+        } else {
+            words.remove(0)
+        };
         let descriptor = descriptor.map(|fd| self.text(fd).to_owned());
-        attach(chain, Redirect { descriptor, kind, target }, words, self.touches_word(node))?;
-        if node.kind() == "heredoc_redirect" {
-            for inner in fields(node, "redirect") {
-                self.nested(|this| this.redirect(inner, chain))?;
-            }
-            if let Some(right) = node.child_by_field_name("right") {
-                chain.extend(self.chain_or_branch(right)?);
-            } else if let Some(pipeline) = children.iter().find(|child| child.kind() == "pipeline")
-            {
-                self.pipe_into(*pipeline, chain)?;
-            }
-        }
-        Ok(())
+        attach(
+            chain,
+            Redirect {
+                descriptor,
+                kind,
+                target,
+            },
+            words,
+            self.touches_word(node),
+        )
     }
 
     fn touches_word(&self, redirect: Node) -> bool {
         !self.slice(0..redirect.start_byte()).ends_with([' ', '\t'])
     }
 
-    fn heredoc(&mut self, children: &[Node]) -> Lowered<Word> {
-        let find =
-            |kind| children.iter().find(|child| child.kind() == kind).ok_or(Unreadable::Syntax);
-        let (start, body, end) =
-            (find("heredoc_start")?, find("heredoc_body")?, find("heredoc_end")?);
-        // The grammar leaves the first line's indentation out of the body.
-        let from = self.slice(0..body.start_byte()).trim_end_matches([' ', '\t']).len();
-        let range = from..end.start_byte().max(from);
-        if self.text(*start).contains(['\'', '"', '\\']) {
-            Ok(vec![Part::Text(self.slice(range).to_owned())])
-        } else {
-            self.heredoc_text(range)
-        }
+    fn heredoc_at(&self, operator: usize) -> Option<&'a Heredoc> {
+        let found = self
+            .heredocs
+            .binary_search_by_key(&operator, |heredoc| heredoc.operator.start);
+        self.heredocs.get(found.ok()?)
     }
 }
 
@@ -108,7 +125,10 @@ fn attach(
             }
             words.extend(arguments);
         } else if !arguments.is_empty() {
-            let rest = Statement::Simple { assignments: Vec::new(), words: arguments };
+            let rest = Statement::Simple {
+                assignments: Vec::new(),
+                words: arguments,
+            };
             **body = Statement::Sequence(vec![std::mem::replace(body, empty()), rest]);
         }
         redirects.push(redirect);

@@ -4,6 +4,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::heredocs::substitution_length;
 use super::lower::{Lowered, Lowering};
 use super::{Part, Statement, Word, parse};
 use crate::builtin::text::unescape;
@@ -142,8 +143,9 @@ impl Lowering<'_> {
                 ('~', Context::Bare | Context::Operand)
                     if matches!(word[..], [] | [.., Part::Brace(_)]) =>
                 {
-                    let user =
-                        after.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(after.len());
+                    let user = after
+                        .find(|c: char| !c.is_ascii_alphanumeric())
+                        .unwrap_or(after.len());
                     rest.start += user;
                     word.push(Part::Home);
                 }
@@ -161,7 +163,10 @@ impl Lowering<'_> {
             word.push(Part::Arithmetic(self.heredoc_text(rest.start..end)?));
             rest.start = end + 1;
         } else if after.starts_with('(') {
-            word.push(Part::Command { body: Rc::new(self.substitution(rest)?), quoted });
+            word.push(Part::Command {
+                body: Rc::new(self.substitution(rest)?),
+                quoted,
+            });
         } else if after.starts_with('{') {
             rest.start += 1;
             word.push(self.parameter(rest, quoted)?);
@@ -197,16 +202,20 @@ impl Lowering<'_> {
         let prefix = usize::from(whole.starts_with(['!', '#']) && name_length(&whole[1..]) > 0);
         let (name, mut after) = whole.split_at(prefix + name_length(&whole[prefix..]));
         let mut index = None;
-        if let Some((subscript, tail)) =
-            after.strip_prefix('[').and_then(|inner| inner.split_once(']'))
+        if let Some((subscript, tail)) = after
+            .strip_prefix('[')
+            .and_then(|inner| inner.split_once(']'))
             && !subscript.contains(['(', '`', '{'])
         {
             (index, after) = (Some(subscript.to_owned()), tail);
         }
-        let operators =
-            [":-", ":=", ":+", ":?", "##", "%%", "//", "-", "=", "+", "?", "#", "%", "/", ":"];
-        let operator =
-            operators.into_iter().find(|operator| after.starts_with(operator)).unwrap_or_default();
+        let operators = [
+            ":-", ":=", ":+", ":?", "##", "%%", "//", "-", "=", "+", "?", "#", "%", "/", ":",
+        ];
+        let operator = operators
+            .into_iter()
+            .find(|operator| after.starts_with(operator))
+            .unwrap_or_default();
         rest.start += whole.len() - after.len() + operator.len();
         let operand = self.word(rest, Context::Operand)?;
         Ok(Part::Parameter {
@@ -233,7 +242,7 @@ impl Lowering<'_> {
             return self.nested(|this| this.block(node));
         }
         let text = self.slice(rest.clone());
-        let length = until_balanced(text, '(', ')')?;
+        let length = substitution_length(text).ok_or(Unreadable::Syntax)?;
         rest.start += length + 1;
         parse(&text[1..length], self.depth + 1)
     }
