@@ -45,7 +45,7 @@ pub(super) fn schema() -> Value {
 
 /// A verdict, and how it gets into the record.
 enum Ruling {
-    Fresh(GateCheck),
+    Fresh(Box<GateCheck>),
     /// The `gate` entry exists, and the person has decided on it.
     Decided(Seq, Choice),
 }
@@ -53,7 +53,7 @@ enum Ruling {
 impl Ruling {
     fn append(self, commit: &mut Commit, call: &Call) -> pidesk_store::Result<Option<Seq>> {
         Ok(Some(match self {
-            Self::Fresh(check) => commit.append(gate_entry(call, check))?.seq,
+            Self::Fresh(check) => commit.append(gate_entry(call, *check))?.seq,
             Self::Decided(gate, choice) => {
                 commit.append(Body::Override { gate, choice })?;
                 commit.update(|info: &mut SessionInfo| {
@@ -212,7 +212,7 @@ impl Runner {
                 };
                 return Ok(Ruled {
                     line: check.line(),
-                    ruling: Ruling::Fresh(check),
+                    ruling: Ruling::Fresh(Box::new(check)),
                     leave: permit.ok_or(refusal),
                 });
             }
