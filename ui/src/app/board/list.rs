@@ -51,7 +51,7 @@ pub fn list(board: Memo<Option<Board>>) -> AnyView {
     });
     view! {
         <div class="board-tools">
-            <input type="search" aria-label="Filter" placeholder="Text, or a > 5" title=FILTER_HELP spellcheck="false" bind:value=typed />
+            <input type="search" aria-label="Filter" placeholder="Filter" title=FILTER_HELP spellcheck="false" bind:value=typed />
             <select aria-label="Sort by" title="Sort by" on:change=choose>
                 {live(move || all(columns.get().into_iter().map(option)))}
             </select>
