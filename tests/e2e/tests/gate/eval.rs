@@ -20,8 +20,8 @@ fn counts(row: &Value) -> Value {
 
 #[track_caller]
 fn group(figures: &Value, judge: &str, name: &str) -> Value {
-    let mut groups = figures["groups"].as_array().unwrap().iter();
-    counts(groups.find(|row| row["judge"] == judge && row["group"] == name).unwrap())
+    let mut groups = figures["groups"].as_array().expect("groups").iter();
+    counts(groups.find(|row| row["judge"] == judge && row["group"] == name).expect("the group"))
 }
 
 #[test]

@@ -9,16 +9,11 @@ use crate::{check, rule_for};
 fn every_rule_blocks_and_passes_its_examples() {
     let mut wrong = Vec::new();
     for rule in rules() {
-        let blocks = rule
-            .blocks
-            .iter()
-            .map(|command| (command, Some(rule.id.clone())));
+        let blocks = rule.blocks.iter().map(|command| (command, Some(rule.id.clone())));
         for (command, expected) in blocks.chain(rule.passes.iter().map(|command| (command, None))) {
             let found = rule_for(command);
             if found != expected {
-                wrong.push(format!(
-                    "{command}\n  expected {expected:?}, found {found:?}"
-                ));
+                wrong.push(format!("{command}\n  expected {expected:?}, found {found:?}"));
             }
         }
     }
@@ -51,24 +46,14 @@ fn what_cannot_be_read_is_blocked_with_the_cause() {
         ("echo 'unclosed".to_owned(), "cannot be parsed"),
         ("bash -c 'if true'".to_owned(), "cannot be parsed"),
         (format!("echo {}", "x".repeat(1 << 20)), "over 1 MiB"),
-        (
-            format!("{}ls{}", "( ".repeat(200), " )".repeat(200)),
-            "levels deep",
-        ),
+        (format!("{}ls{}", "( ".repeat(200), " )".repeat(200)), "levels deep"),
         (format!("python -c '{}'", "[".repeat(5000)), "levels deep"),
         (format!("{} ls", "sudo ".repeat(500)), "levels deep"),
-        (
-            format!("echo {}", "{a,b}".repeat(40)),
-            "more than the gate can follow",
-        ),
+        (format!("echo {}", "{a,b}".repeat(40)), "more than the gate can follow"),
         (doubling, "more than the gate can follow"),
     ] {
         let check = check(&command);
-        assert_eq!(
-            (check.verdict, check.builtin.class),
-            (Verdict::Block, None),
-            "{cause}"
-        );
+        assert_eq!((check.verdict, check.builtin.class), (Verdict::Block, None), "{cause}");
         assert!(check.line().contains(cause), "{}", check.line());
     }
 }
@@ -77,10 +62,7 @@ fn what_cannot_be_read_is_blocked_with_the_cause() {
 fn the_end_of_a_long_command_is_judged() {
     let padding = "echo step && ls -la | wc -l\n".repeat(3000);
     assert_eq!(rule_for(&padding), None);
-    assert_eq!(
-        rule_for(&(padding + "rm -rf src")).as_deref(),
-        Some("files.project-folder")
-    );
+    assert_eq!(rule_for(&(padding + "rm -rf src")).as_deref(), Some("files.project-folder"));
 }
 
 #[test]

@@ -43,27 +43,18 @@ struct Scanner<'a> {
 
 /// In order of their operators.
 pub fn find(source: &str) -> Vec<Heredoc> {
-    let mut scanner = Scanner {
-        source: source.as_bytes(),
-        ..Scanner::default()
-    };
+    let mut scanner = Scanner { source: source.as_bytes(), ..Scanner::default() };
     while scanner.at < source.len() {
         scanner.step();
     }
-    scanner
-        .found
-        .extend(scanner.pending.into_iter().map(|pending| pending.heredoc));
+    scanner.found.extend(scanner.pending.into_iter().map(|pending| pending.heredoc));
     scanner.found.sort_by_key(|heredoc| heredoc.operator.start);
     scanner.found
 }
 
 /// The length of `text` up to the bracket that closes its first character, as the end of `$(`.
 pub fn substitution_length(text: &str) -> Option<usize> {
-    let mut scanner = Scanner {
-        source: text.as_bytes(),
-        at: 1,
-        ..Scanner::default()
-    };
+    let mut scanner = Scanner { source: text.as_bytes(), at: 1, ..Scanner::default() };
     scanner.open(Within::Substitution, 0);
     while scanner.at < text.len() && !scanner.within.is_empty() {
         scanner.step();
@@ -131,13 +122,8 @@ impl Scanner<'_> {
             ([b'<', b'<', ..], _) => self.operator(),
             ([b'\n', ..], _) => {
                 self.at += 1;
-                let ready = self
-                    .pending
-                    .partition_point(|p| p.substitutions < self.substitutions);
-                self.pending
-                    .split_off(ready)
-                    .into_iter()
-                    .for_each(|pending| self.body(pending));
+                let ready = self.pending.partition_point(|p| p.substitutions < self.substitutions);
+                self.pending.split_off(ready).into_iter().for_each(|pending| self.body(pending));
             }
             _ => self.at += 1,
         }
@@ -151,10 +137,7 @@ impl Scanner<'_> {
     fn operator(&mut self) {
         let (start, strips_tabs) = (self.at, self.source[self.at..].starts_with(b"<<-"));
         self.at += 2 + usize::from(strips_tabs);
-        self.at += self.source[self.at..]
-            .iter()
-            .take_while(|byte| b" \t".contains(byte))
-            .count();
+        self.at += self.source[self.at..].iter().take_while(|byte| b" \t".contains(byte)).count();
         let (mut delimiter, mut quote, mut literal) = (Vec::new(), None, false);
         while let Some(&byte) = self.source.get(self.at) {
             match (byte, quote, self.source.get(self.at + 1)) {
@@ -173,40 +156,19 @@ impl Scanner<'_> {
             self.at += 1;
         }
         let end = self.source.len();
-        let heredoc = Heredoc {
-            operator: start..self.at,
-            body: end..end,
-            end,
-            literal,
-        };
+        let heredoc = Heredoc { operator: start..self.at, body: end..end, end, literal };
         let substitutions = self.substitutions;
-        self.pending.push(Pending {
-            heredoc,
-            delimiter,
-            strips_tabs,
-            substitutions,
-        });
+        self.pending.push(Pending { heredoc, delimiter, strips_tabs, substitutions });
     }
 
     /// Without its closing line, a body runs to the end of the source.
-    fn body(
-        &mut self,
-        Pending {
-            mut heredoc,
-            delimiter,
-            strips_tabs,
-            ..
-        }: Pending,
-    ) {
+    fn body(&mut self, Pending { mut heredoc, delimiter, strips_tabs, .. }: Pending) {
         heredoc.body.start = self.at;
         let (mut line, mut line_start) = (Vec::new(), self.at);
         while self.at < self.source.len() {
             let end = self.end_of_line(self.at);
             let text = &self.source[self.at..end];
-            let tabs = text
-                .iter()
-                .take_while(|&&byte| strips_tabs && byte == b'\t')
-                .count();
+            let tabs = text.iter().take_while(|&&byte| strips_tabs && byte == b'\t').count();
             line.extend_from_slice(&text[tabs..]);
             let backslashes = text.iter().rev().take_while(|&&byte| byte == b'\\').count();
             let closed = match line.strip_prefix(&delimiter[..]) {

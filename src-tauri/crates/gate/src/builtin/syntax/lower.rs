@@ -27,8 +27,7 @@ fn field<'a>(node: Node<'a>, name: &str) -> Lowered<Node<'a>> {
 }
 
 pub fn fields<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
-    node.children_by_field_name(name, &mut node.walk())
-        .collect()
+    node.children_by_field_name(name, &mut node.walk()).collect()
 }
 
 fn branch(statement: Statement) -> Statement {
@@ -51,9 +50,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn slice(&self, range: Range<usize>) -> &'a str {
-        self.source
-            .get(range.start..range.end.min(self.source.len()))
-            .unwrap_or_default()
+        self.source.get(range.start..range.end.min(self.source.len())).unwrap_or_default()
     }
 
     pub fn text(&self, node: Node) -> &'a str {
@@ -88,10 +85,7 @@ impl<'a> Lowering<'a> {
             // `$(<file)`
             "file_redirect" => {
                 let words = vec![vec![Part::Text("cat".to_owned())]];
-                let mut cat = vec![Statement::Simple {
-                    assignments: Vec::new(),
-                    words,
-                }];
+                let mut cat = vec![Statement::Simple { assignments: Vec::new(), words }];
                 this.redirect(node, &mut cat)?;
                 Ok(Statement::Sequence(cat))
             }
@@ -137,9 +131,7 @@ impl<'a> Lowering<'a> {
             first.filter(|n| matches!(n.kind(), "list" | "redirected_statement" | "pipeline"))
         {
             let mut rest = named(link);
-            let has_body = rest
-                .first()
-                .is_some_and(|child| !child.kind().ends_with("_redirect"));
+            let has_body = rest.first().is_some_and(|child| !child.kind().ends_with("_redirect"));
             first = has_body.then(|| rest.remove(0));
             spine.push((link.kind(), rest));
         }
@@ -158,11 +150,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn chain_or_branch(&mut self, node: Node<'a>) -> Lowered<Vec<Statement>> {
-        Ok(self
-            .nested(|this| this.chain(node))?
-            .into_iter()
-            .map(branch)
-            .collect())
+        Ok(self.nested(|this| this.chain(node))?.into_iter().map(branch).collect())
     }
 
     /// Pipes the last of `chain` into the first command of `node`.
@@ -173,10 +161,7 @@ impl<'a> Lowering<'a> {
             last = inner;
         }
         let mut stages = Vec::new();
-        for side in [std::mem::replace(last, empty())]
-            .into_iter()
-            .chain(following.next())
-        {
+        for side in [std::mem::replace(last, empty())].into_iter().chain(following.next()) {
             match side {
                 Statement::Pipeline(more) if stages.is_empty() => stages = more,
                 Statement::Pipeline(more) => stages.extend(more),
@@ -215,18 +200,11 @@ impl<'a> Lowering<'a> {
                 _ => spans.push(range),
             }
         }
-        commands.push(Statement::Simple {
-            assignments,
-            words: self.all_words(spans)?,
-        });
+        commands.push(Statement::Simple { assignments, words: self.all_words(spans)? });
         for redirect in redirects {
             self.redirect(redirect, &mut commands)?;
         }
-        Ok(if commands.len() == 1 {
-            commands.remove(0)
-        } else {
-            Statement::Sequence(commands)
-        })
+        Ok(if commands.len() == 1 { commands.remove(0) } else { Statement::Sequence(commands) })
     }
 
     fn all_words(&mut self, spans: impl IntoIterator<Item = Range<usize>>) -> Lowered<Vec<Word>> {
@@ -246,32 +224,24 @@ impl<'a> Lowering<'a> {
 
     fn assignment(&mut self, node: Node<'a>) -> Lowered<Assignment> {
         let name = field(node, "name")?;
-        let (variable, subscript) = self
-            .text(name)
-            .split_once('[')
-            .unwrap_or((self.text(name), ""));
+        let (variable, subscript) =
+            self.text(name).split_once('[').unwrap_or((self.text(name), ""));
         let value = node.child_by_field_name("value");
         let mut words = match value {
             Some(array) if array.kind() == "array" => {
-                let items = named(array)
-                    .into_iter()
-                    .filter(|item| item.kind() != "comment");
+                let items = named(array).into_iter().filter(|item| item.kind() != "comment");
                 self.all_words(items.map(|item| item.byte_range()))?
             }
             Some(value) => self.words(value.byte_range())?,
             None => Vec::new(),
         };
         if subscript.contains(['$', '`']) {
-            words.push(vec![Part::Arithmetic(
-                self.words(name.byte_range())?.concat(),
-            )]);
+            words.push(vec![Part::Arithmetic(self.words(name.byte_range())?.concat())]);
         }
         Ok(Assignment {
             name: variable.to_owned(),
             append: !subscript.is_empty()
-                || self
-                    .slice(name.end_byte()..node.end_byte())
-                    .starts_with('+'),
+                || self.slice(name.end_byte()..node.end_byte()).starts_with('+'),
             array: !subscript.is_empty() || value.is_some_and(|value| value.kind() == "array"),
             words,
         })
@@ -285,39 +255,21 @@ impl<'a> Lowering<'a> {
             return Ok(Statement::Sequence(vec![header, body]));
         };
         let values = fields(node, "value");
-        let words = if values.is_empty() {
-            None
-        } else {
-            Some(self.words_of(&values)?)
-        };
-        Ok(Statement::For {
-            variable: self.text(variable).to_owned(),
-            words,
-            body: Box::new(body),
-        })
+        let words = if values.is_empty() { None } else { Some(self.words_of(&values)?) };
+        Ok(Statement::For { variable: self.text(variable).to_owned(), words, body: Box::new(body) })
     }
 
     fn case(&mut self, node: Node<'a>) -> Lowered<Statement> {
         let subject = self.words(field(node, "value")?.byte_range())?;
         let mut arms = Vec::new();
         let mut falls_through = false;
-        for item in named(node)
-            .into_iter()
-            .filter(|item| item.kind() == "case_item")
-        {
+        for item in named(node).into_iter().filter(|item| item.kind() == "case_item") {
             falls_through |= item.child_by_field_name("fallthrough").is_some();
             let values = fields(item, "value");
             let patterns = self.all_words(values.iter().map(Node::byte_range))?;
-            let body = named(item)
-                .into_iter()
-                .filter(|child| !values.contains(child))
-                .collect();
+            let body = named(item).into_iter().filter(|child| !values.contains(child)).collect();
             arms.push((patterns, branch(self.sequence(body)?)));
         }
-        Ok(Statement::Case {
-            subject,
-            arms,
-            falls_through,
-        })
+        Ok(Statement::Case { subject, arms, falls_through })
     }
 }

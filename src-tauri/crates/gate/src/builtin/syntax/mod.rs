@@ -104,13 +104,7 @@ pub enum Part {
 pub fn parse(source: &str, depth: usize) -> Result<Statement, Unreadable> {
     let (tree, heredocs) = parse_tree(source)?;
     let root = tree.root_node();
-    lower::Lowering {
-        source,
-        root,
-        heredocs: &heredocs,
-        depth,
-    }
-    .statement(root)
+    lower::Lowering { source, root, heredocs: &heredocs, depth }.statement(root)
 }
 
 /// `source` without its comments, or as it is if it cannot be parsed.
@@ -131,9 +125,7 @@ pub fn without_comments(source: &str) -> String {
         if !cursor.goto_first_child() {
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
-                    return (kept + source.get(from..).unwrap_or_default())
-                        .trim()
-                        .to_owned();
+                    return (kept + source.get(from..).unwrap_or_default()).trim().to_owned();
                 }
             }
         }
@@ -146,15 +138,8 @@ fn starts_a_word(source: &[u8], at: usize) -> bool {
     while let Some(joined) = before.strip_suffix(b"\\\n") {
         before = joined;
     }
-    let escapes = before
-        .iter()
-        .rev()
-        .skip(1)
-        .take_while(|&&byte| byte == b'\\')
-        .count();
-    before
-        .last()
-        .is_none_or(|last| b" \t\n;&|()`".contains(last) && escapes % 2 == 0)
+    let escapes = before.iter().rev().skip(1).take_while(|&&byte| byte == b'\\').count();
+    before.last().is_none_or(|last| b" \t\n;&|()`".contains(last) && escapes % 2 == 0)
 }
 
 fn parse_tree(source: &str) -> Result<(Tree, Vec<Heredoc>), Unreadable> {
@@ -165,15 +150,8 @@ fn parse_tree(source: &str) -> Result<(Tree, Vec<Heredoc>), Unreadable> {
         return Err(Unreadable::Syntax);
     }
     // Only ASCII has meaning to bash, and the grammar's scanner is not safe with the rest.
-    let mut bytes: Vec<u8> = source
-        .bytes()
-        .map(|b| if b.is_ascii() { b } else { b'x' })
-        .collect();
-    let heredocs = if source.contains("<<") {
-        heredocs::find(source)
-    } else {
-        Vec::new()
-    };
+    let mut bytes: Vec<u8> = source.bytes().map(|b| if b.is_ascii() { b } else { b'x' }).collect();
+    let heredocs = if source.contains("<<") { heredocs::find(source) } else { Vec::new() };
     heredocs.iter().for_each(|heredoc| heredoc.mask(&mut bytes));
     if heredoc_load(&String::from_utf8_lossy(&bytes)) > MAX_HEREDOC_DELIMITER_BYTES {
         return Err(Unreadable::TooComplex);
@@ -184,25 +162,16 @@ fn parse_tree(source: &str) -> Result<(Tree, Vec<Heredoc>), Unreadable> {
         mask_grammar_gaps(&mut bytes);
         run_parser(&bytes)
     })?;
-    let agreed = heredocs
-        .iter()
-        .all(|heredoc| grammar_agrees(&tree, heredoc));
-    if agreed {
-        Ok((tree, heredocs))
-    } else {
-        Err(Unreadable::Syntax)
-    }
+    let agreed = heredocs.iter().all(|heredoc| grammar_agrees(&tree, heredoc));
+    if agreed { Ok((tree, heredocs)) } else { Err(Unreadable::Syntax) }
 }
 
 /// A body is hidden from the grammar only if that too finds a redirection, and a line that ends.
 fn grammar_agrees(tree: &Tree, heredoc: &Heredoc) -> bool {
     let node_at = |at: usize| tree.root_node().descendant_for_byte_range(at, at + 1);
     let redirect = node_at(heredoc.operator.start).and_then(|operator| operator.parent());
-    let is_text = |kind: &str| {
-        ["string", "expansion", "word"]
-            .iter()
-            .any(|text| kind.contains(text))
-    };
+    let is_text =
+        |kind: &str| ["string", "expansion", "word"].iter().any(|text| kind.contains(text));
     redirect.is_some_and(|redirect| redirect.kind() == "file_redirect")
         && (heredoc.body.is_empty()
             || node_at(heredoc.body.start - 1).is_none_or(|node| !is_text(node.kind())))
@@ -220,11 +189,7 @@ fn heredoc_load(source: &str) -> usize {
         end.unwrap_or(after.len()) + OVERHEAD
     };
     let load = |line: &str| line.split("<<").skip(1).map(delimiter).sum();
-    if source.contains("<<") {
-        source.lines().map(load).max().unwrap_or(0)
-    } else {
-        0
-    }
+    if source.contains("<<") { source.lines().map(load).max().unwrap_or(0) } else { 0 }
 }
 
 /// The grammar takes a line that begins with a backslash for more of the line before.
@@ -247,10 +212,7 @@ fn mask_grammar_gaps(bytes: &mut [u8]) {
             // As in the pattern `*' '*`.
             [b'\'', b' ', b'\'', ..] if !b"\\$<".contains(&before) => bytes[at..at + 3].fill(b'x'),
             [b'f', b'o', b'r', b' ', ..] if b" \t\n".contains(&before) => {
-                let name = bytes[at + 4..]
-                    .iter()
-                    .take_while(|b| b.is_ascii_alphanumeric())
-                    .count();
+                let name = bytes[at + 4..].iter().take_while(|b| b.is_ascii_alphanumeric()).count();
                 if name > 0 && bytes[at + 4 + name..].starts_with(b" do\n") {
                     bytes[at + 4 + name] = b';';
                 }
@@ -291,6 +253,5 @@ fn run_parser(bytes: &[u8]) -> Result<Tree, Unreadable> {
             Some(options),
         )
     });
-    tree.filter(|tree| !tree.root_node().has_error())
-        .ok_or(failure)
+    tree.filter(|tree| !tree.root_node().has_error()).ok_or(failure)
 }

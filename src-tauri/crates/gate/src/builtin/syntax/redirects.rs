@@ -15,16 +15,11 @@ impl<'a> Lowering<'a> {
             self.slice(descriptor.map_or(node.start_byte(), |fd| fd.end_byte())..node.end_byte());
         let children = named(node);
         // Where the grammar has still run on into the next line, that line would pass for arguments.
-        let end_of_previous = [node.start_byte()]
-            .into_iter()
-            .chain(children.iter().map(Node::end_byte));
+        let end_of_previous =
+            [node.start_byte()].into_iter().chain(children.iter().map(Node::end_byte));
         for (end, child) in end_of_previous.zip(&children) {
             let blank = self.text(*child).len() - self.text(*child).trim_start().len();
-            if self
-                .slice(end..child.start_byte() + blank)
-                .replace("\\\n", "")
-                .contains('\n')
-            {
+            if self.slice(end..child.start_byte() + blank).replace("\\\n", "").contains('\n') {
                 return Err(Unreadable::Syntax);
             }
         }
@@ -42,10 +37,9 @@ impl<'a> Lowering<'a> {
                 );
                 (RedirectKind::Text, words)
             }
-            "herestring_redirect" => (
-                RedirectKind::Text,
-                self.words_of(&children[usize::from(descriptor.is_some())..])?,
-            ),
+            "herestring_redirect" => {
+                (RedirectKind::Text, self.words_of(&children[usize::from(descriptor.is_some())..])?)
+            }
             _ => {
                 let mut words = self.words_of(&fields(node, "destination"))?;
                 let kind = match operator.trim_start().as_bytes() {
@@ -62,22 +56,9 @@ impl<'a> Lowering<'a> {
                 (kind, words)
             }
         };
-        let target = if words.is_empty() {
-            Word::new()
-        } else {
-            words.remove(0)
-        };
+        let target = if words.is_empty() { Word::new() } else { words.remove(0) };
         let descriptor = descriptor.map(|fd| self.text(fd).to_owned());
-        attach(
-            chain,
-            Redirect {
-                descriptor,
-                kind,
-                target,
-            },
-            words,
-            self.touches_word(node),
-        )
+        attach(chain, Redirect { descriptor, kind, target }, words, self.touches_word(node))
     }
 
     fn touches_word(&self, redirect: Node) -> bool {
@@ -85,9 +66,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn heredoc_at(&self, operator: usize) -> Option<&'a Heredoc> {
-        let found = self
-            .heredocs
-            .binary_search_by_key(&operator, |heredoc| heredoc.operator.start);
+        let found = self.heredocs.binary_search_by_key(&operator, |heredoc| heredoc.operator.start);
         self.heredocs.get(found.ok()?)
     }
 }
@@ -125,10 +104,7 @@ fn attach(
             }
             words.extend(arguments);
         } else if !arguments.is_empty() {
-            let rest = Statement::Simple {
-                assignments: Vec::new(),
-                words: arguments,
-            };
+            let rest = Statement::Simple { assignments: Vec::new(), words: arguments };
             **body = Statement::Sequence(vec![std::mem::replace(body, empty()), rest]);
         }
         redirects.push(redirect);

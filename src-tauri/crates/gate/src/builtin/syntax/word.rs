@@ -143,9 +143,8 @@ impl Lowering<'_> {
                 ('~', Context::Bare | Context::Operand)
                     if matches!(word[..], [] | [.., Part::Brace(_)]) =>
                 {
-                    let user = after
-                        .find(|c: char| !c.is_ascii_alphanumeric())
-                        .unwrap_or(after.len());
+                    let user =
+                        after.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(after.len());
                     rest.start += user;
                     word.push(Part::Home);
                 }
@@ -163,10 +162,7 @@ impl Lowering<'_> {
             word.push(Part::Arithmetic(self.heredoc_text(rest.start..end)?));
             rest.start = end + 1;
         } else if after.starts_with('(') {
-            word.push(Part::Command {
-                body: Rc::new(self.substitution(rest)?),
-                quoted,
-            });
+            word.push(Part::Command { body: Rc::new(self.substitution(rest)?), quoted });
         } else if after.starts_with('{') {
             rest.start += 1;
             word.push(self.parameter(rest, quoted)?);
@@ -202,20 +198,16 @@ impl Lowering<'_> {
         let prefix = usize::from(whole.starts_with(['!', '#']) && name_length(&whole[1..]) > 0);
         let (name, mut after) = whole.split_at(prefix + name_length(&whole[prefix..]));
         let mut index = None;
-        if let Some((subscript, tail)) = after
-            .strip_prefix('[')
-            .and_then(|inner| inner.split_once(']'))
+        if let Some((subscript, tail)) =
+            after.strip_prefix('[').and_then(|inner| inner.split_once(']'))
             && !subscript.contains(['(', '`', '{'])
         {
             (index, after) = (Some(subscript.to_owned()), tail);
         }
-        let operators = [
-            ":-", ":=", ":+", ":?", "##", "%%", "//", "-", "=", "+", "?", "#", "%", "/", ":",
-        ];
-        let operator = operators
-            .into_iter()
-            .find(|operator| after.starts_with(operator))
-            .unwrap_or_default();
+        let operators =
+            [":-", ":=", ":+", ":?", "##", "%%", "//", "-", "=", "+", "?", "#", "%", "/", ":"];
+        let operator =
+            operators.into_iter().find(|operator| after.starts_with(operator)).unwrap_or_default();
         rest.start += whole.len() - after.len() + operator.len();
         let operand = self.word(rest, Context::Operand)?;
         Ok(Part::Parameter {
