@@ -57,7 +57,21 @@ pub fn bring_forward(app: &AppHandle) {
         // A desktop may decline either, and there is nothing else to try.
         let _ = window.unminimize();
         let _ = window.set_focus();
+        #[cfg(target_os = "linux")]
+        let _ = app.run_on_main_thread(move || _ = present_on_x11(&window));
     }
+}
+
+/// GTK asks for the focus as of the last input to this window. X11 declines that once the person
+/// has used another program, so this asks as of now.
+#[cfg(target_os = "linux")]
+fn present_on_x11(window: &tauri::WebviewWindow) -> Option<()> {
+    use gtk::prelude::{Cast, GtkWindowExt, WidgetExt};
+
+    let window = window.gtk_window().ok()?;
+    let surface = window.window()?.downcast().ok()?;
+    window.present_with_time(gdkx11::x11_get_server_time(&surface));
+    Some(())
 }
 
 pub fn is_in_front(app: &AppHandle) -> bool {

@@ -204,6 +204,12 @@ impl Window {
         self.click_named("button, input[type=checkbox], a, summary, option", name);
     }
 
+    /// Like [`Self::press`], for a button inside what matches a CSS selector.
+    #[track_caller]
+    pub fn press_in(&self, place: &str, name: &str) {
+        self.click_named(&format!("{place} button"), name);
+    }
+
     /// Replaces the text of the field with this label.
     #[track_caller]
     pub fn fill(&self, label: &str, text: &str) {

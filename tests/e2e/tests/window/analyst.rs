@@ -39,7 +39,7 @@ fn a_csv_becomes_a_chart_that_is_shown_and_saved() {
     assert_contains(&model.requests()[0].system(), "pandas");
     assert_eq!(window.texts(".produced .file-chip"), ["regions.png", "regions.xlsx"]);
     window.inspect("chart");
-    window.press("regions.xlsx");
+    window.press_in(".produced", "regions.xlsx");
     assert_contains(&window.wait_for_text("dialog tbody tr", "North"), "5218.4");
     window.press("Close");
 

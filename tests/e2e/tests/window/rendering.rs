@@ -45,7 +45,7 @@ fn markup_is_inert_and_nothing_is_fetched() {
     assert_eq!(window.text(".prompt"), markup);
     assert_contains(&window.text(".answer"), &markup);
     for (file, content) in [("page.html", &markup), ("drawing.svg", &svg)] {
-        window.press(file);
+        window.press_in(".produced", file);
         window.wait_for_text("dialog pre", content);
         window.press("Close");
     }

@@ -78,7 +78,7 @@ fn a_turn_that_meets_the_step_limit_is_continued() {
     window.wait_for_text(".toast", "Settings saved");
 
     window.ask("Look around");
-    window.wait_for_text("#transcript .callout.warn", "2 steps");
+    window.wait_for_text("#transcript .callout.warn", "step limit of 2");
     assert_eq!(model.requests().len(), 2);
     window.press("Continue");
     window.wait_for_text(".answer", "Enough.");

@@ -55,13 +55,13 @@ pub fn transcript() -> AnyView {
         let at_end = below < END_MARGIN;
         // Growing content also moves the end away, so only a move upwards lets go of it.
         let following =
-            if at_end { !detached.get() } else { state.following.get() && top >= last_top };
+            (at_end && !detached.get()) || (state.following.get() && (at_end || top >= last_top));
         if following != state.following.get() {
             state.following.set(following);
         }
-        if top <= last_top.min(PAGE_MARGIN) && !following && has_earlier() {
+        if !following && top <= last_top.min(PAGE_MARGIN) && has_earlier() {
             pager.show_earlier();
-        } else if top > last_top && below < PAGE_MARGIN && detached.get() {
+        } else if !following && top > last_top && below < PAGE_MARGIN && detached.get() {
             pager.show_later();
         }
         last_top = top;
@@ -166,9 +166,9 @@ impl Pager {
         state.attempt_once(self.turning, async move {
             let session = state.session()?;
             let page = sync::read_page(&session, until).await?;
-            let Some(scroller) =
-                browser::element(SCROLLER_ID).filter(|_| state.is_current(&session))
-            else {
+            // After a jump to the newest row, the page no longer joins on to what is shown.
+            let is_wanted = state.is_current(&session) && !state.following.get_untracked();
+            let Some(scroller) = browser::element(SCROLLER_ID).filter(|_| is_wanted) else {
                 return Ok(());
             };
             let offset = anchor_top().map(|top| top - scroller.scroll_top());
