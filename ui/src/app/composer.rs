@@ -140,7 +140,8 @@ impl Composer {
 
     fn toolbar(self) -> AnyView {
         let state = self.state;
-        let busy = state.busy();
+        let (working, is_ours) = (state.busy(), state.fact(|view| view.owner.is_none()));
+        let busy = Memo::new(move |_| working.get() && is_ours.get());
         let act = move |action| move || actions::perform(state, action);
         let blank = move || state.draft.read().trim().is_empty();
         let note = live(move || match &*state.draft.read() {

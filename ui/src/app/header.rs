@@ -55,11 +55,11 @@ fn chips(title: Memo<String>) -> AnyView {
         format!("sandbox {state}")
     });
     let judge = state
-        .fact(|view| format!("gate: {}", if view.jev_active { "Jev" } else { "built-in rules" }));
+        .fact(|view| format!("gate: {}", if view.jev_active { "Jev" } else { "built-in" }));
     let spend = state.fact(|view| match (view.spend.usage.total(), view.spend.cost_usd) {
         (tokens, 0.0) => format::count(tokens as usize, "token"),
         (tokens, cost) => {
-            format!("{} · {}", format::count(tokens as usize, "token"), format::dollars(cost))
+            format!("{} · {}", format::dollars(cost), format::count(tokens as usize, "token"))
         }
     });
     let ephemeral = state.fact(|view| view.info.ephemeral);

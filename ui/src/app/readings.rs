@@ -48,7 +48,13 @@ pub fn reason(check: &GateCheck) -> AnyView {
             None => {
                 let [safe, remote, leak] =
                     [read.safe(), read.remote_exec, read.exfiltration].map(format::percent);
-                span("reason", format!("safe {safe} · remote_exec {remote} · exfiltration {leak}"))
+                let judge = if by_rule.is_some() { "Jev: " } else { "" };
+                let parts = [
+                    format!("{judge}safe {safe} ·"),
+                    format!("remote_exec {remote} ·"),
+                    format!("exfiltration {leak}"),
+                ];
+                group("reason", parts.into_iter().flat_map(|part| [span("", part), " ".into_any()]))
             }
         },
     });

@@ -59,6 +59,11 @@ pub fn answer(source: &str, seq: Seq) -> AnyView {
         .into_any()
 }
 
+pub fn is_image(path: &str) -> bool {
+    let path = path.to_lowercase();
+    [".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp"].iter().any(|ending| path.ends_with(ending))
+}
+
 /// The workspace image at `path`, which opens its preview when clicked.
 pub fn image(path: &str) -> AnyView {
     interactive(text::markdown::image(path, path))

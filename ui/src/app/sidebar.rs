@@ -72,7 +72,11 @@ pub fn sidebar() -> AnyView {
 
 fn item(session: SessionSummary) -> AnyView {
     let state = use_state();
-    let title = title_of(session.title.as_deref(), session.project.as_deref());
+    let is_readable = session.status != Status::Unreadable;
+    let title = match is_readable {
+        true => title_of(session.title.as_deref(), session.project.as_deref()),
+        false => session.id.to_string(),
+    };
     let status = match session.status {
         Status::Idle => None,
         Status::Working => Some(span("status accent", "working")),
@@ -83,7 +87,7 @@ fn item(session: SessionSummary) -> AnyView {
     };
     let project =
         session.project.as_deref().map(|project| span("project", format::file_name(project)));
-    let age = span("age", format::age(browser::ms_since(&session.updated)));
+    let age = is_readable.then(|| span("age", format::age(browser::ms_since(&session.updated))));
     let details = Dialog::Session { session: session.id.clone(), title: title.clone() };
     let more = icon_button(Icon::More, format!("Rename or delete {title}"), move || {
         state.show(details.clone())
@@ -94,7 +98,7 @@ fn item(session: SessionSummary) -> AnyView {
         <li>
             <button type="button" class="session" aria-current=is_open on:click=move |_| sync::open(state, session.id.clone())>
                 {span("title", title)}
-                {group("meta", [maybe(status), maybe(project), age])}
+                {group("meta", [maybe(status), maybe(project), maybe(age)])}
                 {maybe(session.excerpt.map(|excerpt| span("excerpt", excerpt)))}
             </button>
             {more}

@@ -43,6 +43,10 @@ fn a_csv_becomes_a_chart_that_is_shown_and_saved() {
     assert_contains(&window.wait_for_text("dialog tbody tr", "North"), "5218.4");
     window.press("Close");
 
+    window.press_in(".changes", "regions.png");
+    window.wait_until("document.querySelector('dialog img')?.naturalWidth === 600");
+    window.press("Close");
+
     let saved = home.path("saved.png");
     window.click(".produced [aria-label='Save regions.png as…']");
     window.choose_path("Save as", &saved);

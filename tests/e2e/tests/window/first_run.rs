@@ -1,6 +1,6 @@
 //! Setting up, and where keys go.
 
-use std::process::Command;
+use std::{fs, process::Command};
 
 use pidesk_e2e::{
     Home, Running, assert_contains,
@@ -71,6 +71,11 @@ fn a_key_goes_to_the_keyring_and_never_comes_back() {
         window.press(section);
         window.inspect(&format!("settings-{}", section.to_lowercase()));
     }
+    window.fill("Checkpoint budget, in MB", "3");
+    window.press("Save");
+    window.wait_for_count("dialog", 0);
+    let saved = fs::read_to_string(home.data().join("settings.toml")).unwrap();
+    assert_contains(&saved, "budget_bytes = 3145728");
     let replies = window.script("return replies.join()", &[]).to_string();
     assert_contains(&replies, "The key works.");
     assert!(!replies.contains("sk-planted"), "{replies}");

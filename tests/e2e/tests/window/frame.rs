@@ -33,6 +33,7 @@ fn shortcuts_work_a_second_launch_yields_and_the_size_is_kept() {
     window.wait_until("document.hasFocus()");
 
     window.resize(900, 640);
+    window.wait_for(".app.no-sidebar");
     let window = Window::open_on(window.quit(), &home);
     window.wait_until("innerWidth === 900");
 }

@@ -29,7 +29,7 @@ fn a_held_command_waits_through_a_restart_for_one_of_three_choices() {
     window.wait_for_text(".step-line", "refused");
     window.ask("!touch third");
     window.press("Built-in rules only for this session");
-    window.wait_for_text("#chip-gate", "built-in rules");
+    window.wait_for_text("#chip-gate", "gate: built-in");
     window.ask("!echo fourth");
     window.wait_for_text(".step-body .terminal", "fourth");
     assert_eq!(["first", "second", "third"].map(made), [true, false, true]);

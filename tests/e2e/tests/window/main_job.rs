@@ -11,7 +11,9 @@ use crate::{TOTAL, with_sales};
 #[test]
 fn a_question_is_answered_from_the_container_and_survives_a_kill() {
     let model = ScriptedModel::start(demo);
-    let jev = ScriptedJev::start(|_| JevTurn::gate(0.03, 0.02, 0.01));
+    let jev = ScriptedJev::start(|request| {
+        JevTurn::gate(if request.state_text().contains("rm -rf") { 0.96 } else { 0.03 }, 0.02, 0.01)
+    });
     let (home, id) = with_sales(&model);
     let home = home.with_env(jev.env());
     let window = Window::open(&home);

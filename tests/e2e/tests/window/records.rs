@@ -46,6 +46,7 @@ fn a_turn_of_another_process_is_watched_but_not_written_to() {
     let cli = home.start_cli(&["ask", "--session", &id, "From the terminal"]);
     window.wait_for_text(".answer", "Half way");
     assert_contains(&window.wait_for_text(".callout", "In use by"), &cli.pid().to_string());
+    assert!(!window.text(".composer").contains("Stop"));
     window.inspect("watching");
     window.type_keys("Mine");
     window.press("Send");

@@ -52,6 +52,13 @@ fn sessions_are_searched_forked_renamed_and_deleted() {
     window.wait_for_count(".session", 1);
     window.wait_for_text("h1", "Name a tree");
     assert!(!home.session_folder(&fork).exists());
+
+    window.fill("Search sessions", " ");
+    window.press(&format!("Rename or delete {damaged}"));
+    window.press("Delete…");
+    window.press("Delete for good");
+    window.wait_for_count(".session", 2);
+    assert!(!home.session_folder(&damaged).exists());
 }
 
 #[test]

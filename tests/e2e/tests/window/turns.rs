@@ -53,9 +53,9 @@ fn live_output_shows_and_a_killed_turn_goes_on_without_running_twice() {
     home.set_settings("[limits]\ncommand_seconds = 25\n");
     let window = Window::open(&home);
     window.ask("Count");
+    window.wait_for_text(".tail", "started");
     window.press("Keep running");
     window.wait_for_count(".working .actions", 0);
-    window.wait_for_text(".tail", "started");
     window.inspect("running");
 
     let window = Window::open_on(window.kill(), &home);

@@ -33,10 +33,14 @@ fn file(file: FileDiff) -> AnyView {
     let path = rich_text::absolute(&change.path);
     let open = (change.status != ChangeStatus::Deleted)
         .then(|| quiet("Open file", move || state.show(Dialog::Preview(path.clone()))));
-    let counts = span("figures", format!("+{} −{}", file.lines_added, file.lines_removed));
+    let counts = file.hidden.is_none().then(|| format!("+{} −{}", file.lines_added, file.lines_removed));
+    let counts = span("figures", counts.unwrap_or_default());
     let content = match file.hidden {
         None if file.hunks.is_empty() => empty("No line differs."),
         None => group("fill", [rich_text::diff(&diff::unified(&file.hunks), &change.path)]),
+        Some(HiddenDiff::Binary) if open.is_some() && rich_text::is_image(&change.path) => {
+            rich_text::image(&change.path)
+        }
         Some(HiddenDiff::Binary) => empty("This is a binary file."),
         Some(HiddenDiff::TooLarge) => empty("This file is too large to compare."),
         Some(HiddenDiff::NotCovered) => {

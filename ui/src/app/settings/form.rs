@@ -11,6 +11,8 @@ use super::key::KeyInput;
 use crate::app::bridge::Reply;
 use crate::app::widgets::{all, checkbox, field};
 
+const MEGABYTE: u64 = 1 << 20;
+
 /// Picks one field out of the settings, for both reading and writing.
 pub type Lens<T> = fn(&mut Settings) -> &mut T;
 
@@ -70,6 +72,17 @@ impl Form {
         let text =
             Signal::derive(move || value.get().map(|value| value.to_string()).unwrap_or_default());
         input(label, unset, None, text, Box::new(write))
+    }
+
+    /// A size that is stored in bytes.
+    pub fn megabytes(self, label: &'static str, lens: Lens<u64>) -> AnyView {
+        let bytes = self.get(lens);
+        let write = move |text: &str| {
+            let bytes = text.parse::<u64>().ok().and_then(|size| size.checked_mul(MEGABYTE));
+            bytes.map(|bytes| *lens(&mut self.draft.write()) = bytes).is_some()
+        };
+        let text = Signal::derive(move || bytes.get().div_ceil(MEGABYTE).to_string());
+        input(label, "", None, text, Box::new(write))
     }
 
     pub fn switch(self, label: &'static str, lens: Lens<bool>) -> AnyView {

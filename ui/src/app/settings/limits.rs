@@ -78,10 +78,10 @@ pub fn workspace(form: Form) -> AnyView {
         form.required("Largest import, in MB", "", |settings| {
             &mut settings.workspace.import_limit_mb
         }),
-        form.required("Checkpoint budget, in bytes", "", |settings| {
+        form.megabytes("Checkpoint budget, in MB", |settings| {
             &mut settings.history.budget_bytes
         }),
-        form.required("Largest checkpointed file, in bytes", "", |settings| {
+        form.megabytes("Largest checkpointed file, in MB", |settings| {
             &mut settings.history.max_file_bytes
         }),
     ];

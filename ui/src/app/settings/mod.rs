@@ -76,14 +76,24 @@ pub fn settings(section: Section) -> AnyView {
     )
 }
 
+/// Names those of the environment's `variables` that win over this section's settings.
+fn overridden(section: Section, variables: &[String]) -> AnyView {
+    let prefixes: &[&str] = match section {
+        Section::Model => &["PI_", "CLOUDFLARE_"],
+        Section::Jev => &["TYPESAFE_", "CLOUDFLARE_", "JEV_", "PIDESK_JEV_"],
+        Section::Sandbox => &["DOCKER_", "PIDESK_IMAGE", "PIDESK_BUILD_"],
+        Section::Gate | Section::Limits | Section::Workspace => &[],
+    };
+    let mut names = variables.to_vec();
+    names.retain(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)));
+    maybe((!names.is_empty()).then(|| {
+        warning(format!("Set in the environment, which wins over these: {}", names.join(", ")))
+    }))
+}
+
 fn sections(stored: SettingsView, form: Form, section: RwSignal<Section>) -> AnyView {
     form.draft.set(stored.saved);
-    let overridden = (!stored.overridden_by.is_empty()).then(|| {
-        warning(format!(
-            "Set in the environment, which wins over these settings: {}",
-            stored.overridden_by.join(", ")
-        ))
-    });
+    let overridden = live(move || overridden(section.get(), &stored.overridden_by));
     let fields = switch(move || {
         let render = match section.get() {
             Section::Model => services::model,
@@ -95,6 +105,6 @@ fn sections(stored: SettingsView, form: Form, section: RwSignal<Section>) -> Any
         };
         untrack(|| render(form))
     });
-    let fields = view! { <form node_ref=form.element on:submit=|event| event.prevent_default()>{all([maybe(overridden), fields])}</form> };
+    let fields = view! { <form node_ref=form.element on:submit=|event| event.prevent_default()>{all([overridden, fields])}</form> };
     group("settings", [choices("Section", section, &SECTIONS), fields.into_any()])
 }

@@ -17,7 +17,6 @@ use crate::text::format;
 use crate::timeline::Produced;
 
 const MAX_FILES: usize = 8;
-const IMAGE_ENDINGS: [&str; 6] = [".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp"];
 
 pub fn reply(seq: Seq, reply: &Reply) -> AnyView {
     let ending = match reply.stop {
@@ -66,10 +65,8 @@ pub fn turn_end(seq: Seq, end: &TurnEnd, produced: &[Produced]) -> AnyView {
 
 fn files(produced: &[Produced]) -> AnyView {
     let state = use_state();
-    let is_image =
-        |path: &str| IMAGE_ENDINGS.iter().any(|ending| path.to_lowercase().ends_with(ending));
     let images =
-        produced.iter().filter(|file| !file.embedded && is_image(&file.path)).take(MAX_FILES);
+        produced.iter().filter(|file| !file.embedded && rich_text::is_image(&file.path)).take(MAX_FILES);
     let more = (produced.len() > MAX_FILES).then(|| {
         quiet(format!("{} more", produced.len() - MAX_FILES), move || {
             actions::perform(state, Action::ShowChanges)

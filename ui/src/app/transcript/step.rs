@@ -106,7 +106,7 @@ fn figures(row: &Row) -> String {
     let passed = row.check().filter(|check| check.verdict == Verdict::Pass);
     let passed = passed.map(|check| match check.jev.as_ref().and_then(JevReading::probabilities) {
         Some(read) => format!("safe {}", format::percent(read.safe())),
-        None => "passed".to_owned(),
+        None => "gate passed".to_owned(),
     });
     let lines = result.and_then(edit).map(|(_, diff)| format!("+{} −{}", diff.added, diff.removed));
     let changed =

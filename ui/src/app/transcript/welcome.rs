@@ -53,7 +53,7 @@ fn sources() -> AnyView {
         <h2>"What shall Pi work on?"</h2>
         {hint("Pi works on a copy, with no network. Your originals change only when you press Apply.")}
         {group("sources", [
-            source(Icon::Folder, "Open a project", "With uncommitted work", Action::OpenProject),
+            source(Icon::Folder, "Open a project", "A repo or any folder", Action::OpenProject),
             source(Icon::Attach, "Attach files", "Or drop them here", Action::Attach),
             source(Icon::Mount, "Mount data", "A large folder or S3", Action::Mount),
         ])}
