@@ -54,8 +54,8 @@ fn chips(title: Memo<String>) -> AnyView {
         };
         format!("sandbox {state}")
     });
-    let judge = state
-        .fact(|view| format!("gate: {}", if view.jev_active { "Jev" } else { "built-in" }));
+    let judge =
+        state.fact(|view| format!("gate: {}", if view.jev_active { "Jev" } else { "built-in" }));
     let spend = state.fact(|view| match (view.spend.usage.total(), view.spend.cost_usd) {
         (tokens, 0.0) => format::count(tokens as usize, "token"),
         (tokens, cost) => {

@@ -114,7 +114,9 @@ fn every_wrong_call_gets_one_result_that_says_what_is_wrong() {
 
     let requests = model.requests();
     let results = requests[1].tool_results();
-    for (result, cause) in results.iter().zip(["no tool named", "must be an object", "`command`", ".."]) {
+    for (result, cause) in
+        results.iter().zip(["no tool named", "must be an object", "`command`", ".."])
+    {
         assert_contains(result, cause);
     }
     assert_eq!(results.len(), 5);

@@ -33,7 +33,8 @@ fn file(file: FileDiff) -> AnyView {
     let path = rich_text::absolute(&change.path);
     let open = (change.status != ChangeStatus::Deleted)
         .then(|| quiet("Open file", move || state.show(Dialog::Preview(path.clone()))));
-    let counts = file.hidden.is_none().then(|| format!("+{} −{}", file.lines_added, file.lines_removed));
+    let counts =
+        file.hidden.is_none().then(|| format!("+{} −{}", file.lines_added, file.lines_removed));
     let counts = span("figures", counts.unwrap_or_default());
     let content = match file.hidden {
         None if file.hunks.is_empty() => empty("No line differs."),

@@ -78,9 +78,7 @@ pub fn workspace(form: Form) -> AnyView {
         form.required("Largest import, in MB", "", |settings| {
             &mut settings.workspace.import_limit_mb
         }),
-        form.megabytes("Checkpoint budget, in MB", |settings| {
-            &mut settings.history.budget_bytes
-        }),
+        form.megabytes("Checkpoint budget, in MB", |settings| &mut settings.history.budget_bytes),
         form.megabytes("Largest checkpointed file, in MB", |settings| {
             &mut settings.history.max_file_bytes
         }),

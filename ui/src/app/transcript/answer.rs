@@ -65,8 +65,10 @@ pub fn turn_end(seq: Seq, end: &TurnEnd, produced: &[Produced]) -> AnyView {
 
 fn files(produced: &[Produced]) -> AnyView {
     let state = use_state();
-    let images =
-        produced.iter().filter(|file| !file.embedded && rich_text::is_image(&file.path)).take(MAX_FILES);
+    let images = produced
+        .iter()
+        .filter(|file| !file.embedded && rich_text::is_image(&file.path))
+        .take(MAX_FILES);
     let more = (produced.len() > MAX_FILES).then(|| {
         quiet(format!("{} more", produced.len() - MAX_FILES), move || {
             actions::perform(state, Action::ShowChanges)
