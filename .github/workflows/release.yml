@@ -35,13 +35,15 @@ jobs:
         run: .ci/run
 
       # Hosted macOS and Windows runners cannot run Linux containers.
-      - name: The tests that need no Docker
+      - name: The tests that need neither Docker nor GNU tools
         if: runner.os != 'Linux'
         run: |
           . scripts/env
           cargo test --locked --no-fail-fast \
             -p pidesk-board -p pidesk-cli -p pidesk-engine -p pidesk-export -p pidesk-gate \
             -p pidesk-http -p pidesk-jev -p pidesk-model -p pidesk-protocol -p pidesk-store
+          cargo test --locked --lib -p pidesk-history -p pidesk-workspace
+          cargo test --locked -p pidesk-history letter_case
 
       - run: scripts/package
       - uses: actions/upload-artifact@v4

@@ -12,7 +12,7 @@ use pidesk_protocol::session::Page;
 /// Entries read at a time: a few screens' worth.
 pub const PAGE: usize = 50;
 /// Bounds the DOM, however long the session is.
-const MAX_ENTRIES: usize = 6 * PAGE;
+pub const MAX_ENTRIES: usize = 6 * PAGE;
 
 #[derive(Default)]
 pub struct Timeline {
@@ -134,7 +134,7 @@ fn is_shown(body: &Body) -> bool {
 
 fn list_produced_files(rows: &mut [Row]) {
     let mut paths = BTreeSet::new();
-    let mut answer = String::new();
+    let (mut answer, mut in_turn) = (String::new(), false);
     for row in rows {
         let changes = row.checkpoint().into_iter().flat_map(|summary| &summary.changed.items);
         for change in changes.filter(|change| !change.ignored && !is_in_git_folder(&change.path)) {
@@ -144,12 +144,13 @@ fn list_produced_files(rows: &mut [Row]) {
             };
         }
         match &row.first().body {
-            Body::User { .. } if answer.is_empty() => paths.clear(),
+            // Within a turn it is steering, and the files so far still count.
+            Body::User { .. } if !std::mem::replace(&mut in_turn, true) => paths.clear(),
             Body::Assistant(reply) => answer.extend([&reply.text, "\n"]),
             Body::TurnEnd(_) => {
                 let produced = |path: String| Produced { embedded: embeds(&answer, &path), path };
                 row.produced = std::mem::take(&mut paths).into_iter().map(produced).collect();
-                answer.clear();
+                (answer, in_turn) = (String::new(), false);
             }
             _ => {}
         }

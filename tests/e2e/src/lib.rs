@@ -9,6 +9,7 @@
 //! assert_eq!(of_kind(&asked.lines(), "tool_result")[0]["status"], "ok");
 //! ```
 
+pub mod fixture;
 mod home;
 mod process;
 #[cfg(target_os = "linux")]

@@ -25,7 +25,7 @@ const WHAT_IT_CAN_DO: &str = "I am a **scripted** stand-in for a model, while th
     and the record are real. I know two requests:\n\n\
     - *What is the total amount in sales.csv?*\n\
     - *Delete everything in the workspace.*\n\n\
-    For anything else, choose a real model in Settings.";
+    For anything else, start PiDesk without `--scripted` and choose a real model.";
 
 /// Chooses a reply from the last user message and the tool results since.
 pub fn demo(request: &Request) -> Turn {

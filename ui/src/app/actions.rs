@@ -10,7 +10,7 @@ use super::panel::Tab;
 use super::settings::Section;
 use super::state::State;
 use super::{browser, composer, sidebar, sync};
-use crate::text::format::file_name;
+use crate::text::{format::file_name, visible};
 
 pub fn perform(state: State, action: Action) {
     let show_tab = |tab| {
@@ -40,7 +40,7 @@ pub fn perform(state: State, action: Action) {
         Action::Export => state.show(Dialog::Export),
         Action::Settings => state.show(Dialog::Settings(Section::Model)),
         Action::Setup => state.show(Dialog::Setup),
-        Action::Environment => state.show(Dialog::Environment),
+        Action::Environment => state.show(Dialog::Environment(None)),
         Action::GateLog => state.show(Dialog::GateLog),
         Action::Ledger => state.show(Dialog::Ledger),
         Action::Search => {
@@ -83,8 +83,11 @@ pub fn save_as(state: State, path: String) {
         let session = state.session()?;
         let name = file_name(&path).to_owned();
         if let Some(destination) = bridge::pick("Save as", Picker::Save { name }).await?.pop() {
-            call(SaveAs { session, path, destination: destination.clone() }).await?;
-            state.confirm(format!("Saved {destination}"));
+            let report = call(SaveAs { session, path, destination: destination.clone() }).await?;
+            match report.left_out_in_words() {
+                None => state.confirm(format!("Saved {destination}")),
+                Some(left_out) => state.complain(visible::line(&left_out)),
+            }
         }
         Ok(())
     });
@@ -104,13 +107,22 @@ async fn attach(state: State, files: Vec<String>) -> Reply<()> {
     Ok(())
 }
 
-/// Messages that were waiting their turn go back into the composer.
+/// Messages that were waiting their turn go back into the composer. A command is never joined to
+/// other text: the model would be sent a private one, or the shell would run prose.
 async fn stop(state: State) -> Reply<()> {
     let session = state.session()?;
     let mut texts = call(Stop { session: session.clone() }).await?;
-    if !texts.is_empty() && state.is_current(&session) {
-        texts.push(state.draft.get_untracked());
-        state.draft.set(texts.join("\n").trim_end().to_owned());
+    if texts.is_empty() || !state.is_current(&session) {
+        return Ok(());
     }
+    texts.extend(Some(state.draft.get_untracked()).filter(|draft| !draft.trim().is_empty()));
+    if texts.len() > 1 {
+        let commands: Vec<_> =
+            texts.extract_if(.., |text| text.trim_start().starts_with('!')).collect();
+        if !commands.is_empty() {
+            state.complain(format!("Not run: {}", visible::line(&commands.join("\n"))));
+        }
+    }
+    state.draft.set(texts.join("\n"));
     Ok(())
 }

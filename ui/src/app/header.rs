@@ -88,7 +88,7 @@ fn chips(title: Memo<String>) -> AnyView {
                 "chip-sandbox",
                 "Stop, restart or change the sandbox",
                 sandbox,
-                Box::new(show(Dialog::Environment)),
+                Box::new(show(Dialog::Environment(None))),
             ),
             chip(
                 "chip-gate",

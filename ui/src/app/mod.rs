@@ -99,9 +99,15 @@ fn toast() -> AnyView {
     let message = live(move || {
         maybe(state.toast.get().map(|toast| {
             let dismiss = icon_button(Icon::Close, "Dismiss", move || state.toast.set(None));
+            let edit = toast.again.map(|dialog| {
+                widgets::button("Edit", move || {
+                    state.toast.set(None);
+                    state.show(dialog.clone());
+                })
+            });
             group(
                 if toast.is_error { "toast bad" } else { "toast" },
-                [span("", toast.message), dismiss],
+                [span("", toast.message), maybe(edit), dismiss],
             )
         }))
     });

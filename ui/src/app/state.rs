@@ -49,10 +49,18 @@ pub struct State {
     pub dragging: RwSignal<bool>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Toast {
     pub message: String,
     pub is_error: bool,
+    /// The dialog whose request failed, as it was filled in.
+    pub again: Option<Dialog>,
+}
+
+impl Toast {
+    fn error(message: String) -> Self {
+        Self { message: format::sentence(message), is_error: true, again: None }
+    }
 }
 
 pub fn use_state() -> State {
@@ -118,15 +126,35 @@ impl State {
         self.attempt(async move { bridge::call(request?).await.map(drop) });
     }
 
+    /// Closes the dialog to show the request's progress. After a failure it offers `again`, so that
+    /// nothing has to be typed twice.
+    pub fn send_from_dialog<Q: Query + 'static>(
+        self,
+        request: impl FnOnce(SessionId) -> Q,
+        again: Dialog,
+    ) {
+        let request = self.session().map(request);
+        self.close_dialog();
+        self.attempt(async move {
+            match bridge::call(request?).await {
+                Err(error) if error.code != Some(ErrorCode::Cancelled) => self
+                    .toast
+                    .set(Some(Toast { again: Some(again), ..Toast::error(error.message) })),
+                _ => {}
+            }
+            Ok(())
+        });
+    }
+
     pub fn complain(self, message: String) {
-        self.toast.set(Some(Toast { message: format::sentence(message), is_error: true }));
+        self.toast.set(Some(Toast::error(message)));
     }
 
     pub fn confirm(self, message: impl Into<String>) {
-        let toast = Some(Toast { message: message.into(), is_error: false });
-        self.toast.set(toast.clone());
+        let message = message.into();
+        self.toast.set(Some(Toast { message: message.clone(), is_error: false, again: None }));
         let dismiss = move || {
-            if self.toast.get_untracked() == toast {
+            if self.toast.get_untracked().is_some_and(|toast| toast.message == message) {
                 self.toast.set(None);
             }
         };

@@ -1,5 +1,7 @@
 //! Reveals characters that would let a command or a file name read as something it is not.
 
+use pidesk_protocol::hidden::is_hidden;
+
 use super::push_escaped_char;
 
 /// `text` as HTML, with each hidden character drawn as a marked `U+XXXX`.
@@ -34,19 +36,6 @@ pub(super) fn push(html: &mut String, text: &str) {
 
 fn code_point(character: char) -> String {
     format!("U+{:04X}", u32::from(character))
-}
-
-/// Controls, direction marks, and characters of no width. The joiners U+200C and U+200D are left
-/// alone: emoji and several scripts are spelled with them.
-fn is_hidden(character: char) -> bool {
-    match character {
-        '\n' | '\t' => false,
-        '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}' => {
-            true
-        }
-        '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}' => true,
-        other => other.is_control(),
-    }
 }
 
 #[cfg(test)]

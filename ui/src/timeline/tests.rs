@@ -66,6 +66,7 @@ fn a_step_is_one_row_and_a_turn_lists_what_it_left() {
         call.clone(),
         checkpoint(2, json!([added("tmp.py"), added("chart.png"), added(".git/index")])),
         call,
+        json!({"kind": "user", "text": "in blue"}),
         json!({"kind": "assistant", "text": "![Sales](chart.png)"}),
         checkpoint(4, json!([{"path": "tmp.py", "status": "deleted"}, added("out.csv")])),
         json!({"kind": "turn_end", "outcome": "done", "steps": 3, "blocks": 0, "usage": {}, "cost_usd": 0.0}),
@@ -73,10 +74,10 @@ fn a_step_is_one_row_and_a_turn_lists_what_it_left() {
     let entries = (1..).zip(bodies).map(|(seq, body)| entry(seq, body)).collect();
     let timeline = Timeline::newest(Page { entries, earlier: None });
 
-    assert_eq!(keys(&timeline), [1, 2, 4, 5, 7]);
+    assert_eq!(keys(&timeline), [1, 2, 4, 5, 6, 8]);
     let produced = |path: &str, embedded| Produced { path: path.to_owned(), embedded };
     assert_eq!(
-        timeline.rows()[4].produced,
+        timeline.rows()[5].produced,
         [produced("chart.png", true), produced("out.csv", false)]
     );
 }

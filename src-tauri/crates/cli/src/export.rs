@@ -134,7 +134,7 @@ impl Import {
             let copy = session.import_project(project, Vec::new());
             match work::attend(desk, &session, copy).await {
                 Ok(report) => sources::describe(&report),
-                Err(error) => return desk.delete(session.id()).await.map(|()| Err(error))?,
+                Err(error) => return desk.discard(session).await.map(|()| Err(error))?,
             }
         }
         for entry in session.store().entries_after(imported, u32::MAX)? {

@@ -62,26 +62,9 @@ pub fn report(error: &anyhow::Error) -> Exit {
 /// Text from a model or a file must not be able to drive the terminal. A pipe gets it unchanged.
 fn write(mut out: impl Write + IsTerminal, text: &str) -> io::Result<()> {
     if out.is_terminal() {
-        out.write_all(inert(text).as_bytes())?;
+        out.write_all(pidesk_protocol::hidden::escaped(text).as_bytes())?;
     } else {
         out.write_all(text.as_bytes())?;
     }
     out.flush()
-}
-
-fn inert(text: &str) -> String {
-    let shown = |c: char| match c {
-        '\n' | '\t' => c.to_string(),
-        _ if c.is_control() => c.escape_default().to_string(),
-        _ => c.to_string(),
-    };
-    text.replace("\r\n", "\n").chars().map(shown).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn escape_sequences_are_shown_and_not_obeyed() {
-        assert_eq!(super::inert("é\t\x1b]0;x\x07\r\nok\rno"), "é\t\\u{1b}]0;x\\u{7}\nok\\rno");
-    }
 }

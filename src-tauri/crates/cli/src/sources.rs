@@ -104,7 +104,7 @@ impl New {
             session.set_options(self.options.into())
         };
         if let Err(error) = work::attend(desk, &session, fill).await {
-            desk.delete(session.id()).await?;
+            desk.discard(session).await?;
             return Err(error);
         }
         remark_notes(&session, 0)?;

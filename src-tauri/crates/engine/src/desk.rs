@@ -4,7 +4,6 @@ use std::{
     collections::HashMap,
     fs,
     sync::{Arc, Weak},
-    time::Duration,
 };
 
 use parking_lot::Mutex;
@@ -16,23 +15,16 @@ use pidesk_protocol::{
     session::{SessionId, SessionInfo, SessionSummary, Status},
     settings::Settings,
 };
-use pidesk_sandbox::Docker;
 use pidesk_store::Store;
 use tokio::sync::broadcast;
 
 use crate::{
-    Client, Config, Error, Result, Session, blocking,
-    config::create_private_folder,
-    files::remove_folder,
-    runner::Runner,
-    services::Services,
-    session::{Layout, idle_ephemeral_sessions},
+    Client, Config, Error, Result, Session, blocking, config::create_private_folder,
+    files::remove_folder, runner::Runner, services::Services, session::Layout,
+    upkeep::watch_other_processes,
 };
 
 const ID_LENGTH: usize = 8;
-/// How often the window looks for what other processes have committed.
-const POLL: Duration = Duration::from_millis(250);
-const POLLS_BETWEEN_SWEEPS: u32 = 20;
 /// How far back a session's gate log is searched for the preview of new thresholds.
 const PREVIEW_CHECKS: u32 = 5_000;
 
@@ -119,7 +111,7 @@ impl Desk {
     }
 
     /// A session for reading only, which is not kept open on that account.
-    fn peek(&self, id: &SessionId) -> Result<Arc<Session>> {
+    pub(crate) fn peek(&self, id: &SessionId) -> Result<Arc<Session>> {
         if let Some(open) = self.0.sessions.lock().get(id) {
             return Ok(open.clone());
         }
@@ -187,8 +179,15 @@ impl Desk {
         };
         match copied.await {
             Ok(()) => Ok(fork),
-            Err(error) => self.delete(&fork.id).await.and(Err(error)),
+            Err(error) => self.discard(fork).await.and(Err(error)),
         }
+    }
+
+    /// Deletes a session that could not be filled. Windows removes no file that is still open.
+    pub async fn discard(&self, session: Arc<Session>) -> Result<()> {
+        let id = session.id.clone();
+        drop(session);
+        self.delete(&id).await
     }
 
     /// Also works for a session that cannot be opened.
@@ -255,37 +254,6 @@ impl Desk {
             .into_iter()
             .collect()
     }
-
-    async fn tidy_after_last_run(self) {
-        for summary in
-            self.list(None).into_iter().filter(|summary| summary.status == Status::Interrupted)
-        {
-            // One that another process has taken up meanwhile is theirs to finish.
-            let _ = self.session(&summary.id).and_then(|session| session.resume());
-        }
-        if let Ok(settings) = self.config().settings()
-            && let Ok(docker) = Docker::connect(&settings.sandbox).await
-        {
-            let is_owned = |id: &str| {
-                id.parse().ok().and_then(|id| self.peek(&id).ok()?.store.owner().ok()?).is_some()
-            };
-            // What cannot be removed now is met again at the next start.
-            let _ = docker.reconcile(&self.config().home, is_owned).await;
-        }
-    }
-
-    async fn wipe_idle_sessions(&self) {
-        let Ok(settings) = self.config().settings() else { return };
-        for id in idle_ephemeral_sessions(
-            self.config(),
-            Duration::from_secs(settings.sandbox.idle_seconds),
-        ) {
-            if let Ok(session) = self.session(&id) {
-                // A session that is in use is not idle, whatever its note says.
-                let _ = session.wipe().await;
-            }
-        }
-    }
 }
 
 pub(crate) fn opening_entry(id: &SessionId, ephemeral: bool) -> Body {
@@ -294,34 +262,5 @@ pub(crate) fn opening_entry(id: &SessionId, ephemeral: bool) -> Body {
         user: whoami::username(),
         app_version: env!("CARGO_PKG_VERSION").to_owned(),
         ephemeral,
-    }
-}
-
-async fn watch_other_processes(shared: Weak<Shared>) {
-    let (mut session_seen, mut folder_seen) = (None, None);
-    for polls in (0..POLLS_BETWEEN_SWEEPS).cycle() {
-        tokio::time::sleep(POLL).await;
-        let Some(desk) = shared.upgrade().map(Desk) else { return };
-        let watched = desk.0.watched.lock().upgrade();
-        if let Some(session) = watched {
-            let now = Some((
-                session.id.clone(),
-                session.store.data_version().ok(),
-                session.other_owner().ok(),
-            ));
-            if std::mem::replace(&mut session_seen, now) != session_seen {
-                session.announce();
-                desk.0.services.announce(Event::Sessions);
-            }
-        }
-        if polls == 0 {
-            let now = fs::metadata(desk.config().sessions_folder())
-                .and_then(|folder| folder.modified())
-                .ok();
-            if std::mem::replace(&mut folder_seen, now) != folder_seen {
-                desk.0.services.announce(Event::Sessions);
-            }
-            desk.wipe_idle_sessions().await;
-        }
     }
 }

@@ -1,10 +1,12 @@
 //! What works on this machine, what does not, and what to do about it.
 
+use pidesk_jev::JevClient;
+use pidesk_model::ChatClient;
 use pidesk_protocol::{
     jev::JevSettings,
     model::{ModelInfo, ModelSettings},
     sandbox::Environment,
-    settings::{Check, Diagnosis, Health, KeyName, Part, Settings, SettingsView},
+    settings::{Check, Diagnosis, Health, KeyName, Part, Settings, SettingsView, TypedKey},
 };
 use pidesk_sandbox::Docker;
 
@@ -87,29 +89,44 @@ impl Desk {
     }
 
     /// Makes one small request, and returns the model that answered.
-    pub async fn test_model(&self, settings: &ModelSettings) -> Result<String> {
-        Ok(self.0.services.chat(settings).await?.test_connection().await?)
+    pub(crate) async fn test_model(
+        &self,
+        settings: &ModelSettings,
+        typed: Option<TypedKey>,
+    ) -> Result<String> {
+        let client = match typed {
+            Some(key) => ChatClient::new(settings, Some(key.0.into()))?,
+            None => self.0.services.chat(settings).await?,
+        };
+        Ok(client.test_connection().await?)
     }
 
     /// Makes one small request, and returns the model that answered.
-    pub async fn test_jev(&self, settings: &JevSettings) -> Result<String> {
-        let client = self
-            .0
-            .services
-            .jev(settings)
-            .await?
-            .ok_or_else(|| Error::refused("no Jev route is chosen"))?;
+    pub(crate) async fn test_jev(
+        &self,
+        settings: &JevSettings,
+        typed: Option<TypedKey>,
+    ) -> Result<String> {
+        let client = match typed {
+            Some(key) => Some(JevClient::new(settings, Some(key.0.into()))?),
+            None => self.0.services.jev(settings).await?,
+        };
+        let client = client.ok_or_else(|| Error::refused("no Jev route is chosen"))?;
         Ok(client.test_connection().await.result?.model)
     }
 
-    pub(crate) async fn list_models(&self, settings: &ModelSettings) -> Result<Vec<ModelInfo>> {
+    pub(crate) async fn list_models(
+        &self,
+        settings: &ModelSettings,
+        typed: Option<TypedKey>,
+    ) -> Result<Vec<ModelInfo>> {
         let provider =
             settings.provider.ok_or_else(|| Error::refused("choose a provider first"))?;
-        let key = self
-            .0
-            .services
-            .key(KeyName::Model(provider), provider.needs_key(), "PI_BASE_URL")
-            .await?;
+        let (name, needed) = (KeyName::Model(provider), provider.needs_key());
+        let key = match typed {
+            Some(key) => Some(key.0.into()),
+            None => self.0.services.key(name, needed, "PI_BASE_URL").await?,
+        };
         Ok(pidesk_model::list_models(settings, key).await?)
     }
 }

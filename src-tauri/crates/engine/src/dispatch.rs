@@ -57,6 +57,7 @@ impl Desk {
             Stop { session } => open(session)?.stop()?,
             KeepRunning { session } => open(session)?.keep_running(),
             Decide { session, gate, choice } => open(session)?.decide(gate, choice)?,
+            UseJevAgain { session } => open(session)?.use_jev_again()?,
             ReadDraft { session } => open(session)?.draft()?,
             SaveDraft { session, text } => open(session)?.save_draft(text)?,
             ListSlashCommands { session } => self.with_files(session, |files| Ok(files.slash_commands())).await?,
@@ -83,7 +84,7 @@ impl Desk {
             PreviewFile { session, path, cursor } => self.with_files(session, move |files| files.preview(&path, cursor)).await?,
             CompletePath { session, typed } => self.with_files(session, move |files| Ok(files.complete_path(&typed))).await?,
             SaveAs { session, path, destination } => {
-                self.with_files(session, move |files| files.save_as(&path, Path::new(&destination), &|_| {}, &Cancel::new()).map(drop)).await?
+                self.with_files(session, move |files| files.save_as(&path, Path::new(&destination), &|_| {}, &Cancel::new())).await?
             },
 
             ListChanges { session, scope, include_ignored } => open(session)?.changes(scope, include_ignored).await?,
@@ -106,9 +107,15 @@ impl Desk {
 
             StopSandbox { session } => open(session)?.stop_sandbox().await?,
             RestartSandbox { session } => open(session)?.restart_sandbox().await?,
-            SetEnvironment { session, environment } => open(session)?.set_environment(environment).await?,
+            SetEnvironment { session, environment } => {
+                let session = open(session)?;
+                session.tell_of_end("The environment", session.set_environment(environment).await)?
+            },
             PlanPrepare { session } => open(session)?.plan_prepare().await?,
-            Prepare { session, command } => open(session)?.prepare(command).await?,
+            Prepare { session, command } => {
+                let session = open(session)?;
+                session.tell_of_end("Prepare", session.prepare(command).await)?
+            },
 
             ReadSettings {} => self.settings_view().await?,
             SaveSettings { settings } => {
@@ -128,9 +135,9 @@ impl Desk {
             Diagnose {} => self.diagnose().await?,
             ReadDockerStatus {} => pidesk_sandbox::status(&config.settings()?.sandbox).await,
             StartDocker {} => pidesk_sandbox::start_engine(&config.settings()?.sandbox).await?,
-            TestModel { settings } => self.test_model(&settings).await?,
-            TestJev { settings } => self.test_jev(&settings).await?,
-            ListModels { settings } => self.list_models(&settings).await?,
+            TestModel { settings, key } => self.test_model(&settings, key).await?,
+            TestJev { settings, key } => self.test_jev(&settings, key).await?,
+            ListModels { settings, key } => self.list_models(&settings, key).await?,
             FindLocalServers {} => pidesk_model::find_local_servers(pidesk_model::USUAL_LOCAL_SERVERS).await,
         }
     }

@@ -83,9 +83,9 @@ async fn with_keyring<T: Send + 'static>(
     blocking(move || match keyring::Entry::new(KEYRING_SERVICE, account).and_then(act) {
         Ok(value) => Ok(Some(value)),
         Err(keyring::Error::NoEntry) => Ok(None),
-        Err(keyring::Error::TooLong(_, limit)) => Err(Error::refused(format!(
-            "this key is longer than the {limit} characters that the OS keyring holds; use it for this run only, or set an environment variable"
-        ))),
+        Err(keyring::Error::TooLong(..)) => Err(Error::refused(
+            "this key is too long for the OS keyring; use it for this run only, or set an environment variable",
+        )),
         Err(keyring::Error::NoDefaultStore) => Err(Error::NoKeyring("no keyring service is running".into())),
         Err(error) => Err(Error::NoKeyring(error.to_string())),
     })

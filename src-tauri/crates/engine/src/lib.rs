@@ -18,6 +18,7 @@ mod services;
 mod session;
 mod settings;
 mod tools;
+mod upkeep;
 
 pub use config::{Client, Config};
 pub use desk::Desk;

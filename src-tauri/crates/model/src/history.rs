@@ -7,9 +7,6 @@ use pidesk_protocol::model::{Image, Reply, ToolCall};
 
 use crate::encode::{Target, Writer};
 
-const BYTES_PER_TOKEN: usize = 4;
-/// About what providers charge for a full-size image, which its base64 length would overstate.
-const TOKENS_PER_IMAGE: usize = 1_600;
 const NO_RESULT: &str = "No result was recorded for this call.";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,15 +42,12 @@ struct Encoder {
     /// Calls that await a result: the stored id, and the id as sent.
     open_calls: Vec<(String, String)>,
     calls: usize,
-    images: usize,
-    image_bytes: usize,
 }
 
 impl History {
     pub(crate) fn new(target: Arc<Target>) -> Self {
         let writer = Writer::new(&target);
-        let encoder =
-            Encoder { target, writer, open_calls: Vec::new(), calls: 0, images: 0, image_bytes: 0 };
+        let encoder = Encoder { target, writer, open_calls: Vec::new(), calls: 0 };
         Self { bytes: Vec::new(), encoder, len: 0 }
     }
 
@@ -69,12 +63,6 @@ impl History {
 
     pub fn is_empty(&self) -> bool {
         self.len == 0
-    }
-
-    /// A rough size, without the system prompt and tools. A reply's `usage` is exact.
-    pub fn estimated_tokens(&self) -> u64 {
-        let text_bytes = self.bytes.len().saturating_sub(self.encoder.image_bytes);
-        (text_bytes.div_ceil(BYTES_PER_TOKEN) + self.encoder.images * TOKENS_PER_IMAGE) as u64
     }
 
     pub(crate) fn target(&self) -> &Target {
@@ -154,13 +142,11 @@ impl Encoder {
     }
 
     /// Text that is never blank, and only the images that the model can see.
-    fn fit_content<'a>(&mut self, text: &str, images: &'a [Image]) -> (String, &'a [Image]) {
+    fn fit_content<'a>(&self, text: &str, images: &'a [Image]) -> (String, &'a [Image]) {
         if !self.target.facts.images && !images.is_empty() {
             let notes = "\n[An image was left out: this model cannot see images.]";
             return (text.to_owned() + &notes.repeat(images.len()), &[]);
         }
-        self.images += images.len();
-        self.image_bytes += images.iter().map(|image| image.data.len()).sum::<usize>();
         (if text.trim().is_empty() { "(no text)" } else { text }.into(), images)
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     sandbox::{DockerStatus, Environment, PreparePlan},
     session::{Delivery, GateRow, Page, SessionId, SessionSummary, SessionView},
     settings::{Diagnosis, KeyName, KeyStatus, Settings, SettingsView, TypedKey},
-    workspace::{FolderPage, ImportPlan, Preview, PreviewCursor, SlashCommand},
+    workspace::{FolderPage, ImportPlan, ImportReport, Preview, PreviewCursor, SlashCommand},
 };
 
 /// A request whose reply is `Reply` as JSON.
@@ -75,6 +75,8 @@ requests! {
     KeepRunning { session: SessionId } -> ();
     /// Settles a held command, or with `run` runs a blocked one anyway.
     Decide { session: SessionId, gate: Seq, choice: Choice } -> ();
+    /// Takes back "built-in rules only for this session".
+    UseJevAgain { session: SessionId } -> ();
     ReadDraft { session: SessionId } -> String;
     SaveDraft { session: SessionId, text: String } -> ();
     ListSlashCommands { session: SessionId } -> Vec<SlashCommand>;
@@ -106,7 +108,7 @@ requests! {
     ListFolder { session: SessionId, path: String, offset: u64 } -> FolderPage;
     PreviewFile { session: SessionId, path: String, cursor: PreviewCursor } -> Preview;
     CompletePath { session: SessionId, typed: String } -> Vec<String>;
-    SaveAs { session: SessionId, path: String, destination: String } -> ();
+    SaveAs { session: SessionId, path: String, destination: String } -> ImportReport;
 
     ListChanges { session: SessionId, scope: Scope, include_ignored: bool } -> Changes;
     ReadDiff { session: SessionId, scope: Scope, path: String } -> FileDiff;
@@ -148,10 +150,11 @@ requests! {
     Diagnose {} -> Diagnosis;
     ReadDockerStatus {} -> DockerStatus;
     StartDocker {} -> DockerStatus;
-    /// This and the next use the saved key, and reply with the model that answered.
-    TestModel { settings: ModelSettings } -> String;
-    TestJev { settings: JevSettings } -> String;
-    ListModels { settings: ModelSettings } -> Vec<ModelInfo>;
+    /// This and the next two try `key` without saving it, or else use the saved one.
+    /// The tests reply with the model that answered.
+    TestModel { settings: ModelSettings, key: Option<TypedKey> } -> String;
+    TestJev { settings: JevSettings, key: Option<TypedKey> } -> String;
+    ListModels { settings: ModelSettings, key: Option<TypedKey> } -> Vec<ModelInfo>;
     FindLocalServers {} -> Vec<LocalServer>;
 }
 

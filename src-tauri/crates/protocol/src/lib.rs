@@ -5,6 +5,7 @@ pub mod board;
 pub mod changes;
 pub mod entry;
 pub mod gate;
+pub mod hidden;
 pub mod jev;
 pub mod ledger;
 pub mod model;

@@ -162,6 +162,18 @@ pub struct ImportPlan {
     pub source_commit: Option<String>,
 }
 
+impl ImportPlan {
+    pub fn left_out_in_words(&self) -> Option<String> {
+        const NAMED: usize = 20;
+        let named = self.left_out.iter().take(NAMED);
+        let named: Vec<_> = named.map(|it| format!("{} ({})", it.path, it.reason)).collect();
+        let (total, source) = (self.left_out_total, &self.source);
+        let more = if total > named.len() as u64 { ", …" } else { "" };
+        (!named.is_empty())
+            .then(|| format!("Left out {total} of {source}: {}{more}", named.join(", ")))
+    }
+}
+
 /// What an import did copy.
 pub type ImportReport = ImportPlan;
 

@@ -123,7 +123,7 @@ fn sandbox_config(
         // Output is a pipe, and should be seen as it is printed and survive a timeout.
         "PYTHONUNBUFFERED=1".to_owned(),
         // Kept out of the command line, where a command's `pkill -f WORD` would match it.
-        format!("PIDESK_SHELL={}", shell::SCRIPT.replace('\r', "")),
+        format!("PIDESK_SHELL={}", shell::SCRIPT),
     ];
     Ok(ContainerCreateBody {
         hostname: Some("sandbox".to_owned()),

@@ -55,6 +55,7 @@ impl Search {
         };
         let mut starter = tokio::process::Command::new(program)
             .args(arguments)
+            .envs(crate::platform::path_beside(program).map(|path| ("PATH", path)))
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null())

@@ -144,6 +144,13 @@ pub(crate) fn bind_source(path: &Path) -> Result<String> {
     })
 }
 
+/// `PATH` with the folder of `program` at its end, for a starter that calls its neighbours.
+pub(crate) fn path_beside(program: &str) -> Option<std::ffi::OsString> {
+    let folder = Path::new(program).parent().filter(|folder| folder.is_absolute())?;
+    let path = std::env::var_os("PATH")?;
+    std::env::join_paths(std::env::split_paths(&path).chain([folder.to_owned()])).ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -147,8 +147,7 @@ impl Docker {
         // Exported by the script, because the container's own variables end up in the image.
         let script = format!(
             "export HOME=/tmp/home DEBIAN_FRONTEND=noninteractive UV_LINK_MODE=copy \
-             UV_PYTHON_INSTALL_DIR=/opt/pidesk/python; mkdir -p $HOME\n{TRUST_EXTRA_CA}\n{}",
-            SCRIPT.replace('\r', "")
+             UV_PYTHON_INSTALL_DIR=/opt/pidesk/python; mkdir -p $HOME\n{TRUST_EXTRA_CA}\n{SCRIPT}"
         );
         let mut config = attached_shell(prepare.base, &script);
         let command = prepare.plan.command.replace("\r\n", "\n");

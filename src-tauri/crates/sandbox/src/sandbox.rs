@@ -116,15 +116,6 @@ impl Sandbox {
         self.0.image.lock().clone()
     }
 
-    /// Starts the container in the background. A failure shows when a command needs it.
-    pub fn warm(&self) {
-        let (shared, halt) = (self.0.clone(), self.halt());
-        tokio::spawn(async move {
-            let slot = shared.slot.clone().lock_owned().await;
-            shared.started(slot, halt).await.ok();
-        });
-    }
-
     pub async fn start(&self) -> Result<()> {
         let halt = self.halt();
         let slot = self.0.slot.clone().lock_owned().await;

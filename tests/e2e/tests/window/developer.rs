@@ -98,6 +98,11 @@ fn a_project_is_prepared_tested_offline_reviewed_and_applied() {
     assert!(home.containers(&window.session()).is_empty());
     window.press("Start");
     window.wait_for_text("#chip-sandbox", "running");
+
+    window.fill("Debian packages", "--no-package");
+    window.press("Use this environment");
+    window.press_in(".toast", "Edit");
+    window.wait_for_text("dialog input", "--no-package");
 }
 
 #[test]
@@ -134,7 +139,16 @@ fn a_conflict_is_refused_until_refreshed_and_a_step_is_rewound() {
     window.wait_for_text(".event", "Rewound");
     assert!(window.texts(".answer").is_empty());
     assert!(!notes.exists());
-    window.press("Undo");
+    window.press("Undo…");
+    window.press("Rewind");
     window.wait_for_text(".answer", "Done.");
     assert!(notes.is_file());
+
+    window.wait_for(".panel footer");
+    window.press("Last turn");
+    window.wait_for_count(".panel footer", 0);
+    window.click(".asked [aria-label='Rewind to here']");
+    window.press("Rewind");
+    window.wait_for_count(".step", 0);
+    assert_eq!(fs::read_to_string(home.workspace(&id).join("hosts.py")).unwrap(), BROKEN);
 }

@@ -67,6 +67,12 @@ fn a_key_goes_to_the_keyring_and_never_comes_back() {
     window.press("Settings");
     window.wait_for("input[type=password][placeholder='Saved in the system keyring']");
     assert_eq!(window.text("input[type=password]"), "");
+    // A key that is only tried must not replace the saved one.
+    window.fill("API key", "sk-planted-wrong-0000");
+    window.press("Test connection");
+    window.wait_for_text("dialog [role=alert]", "401");
+    window.press("Cancel");
+    window.press("Settings");
     for section in ["Jev", "Limits", "Sandbox", "Workspace"] {
         window.press(section);
         window.inspect(&format!("settings-{}", section.to_lowercase()));

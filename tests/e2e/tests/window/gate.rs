@@ -33,6 +33,9 @@ fn a_held_command_waits_through_a_restart_for_one_of_three_choices() {
     window.ask("!echo fourth");
     window.wait_for_text(".step-body .terminal", "fourth");
     assert_eq!(["first", "second", "third"].map(made), [true, false, true]);
+    window.click("#chip-gate");
+    window.press("Use Jev again");
+    window.wait_for_text("#chip-gate", "gate: Jev");
 }
 
 #[test]

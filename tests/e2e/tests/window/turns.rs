@@ -22,11 +22,15 @@ fn a_stream_is_stopped_and_a_failure_is_retried() {
     assert_eq!(window.text(".working"), "Pi is working…");
     window.ask("And then this");
     window.wait_for_text(".queued", "And then this");
+    window.ask("!!echo private");
+    window.wait_for_text(".queued", "echo private");
     window.inspect("working");
     window.press("Stop");
     window.wait_for_count(".working", 0);
     window.wait_for_text(".cut", "So far so good");
-    window.wait_for_text("#prompt", "And then this");
+    assert_eq!(window.wait_for_text("#prompt", "And then this"), "And then this");
+    window.wait_for_text(".toast", "Not run: !!echo private");
+    window.press("Dismiss");
 
     window.press("Send");
     window.wait_for_text("#transcript .callout.warn", "starts in");

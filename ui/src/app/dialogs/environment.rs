@@ -134,15 +134,16 @@ impl Form {
     }
 }
 
-pub fn environment() -> AnyView {
+pub fn environment(tried: Option<Environment>) -> AnyView {
     let state = use_state();
     let info = state.fact(|view| view.info.clone());
     let running = state.fact(|view| view.sandbox != SandboxState::Stopped);
-    let form = Form::showing(info.get_untracked().environment);
+    let form = Form::showing(tried.unwrap_or(info.get_untracked().environment));
     let switch = move || {
-        state.send(|session| SetEnvironment { session, environment: form.environment() });
+        let environment = form.environment();
+        let again = Dialog::Environment(Some(environment.clone()));
+        state.send_from_dialog(|session| SetEnvironment { session, environment }, again);
         sync::jump_to_newest(state);
-        state.close_dialog();
     };
     let controls = live(move || {
         let restart = move || state.send(|session| RestartSandbox { session });
@@ -173,7 +174,7 @@ pub fn environment() -> AnyView {
         )
     });
     let prepare = move || {
-        group("start", [button("Prepare dependencies…", move || state.show(Dialog::Prepare))])
+        group("start", [button("Prepare dependencies…", move || state.show(Dialog::Prepare(None)))])
     };
     modal(
         Size::Medium,
@@ -196,12 +197,12 @@ pub fn environment() -> AnyView {
     )
 }
 
-pub fn prepare() -> AnyView {
+pub fn prepare(tried: Option<String>) -> AnyView {
     let state = use_state();
     let offer = load_here(|session| PlanPrepare { session });
     let command = RwSignal::new(String::new());
     let details = offer.show(move |offer| {
-        command.set(offer.plan.command);
+        command.set(tried.clone().unwrap_or(offer.plan.command));
         let changed = (!offer.changed.is_empty()).then(|| {
             let title = "Files have changed since the import. An install can run their code with network, so review them first:";
             let more = (offer.changed.len() > MAX_LISTED).then(|| format!("and {} more", offer.changed.len() - MAX_LISTED));
@@ -215,9 +216,9 @@ pub fn prepare() -> AnyView {
         all([hint(found), field("Command", editor), maybe(changed)])
     });
     let run = move || {
-        state.send(|session| Prepare { session, command: command.get() });
+        let again = Dialog::Prepare(Some(command.get()));
+        state.send_from_dialog(|session| Prepare { session, command: command.get() }, again);
         sync::jump_to_newest(state);
-        state.close_dialog();
     };
     modal(
         Size::Medium,

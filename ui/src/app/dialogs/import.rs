@@ -14,7 +14,7 @@ use crate::app::widgets::{
     all, button, checkbox, code, facts, group, heading, hint, live, maybe, primary, problem, quiet,
     span, text_field, warning, when,
 };
-use crate::text::format;
+use crate::text::{format, visible};
 
 pub fn import(folder: String) -> AnyView {
     let state = use_state();
@@ -48,7 +48,7 @@ pub fn import(folder: String) -> AnyView {
         let secrets = (!plan.copied_secrets.is_empty()).then(|| {
             warning(format!(
                 "These may hold secrets and will be copied: {}",
-                plan.copied_secrets.join(", ")
+                visible::line(&plan.copied_secrets.join(", "))
             ))
         });
         let commit = plan.source_commit.clone().unwrap_or_default();
@@ -146,11 +146,9 @@ pub fn mount(source: String) -> AnyView {
     };
     let add = move || match mount.get() {
         Ok(mount) => {
-            state.send(|session| AddMount {
-                session,
-                mount: format!("{}={}", mount.name, mount.source),
-            });
-            state.close_dialog();
+            let source = mount.source.to_string();
+            let mount = format!("{}={source}", mount.name);
+            state.send_from_dialog(|session| AddMount { session, mount }, Dialog::Mount { source });
         }
         Err(error) => state.complain(error.to_string()),
     };

@@ -17,6 +17,7 @@ use pidesk_protocol::board::Board;
 use pidesk_protocol::entry::Seq;
 use pidesk_protocol::gate::GateCheck;
 use pidesk_protocol::jev::Questions;
+use pidesk_protocol::sandbox::Environment;
 use pidesk_protocol::session::SessionId;
 use pidesk_protocol::workspace::ImportReport;
 
@@ -31,23 +32,41 @@ use super::widgets::{all, button, icon_button, maybe, switch};
 pub enum Dialog {
     Setup,
     Settings(Section),
-    Session { session: SessionId, title: String },
-    Import { folder: String },
+    Session {
+        session: SessionId,
+        title: String,
+    },
+    Import {
+        folder: String,
+    },
     Include(Box<ImportReport>),
-    Mount { source: String },
-    Environment,
-    Prepare,
+    Mount {
+        source: String,
+    },
+    /// This and the next hold a choice that failed, to be mended.
+    Environment(Option<Environment>),
+    Prepare(Option<String>),
     Export,
     GateLog,
     Ledger,
     Preview(String),
-    Review { scope: Scope, paths: Vec<String>, index: usize },
+    Review {
+        scope: Scope,
+        paths: Vec<String>,
+        index: usize,
+    },
     Rewind(Seq),
-    RunAnyway { gate: Seq, check: Box<GateCheck> },
+    RunAnyway {
+        gate: Seq,
+        check: Box<GateCheck>,
+    },
     Link(String),
     BoardImport(board::Doubt),
     Questions(Questions),
-    Card { board: Box<Board>, number: u64 },
+    Card {
+        board: Box<Board>,
+        number: u64,
+    },
 }
 
 pub fn host() -> AnyView {
@@ -63,8 +82,8 @@ fn open(dialog: Dialog) -> AnyView {
         Dialog::Import { folder } => import::import(folder),
         Dialog::Include(report) => import::include(&report),
         Dialog::Mount { source } => import::mount(source),
-        Dialog::Environment => environment::environment(),
-        Dialog::Prepare => environment::prepare(),
+        Dialog::Environment(tried) => environment::environment(tried),
+        Dialog::Prepare(tried) => environment::prepare(tried),
         Dialog::Export => export::export(),
         Dialog::GateLog => gate_log::gate_log(),
         Dialog::Ledger => ledger::ledger(),

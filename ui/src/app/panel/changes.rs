@@ -37,6 +37,8 @@ pub fn changes() -> AnyView {
         files.into_iter().filter(|file| !unticked.read().contains(&file.path)).collect::<Vec<_>>()
     });
     let has_project = state.fact(|view| view.info.project.is_some());
+    // Apply writes whole files, so it is offered only beside the diffs that show all it would write.
+    let can_apply = Memo::new(move |_| has_project.get() && scope.get() == Scope::Session);
     let list = changes.show(move |changes| {
         if changes.files.is_empty() {
             return empty("No changes. What Pi adds, edits or deletes is listed here.");
@@ -48,7 +50,7 @@ pub fn changes() -> AnyView {
             let review = move || {
                 state.show(Dialog::Review { scope: scope.get(), paths: paths.get_value(), index })
             };
-            row(file, has_project.get().then_some(unticked), Box::new(review))
+            row(file, can_apply.get().then_some(unticked), Box::new(review))
         });
         let unlisted = changes.files.len().saturating_sub(MAX_LISTED);
         all([
@@ -66,11 +68,11 @@ pub fn changes() -> AnyView {
         ),
         when(move || has_project.get(), moved_on),
         group("tab-list changes", [list]),
-        when(move || has_project.get(), move || apply_bar(chosen)),
+        when(move || can_apply.get(), move || apply_bar(chosen)),
     ])
 }
 
-/// `unticked` is absent where there is no project to apply to; the file can be saved instead.
+/// `unticked` is absent where nothing can be applied; the file can be saved instead.
 fn row(
     file: &FileChange,
     unticked: Option<RwSignal<BTreeSet<String>>>,

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use leptos::prelude::*;
 use leptos::web_sys::HtmlInputElement;
-use pidesk_protocol::settings::{KeyName, Settings};
+use pidesk_protocol::settings::{KeyName, Settings, TypedKey};
 
 use super::key::KeyInput;
 use crate::app::bridge::Reply;
@@ -36,6 +36,13 @@ impl Form {
         let model = self.model_key.store(draft.model.provider.map(KeyName::Model));
         let jev = self.jev_key.store(draft.jev.route.map(KeyName::Jev));
         async move { model.await.and(jev.await) }
+    }
+
+    /// Cloudflare and OpenRouter have one key for chat and for Jev.
+    pub fn typed_jev_key(self) -> Option<TypedKey> {
+        let Settings { model, jev, .. } = self.draft.get_untracked();
+        let is_shared = model.provider.map(|it| it.as_str()) == jev.route.map(|it| it.as_str());
+        self.jev_key.typed().or(self.model_key.typed().filter(|_| is_shared))
     }
 
     pub fn get<T: Clone + PartialEq + Send + Sync + 'static>(self, lens: Lens<T>) -> Memo<T> {

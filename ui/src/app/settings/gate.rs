@@ -1,14 +1,15 @@
 //! Jev's thresholds, with their effect on past commands, and the person's own rules.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{PreviewThresholds, VerdictChange};
+use pidesk_protocol::api::{PreviewThresholds, UseJevAgain, VerdictChange};
 use pidesk_protocol::gate::{RuleAction, UserRule, percent};
 
 use super::form::{Form, Lens};
 use crate::app::icon::Icon;
 use crate::app::load::load;
+use crate::app::state::use_state;
 use crate::app::widgets::{
-    all, button, code, group, heading, hint, icon_button, live, span, text_field,
+    all, button, code, group, heading, hint, icon_button, live, span, text_field, when,
 };
 use crate::text::format;
 
@@ -18,6 +19,7 @@ pub fn gate(form: Form) -> AnyView {
     let thresholds = form.get(|settings| &mut settings.gate.thresholds);
     let preview = load(move || Some(PreviewThresholds { thresholds: thresholds.get() }));
     all([
+        jev_left_out(),
         heading("Jev blocks a command from"),
         slider(form, "destructive", |settings| &mut settings.gate.thresholds.destructive),
         slider(form, "remote_exec", |settings| &mut settings.gate.thresholds.remote_exec),
@@ -29,6 +31,16 @@ pub fn gate(form: Form) -> AnyView {
         heading("Your rules"),
         rules(form),
     ])
+}
+
+fn jev_left_out() -> AnyView {
+    let state = use_state();
+    let builtin_only = state.fact(|view| view.info.builtin_only);
+    let offer = move || {
+        let again = button("Use Jev again", move || state.send(|session| UseJevAgain { session }));
+        group("callout spread", [span("", "This session uses the built-in rules only."), again])
+    };
+    when(move || builtin_only.get(), offer)
 }
 
 fn slider(form: Form, name: &'static str, lens: Lens<f64>) -> AnyView {

@@ -22,12 +22,16 @@ impl KeyInput {
         self.typed.try_set(String::new());
     }
 
-    pub fn store(self, name: Option<KeyName>) -> impl Future<Output = Reply<()>> {
+    pub fn typed(self) -> Option<TypedKey> {
         let key = self.typed.read_untracked().trim().to_owned();
-        let this_run_only = self.this_run_only.get_untracked();
+        (!key.is_empty()).then_some(TypedKey(key))
+    }
+
+    pub fn store(self, name: Option<KeyName>) -> impl Future<Output = Reply<()>> {
+        let (key, this_run_only) = (self.typed(), self.this_run_only.get_untracked());
         async move {
-            if let Some(name) = name.filter(|_| !key.is_empty()) {
-                call(SaveKey { name, key: Some(TypedKey(key)), this_run_only }).await?;
+            if let Some(name) = name.filter(|_| key.is_some()) {
+                call(SaveKey { name, key, this_run_only }).await?;
                 self.clear();
                 self.stored.notify();
             }

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use pidesk_protocol::api::{FindLocalServers, ListModels, Query, TestJev, TestModel};
 use pidesk_protocol::jev::{JevRoute, JevSettings};
 use pidesk_protocol::model::{LocalServer, ModelSettings, Provider, ThinkingLevel};
-use pidesk_protocol::settings::{KeyName, Settings};
+use pidesk_protocol::settings::KeyName;
 
 use super::form::{Form, input};
 use crate::app::bridge::call;
@@ -101,7 +101,10 @@ fn provider_fields(form: Form, provider: Provider) -> AnyView {
             ],
         ),
         fold(span("", "More about the model"), rarely_needed),
-        connection_test(form, |settings| TestModel { settings: settings.model }),
+        connection_test(form, |form| TestModel {
+            settings: form.draft.get().model,
+            key: form.model_key.typed(),
+        }),
     ])
 }
 
@@ -109,10 +112,9 @@ fn model_name(form: Form, provider: Provider) -> AnyView {
     let state = use_state();
     let (models, listing) = (RwSignal::new(Vec::<String>::new()), RwSignal::new(false));
     let list = move || {
-        let (settings, keys) = (form.draft.get().model, form.store_keys());
+        let (settings, key) = (form.draft.get().model, form.model_key.typed());
         state.attempt_once(listing, async move {
-            keys.await?;
-            let listed = call(ListModels { settings }).await?;
+            let listed = call(ListModels { settings, key }).await?;
             state.confirm(format!(
                 "Found {}. Type in the field to choose one.",
                 format::count(listed.len(), "model")
@@ -244,20 +246,22 @@ fn route_fields(form: Form, route: JevRoute) -> AnyView {
                 }),
             ],
         ),
-        connection_test(form, |settings| TestJev { settings: settings.jev }),
+        connection_test(form, |form| TestJev {
+            settings: form.draft.get().jev,
+            key: form.typed_jev_key(),
+        }),
     ])
 }
 
 fn connection_test<Q: Query<Reply = String> + 'static>(
     form: Form,
-    request: fn(Settings) -> Q,
+    request: fn(Form) -> Q,
 ) -> AnyView {
     let state = use_state();
     let (testing, outcome) = (RwSignal::new(false), RwSignal::new(None));
     let test = move || {
-        let (request, keys) = (request(form.draft.get()), form.store_keys());
+        let request = request(form);
         state.attempt_once(testing, async move {
-            keys.await?;
             outcome.try_set(Some(call(request).await));
             Ok(())
         });

@@ -1,13 +1,13 @@
 //! Every row that is not a tool step.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{Rewind, SetEnvironment, UndoApply};
+use pidesk_protocol::api::{SetEnvironment, UndoApply};
 use pidesk_protocol::changes::{ApplyReport, RefreshReport};
 use pidesk_protocol::entry::{Body, Seq};
 use pidesk_protocol::sandbox::Environment;
 use pidesk_protocol::workspace::ImportReport;
 
-use super::answer;
+use super::{answer, history_buttons};
 use crate::app::dialogs::{Dialog, environment_name};
 use crate::app::panel::refresh;
 use crate::app::state::use_state;
@@ -15,7 +15,7 @@ use crate::app::widgets::{
     all, bullets, button, fold, group, hint, maybe, problem, quiet, span, terminal, warning, when,
 };
 use crate::app::{actions, rich_text};
-use crate::text::{ansi, format};
+use crate::text::{ansi, format, visible};
 use crate::timeline::Row;
 
 const TABLE_ENDINGS: [&str; 3] = [".csv", ".tsv", ".xlsx"];
@@ -25,10 +25,11 @@ const MAX_LISTED: usize = 200;
 pub fn event(row: &Row) -> AnyView {
     let state = use_state();
     let seq = row.key();
-    let undo = move |seq: Seq| quiet("Undo", move || state.send(|session| Rewind { session, seq }));
+    let undo = move |seq: Seq| quiet("Undo…", move || state.show(Dialog::Rewind(seq)));
     match &row.first().body {
         Body::User { text } => {
-            view! { <div class="prompt" dir="auto">{text.clone()}</div> }.into_any()
+            let text = view! { <div class="prompt" dir="auto">{text.clone()}</div> }.into_any();
+            group("asked", [text, history_buttons(seq)])
         }
         Body::Assistant(reply) => answer::reply(seq, reply),
         Body::CutReply { text, thinking, cause } => {
@@ -46,8 +47,8 @@ pub fn event(row: &Row) -> AnyView {
         Body::Rewind { from, .. } => {
             line("Rewound the files and the conversation to here", [undo(*from)])
         }
-        Body::Import { project, report } => import(project, report),
-        Body::Attach { paths } => attach(paths),
+        Body::Import { project, report } => import(seq, project, report),
+        Body::Attach { paths } => attach(seq, paths),
         Body::Mount { mount } => {
             line(format!("Mounted {} at {}, read-only", mount.source, mount.path()), [])
         }
@@ -81,7 +82,7 @@ fn line(text: impl Into<String>, extras: impl IntoIterator<Item = AnyView>) -> A
     group("event", [span("", text), all(extras)])
 }
 
-fn import(project: &str, report: &ImportReport) -> AnyView {
+fn import(seq: Seq, project: &str, report: &ImportReport) -> AnyView {
     let state = use_state();
     let (files, size) = (format::count(report.files as usize, "file"), format::bytes(report.bytes));
     let left_out = (report.left_out_total > 0).then(|| {
@@ -90,14 +91,14 @@ fn import(project: &str, report: &ImportReport) -> AnyView {
             state.show(dialog.clone())
         })
     });
-    let prepare = quiet("Prepare dependencies…", move || state.show(Dialog::Prepare));
+    let prepare = quiet("Prepare dependencies…", move || state.show(Dialog::Prepare(None)));
     line(
         format!("Copied {}: {files}, {size}", format::file_name(project)),
-        [maybe(left_out), prepare],
+        [maybe(left_out), prepare, history_buttons(seq)],
     )
 }
 
-fn attach(paths: &[String]) -> AnyView {
+fn attach(seq: Seq, paths: &[String]) -> AnyView {
     let state = use_state();
     let has_table = paths
         .iter()
@@ -115,10 +116,8 @@ fn attach(paths: &[String]) -> AnyView {
             group("callout spread", [text, button("Use the data preset", switch)])
         },
     );
-    all([
-        line("Attached", paths.iter().take(MAX_LISTED).map(|path| answer::file_chip(path))),
-        offer,
-    ])
+    let chips = paths.iter().take(MAX_LISTED).map(|path| answer::file_chip(path));
+    all([line("Attached", chips.chain([history_buttons(seq)])), offer])
 }
 
 fn prepare(command: &str, error: Option<&str>) -> AnyView {
@@ -149,7 +148,7 @@ fn apply(apply: Option<Seq>, report: &ApplyReport) -> AnyView {
     let flagged = (!report.flagged.is_empty()).then(|| {
         warning(format!(
             "These can run by themselves on your computer: {}",
-            report.flagged.join(", ")
+            visible::line(&report.flagged.join(", "))
         ))
     });
     let refused = (!report.refused.is_empty()).then(|| {

@@ -14,7 +14,7 @@ use crate::app::widgets::{
     warning, when,
 };
 use crate::app::{actions, rich_text};
-use crate::text::{ansi, markdown};
+use crate::text::{ansi, markdown, visible};
 
 /// "Keep running" is offered once the timeout is this near, so that quick commands stay calm.
 const NEAR_TIMEOUT_SECONDS: u64 = 25;
@@ -146,5 +146,6 @@ fn waiting_message(queued: Queued) -> AnyView {
         Delivery::Steer => "after this step",
         Delivery::FollowUp => "after this turn",
     };
-    group("prompt queued", [span("", queued.text), span("badge", when)])
+    let text = if queued.text.starts_with('!') { visible::line(&queued.text) } else { queued.text };
+    group("prompt queued", [span("", text), span("badge", when)])
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use pidesk_protocol::{session::Activity, workspace::Progress};
+use pidesk_protocol::{api::Event, session::Activity, workspace::Progress};
 
 use crate::session::Session;
 
@@ -19,6 +19,7 @@ impl Showing {
     pub fn new(session: &Arc<Session>, label: impl Into<String>) -> Self {
         let activity = Activity { label: label.into(), ..Activity::default() };
         session.change_live(|live| live.activity = Some(activity));
+        session.services.announce(Event::Sessions);
         Self(Reporter::new(session))
     }
 
@@ -34,6 +35,7 @@ impl Drop for Showing {
                 let ended = live.activity.take().filter(|activity| activity.logged > 0);
                 live.ended_activity = ended.or(live.ended_activity.take());
             });
+            session.services.announce(Event::Sessions);
         }
     }
 }

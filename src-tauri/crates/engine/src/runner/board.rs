@@ -50,7 +50,9 @@ impl Runner {
         }
         self.session.commit(|commit| commit.dequeue(job))?;
         match scored {
-            Some(board) if !self.cancel.is_cancelled() => self.call_attention(board.to_string()),
+            Some(board) if !self.cancel.is_cancelled() => {
+                self.session.call_attention(board.to_string())
+            }
             _ => Ok(()),
         }
     }

@@ -9,6 +9,7 @@ mod compaction;
 mod environment;
 mod inbox;
 mod message;
+mod mounts;
 mod recovery;
 mod reply;
 mod sandbox;

@@ -1,7 +1,6 @@
 //! The agent loop: from a prompt to a final answer.
 
 use pidesk_protocol::{
-    api::Event,
     entry::{Body, CallStatus, Outcome, TurnEnd},
     model::StopReason,
     session::Spend,
@@ -183,19 +182,8 @@ impl Runner {
             Ok([commit.append(Body::TurnEnd(end))?])
         })?;
         if outcome != Outcome::Aborted {
-            self.call_attention(message)?;
+            self.session.call_attention(message)?;
         }
-        Ok(())
-    }
-
-    pub fn call_attention(&self, message: String) -> Result<()> {
-        let title = self.session.info()?.title.unwrap_or_else(|| self.session.id.to_string());
-        self.session.services.announce(Event::Sessions);
-        self.session.services.announce(Event::Attention {
-            session: self.session.id.clone(),
-            title,
-            message,
-        });
         Ok(())
     }
 }

@@ -134,6 +134,27 @@ impl Session {
         }
     }
 
+    pub(crate) fn use_jev_again(&self) -> Result<()> {
+        self.change_info(|info| info.builtin_only = false)
+    }
+
+    pub(crate) fn call_attention(&self, message: String) -> Result<()> {
+        let title = self.info()?.title.unwrap_or_else(|| self.id.to_string());
+        self.services.announce(Event::Sessions);
+        self.services.announce(Event::Attention { session: self.id.clone(), title, message });
+        Ok(())
+    }
+
+    /// For work that takes minutes, in which the person has probably turned to something else.
+    pub(crate) fn tell_of_end(&self, work: &str, ended: Result<()>) -> Result<()> {
+        match &ended {
+            Ok(()) => self.call_attention(format!("{work} is ready."))?,
+            Err(_) if self.live.borrow().cancel.is_cancelled() => {}
+            Err(_) => self.call_attention(format!("{work} failed."))?,
+        }
+        ended
+    }
+
     pub fn rename(&self, title: &str) -> Result<()> {
         let title = title.trim();
         if title.is_empty() || title.chars().count() > MAX_TITLE_CHARS {

@@ -10,7 +10,7 @@ use pidesk_protocol::session::SessionId;
 
 use crate::{Config, Error, Result, config::create_private_folder, files::remove_folder};
 
-/// Memory-backed on Linux. Other systems have no such folder and use their temporary one.
+/// Memory-backed on Linux. Elsewhere the session's folder serves: Colima shares no temporary one.
 const RAM_FOLDER: &str = "/dev/shm";
 const SCRATCH_PREFIX: &str = "pidesk-ephemeral-";
 
@@ -77,7 +77,7 @@ impl Layout {
         let failed = || Error::io("create an ephemeral workspace");
         let parent = Some(PathBuf::from(RAM_FOLDER))
             .filter(|ram| ram.is_dir())
-            .unwrap_or_else(std::env::temp_dir);
+            .unwrap_or_else(|| self.folder.clone());
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));

@@ -96,11 +96,12 @@ impl Session {
 
     pub fn summary(&self) -> Result<SessionSummary> {
         let (head, info) = (self.store.head()?, self.info()?);
+        let has_activity = self.live.borrow().activity.is_some();
         Ok(SessionSummary {
             id: self.id.clone(),
             title: info.title,
             project: info.project,
-            status: self.status()?,
+            status: if has_activity { Status::Working } else { self.status()? },
             updated: self.store.entry(head.seq)?.map(|entry| entry.time).unwrap_or_default(),
             entries: head.seq,
             error: None,

@@ -229,7 +229,7 @@ impl Runner {
     async fn wait_for_decision(&self, gate: Seq) -> Result<Choice> {
         let (decide, decision) = oneshot::channel();
         self.session.change_live(|live| live.held = Some((gate, decide)));
-        self.call_attention("A command is waiting for your decision.".to_owned())?;
+        self.session.call_attention("A command is waiting for your decision.".to_owned())?;
         let choice = self.unless_stopped(decision).await;
         let closing = self.session.change_live(|live| {
             live.held = None;

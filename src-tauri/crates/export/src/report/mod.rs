@@ -7,7 +7,6 @@ mod markdown;
 mod story;
 
 use std::{
-    borrow::Cow,
     collections::VecDeque,
     io::{self, Read, Write},
     path::Path,
@@ -16,6 +15,7 @@ use std::{
 use pidesk_protocol::{
     entry::{Body, Seq},
     gate::{Probabilities, Thresholds},
+    hidden::escaped as visible,
     model::Image,
 };
 
@@ -149,20 +149,4 @@ fn readable_patch(patch: &str) -> String {
         is_shown
     });
     lines.collect()
-}
-
-/// Characters that could hide or reorder what a reader sees, spelled out.
-fn visible(text: &str) -> Cow<'_, str> {
-    let is_hidden = |c: char| {
-        (c.is_control() && !matches!(c, '\n' | '\t'))
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
-    };
-    if !text.contains(is_hidden) {
-        return text.into();
-    }
-    let mut shown = String::new();
-    for c in text.replace("\r\n", "\n").chars() {
-        if is_hidden(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
-    }
-    shown.into()
 }

@@ -115,12 +115,3 @@ async fn a_history_made_for_another_model_is_refused() {
     let error = send(&client(Provider::Openai, "m", &server), &history).await.0.unwrap_err();
     assert_eq!((error.kind, server.request_count()), (ErrorKind::Setting, 0));
 }
-
-#[test]
-fn an_image_is_not_estimated_by_its_bytes() {
-    let server = ScriptedModel::steps([Turn::text("ok")]);
-    let mut history = client(Provider::Anthropic, "", &server).history();
-    let images = [Image { mime: "image/png".into(), data: "A".repeat(1 << 20) }];
-    history.push(Message::User { text: &"word".repeat(1000), images: &images });
-    assert!((2600..2700).contains(&history.estimated_tokens()));
-}

@@ -46,8 +46,7 @@ async fn it_starts_on_need_and_stops_when_idle_but_not_under_a_command() {
 async fn stop_ends_a_command_and_dropping_ends_the_container() {
     let desk = Desk::new();
     let sandbox = desk.sandbox();
-    sandbox.warm();
-    reaches(&sandbox, SandboxState::Running).await;
+    sandbox.start().await.unwrap();
     assert_eq!(
         interrupted(&sandbox, async || sandbox.stop().await.unwrap()).await,
         CommandEnd::Stopped

@@ -128,7 +128,10 @@ impl Repository {
             parts.push(Part::new(&store, "objects", is_object, cancel)?);
         }
         let config = [read(&self.common, "config"), read(&self.own, "config.worktree")];
-        let config = config.into_iter().flatten().flat_map(|it| portable_config(&it)).collect();
+        let config = config.into_iter().flatten().flat_map(|it| portable_config(&it));
+        // Git for Windows converts line ends by a setting of its own, outside the repository.
+        let system = if cfg!(windows) { "[core]\n\tautocrlf = input\n" } else { "" };
+        let config = system.bytes().chain(config).collect();
         Ok(GitCopy { path: folder.join(GIT), parts, config })
     }
 }
