@@ -9,7 +9,10 @@ def head_of(path: str) -> str:
     head, count = "0" * 64, 0
     with open(path, "rb") as file:
         for number, line in enumerate(file, 1):
-            entry = json.loads(line)
+            try:
+                entry = json.loads(line)
+            except ValueError:
+                sys.exit(f"line {number}: it is cut off or not JSON")
             if "seq" not in entry:
                 if (entry["entries"], entry["head"]) != (count, head) or file.read().strip():
                     sys.exit(f"line {number}: the summary does not match")

@@ -154,7 +154,7 @@ mod figures {
         let delay = "return painted[`row-${arguments[0].seq}`] - Date.parse(arguments[0].time)";
         let delays = calls.into_iter().rev().take(PAINTED_STEPS);
         let delays: Vec<_> =
-            delays.map(|call| number(&window.script(delay, &[call.clone()]))).collect();
+            delays.map(|call| number(&window.script(delay, std::slice::from_ref(call)))).collect();
         let slowest = delays.iter().copied().fold(0.0, f64::max);
         println!(
             "commit to paint: median {:.0} ms, slowest of {PAINTED_STEPS} {slowest:.0} ms (target 50 ms)",

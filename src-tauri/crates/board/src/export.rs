@@ -12,9 +12,7 @@ use crate::{Result, query::Column};
 /// For a spreadsheet, so no cell can become a formula.
 pub fn csv(board: &Board, cards: &[Card], mut out: impl Write) -> Result<()> {
     out.write_all(BYTE_ORDER_MARK.as_bytes())?;
-    // Quoted throughout: where Excel splits at semicolons, a bare `a;=1` would start a new cell.
-    let mut writer =
-        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
+    let mut writer = csv::Writer::from_writer(out);
     let columns = Column::all(board);
     writer.write_record(columns.iter().map(|(name, _)| cell(name))).map_err(io::Error::from)?;
     for card in cards {

@@ -19,8 +19,9 @@ use crate::{
 #[derive(Args)]
 pub struct Export {
     id: SessionId,
-    #[arg(long, default_value = "jsonl")]
-    format: Format,
+    /// Without it, what the output's name ends in, or else jsonl
+    #[arg(long)]
+    format: Option<Format>,
     /// Every check of the gate, as csv or jsonl
     #[arg(long)]
     gate_log: bool,
@@ -49,6 +50,7 @@ impl Export {
             crate::Command::command().error(ErrorKind::ArgumentConflict, problem).exit()
         });
         let session = desk.session(&self.id)?;
+        session.ready_for_export(format).await;
         match self.output {
             Some(path) => session.export_to(format, path).await?,
             None if io::stdout().is_terminal() => {
@@ -67,7 +69,8 @@ impl Export {
     }
 
     fn format(&self) -> Result<ExportFormat, &'static str> {
-        Ok(match self.format {
+        let named = || Format::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
+        Ok(match self.format.or_else(named).unwrap_or(Format::Jsonl) {
             Format::Jsonl if self.gate_log => ExportFormat::GateLogJsonl,
             Format::Csv if self.gate_log => ExportFormat::GateLogCsv,
             Format::Jsonl if self.ledger => ExportFormat::LedgerJsonl,

@@ -23,7 +23,7 @@ mod upkeep;
 pub use config::{Client, Config};
 pub use desk::Desk;
 pub use error::Error;
-pub use session::{Guest, Session, TurnLimits};
+pub use session::{Guest, Seen, Session, TurnLimits};
 pub use tools::Tool;
 
 pub type Result<T> = std::result::Result<T, Error>;

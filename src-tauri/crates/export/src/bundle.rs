@@ -75,6 +75,9 @@ impl Bundle {
         if zip.len() > MAX_MEMBERS {
             return Err(ExportError::invalid("it has too many files to be an audit bundle"));
         }
+        if zip.has_duplicate_names() {
+            return Err(ExportError::invalid("it has two files of one name"));
+        }
         Ok(Self(zip))
     }
 

@@ -13,10 +13,8 @@ pub struct Cell(pub(crate) String);
 impl<W: Write> Sheet<W> {
     pub fn new(mut out: W, header: impl IntoIterator<Item = impl Into<Cell>>) -> io::Result<Self> {
         out.write_all(BYTE_ORDER_MARK.as_bytes())?;
-        // Quoted throughout: where Excel splits at semicolons, a bare `a;=1` would start a new cell.
-        let mut format = csv::WriterBuilder::new();
-        format.quote_style(csv::QuoteStyle::Always).terminator(csv::Terminator::CRLF);
-        let mut sheet = Self(format.from_writer(out));
+        let mut sheet =
+            Self(csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out));
         sheet.row(header.into_iter().map(Into::into))?;
         Ok(sheet)
     }
@@ -77,8 +75,7 @@ mod tests {
         let mut sheet = Sheet::new(&mut out, ["=name", "code", "cost"])?;
         sheet.row(["a,\"b\"\nc".into(), (-1).into(), None::<f64>.into()])?;
         sheet.finish()?;
-        let rows = [r#""'=name","code","cost""#, "\"a,\"\"b\"\"\nc\",\"-1\",\"\""];
-        assert_eq!(out, format!("\u{feff}{}\r\n", rows.join("\r\n")).as_bytes());
+        assert_eq!(out, "\u{feff}'=name,code,cost\r\n\"a,\"\"b\"\"\nc\",-1,\r\n".as_bytes());
         Ok(())
     }
 }

@@ -307,6 +307,8 @@ pub struct RefreshReport {
     pub conflicts: Vec<Conflict>,
     /// Left as they were, in the workspace and in the baseline.
     pub skipped: Vec<Refusal>,
+    /// The commit that the project was on.
+    pub source_commit: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

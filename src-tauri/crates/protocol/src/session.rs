@@ -254,7 +254,7 @@ pub struct GateRow {
     pub check: GateCheck,
     #[serde(rename = "override")]
     pub choice: Option<Choice>,
-    /// Whether the command reached the container.
+    /// Whether the command was sent to the container.
     pub ran: bool,
     /// Absent while the command waits or runs.
     pub outcome: Option<CallStatus>,

@@ -11,12 +11,19 @@ const CUT_MARK: &str = "… [cut]";
 /// `text` as one cell, before CSV quoting. Text that a spreadsheet would compute gets an
 /// apostrophe in front; `-12.5` stays a number.
 pub fn cell(text: &str) -> String {
-    let start = text.trim_start_matches(|c: char| c.is_whitespace() || c.is_control());
-    let is_number = text.parse::<f64>().is_ok_and(f64::is_finite);
-    let mut cell =
-        String::from(if start.starts_with(FORMULA_STARTS) && !is_number { "'" } else { "" });
-    let mut units = 0;
+    if text.parse::<f64>().is_ok_and(f64::is_finite) && text.len() <= MAX_CELL_UNITS {
+        return text.to_owned();
+    }
+    let (mut cell, mut units, mut at_start) = (String::new(), 0, true);
     for character in text.chars() {
+        if at_start && FORMULA_STARTS.contains(&character) {
+            // Before any leading space, so that the spreadsheet takes it for its mark of text.
+            let is_first = cell.chars().all(is_skipped);
+            cell.insert(if is_first { 0 } else { cell.len() }, '\'');
+            units += 1;
+        }
+        // An Excel that expects semicolons ignores our quotes, and starts a cell after each of these.
+        at_start = matches!(character, ';' | '\n' | '\r') || (at_start && is_skipped(character));
         units += character.len_utf16();
         if units > MAX_CELL_UNITS {
             return cell + CUT_MARK;
@@ -24,6 +31,10 @@ pub fn cell(text: &str) -> String {
         cell.push(character);
     }
     cell
+}
+
+fn is_skipped(character: char) -> bool {
+    character.is_whitespace() || character.is_control() || character == '"'
 }
 
 #[cfg(test)]
@@ -39,6 +50,12 @@ mod tests {
         for plain in ["", "ls -l", "a=b", "-12.5", "+4915", "Zoë"] {
             assert_eq!(cell(plain), plain);
         }
+    }
+
+    #[test]
+    fn a_cell_that_is_split_at_semicolons_or_lines_is_marked_too() {
+        assert_eq!(cell("true;=1+1;true"), "true;'=1+1;true");
+        assert_eq!(cell("a\n @b; \"-c; d-e"), "a\n '@b; \"'-c; d-e");
     }
 
     #[test]

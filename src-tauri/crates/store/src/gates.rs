@@ -23,7 +23,7 @@ pub(crate) fn follow(db: &Connection, entry: &Entry) -> Result<()> {
             db.prepare_cached("UPDATE desk_gates SET override = ?2 WHERE seq = ?1")?.execute(params![gate, word(choice)?])?
         }
         Body::ToolCall(call) if call.gate.is_some() => db
-            .prepare_cached("UPDATE desk_gates SET call = ?2, outcome = NULL WHERE seq = ?1")?
+            .prepare_cached("UPDATE desk_gates SET call = ?2, ran = 1, outcome = NULL WHERE seq = ?1")?
             .execute(params![call.gate, entry.seq])?,
         Body::ToolResult(result) => {
             let ran = matches!(result.details, Some(Details::Command { .. })) || result.status == CallStatus::Interrupted;

@@ -169,12 +169,68 @@ fn a_call_waits_a_while_for_another_owner_and_then_names_it() {
     assert_eq!(client.next_line()["isError"], false);
 }
 
-/// A server that runs a long command, with a write waiting behind it.
-fn busy_server(home: &Home, id: &str) -> Running {
+#[test]
+fn what_one_client_changed_is_stale_for_another() {
+    let home = Home::new();
+    make_project(&home);
+    let id = home.new_session(&["--project", "project"]);
+    let [mut first, mut second] =
+        [(); 2].map(|()| Client::connect(&home, "auto", &["--session", &id]).0);
+    first.outcome("read", json!({"path": "notes.txt"}));
+    assert_contains(&second.outcome("edit", edit("draft", "final")), "ok: ");
+    let lost = json!({"path": "notes.txt", "content": "lost\n"});
+    assert_contains(&first.outcome("write", lost), "error: ");
+    assert_eq!(of_kind(&home.entries(&id), "tool_result")[2]["status"], "stale");
+}
+
+#[test]
+fn calls_sent_together_run_in_order() {
+    let home = Home::new();
+    let id = home.new_session(&[]);
+    let mut server = raw_server(&home, &id);
+    let sent: Vec<_> =
+        (2..30).map(|number| json!({"path": "n", "content": number.to_string()})).collect();
+    for (number, arguments) in (2..).zip(&sent) {
+        send(
+            &mut server,
+            Some(number),
+            "tools/call",
+            json!({"name": "write", "arguments": arguments}),
+        );
+    }
+    wait_until("every answer", || server.stdout_so_far().lines().count() > sent.len());
+    let entries = home.entries(&id);
+    assert!(of_kind(&entries, "tool_call").iter().map(|call| &call["arguments"]).eq(&sent));
+}
+
+#[test]
+fn an_export_after_a_crash_tells_what_the_command_did() {
+    let home = Home::new();
+    let id = home.new_session(&[]);
+    let server = busy_server(&home, &id);
+    let row = || home.cli(&["export", &id, "--gate-log"]).succeeded().lines().remove(0);
+    assert_eq!((&row()["ran"], &row()["outcome"]), (&json!(true), &Value::Null));
+    server.signal(Signal::KILL);
+    server.finish();
+    assert_eq!(
+        (&row()["outcome"], &row()["files_changed"]),
+        (&json!("interrupted"), &json!(["started"]))
+    );
+    home.cli(&["export", &id, "-o", "report.html"]).succeeded();
+    assert_contains(&read(&home, "report.html"), "<html");
+}
+
+fn raw_server(home: &Home, id: &str) -> Running {
     let mut server = home.start_cli(&["mcp", "--session", id]);
     let client = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}});
     send(&mut server, Some(1), "initialize", client);
     send(&mut server, None, "notifications/initialized", json!({}));
+    server
+}
+
+/// A server that runs a long command, with a write waiting behind it.
+fn busy_server(home: &Home, id: &str) -> Running {
+    let mut server = raw_server(home, id);
     send(
         &mut server,
         Some(2),

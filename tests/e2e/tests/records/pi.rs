@@ -38,7 +38,7 @@ fn sent_by(model: &ScriptedModel, ask: impl FnOnce()) -> Vec<String> {
 }
 
 fn lines_of(home: &Home, file: &str) -> Vec<Value> {
-    read(home, file).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    read(home, file).lines().map(|line| serde_json::from_str(line).expect("JSON")).collect()
 }
 
 #[test]

@@ -93,6 +93,7 @@ fn details(row: &GateRow) -> AnyView {
     });
     let outcome = match (row.ran, row.exit_code) {
         (true, Some(code)) => format!("ran, exit code {code}"),
+        (true, None) if row.outcome.is_none() => "running".to_owned(),
         (true, None) => "ran, with no exit code".to_owned(),
         (false, _) => "did not reach the sandbox".to_owned(),
     };

@@ -59,15 +59,16 @@ impl Session {
             return Ok(Default::default());
         }
         let history = self.history()?;
-        if info.project.is_none() {
+        let Some(project) = info.project else {
             return Err(Error::refused("this session has no project to refresh from"));
-        }
+        };
         let from = runner.snapshot().await?;
-        let report = blocking(move || Ok(history.refresh()?)).await?;
+        let mut report = blocking(move || Ok(history.refresh()?)).await?;
+        let undo = (report != RefreshReport::default()).then_some(from);
+        report.source_commit = pidesk_workspace::import::source_commit(project.as_ref());
         runner
             .record_file_change(Body::Refresh { from, report: Box::new(report.clone()) }, |_| {})
             .await?;
-        let undo = (report != RefreshReport::default()).then_some(from);
         Ok((report, undo))
     }
 

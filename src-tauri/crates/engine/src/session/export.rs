@@ -14,7 +14,7 @@ use pidesk_protocol::{
     workspace::{PreviewContent, PreviewCursor, WORKSPACE_ROOT},
 };
 
-use super::Session;
+use super::{Pending, Session};
 use crate::{Result, blocking, files::replace_file};
 
 impl Session {
@@ -22,8 +22,21 @@ impl Session {
         Ok(pidesk_export::write(&Record::take(&self.id, &self.store, self)?, format, out)?)
     }
 
+    /// After a crash, finds out what the last command changed, for the formats that tell.
+    pub async fn ready_for_export(self: &Arc<Self>, format: ExportFormat) {
+        use ExportFormat::{Bundle, GateLogCsv, GateLogJsonl, Html, Markdown};
+        let was_at_work = |pending: Pending| pending.container || pending.checkpoint.is_some();
+        if matches!(format, Markdown | Html | Bundle | GateLogCsv | GateLogJsonl)
+            && self.store.get().is_ok_and(was_at_work)
+        {
+            // A record that cannot be written to, as on a full disk, is still exported as it is.
+            let _ = self.catch_up_on_checkpoints().await;
+        }
+    }
+
     /// The file appears whole or not at all.
     pub async fn export_to(self: &Arc<Self>, format: ExportFormat, path: PathBuf) -> Result<()> {
+        self.ready_for_export(format).await;
         let session = self.clone();
         blocking(move || replace_file(&path, |file| session.export(format, file))).await
     }

@@ -2,12 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use pidesk_protocol::{
     entry::{Body, CallResult, Origin, Setup},
     session::SessionInfo,
     settings::Settings,
 };
 use pidesk_store::StoreError;
+use pidesk_workspace::Fingerprints;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -26,7 +28,13 @@ pub struct Guest {
     pub name: String,
     /// What it was told when it connected.
     pub instructions: String,
+    pub seen: Seen,
 }
+
+/// What one connection last saw of each file, so that two clients cannot overwrite each other.
+/// It begins with what the record holds, for a client that connects again.
+#[derive(Clone, Default)]
+pub struct Seen(Arc<Mutex<Option<Fingerprints>>>);
 
 impl Session {
     pub fn guest_instructions(&self) -> Result<String> {
@@ -68,6 +76,11 @@ impl Session {
                 Ok([commit.append(Body::Setup(Box::new(setup)))?])
             })?;
         }
-        runner.call_directly(tool.name(), arguments, Origin::Mcp).await
+        if let Some(seen) = guest.seen.0.lock().take() {
+            *runner.state.branch.seen_by(Origin::Mcp) = seen;
+        }
+        let result = runner.call_directly(tool.name(), arguments, Origin::Mcp).await;
+        *guest.seen.0.lock() = Some(runner.state.branch.seen_by(Origin::Mcp).clone());
+        result
     }
 }

@@ -13,7 +13,7 @@ use std::sync::{Arc, Weak};
 
 pub(crate) use board::RunPlan;
 pub(crate) use layout::{Layout, idle_ephemeral_sessions};
-pub use mcp::Guest;
+pub use mcp::{Guest, Seen};
 use parking_lot::Mutex;
 pub use pending::TurnLimits;
 pub(crate) use pending::{Draft, Job, Pending, Turn};

@@ -31,6 +31,14 @@ pub(super) fn write_summary(record: &Record, page: &mut dyn Page) -> Result<()> 
         page.fact("Project", &project)?;
         page.fact("Source commit", &report.source_commit.unwrap_or_default())?;
     }
+    if let Some(Body::Refresh { report, .. }) = store.newest("refresh")?.map(|entry| entry.body) {
+        page.fact("Last refreshed at commit", &report.source_commit.unwrap_or_default())?;
+    }
+    if let Some(Body::Foreign { format, .. }) = store.newest("foreign")?.map(|entry| entry.body) {
+        let caveat =
+            format!("what was imported from {format} ran without PiDesk's gate and sandbox");
+        page.fact("Not judged", &caveat)?;
+    }
     if let Some(image) = record.info.prepared.as_ref().or(record.info.image.as_ref()) {
         page.fact("Image", &format!("{} ({})", image.name, image.digest))?;
     }

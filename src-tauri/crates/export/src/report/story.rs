@@ -247,6 +247,7 @@ impl<'a> Story<'a> {
 
     fn refreshed(&mut self, entry: &Entry, report: &RefreshReport) -> io::Result<()> {
         self.event(entry, "Merged in the project's newer work")?;
+        self.page.fact("Source commit", report.source_commit.as_deref().unwrap_or_default())?;
         self.files("Updated", &report.updated)?;
         self.page.fact("Merged", &report.merged.join(", "))?;
         report.conflicts.iter().try_for_each(|file| self.page.fact("Conflict", &file.to_string()))

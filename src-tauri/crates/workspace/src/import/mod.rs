@@ -40,6 +40,11 @@ pub struct Selected {
     pub bytes: u64,
 }
 
+/// The commit that a project is on, if it is in a git repository.
+pub fn source_commit(project: &Path) -> Option<String> {
+    git::enclosing(project).and_then(|(_, repository)| repository.head())
+}
+
 #[derive(Debug)]
 pub struct Plan {
     project: PathBuf,
@@ -55,7 +60,7 @@ pub fn plan(project: &Path, include: &[String], cancel: &Cancel) -> Result<Plan>
     let project = real_folder(project)?;
     let Selection { items, left_out, repositories, rules } =
         selection::select(&project, include, cancel)?;
-    let source_commit = git::enclosing(&project).and_then(|(_, repository)| repository.head());
+    let source_commit = source_commit(&project);
     let repositories: Vec<_> = repositories
         .into_iter()
         .map(|(folder, repository)| repository.plan_copy(&folder, cancel))

@@ -1,10 +1,12 @@
 //! `mcp`: a session's tools for any agent, on stdin and stdout.
 
+mod order;
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use pidesk_engine::{Desk, Guest, Session, Tool};
+use pidesk_engine::{Desk, Guest, Seen, Session, Tool};
 use pidesk_protocol::{
     entry::{CallResult, CallStatus},
     session::SessionId,
@@ -17,8 +19,10 @@ use rmcp::{
         ToolAnnotations,
     },
     service::{RequestContext, ServerInitializeError},
+    transport::async_rw::AsyncRwTransport,
 };
 
+use self::order::{InOrder, Place};
 use crate::{
     output::{self, Exit},
     sources::New,
@@ -42,7 +46,8 @@ impl Mcp {
         };
         output::remark(format!("Session {}", session.id()));
         let mut signals = Signals::listen()?;
-        let server = Server { instructions: session.guest_instructions()?, session };
+        let server =
+            Server { instructions: session.guest_instructions()?, session, seen: Seen::default() };
         // Dropping the service cancels the calls that are running or waiting.
         tokio::select! {
             served = server.serve_until_closed() => served?,
@@ -55,11 +60,13 @@ impl Mcp {
 struct Server {
     session: Arc<Session>,
     instructions: String,
+    seen: Seen,
 }
 
 impl Server {
     async fn serve_until_closed(self) -> Result<()> {
-        match self.serve(rmcp::transport::stdio()).await {
+        let (stdin, stdout) = rmcp::transport::stdio();
+        match self.serve(InOrder::new(AsyncRwTransport::new_server(stdin, stdout))).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             started => Ok(started.context("no MCP client on stdin")?.waiting().await.map(drop)?),
         }
@@ -86,6 +93,10 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let place = context.extensions.get::<Place>().cloned();
+        if let Some(place) = &place {
+            place.reach_front().await;
+        }
         let tool = Tool::of_workspace().find(|tool| tool.name() == request.name);
         let tool = tool.ok_or_else(|| {
             ErrorData::invalid_params(format!("there is no tool named {:?}", request.name), None)
@@ -95,11 +106,13 @@ impl ServerHandler for Server {
         let guest = Guest {
             name: name.unwrap_or_else(|| "An unnamed client".to_owned()),
             instructions: self.instructions.clone(),
+            seen: self.seen.clone(),
         };
         let arguments = request.arguments.unwrap_or_default().into();
         let session = self.session.clone();
         // A task of its own, so that a call ends with a recorded result even if the request is dropped.
         let call = tokio::spawn(async move {
+            let _held_until_done = place;
             session.call_for_guest(guest, tool, arguments, context.ct).await
         });
         let result = match call.await.unwrap_or_else(|panic| Err(panic.into())) {
