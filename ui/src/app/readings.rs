@@ -14,11 +14,11 @@ use crate::text::format;
 /// One word for what became of a checked command.
 pub fn outcome(row: &GateRow) -> AnyView {
     match (row.ran, row.check.verdict, row.choice) {
+        (true, ..) if row.outcome.is_none() => span("badge", "running"),
         (true, Verdict::Pass, _) => span("badge good", "ran"),
         (true, ..) => span("badge warn", "ran anyway"),
         (false, _, Some(Choice::Refuse)) => span("badge", "refused"),
-        (false, Verdict::Pass, _) if row.outcome.is_some() => span("badge", "not run"),
-        (false, Verdict::Pass, _) => span("badge", "passed"),
+        (false, Verdict::Pass, _) => span("badge", "not run"),
         (false, Verdict::Block, _) => span("badge bad", "blocked"),
         (false, Verdict::Hold, _) => span("badge warn", "held"),
     }

@@ -61,10 +61,10 @@ fn edited_questions_are_estimated_run_filtered_and_exported() {
     assert_eq!(desk.cards()[2]["answers"], json!({"late": {"type": "noul", "noul": 0.3}}));
     desk.board("show", &["--filter", "jev.late > 0.2", "--sort", "amount", "--csv", "out.csv"])
         .succeeded();
-    let csv = fs::read_to_string(desk.home.path("out.csv")).unwrap().replace('"', "");
+    let csv = fs::read_to_string(desk.home.path("out.csv")).unwrap();
     assert_eq!(
         csv,
-        "\u{feff}#,id,amount,jev.status,jev.late\n4,4,1,000,scored,0.4\n3,3,2,000,scored,0.3\n"
+        "\u{feff}#,id,amount,jev.status,jev.late\n4,4,\"1,000\",scored,0.4\n3,3,\"2,000\",scored,0.3\n"
     );
 
     let seq = desk.home.entries(&desk.id).len().to_string();

@@ -87,3 +87,14 @@ fn only_a_single_bang_reaches_the_model() {
     assert_contains(&sent, "shared-42");
     assert!(!sent.contains("private-"), "{sent}");
 }
+
+#[test]
+fn the_example_of_a_block_is_blocked() {
+    let home = Home::new();
+    let window = Window::open(&home);
+    window.press("Watch the gate block");
+    window.wait_for_text("#prompt", "!rm");
+    window.press("Send");
+    window.wait_for_text(".checks li", "blocked");
+    assert!(home.containers(&window.session()).is_empty());
+}

@@ -152,3 +152,22 @@ fn a_conflict_is_refused_until_refreshed_and_a_step_is_rewound() {
     window.wait_for_count(".step", 0);
     assert_eq!(fs::read_to_string(home.workspace(&id).join("hosts.py")).unwrap(), BROKEN);
 }
+
+#[test]
+fn a_file_that_was_left_out_is_included_and_a_saved_folder_names_what_it_lacks() {
+    let home = Home::new();
+    project(&home);
+    let id = home.new_session(&["--project", "shop"]);
+    std::os::unix::fs::symlink("/elsewhere", home.workspace(&id).join("outward")).unwrap();
+    let window = Window::open(&home);
+    window.press("1 left out…");
+    window.click("dialog input[type=checkbox]");
+    window.press("Copy in");
+    window.wait_for_text(".event .file-chip", ".env");
+
+    window.press("Files");
+    window.press("Save /workspace as…");
+    window.choose_path("Save as", &home.path("saved"));
+    window.wait_for_text(".toast", "outward");
+    assert_eq!(fs::read_to_string(home.path("saved/.env")).unwrap(), "TOKEN=local\n");
+}

@@ -13,6 +13,7 @@ use crate::app::widgets::{
     span, text_field, when,
 };
 use crate::app::{bridge, sync};
+use crate::text::format;
 
 const MAX_LISTED: usize = 20;
 
@@ -167,11 +168,9 @@ pub fn environment(tried: Option<Environment>) -> AnyView {
     });
     let image = live(move || {
         let info = info.get();
-        maybe(
-            info.prepared
-                .or(info.image)
-                .map(|image| facts([("Image", image.name), ("Digest", image.digest)])),
-        )
+        maybe(info.prepared.or(info.image).map(|image| {
+            facts([("Image", image.name), ("Digest", format::shortened(&image.digest, 48))])
+        }))
     });
     let prepare = move || {
         group("start", [button("Prepare dependencies…", move || state.show(Dialog::Prepare(None)))])

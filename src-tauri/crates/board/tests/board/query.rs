@@ -70,9 +70,6 @@ fn no_exported_cell_is_a_formula() {
     let session = Session::with("=name,amount\n@SUM(A1),-5\na;=1,+cmd\n");
     let (cards, mut csv) = (page(&session, &[], CardQuery::default()).unwrap().cards, Vec::new());
     export::csv(&session.board(), &cards, &mut csv).unwrap();
-    let expected = r##""#","'=name","amount","jev.status"
-"1","'@SUM(A1)","-5","unscored"
-"2","a;=1","'+cmd","unscored"
-"##;
+    let expected = "#,'=name,amount,jev.status\n1,'@SUM(A1),-5,unscored\n2,a;'=1,'+cmd,unscored\n";
     assert_eq!(String::from_utf8(csv).unwrap(), format!("\u{feff}{expected}"));
 }
