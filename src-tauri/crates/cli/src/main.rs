@@ -128,7 +128,8 @@ async fn run(command: Command) -> Result<Exit> {
     ran.and_then(|exit| Ok(closed.map(|()| exit)?))
 }
 
-#[tokio::main(worker_threads = 2)]
+// One worker: handing a step from thread to thread costs more than its work. Output has this thread.
+#[tokio::main(worker_threads = 1)]
 async fn main() -> ExitCode {
     let command = Command::parse();
     let reads_stdin = command.client() == Client::Mcp;

@@ -153,7 +153,7 @@ impl<'a> Exchange<'a> {
         let settled =
             self.wait(GRACE, |exchange| exchange.drained && exchange.killed == kill).await;
         if settled {
-            self.shell.finish().await;
+            self.shell.finish();
         }
         settled
     }

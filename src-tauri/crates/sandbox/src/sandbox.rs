@@ -19,6 +19,9 @@ use crate::error::{Result, SandboxError};
 use crate::frames::Limits;
 use crate::output::CommandOutput;
 
+/// Starting a shell takes the cores that the caller needs to pass a command's result on.
+const REARM_DELAY: Duration = Duration::from_millis(2);
+
 #[derive(Clone)]
 pub struct SandboxSpec {
     pub session: String,
@@ -122,6 +125,20 @@ impl Sandbox {
         self.0.started(slot, halt).await.map(drop)
     }
 
+    /// Says that a command is about to come, so that the container is checked in the meantime.
+    pub async fn hail(&self) {
+        if let Ok(Slot { running: Some(running), .. }) = self.0.slot.try_lock().as_deref_mut() {
+            running.container.shell.hail().await;
+        }
+    }
+
+    /// Starts the next command's shell now, which otherwise happens a moment after each command.
+    pub async fn rearm(&self) {
+        if let Ok(Slot { running: Some(running), .. }) = self.0.slot.try_lock().as_deref_mut() {
+            running.container.shell.rearm().await;
+        }
+    }
+
     /// Runs a command, after any that is running. An error means that it did not start.
     pub async fn run(&self, permit: Permit, control: RunControl) -> Result<CommandOutput> {
         command::check(permit.command())?;
@@ -137,6 +154,13 @@ impl Sandbox {
         slot.last_used = Instant::now();
         if reusable {
             slot.running = Some(running);
+            let sandbox = Arc::downgrade(&self.0);
+            tokio::spawn(async move {
+                tokio::time::sleep(REARM_DELAY).await;
+                if let Some(shared) = sandbox.upgrade() {
+                    Self(shared).rearm().await;
+                }
+            });
         } else {
             // If the engine is gone this fails, and the closed stdin ends the container instead.
             running.container.remove().await.ok();

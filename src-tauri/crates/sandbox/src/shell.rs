@@ -43,6 +43,10 @@ pub(crate) struct Shell {
     token: String,
     /// The pid of the current command's own shell.
     command_pid: Option<u32>,
+    /// A command has ended, and the next one's shell has not been started.
+    spent: bool,
+    /// `open` will find its question asked already.
+    hailed: bool,
     stdout: Decoder,
     stderr: Decoder,
     /// Cancelled when the connection ends, whether or not a command runs.
@@ -66,6 +70,8 @@ impl Shell {
             chunks,
             token: String::new(),
             command_pid: None,
+            spent: false,
+            hailed: false,
             stdout: Decoder::default(),
             stderr: Decoder::default(),
             closed,
@@ -93,10 +99,20 @@ impl Shell {
         Greeting::Failed(String::from_utf8_lossy(&printed).trim().to_owned())
     }
 
+    /// Asks whether the container is fit, without waiting for the answer that `open` needs.
+    pub async fn hail(&mut self) {
+        self.rearm().await;
+        self.send(Request::Poll).await;
+        self.hailed = true;
+    }
+
     /// Begins a command's exchange. With `None` the container is unfit and nothing was sent to
     /// run, so trying again in a new one cannot run a command twice.
     pub async fn open(&mut self) -> Option<Limits> {
-        self.send(Request::Poll).await;
+        if !self.hailed {
+            self.hail().await;
+        }
+        self.hailed = false;
         let reply = async {
             let mut limits = None;
             while limits.is_none() || self.command_pid.is_none() {
@@ -114,10 +130,17 @@ impl Shell {
         timeout(ANSWER_TIMEOUT, reply).await.ok()?
     }
 
-    /// Ends a command's exchange, and has the next command's shell started meanwhile.
-    pub async fn finish(&mut self) {
-        self.send(Request::Finish).await;
-        self.arm().await;
+    /// Ends a command's exchange.
+    pub fn finish(&mut self) {
+        self.spent = true;
+    }
+
+    /// Has the next command's shell started, unless it has been.
+    pub async fn rearm(&mut self) {
+        if std::mem::take(&mut self.spent) {
+            self.send(Request::Finish).await;
+            self.arm().await;
+        }
     }
 
     /// A broken connection is reported by `next`.

@@ -1,16 +1,30 @@
 //! Saving the files after each step that can change them, while the model thinks.
 
+use std::time::Duration;
+
 use pidesk_history::{History, HistoryError};
 use pidesk_protocol::{
     changes::CheckpointSummary,
     entry::{Body, Seq},
 };
+use tokio::{task::JoinHandle, time::sleep};
+use tokio_util::sync::CancellationToken;
 
 use super::Runner;
 use crate::{
     Result, blocking,
     session::{Pending, Session},
 };
+
+/// For the next request to the model, which would otherwise share the cores and the store with a
+/// checkpoint that nothing needs yet.
+const HEAD_START: Duration = Duration::from_millis(3);
+
+/// The checkpoint or baseline that is being taken in the background.
+pub(super) struct Saving {
+    task: JoinHandle<Result<()>>,
+    awaited: CancellationToken,
+}
 
 impl Runner {
     /// Starts the checkpoint that was marked pending along with the result of the call `step`.
@@ -28,15 +42,23 @@ impl Runner {
 
     fn save_in_background(&mut self, save: impl FnOnce(&Session) -> Result<()> + Send + 'static) {
         let (session, claim) = (self.session.clone(), self.claim.clone());
-        self.state.saving = Some(tokio::task::spawn_blocking(move || {
-            let _owned_meanwhile = claim;
-            save(&session)
-        }));
+        let awaited = CancellationToken::new();
+        let head_start = awaited.clone().run_until_cancelled_owned(sleep(HEAD_START));
+        let task = tokio::spawn(async move {
+            head_start.await;
+            blocking(move || {
+                let _owned_meanwhile = claim;
+                save(&session)
+            })
+            .await
+        });
+        self.state.saving = Some(Saving { task, awaited });
     }
 
     pub(super) async fn wait_for_saving(&mut self) -> Result<()> {
         let Some(saving) = self.state.saving.take() else { return Ok(()) };
-        saving.await?.inspect_err(|_| self.state.distrust())
+        saving.awaited.cancel();
+        saving.task.await?.inspect_err(|_| self.state.distrust())
     }
 
     /// No file may change until the baseline and the last checkpoint are safe.

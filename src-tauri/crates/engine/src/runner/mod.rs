@@ -24,7 +24,7 @@ use branch::Branch;
 pub(crate) use branch::OpenGate;
 use pidesk_protocol::entry::{Body, Entry, Seq};
 use pidesk_store::Commit;
-use tokio::{sync::OwnedMutexGuard, task::JoinHandle};
+use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -46,8 +46,7 @@ pub(crate) struct RunnerState {
     /// The store's `data_version` when the branch was read. It moves if another process writes.
     loaded_at: Option<i64>,
     sandbox: Option<sandbox::HeldSandbox>,
-    /// The checkpoint or baseline that is being taken in the background.
-    saving: Option<JoinHandle<Result<()>>>,
+    saving: Option<checkpoints::Saving>,
     has_baseline: bool,
     s3_synced: Option<Instant>,
 }

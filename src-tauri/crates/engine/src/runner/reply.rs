@@ -10,10 +10,14 @@ use pidesk_protocol::{
     session::{Retry, Spend},
     settings::Settings,
 };
-use pidesk_store::Channel;
+use pidesk_store::{Channel, Commit};
 
 use super::{Batch, Runner};
-use crate::{Error, Result, prompt, session::Turn, tools::Tool};
+use crate::{
+    Error, Result, prompt,
+    session::Turn,
+    tools::{self, Tool},
+};
 
 const CONSUMER: &str = "pidesk-agent";
 /// The second compaction keeps less than the first. After that the window is simply too small.
@@ -98,7 +102,7 @@ impl Runner {
                 consumer: CONSUMER,
             };
             match self.stream(&model.client, request, true).await {
-                Ok((reply, calls)) => return self.record_reply(reply, &calls),
+                Ok((reply, calls)) => return self.record_reply(reply, &calls).await,
                 Err(Error::Model(error))
                     if error.kind == ErrorKind::Overflow && overflows < OVERFLOW_RETRIES =>
                 {
@@ -112,14 +116,19 @@ impl Runner {
         }
     }
 
-    fn record_reply(&mut self, reply: Reply, calls: &[CallRecord]) -> Result<StopReason> {
+    async fn record_reply(&mut self, reply: Reply, calls: &[CallRecord]) -> Result<StopReason> {
         let stop = reply.stop;
-        self.record(|commit| {
+        let first = reply.tool_calls.first().map(|call| tools::Request::from_model(call, None));
+        let save = |commit: &mut Commit| {
             commit.clear_stream()?;
             commit.record_calls(calls)?;
             commit.update(|spend: &mut Spend| spend.usage += reply.usage)?;
-            Ok([commit.append(Body::Assistant(Box::new(reply)))?])
-        })?;
+            commit.append(Body::Assistant(Box::new(reply)))
+        };
+        match first.filter(tools::Request::only_reads_files) {
+            Some(read) => self.run_read_with(save, read).await?,
+            None => _ = self.record(|commit| Ok([save(commit)?]))?,
+        }
         Ok(stop)
     }
 

@@ -97,6 +97,7 @@ impl Runner {
             Ok(ready) => ready,
             Err(error) => return self.end_unrun(&request, verdict, not_started(&line, &error)),
         };
+        sandbox.hail().await;
         let [seq] = self.record(|commit| {
             verdict(commit).and_then(|gate| Ok([request.append_intent(commit, gate)?]))
         })?;
@@ -120,6 +121,9 @@ impl Runner {
             ran => ran,
         };
         self.session.change_live(|live| live.deadline = None);
+        if self.state.branch.open_calls.len() > 1 {
+            sandbox.rearm().await;
+        }
         match ran.inspect_err(|_| self.state.distrust())? {
             Ok(output) => {
                 if output.spilled {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 pub(crate) use bash::drop_old_spills;
 pub(crate) use facts::relative;
 use pidesk_protocol::{
-    entry::{Body, Call, CallResult, CallStatus, Details, Origin, Seq},
+    entry::{Body, Call, CallResult, CallStatus, Details, Entry, Origin, Seq},
     model::{Image, ToolCall},
     settings::Settings,
     workspace::Fingerprint,
@@ -128,12 +128,13 @@ impl Request {
         }
     }
 
+    /// Such a call waits for no verdict and no checkpoint.
+    pub fn only_reads_files(&self) -> bool {
+        matches!(Tool::named(&self.call.name), Some(Tool::File(tool)) if !tool.changes_files())
+    }
+
     /// The intent takes the job out of the inbox, so that it can never be started again.
-    fn append_intent(
-        &self,
-        commit: &mut Commit,
-        gate: Option<Seq>,
-    ) -> pidesk_store::Result<pidesk_protocol::entry::Entry> {
+    fn append_intent(&self, commit: &mut Commit, gate: Option<Seq>) -> pidesk_store::Result<Entry> {
         self.job.map(|job| commit.dequeue(job)).transpose()?;
         commit.append(Body::ToolCall(Box::new(Call { gate, ..self.call.clone() })))
     }
@@ -202,6 +203,17 @@ impl Runner {
         }
         let [seq] = self.record(|commit| Ok([request.append_intent(commit, None)?]))?;
         self.execute(seq, &request.call).await
+    }
+
+    /// Commits `reply` together with the intent of its first call, which saves a sync, and runs that.
+    pub async fn run_read_with(
+        &mut self,
+        reply: impl FnOnce(&mut Commit) -> pidesk_store::Result<Entry>,
+        read: Request,
+    ) -> Result<()> {
+        let [_, seq] =
+            self.record(|commit| Ok([reply(commit)?, read.append_intent(commit, None)?]))?;
+        self.execute(seq, &read.call).await.map(drop)
     }
 
     /// Runs a call other than a command, whose intent is the entry `seq`.
