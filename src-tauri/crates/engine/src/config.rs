@@ -6,6 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use parking_lot::Mutex;
+use pidesk_protocol::settings::Settings;
+
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +24,8 @@ pub struct Config {
     pub(crate) home: PathBuf,
     pub(crate) client: Client,
     variables: BTreeMap<String, String>,
+    /// The text of `settings.toml` as last read, and what it says. Every step asks.
+    pub(crate) parsed: Mutex<Option<(String, Settings)>>,
 }
 
 impl Config {
@@ -44,7 +49,7 @@ impl Config {
         client: Client,
         variables: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
-        Self { home, client, variables: variables.into_iter().collect() }
+        Self { home, client, variables: variables.into_iter().collect(), parsed: Mutex::default() }
     }
 
     /// The data folder.

@@ -42,9 +42,14 @@ impl Config {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
             read => read.map_err(Error::io(format!("read {}", path.display())))?,
         };
+        if let Some((_, settings)) = self.parsed.lock().as_ref().filter(|(known, _)| *known == text)
+        {
+            return Ok(settings.clone());
+        }
         let in_file = |problem: String| Error::refused(format!("{}: {problem}", path.display()));
         let settings = parse(&text).map_err(in_file)?;
         validate(&settings).map_err(in_file)?;
+        *self.parsed.lock() = Some((text, settings.clone()));
         Ok(settings)
     }
 

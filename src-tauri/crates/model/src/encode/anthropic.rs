@@ -1,16 +1,17 @@
 //! Anthropic's Messages API.
 
 use pidesk_protocol::model::{Image, Reply, ThinkingLevel, ToolCall};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Target, write_json};
-use crate::{Request, decode::Replay};
+use crate::{Request, Tool, decode::Replay};
 
 /// Models before Claude 4.6 take a thinking budget instead of an effort.
 const BUDGETED_MODELS: &[&str] = &["-3-7", "-4-0", "-4-1", "-4-5", "-4-2025"];
 const SMALLEST_BUDGET: u64 = 1_024;
 
-/// Everything but the messages.
+/// Everything but the tools and messages.
 pub(super) fn fields(target: &Target, request: &Request<'_>, max_tokens: u64) -> Value {
     let mut fields = json!({"model": target.model, "stream": true, "max_tokens": max_tokens});
     let budget = (max_tokens / 2).min(match target.thinking {
@@ -27,18 +28,22 @@ pub(super) fn fields(target: &Target, request: &Request<'_>, max_tokens: u64) ->
             fields["output_config"] = json!({"effort": target.thinking.as_str()});
         }
     }
-    if !request.tools.is_empty() {
-        let tools = request.tools.iter().map(|tool| {
-            json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
-        });
-        fields["tools"] = tools.collect();
-    }
     if !request.system.is_empty() {
         let cache = json!({"type": "ephemeral"});
         fields["system"] =
             json!([{"type": "text", "text": request.system, "cache_control": cache}]);
     }
     fields
+}
+
+pub(super) fn tool(tool: &Tool) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Wire<'a> {
+        name: &'a str,
+        description: &'a str,
+        input_schema: &'a Value,
+    }
+    Wire { name: &tool.name, description: &tool.description, input_schema: &tool.parameters }
 }
 
 /// Leaves the last message open, because blocks of one role have to share a message.

@@ -4,7 +4,6 @@ mod anthropic;
 mod openai;
 
 use pidesk_protocol::model::{Image, Provider, Reply, ThinkingLevel, ToolCall};
-use serde_json::Value;
 
 use crate::{Facts, Request};
 
@@ -47,6 +46,16 @@ impl Target {
         let mut body = Vec::new();
         write_json(&mut body, &fields);
         body.pop();
+        if !request.tools.is_empty() {
+            body.extend_from_slice(br#","tools":"#);
+            let tools = request.tools.iter();
+            match self.provider {
+                Provider::Anthropic => {
+                    write_json(&mut body, &Vec::from_iter(tools.map(anthropic::tool)))
+                }
+                _ => write_json(&mut body, &Vec::from_iter(tools.map(openai::tool))),
+            }
+        }
         body.extend_from_slice(br#","messages":["#);
         if let Some(message) = system_message {
             write_json(&mut body, &message);
@@ -117,6 +126,6 @@ impl Writer {
     }
 }
 
-fn write_json(out: &mut Vec<u8>, value: &Value) {
+fn write_json(out: &mut Vec<u8>, value: &impl serde::Serialize) {
     serde_json::to_writer(out, value).expect("a JSON value always writes to memory");
 }

@@ -1,12 +1,13 @@
 //! Chat completions, and how each provider departs from them.
 
 use pidesk_protocol::model::{Image, Provider, Reply, ThinkingLevel, ToolCall};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Target, write_json};
-use crate::{Request, decode::Replay};
+use crate::{Request, Tool, decode::Replay};
 
-/// Everything but the messages. `temperature` and `top_p` stay out: Kimi rejects most values.
+/// Everything but the tools and messages. `temperature` and `top_p` stay out: Kimi rejects most values.
 pub(super) fn fields(target: &Target, request: &Request<'_>, max_tokens: u64) -> Value {
     let mut fields =
         json!({"model": target.model, "stream": true, "stream_options": {"include_usage": true}});
@@ -27,16 +28,24 @@ pub(super) fn fields(target: &Target, request: &Request<'_>, max_tokens: u64) ->
         // Claude caches nothing unless asked to.
         fields["cache_control"] = json!({"type": "ephemeral"});
     }
-    if !request.tools.is_empty() {
-        let tools = request.tools.iter().map(|tool| {
-            let function = json!({
-                "name": tool.name, "description": tool.description, "parameters": tool.parameters,
-            });
-            json!({"type": "function", "function": function})
-        });
-        fields["tools"] = tools.collect();
-    }
     fields
+}
+
+/// Borrowed, since copying every schema for each request shows in the time of a step.
+pub(super) fn tool(tool: &Tool) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Function<'a> {
+        name: &'a str,
+        description: &'a str,
+        parameters: &'a Value,
+    }
+    #[derive(Serialize)]
+    struct Wire<'a> {
+        r#type: &'a str,
+        function: Function<'a>,
+    }
+    let Tool { name, description, parameters } = tool;
+    Wire { r#type: "function", function: Function { name, description, parameters } }
 }
 
 /// The nearest effort that the model takes, or `None` to leave the matter to it.
