@@ -21,6 +21,8 @@ pub fn open(app: &AppHandle, home: &Path) -> tauri::Result<()> {
     std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
     folder.recursive(true).create(home)?;
 
+    #[cfg(target_os = "linux")]
+    keep_caret_steady();
     WebviewWindowBuilder::new(app, MAIN, WebviewUrl::default())
         .title(label().map_or("PiDesk".into(), |label| format!("PiDesk: {label}")))
         .inner_size(1280.0, 800.0)
@@ -30,6 +32,17 @@ pub fn open(app: &AppHandle, home: &Path) -> tauri::Result<()> {
         .on_navigation(is_own_page)
         .build()
         .map(drop)
+}
+
+/// WebKitGTK never stops blinking, as GTK does, and the repaints would be most of an idle app's work.
+#[cfg(target_os = "linux")]
+fn keep_caret_steady() {
+    use gtk::prelude::GtkSettingsExt;
+
+    if let Some(settings) = gtk::Settings::default() {
+        // Turning blinking off would make WebKit repaint without pause.
+        settings.set_gtk_cursor_blink_time(i32::MAX);
+    }
 }
 
 /// What sets this window apart from an everyday one, such as a demo's.

@@ -163,8 +163,7 @@ mod figures {
     }
 
     fn idle(window: &Window) {
-        // A caret stops blinking after ten seconds.
-        thread::sleep(SETTLING * 4);
+        thread::sleep(SETTLING);
         let before = processes::cpu_time(window.pid());
         thread::sleep(IDLE_TIME);
         let share = (processes::cpu_time(window.pid()) - before).div_duration_f64(IDLE_TIME);
