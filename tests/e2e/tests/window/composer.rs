@@ -92,6 +92,7 @@ fn only_a_single_bang_reaches_the_model() {
 fn the_example_of_a_block_is_blocked() {
     let home = Home::new();
     let window = Window::open(&home);
+    window.press("Done");
     window.press("Watch the gate block");
     window.wait_for_text("#prompt", "!rm");
     window.press("Send");
