@@ -107,7 +107,7 @@ pub(crate) fn news(body: Body) -> Option<String> {
         Body::Attach { paths } => {
             Some(format!("[The person added these files: {}]", paths.join(", ")))
         }
-        Body::Refresh { report, .. } if *report != Default::default() => {
+        Body::Refresh { report, .. } if report.found_newer_work() => {
             let conflicts: String =
                 report.conflicts.iter().map(|conflict| format!("\n{conflict}")).collect();
             Some(format!(

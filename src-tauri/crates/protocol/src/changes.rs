@@ -311,6 +311,12 @@ pub struct RefreshReport {
     pub source_commit: Option<String>,
 }
 
+impl RefreshReport {
+    pub fn found_newer_work(&self) -> bool {
+        *self != Self { source_commit: self.source_commit.clone(), ..Self::default() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Conflict {
     pub path: String,

@@ -92,10 +92,20 @@ fn a_conflict_is_refused_by_name_until_a_refresh_merges_it() {
 
 #[test]
 fn a_refresh_that_finds_nothing_tells_the_model_nothing() {
-    let work = Work::on("echo one > a");
-    let refreshed = work.run("refresh", &[]).succeeded();
-    assert_eq!(refreshed.stdout + &refreshed.stderr, "");
-    assert_eq!(work.ask("Hi", []).requests[0].messages().len(), 1);
+    for work in [Work::on("echo one > a"), buggy_project()] {
+        let refreshed = work.run("refresh", &[]).succeeded();
+        assert_eq!(refreshed.stdout + &refreshed.stderr, "");
+        assert_eq!(work.ask("Hi", []).requests[0].messages().len(), 1);
+    }
+}
+
+#[test]
+fn a_refresh_records_the_commit_that_the_project_is_on() {
+    let work = buggy_project();
+    git(&work.project(), &["commit", "-qm", "Newer"]);
+    work.run("refresh", &[]).succeeded();
+    let report = work.run("export", &["--format", "md"]).succeeded().stdout;
+    assert_contains(&report, git(&work.project(), &["rev-parse", "HEAD"]).trim());
 }
 
 #[test]

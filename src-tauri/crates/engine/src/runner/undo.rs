@@ -64,7 +64,7 @@ impl Session {
         };
         let from = runner.snapshot().await?;
         let mut report = blocking(move || Ok(history.refresh()?)).await?;
-        let undo = (report != RefreshReport::default()).then_some(from);
+        let undo = report.found_newer_work().then_some(from);
         report.source_commit = pidesk_workspace::import::source_commit(project.as_ref());
         runner
             .record_file_change(Body::Refresh { from, report: Box::new(report.clone()) }, |_| {})
