@@ -56,6 +56,7 @@ fn main() -> Result<()> {
             app.manage(Notices::new(desk.subscribe()));
             notices::notify_when_away(app.handle().clone(), desk.subscribe());
             app.manage(desk.clone());
+            desk.config().create_home()?;
             Ok(window::open(app.handle(), desk.config().home())?)
         })
         .build(context)?;

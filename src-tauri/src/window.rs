@@ -16,11 +16,6 @@ use crate::notices::Notices;
 const MAIN: &str = "main";
 
 pub fn open(app: &AppHandle, home: &Path) -> tauri::Result<()> {
-    let mut folder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder.recursive(true).create(home)?;
-
     #[cfg(target_os = "linux")]
     keep_caret_steady();
     WebviewWindowBuilder::new(app, MAIN, WebviewUrl::default())

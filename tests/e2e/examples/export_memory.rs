@@ -4,7 +4,7 @@
 
 use std::{error::Error, fs, process::Stdio, thread, time::Duration};
 
-use pidesk_e2e::Home;
+use pidesk_e2e::{Home, measure};
 use pidesk_protocol::{entry::Body, ledger::CallRecord};
 use pidesk_store::Store;
 use serde_json::json;
@@ -75,13 +75,11 @@ fn peak_mib(home: &Home, command: &str, id: &str) -> Result<f64> {
     let words: Vec<_> =
         command.split(' ').map(|word| if word == "ID" { id } else { word }).collect();
     let mut child = home.cli_command(&words).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let mut peak_kib = None;
+    let mut peak = None;
     loop {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-        let mark = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        peak_kib = mark.and_then(|kib| kib.trim().parse::<f64>().ok()).or(peak_kib);
+        peak = measure::peak_mib(child.id()).or(peak);
         match child.try_wait()? {
-            Some(exit) if exit.success() => return Ok(peak_kib.ok_or("no reading")? / 1024.0),
+            Some(exit) if exit.success() => return Ok(peak.ok_or("no reading")?),
             Some(exit) => return Err(format!("{command}: {exit}").into()),
             None => thread::sleep(Duration::from_millis(1)),
         }

@@ -22,7 +22,9 @@ mod figures {
     };
 
     use pidesk_e2e::{
-        Home, of_kind, program,
+        Home,
+        measure::median,
+        of_kind, program,
         window::{Desktop, Window, processes},
     };
     use pidesk_protocol::entry::Body;
@@ -192,10 +194,5 @@ mod figures {
 
     fn number(value: &Value) -> f64 {
         value.as_f64().expect("a number")
-    }
-
-    fn median(mut samples: Vec<f64>) -> f64 {
-        samples.sort_by(f64::total_cmp);
-        samples[samples.len() / 2]
     }
 }

@@ -89,10 +89,18 @@ impl State {
 
     /// Runs `work` in the background and shows its failure, if any.
     pub fn attempt(self, work: impl Future<Output = Reply<()>> + 'static) {
+        self.attempt_offering(None, work);
+    }
+
+    fn attempt_offering(
+        self,
+        again: Option<Dialog>,
+        work: impl Future<Output = Reply<()>> + 'static,
+    ) {
         spawn_local(async move {
             match work.await {
                 Err(error) if error.code != Some(ErrorCode::Cancelled) => {
-                    self.complain(error.message)
+                    self.toast.set(Some(Toast { again, ..Toast::error(error.message) }))
                 }
                 _ => {}
             }
@@ -135,15 +143,7 @@ impl State {
     ) {
         let request = self.session().map(request);
         self.close_dialog();
-        self.attempt(async move {
-            match bridge::call(request?).await {
-                Err(error) if error.code != Some(ErrorCode::Cancelled) => self
-                    .toast
-                    .set(Some(Toast { again: Some(again), ..Toast::error(error.message) })),
-                _ => {}
-            }
-            Ok(())
-        });
+        self.attempt_offering(Some(again), async move { bridge::call(request?).await.map(drop) });
     }
 
     pub fn complain(self, message: String) {

@@ -50,20 +50,20 @@ impl Export {
             crate::Command::command().error(ErrorKind::ArgumentConflict, problem).exit()
         });
         let session = desk.session(&self.id)?;
+        if let Some(path) = self.output {
+            session.export_to(format, path).await?;
+            return Ok(Exit::Done);
+        }
         session.ready_for_export(format).await;
-        match self.output {
-            Some(path) => session.export_to(format, path).await?,
-            None if io::stdout().is_terminal() => {
-                ensure!(format != ExportFormat::Bundle, "a zip file needs -o FILE, or a pipe");
-                let mut text = Vec::new();
-                session.export(format, &mut text)?;
-                output::text(&String::from_utf8_lossy(&text))?;
-            }
-            None => {
-                let mut out = BufWriter::new(io::stdout().lock());
-                session.export(format, &mut out)?;
-                out.flush()?;
-            }
+        if io::stdout().is_terminal() {
+            ensure!(format != ExportFormat::Bundle, "a zip file needs -o FILE, or a pipe");
+            let mut text = Vec::new();
+            session.export(format, &mut text)?;
+            output::text(&String::from_utf8_lossy(&text))?;
+        } else {
+            let mut out = BufWriter::new(io::stdout().lock());
+            session.export(format, &mut out)?;
+            out.flush()?;
         }
         Ok(Exit::Done)
     }

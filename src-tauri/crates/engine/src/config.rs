@@ -57,6 +57,11 @@ impl Config {
         &self.home
     }
 
+    /// Makes the data folder if it is missing, for this user alone.
+    pub fn create_home(&self) -> io::Result<()> {
+        create_private_folder(&self.home)
+    }
+
     /// An empty variable counts as unset.
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())

@@ -9,7 +9,7 @@ use pidesk_protocol::{
     settings::Settings,
 };
 
-use crate::{Config, Error, Result, config::create_private_folder, files::replace_file};
+use crate::{Config, Error, Result, files::replace_file};
 
 const VARIABLES: &[&str] = &[
     "PI_PROVIDER",
@@ -56,7 +56,7 @@ impl Config {
     pub(crate) fn save_settings(&self, settings: &Settings) -> Result<()> {
         validate(settings).map_err(Error::Refused)?;
         let text = toml::to_string(settings).map_err(|error| Error::refused(error.to_string()))?;
-        create_private_folder(&self.home).map_err(Error::io("create the data folder"))?;
+        self.create_home().map_err(Error::io("create the data folder"))?;
         replace_file(&self.settings_file(), |file| {
             io::Write::write_all(file, text.as_bytes()).map_err(Error::io("save the settings"))
         })

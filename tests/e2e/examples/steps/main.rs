@@ -8,6 +8,7 @@ mod run;
 use std::{env, path::PathBuf, time::Duration};
 
 use agents::{Agent, Project};
+use pidesk_e2e::measure::median;
 use run::{Run, Scenario, Tool};
 
 const WAIT: Duration = Duration::from_millis(100);
@@ -79,11 +80,6 @@ fn long_session(scenario: Scenario) {
         describe(&run.until_headers_ms),
         describe(&run.steps_ms),
     );
-}
-
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
 }
 
 fn milliseconds(time: Duration) -> f64 {

@@ -1,14 +1,14 @@
 //! One agent through one scripted turn, timed from the model's side.
 
 use std::{
-    fmt, fs,
+    fmt,
     sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use pidesk_e2e::{Home, Running};
+use pidesk_e2e::{Home, Running, measure::peak_mib};
 use pidesk_scripted::{Request, ScriptedModel, Turn};
 use serde_json::json;
 
@@ -96,7 +96,7 @@ pub fn measure(agent: &Agent, scenario: Scenario) -> Run {
         start_ms: milliseconds(exchanges[0].arrived - started),
         steps_ms: since_reply(|next| next.arrived),
         until_headers_ms: since_reply(|next| next.began),
-        peak_mib: peak.recv().expect("the peak"),
+        peak_mib: peak.recv().ok().flatten().expect("the peak"),
     }
 }
 
@@ -116,11 +116,4 @@ fn assert_all_ran(last: &Request, calls: usize) {
     for (number, result) in results.into_iter().enumerate() {
         assert!(result.contains(&format!("file {}, line 19:", number % 100)), "{result}");
     }
-}
-
-/// The most resident memory that the process has had, as Linux reports it.
-fn peak_mib(pid: u32) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).expect("Linux's /proc");
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    peak.and_then(|kib| kib.trim().parse::<f64>().ok()).expect("VmHWM") / 1024.0
 }

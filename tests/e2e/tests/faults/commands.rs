@@ -1,8 +1,6 @@
 //! What the model is told of a command that misbehaves, and that the next one works.
 
-use std::fs;
-
-use pidesk_e2e::{Home, assert_contains, docker, wait_until};
+use pidesk_e2e::{Home, assert_contains, docker, measure::peak_mib, wait_until};
 use pidesk_scripted::{ScriptedModel, Turn};
 use rustix::process::Signal;
 use serde_json::json;
@@ -115,12 +113,11 @@ fn endless_output_is_ended_without_being_held_in_memory() {
         let home = Home::new().with_env(model.env());
         let asking = home.start_cli(&["ask", "--command-timeout", "170", "Go"]);
         wait_until("the result", || model.request_count() == 2);
-        let status = fs::read_to_string(format!("/proc/{}/status", asking.pid())).unwrap();
-        let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+        let peak = peak_mib(asking.pid()).unwrap();
         asking.signal(Signal::TERM);
         asking.finish();
         let told = model.requests()[1].last_tool_result().unwrap().to_owned();
-        (peak.parse::<u64>().unwrap() / 1024, told)
+        (peak as u64, told)
     };
 
     let ((quiet, _), (endless, told)) = (peak_mb_after("true"), peak_mb_after("yes"));

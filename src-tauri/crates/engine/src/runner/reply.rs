@@ -118,14 +118,16 @@ impl Runner {
 
     async fn record_reply(&mut self, reply: Reply, calls: &[CallRecord]) -> Result<StopReason> {
         let stop = reply.stop;
-        let first = reply.tool_calls.first().map(|call| tools::Request::from_model(call, None));
+        let read = (reply.tool_calls.first())
+            .filter(|call| Tool::named(&call.name).is_some_and(Tool::only_reads_files))
+            .map(|call| tools::Request::from_model(call, None));
         let save = |commit: &mut Commit| {
             commit.clear_stream()?;
             commit.record_calls(calls)?;
             commit.update(|spend: &mut Spend| spend.usage += reply.usage)?;
             commit.append(Body::Assistant(Box::new(reply)))
         };
-        match first.filter(tools::Request::only_reads_files) {
+        match read {
             Some(read) => self.run_read_with(save, read).await?,
             None => _ = self.record(|commit| Ok([save(commit)?]))?,
         }

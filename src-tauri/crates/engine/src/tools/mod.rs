@@ -75,6 +75,11 @@ impl Tool {
         }
     }
 
+    /// Such a tool waits for no verdict and no checkpoint.
+    pub(crate) fn only_reads_files(self) -> bool {
+        matches!(self, Self::File(tool) if !tool.changes_files())
+    }
+
     /// Such a tool never runs twice. The others run again after a crash.
     pub fn changes_files(self) -> bool {
         match self {
@@ -126,11 +131,6 @@ impl Request {
             overrides,
             ..Self::new(format!("job-{job}"), "bash", json!({ "command": command }), origin)
         }
-    }
-
-    /// Such a call waits for no verdict and no checkpoint.
-    pub fn only_reads_files(&self) -> bool {
-        matches!(Tool::named(&self.call.name), Some(Tool::File(tool)) if !tool.changes_files())
     }
 
     /// The intent takes the job out of the inbox, so that it can never be started again.
