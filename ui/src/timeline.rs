@@ -7,6 +7,7 @@ use pidesk_protocol::board::BoardEvent;
 use pidesk_protocol::changes::{ChangeStatus, CheckpointSummary};
 use pidesk_protocol::entry::{Body, Call, CallResult, Choice, Entry, Outcome, Seq};
 use pidesk_protocol::gate::GateCheck;
+use pidesk_protocol::input::Input;
 use pidesk_protocol::session::Page;
 
 /// Entries read at a time: a few screens' worth.
@@ -96,13 +97,15 @@ impl Timeline {
     /// What the person typed, oldest first.
     pub fn prompts(&self) -> Vec<String> {
         use pidesk_protocol::entry::Origin::{Person, PersonPrivate};
-        let typed = |entry: &Arc<Entry>| match &entry.body {
-            Body::User { text } => Some(text.clone()),
-            Body::Gate { origin: Person, check, .. } => Some(format!("!{}", check.command)),
-            Body::Gate { origin: PersonPrivate, check, .. } => Some(format!("!!{}", check.command)),
+        let given = |entry: &Arc<Entry>| match &entry.body {
+            Body::User { text } => Some(Input::Prompt(text.clone())),
+            Body::Gate { origin: origin @ (Person | PersonPrivate), check, .. } => {
+                let private = *origin == PersonPrivate;
+                Some(Input::Command { command: check.command.clone(), private })
+            }
             _ => None,
         };
-        self.entries.iter().filter_map(typed).collect()
+        self.entries.iter().filter_map(given).map(|input| input.to_typed()).collect()
     }
 
     /// In order of their keys.

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::{AttachFiles, ImportSession, NewSession, SaveAs, Stop};
+use pidesk_protocol::input::Input;
 use pidesk_protocol::window::{Action, Picker};
 
 use super::bridge::{self, Reply, call};
@@ -111,18 +112,20 @@ async fn attach(state: State, files: Vec<String>) -> Reply<()> {
 /// other text: the model would be sent a private one, or the shell would run prose.
 async fn stop(state: State) -> Reply<()> {
     let session = state.session()?;
-    let mut texts = call(Stop { session: session.clone() }).await?;
-    if texts.is_empty() || !state.is_current(&session) {
+    let mut inputs = call(Stop { session: session.clone() }).await?;
+    if inputs.is_empty() || !state.is_current(&session) {
         return Ok(());
     }
-    texts.extend(Some(state.draft.get_untracked()).filter(|draft| !draft.trim().is_empty()));
-    if texts.len() > 1 {
-        let commands: Vec<_> =
-            texts.extract_if(.., |text| text.trim_start().starts_with('!')).collect();
+    let draft = state.draft.get_untracked();
+    inputs.extend((!draft.trim().is_empty()).then(|| Input::from_typed(&draft)));
+    let typed =
+        |inputs: &[Input]| inputs.iter().map(Input::to_typed).collect::<Vec<_>>().join("\n");
+    if inputs.len() > 1 {
+        let commands: Vec<_> = inputs.extract_if(.., |input| input.is_command()).collect();
         if !commands.is_empty() {
-            state.complain(format!("Not run: {}", visible::line(&commands.join("\n"))));
+            state.complain(format!("Not run: {}", visible::line(&typed(&commands))));
         }
     }
-    state.draft.set(texts.join("\n"));
+    state.draft.set(typed(&inputs));
     Ok(())
 }

@@ -4,6 +4,7 @@ use leptos::ev::KeyboardEvent;
 use leptos::html::Textarea;
 use leptos::prelude::*;
 use pidesk_protocol::api::{Ask, AttachText, ErrorCode, ReadDraft, SaveDraft};
+use pidesk_protocol::input::Input;
 use pidesk_protocol::session::Delivery;
 use pidesk_protocol::settings::Limits;
 use pidesk_protocol::window::Action;
@@ -91,7 +92,7 @@ fn keep_draft(state: State) {
 
 impl Composer {
     fn is_command(self) -> bool {
-        self.state.draft.read().starts_with('!')
+        Input::from_typed(&self.state.draft.read()).is_command()
     }
 
     fn too_long(self) -> bool {
@@ -104,9 +105,17 @@ impl Composer {
         let placeholder = move || {
             if busy.get() { "Steer the turn while it runs" } else { "Ask, or ! for a command" }
         };
+        // Only a `!` that the person types makes a command, not one that pasted text starts with.
+        let pasted_first = StoredValue::new(false);
+        let pasted = move |_| {
+            let caret = self.input.get_untracked().and_then(|it| it.selection_start().ok()?);
+            pasted_first.set_value(caret == Some(0));
+        };
         let typed = move |_| {
             if let Some(input) = self.input.get_untracked() {
-                draft.set(input.value());
+                let text = input.value();
+                let is_pasted = std::mem::take(&mut *pasted_first.write_value());
+                draft.set(if is_pasted { Input::Prompt(text).to_typed() } else { text });
                 self.recalled.set_value(0);
                 self.completion.typed_at(input.selection_start().ok().flatten());
             }
@@ -130,6 +139,7 @@ impl Composer {
                 aria-activedescendant=move || self.completion.chosen_id()
                 placeholder=placeholder
                 node_ref=self.input
+                on:paste=pasted
                 on:input=typed
                 on:keydown=move |event| self.key(&event)
                 on:blur=move |_| self.completion.dismiss()
@@ -144,10 +154,10 @@ impl Composer {
         let busy = Memo::new(move |_| working.get() && is_ours.get());
         let act = move |action| move || actions::perform(state, action);
         let blank = move || state.draft.read().trim().is_empty();
-        let note = live(move || match &*state.draft.read() {
-            draft if draft.starts_with("!!") => span("note", "Command, kept from the model"),
-            draft if draft.starts_with('!') => span("note", "Command, shared with the model"),
-            _ => {
+        let note = live(move || match Input::from_typed(&state.draft.read()) {
+            Input::Command { private: true, .. } => span("note", "Command, kept from the model"),
+            Input::Command { private: false, .. } => span("note", "Command, shared with the model"),
+            Input::Prompt(_) => {
                 let [length, limit] =
                     [self.length, self.limit].map(|count| format::number(count.get() as u64));
                 span(if self.too_long() { "note bad" } else { "note" }, format!("{length}/{limit}"))
@@ -218,7 +228,7 @@ impl Composer {
             let session = state.session()?;
             let ask = Ask {
                 session: session.clone(),
-                text: text.clone(),
+                input: Input::from_typed(&text),
                 request_id: browser::unique_id(),
                 delivery,
             };

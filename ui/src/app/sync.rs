@@ -137,6 +137,10 @@ async fn listen(state: State) -> Reply<()> {
                 Notice::Engine(Event::Session(_)) => {}
                 Notice::Engine(Event::Sessions) => state.sessions_changed.notify(),
                 Notice::Engine(Event::BuiltIn) => state.built_in_changed.notify(),
+                Notice::Engine(Event::Settings) => state.attempt(async move {
+                    state.settings_changed(call(ReadSettings {}).await?);
+                    Ok(())
+                }),
                 Notice::Engine(Event::Attention { session, title, message }) => {
                     if !state.is_current(&session) {
                         state.confirm(format!("{title}: {message}"));

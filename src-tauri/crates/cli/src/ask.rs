@@ -5,7 +5,10 @@ use std::io::{self, Read};
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, value_parser};
 use pidesk_engine::{Desk, TurnLimits};
-use pidesk_protocol::session::{Delivery, SessionId};
+use pidesk_protocol::{
+    input::Input,
+    session::{Delivery, SessionId},
+};
 
 use crate::{
     output::{self, Exit},
@@ -17,7 +20,7 @@ const MAX_STDIN_BYTES: u64 = 16 << 20;
 
 #[derive(Args)]
 pub struct Ask {
-    /// What to ask; `-` reads it from stdin
+    /// What to ask, or `!COMMAND`; `-` reads a prompt from stdin, which is never run
     prompt: String,
     /// The session to ask in; without it a new one is made
     #[arg(long, value_name = "ID")]
@@ -79,7 +82,10 @@ impl From<Limits> for TurnLimits {
 
 impl Ask {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let prompt = if self.prompt == "-" { prompt_from_stdin()? } else { self.prompt };
+        let input = match self.prompt.as_str() {
+            "-" => Input::Prompt(prompt_from_stdin()?),
+            typed => Input::from_typed(typed),
+        };
         let request_id = self.request_id.as_deref();
         let (session, start) = match &self.session {
             Some(id) => {
@@ -88,7 +94,9 @@ impl Ask {
                 (session, first.flatten().map_or(Start::Now, Start::RepeatOf))
             }
             None => {
-                desk.check_prompt(&prompt).await?;
+                if let Input::Prompt(prompt) = &input {
+                    desk.check_prompt(prompt).await?;
+                }
                 let session = desk.new_session(false)?;
                 if !self.json {
                     output::remark(format!("Session {}", session.id()));
@@ -96,7 +104,7 @@ impl Ask {
                 (session, Start::FirstEntry)
             }
         };
-        let asked = session.ask(&prompt, request_id, Delivery::FollowUp, self.limits.into());
+        let asked = session.ask(&input, request_id, Delivery::FollowUp, self.limits.into());
         let exit = Report::new(&session, self.json, start)?.follow(desk, asked).await?;
         crate::changes::remark_if_moved_on(&session).await;
         Ok(exit)

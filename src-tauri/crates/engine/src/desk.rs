@@ -213,11 +213,7 @@ impl Desk {
 
     /// Fails as [`Session::ask`] would for this prompt, without making a session for it.
     pub async fn check_prompt(&self, prompt: &str) -> Result<()> {
-        if prompt.trim().starts_with('!') {
-            Ok(())
-        } else {
-            self.0.services.check_prompt(prompt.trim(), &self.config().settings()?).await
-        }
+        self.0.services.check_prompt(prompt.trim(), &self.config().settings()?).await
     }
 
     /// Judges a command outside any session, and runs nothing.

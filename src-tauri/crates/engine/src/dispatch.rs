@@ -64,7 +64,7 @@ impl Desk {
                 *self.0.watched.lock() = Arc::downgrade(&session);
                 session.watch(after)?
             },
-            Ask { session, text, request_id, delivery } => open(session)?.ask(&text, Some(&request_id), delivery, TurnLimits::default()).await?,
+            Ask { session, input, request_id, delivery } => open(session)?.ask(&input, Some(&request_id), delivery, TurnLimits::default()).await?,
             Continue { session } => open(session)?.go_on(TurnLimits::default())?,
             Stop { session } => open(session)?.stop()?,
             KeepRunning { session } => open(session)?.keep_running(),

@@ -46,9 +46,17 @@ impl Desk {
 
 pub(crate) async fn watch_other_processes(shared: Weak<Shared>) {
     let (mut session_seen, mut folder_seen) = (None, None);
+    let mut settings_seen =
+        shared.upgrade().and_then(|it| it.services.config.saved_settings().ok());
     for polls in (0..POLLS_BETWEEN_SWEEPS).cycle() {
         tokio::time::sleep(POLL).await;
         let Some(desk) = shared.upgrade().map(Desk) else { return };
+        // A file that is being edited may not parse yet; the next step says so if it stays that way.
+        if let Ok(now) = desk.config().saved_settings()
+            && settings_seen.replace(now) != settings_seen
+        {
+            desk.0.services.announce(Event::Settings);
+        }
         let watched = desk.0.watched.lock().upgrade();
         if let Some(session) = watched {
             let now = Some((

@@ -6,6 +6,7 @@ use pidesk_engine::{Client, Config, Desk, Session, TurnLimits};
 use pidesk_protocol::{
     api::{Decide, GateFilter, ReadGateLog},
     entry::{Choice, Seq},
+    input::Input,
     session::{Delivery, GateRow},
 };
 use pidesk_scripted::{JevTurn, ScriptedJev};
@@ -31,7 +32,8 @@ impl Waiting {
         let this = Self { desk, session, home };
         fs::create_dir_all(this.file("")).expect("the workspace");
         this.write_script("touch first");
-        let asked = this.session.ask("!sh x.sh", None, Delivery::FollowUp, TurnLimits::default());
+        let input = Input::from_typed("!sh x.sh");
+        let asked = this.session.ask(&input, None, Delivery::FollowUp, TurnLimits::default());
         asked.await.expect("an ask");
         this
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 use pidesk_engine::{Client, Config, Desk, Session, TurnLimits};
-use pidesk_protocol::session::Delivery;
+use pidesk_protocol::{input::Input, session::Delivery};
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::json;
 use tempfile::TempDir;
@@ -16,6 +16,10 @@ struct PausedTurn {
     session: Arc<Session>,
     release: mpsc::Sender<()>,
     _home: TempDir,
+}
+
+fn prompt(text: &str) -> Input {
+    Input::Prompt(text.into())
 }
 
 impl PausedTurn {
@@ -42,7 +46,10 @@ impl PausedTurn {
     }
 
     async fn send(&self, text: &str, delivery: Delivery) {
-        self.session.ask(text, None, delivery, TurnLimits::default()).await.expect("an ask");
+        self.session
+            .ask(&prompt(text), None, delivery, TurnLimits::default())
+            .await
+            .expect("an ask");
     }
 }
 
@@ -52,7 +59,10 @@ async fn steering_arrives_after_the_results_and_a_follow_up_after_the_answer() {
     turn.send("later", Delivery::FollowUp).await;
     turn.send("steer", Delivery::Steer).await;
     let queued = turn.session.view().unwrap().queued;
-    assert_eq!(queued.iter().map(|job| &job.text).collect::<Vec<_>>(), ["later", "steer"]);
+    assert_eq!(
+        queued.into_iter().map(|job| job.input).collect::<Vec<_>>(),
+        ["later", "steer"].map(prompt)
+    );
 
     drop(turn.release);
     turn.session.settled().await.unwrap();
@@ -73,9 +83,9 @@ async fn steering_arrives_after_the_results_and_a_follow_up_after_the_answer() {
 async fn stop_hands_back_what_was_queued_and_sends_none_of_it() {
     let turn = PausedTurn::start().await;
     turn.send("steer", Delivery::Steer).await;
-    turn.send("later", Delivery::FollowUp).await;
+    turn.send("!later", Delivery::FollowUp).await;
 
-    assert_eq!(turn.session.stop().unwrap(), ["steer", "later"]);
+    assert_eq!(turn.session.stop().unwrap(), ["steer", "!later"].map(prompt));
     turn.session.settled().await.unwrap();
 
     assert_eq!(turn.model.request_count(), 1);

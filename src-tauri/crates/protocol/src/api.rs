@@ -7,6 +7,7 @@ use crate::{
     changes::{ApplyReport, FileChange, FileDiff, RefreshReport, RewindPreview},
     entry::{Choice, Entry, Seq},
     gate::{Thresholds, Verdict},
+    input::Input,
     jev::{JevSettings, Questions},
     ledger::LedgerRow,
     model::ModelSettings,
@@ -65,13 +66,12 @@ requests! {
     ReadPage { session: SessionId, until: Option<Seq>, limit: u32 } -> Page;
     /// The present state and, with `after`, the entries committed since.
     Watch { session: SessionId, after: Option<Seq> } -> Update;
-    /// Returns once the text is committed. `!cmd` and `!!cmd` are commands, `/name` a template or skill.
-    /// A `request_id` seen before changes nothing.
-    Ask { session: SessionId, text: String, request_id: String, delivery: Delivery } -> ();
+    /// Returns once the input is committed. A `request_id` seen before changes nothing.
+    Ask { session: SessionId, input: Input, request_id: String, delivery: Delivery } -> ();
     /// Goes on after a turn that was interrupted, failed, was stopped or met a limit.
     Continue { session: SessionId } -> ();
-    /// Ends the turn or the activity, and hands back the texts that were queued.
-    Stop { session: SessionId } -> Vec<String>;
+    /// Ends the turn or the activity, and hands back what was queued.
+    Stop { session: SessionId } -> Vec<Input>;
     /// Lifts the running command's timeout.
     KeepRunning { session: SessionId } -> ();
     /// Settles a held command, or with `run` runs a blocked one anyway.
@@ -248,6 +248,8 @@ pub enum Event {
     Sessions,
     /// `ReadBuiltIn` has something new.
     BuiltIn,
+    /// `ReadSettings` has something new.
+    Settings,
     /// A turn ended or a command is held: worth a notification when the window is not in front.
     Attention { session: SessionId, title: String, message: String },
 }

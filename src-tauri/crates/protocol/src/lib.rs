@@ -6,6 +6,7 @@ pub mod changes;
 pub mod entry;
 pub mod gate;
 pub mod hidden;
+pub mod input;
 pub mod jev;
 pub mod ledger;
 pub mod model;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     entry::{CallStatus, Choice, Entry, Origin, Seq},
     gate::GateCheck,
+    input::Input,
     model::Usage,
     offers::ModelChoice,
     sandbox::{Environment, SandboxImage, SandboxState},
@@ -205,7 +206,7 @@ pub struct Stream {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Queued {
-    pub text: String,
+    pub input: Input,
     pub delivery: Delivery,
 }
 

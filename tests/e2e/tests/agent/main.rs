@@ -2,6 +2,7 @@
 
 mod compaction;
 mod contract;
+mod input;
 mod limits;
 mod providers;
 mod spine;

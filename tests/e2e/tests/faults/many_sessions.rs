@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs};
 
 use pidesk_e2e::{Home, of_kind, text_of, wait_until};
 use pidesk_engine::{Client, Config, Desk, TurnLimits};
-use pidesk_protocol::session::Delivery;
+use pidesk_protocol::{input::Input, session::Delivery};
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::json;
 
@@ -35,7 +35,9 @@ fn twenty_sessions_run_at_once_and_mix_nothing() {
     let limits = TurnLimits { command_seconds: Some(600), ..TurnLimits::default() };
     let start = |number| {
         let (name, session) = ("n".repeat(number), desk.new_session(false).unwrap());
-        runtime.block_on(session.ask(&name, None, Delivery::FollowUp, limits)).unwrap();
+        runtime
+            .block_on(session.ask(&Input::Prompt(name.clone()), None, Delivery::FollowUp, limits))
+            .unwrap();
         (name, session.id().to_string(), session)
     };
     let sessions: Vec<_> = (1..=SESSIONS).map(start).collect();

@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use pidesk_protocol::api::{Continue, KeepRunning};
 use pidesk_protocol::entry::Outcome;
+use pidesk_protocol::input::Input;
 use pidesk_protocol::session::{Delivery, Queued, Retry, Status};
 use pidesk_protocol::window::Action;
 
@@ -146,6 +147,9 @@ fn waiting_message(queued: Queued) -> AnyView {
         Delivery::Steer => "after this step",
         Delivery::FollowUp => "after this turn",
     };
-    let text = if queued.text.starts_with('!') { visible::line(&queued.text) } else { queued.text };
+    let text = match queued.input {
+        Input::Prompt(text) => text,
+        command => visible::line(&command.to_typed()),
+    };
     group("prompt queued", [span("", text), span("badge", when)])
 }

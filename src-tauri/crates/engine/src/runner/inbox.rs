@@ -108,7 +108,7 @@ impl Runner {
     async fn run_command_job(&mut self, id: JobId, job: Job) -> Result<()> {
         let request = match job {
             Job::Command { command, origin } => Request::queued_command(id, &command, origin, None),
-            Job::RunAnyway { gate, command } => {
+            Job::RunAnyway { gate, command, .. } => {
                 let private = matches!(
                     self.session.store.entry(gate)?.map(|entry| entry.body),
                     Some(Body::Gate { origin: Origin::PersonPrivate, .. })

@@ -6,6 +6,7 @@ use pidesk_protocol::{
     api::Event,
     entry::{Body, CallResult, Choice, Origin, Seq},
     gate::Verdict,
+    input::Input,
     offers::ModelChoice,
     session::{Delivery, SessionInfo, SessionOptions},
 };
@@ -20,11 +21,11 @@ const TITLE_CHARS: usize = 60;
 const MAX_TITLE_CHARS: usize = 200;
 
 impl Session {
-    /// Commits the prompt and returns; [`Self::settled`] waits for the answer. With a `request_id`
+    /// Commits the input and returns; [`Self::settled`] waits for the answer. With a `request_id`
     /// that was seen before, nothing is added and what is left of that ask is finished.
     pub async fn ask(
         self: &Arc<Self>,
-        text: &str,
+        input: &Input,
         request_id: Option<&str>,
         delivery: Delivery,
         limits: TurnLimits,
@@ -32,19 +33,18 @@ impl Session {
         if request_id.map(|id| self.store.request_start(id)).transpose()?.flatten().is_some() {
             return self.resume();
         }
-        let text = text.trim();
-        let job = match (text.strip_prefix("!!"), text.strip_prefix('!')) {
-            (Some(command), _) => command_job(command, Origin::PersonPrivate)?,
-            (None, Some(command)) => command_job(command, Origin::Person)?,
-            (None, None) => Job::Ask { text: self.checked_prompt(text).await?, delivery, limits },
+        let job = match input {
+            Input::Prompt(text) => {
+                Job::Ask { text: self.checked_prompt(text.trim()).await?, delivery, limits }
+            }
+            Input::Command { command, private } => command_job(command, *private)?,
         };
         let claim = self.claim()?;
         self.commit(|commit| {
             if request_id.map(|id| commit.claim_request_id(id)).transpose()? == Some(false) {
                 return Ok(());
             }
-            let title =
-                || text.lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect();
+            let title = || title_of(input);
             commit.update(|info: &mut SessionInfo| _ = info.title.get_or_insert_with(title))?;
             commit.set(&Draft::default())?;
             commit.enqueue(&job)
@@ -86,8 +86,8 @@ impl Session {
         runner.call_directly(name, arguments, origin).await
     }
 
-    /// Ends the turn, command or activity, and returns the texts that were still queued.
-    pub fn stop(&self) -> Result<Vec<String>> {
+    /// Ends the turn, command or activity, and returns what was still queued.
+    pub fn stop(&self) -> Result<Vec<Input>> {
         let _claim = self.claim()?;
         let jobs = self.store.inbox::<Job>()?;
         // Emptied first, so that no job starts after the one that is stopped.
@@ -95,7 +95,7 @@ impl Session {
             self.commit(|commit| jobs.iter().try_for_each(|(id, _)| commit.dequeue(*id).map(drop)));
         self.live.borrow().cancel.cancel();
         emptied?;
-        Ok(jobs.into_iter().filter_map(|(_, job)| Some(job.queued()?.text)).collect())
+        Ok(jobs.into_iter().filter_map(|(_, job)| Some(job.queued()?.input)).collect())
     }
 
     /// Waits until no work is left. An error is one that kept the work from being recorded.
@@ -121,7 +121,7 @@ impl Session {
                 .map_err(|_| Error::refused("that command is no longer waiting"));
         }
         match self.store.entry(gate)?.map(|entry| entry.body) {
-            Some(Body::Gate { check, .. })
+            Some(Body::Gate { check, origin, .. })
                 if check.verdict != Verdict::Pass && choice == Choice::Run =>
             {
                 if self.store.was_run_anyway(gate)?
@@ -129,7 +129,8 @@ impl Session {
                 {
                     return Err(Error::refused("that command was already run anyway"));
                 }
-                self.enqueue(&Job::RunAnyway { gate, command: check.command })
+                let private = origin == Origin::PersonPrivate;
+                self.enqueue(&Job::RunAnyway { gate, command: check.command, private })
             }
             _ => Err(Error::refused("that command is not waiting for this decision")),
         }
@@ -261,7 +262,13 @@ impl Session {
     }
 }
 
-fn command_job(command: &str, origin: Origin) -> Result<Job> {
+fn title_of(input: &Input) -> String {
+    let typed = input.to_typed();
+    typed.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect()
+}
+
+fn command_job(command: &str, private: bool) -> Result<Job> {
+    let origin = if private { Origin::PersonPrivate } else { Origin::Person };
     match command.trim() {
         "" => Err(Error::refused("type a command after the !")),
         command => Ok(Job::Command { command: command.to_owned(), origin }),

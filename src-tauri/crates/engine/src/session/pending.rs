@@ -2,6 +2,7 @@
 
 use pidesk_protocol::{
     entry::{Origin, Seq},
+    input::Input,
     session::{Delivery, Queued},
 };
 use pidesk_store::Slot;
@@ -12,10 +13,24 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Job {
-    Ask { text: String, delivery: Delivery, limits: TurnLimits },
-    Continue { limits: TurnLimits },
-    Command { command: String, origin: Origin },
-    RunAnyway { gate: Seq, command: String },
+    Ask {
+        text: String,
+        delivery: Delivery,
+        limits: TurnLimits,
+    },
+    Continue {
+        limits: TurnLimits,
+    },
+    Command {
+        command: String,
+        origin: Origin,
+    },
+    RunAnyway {
+        gate: Seq,
+        command: String,
+        #[serde(default)]
+        private: bool,
+    },
     RunBoard,
 }
 
@@ -24,19 +39,20 @@ impl Job {
         matches!(self, Self::RunAnyway { gate, .. } if *gate == entry)
     }
 
-    /// The job as the person typed it.
+    /// The job as the person gave it.
     pub fn queued(self) -> Option<Queued> {
-        let (text, delivery) = match self {
-            Self::Ask { text, delivery, .. } => (text, delivery),
-            Self::Command { command, origin: Origin::PersonPrivate } => {
-                (format!("!!{command}"), Delivery::Steer)
+        let (input, delivery) = match self {
+            Self::Ask { text, delivery, .. } => (Input::Prompt(text), delivery),
+            Self::Command { command, origin } => {
+                let private = origin == Origin::PersonPrivate;
+                (Input::Command { command, private }, Delivery::Steer)
             }
-            Self::Command { command, .. } | Self::RunAnyway { command, .. } => {
-                (format!("!{command}"), Delivery::Steer)
+            Self::RunAnyway { command, private, .. } => {
+                (Input::Command { command, private }, Delivery::Steer)
             }
             Self::Continue { .. } | Self::RunBoard => return None,
         };
-        Some(Queued { text, delivery })
+        Some(Queued { input, delivery })
     }
 }
 
