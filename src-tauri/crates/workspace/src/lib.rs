@@ -7,6 +7,7 @@
 //! Calls are synchronous, apart from [`s3::sync`]. `examples/library.rs` shows the tools in use.
 
 mod browse;
+pub mod database;
 mod error;
 mod files;
 mod fingerprints;

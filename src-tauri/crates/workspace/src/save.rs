@@ -10,6 +10,7 @@ use pidesk_protocol::workspace::{FileKind, ImportPlan, ImportReport, LeftOutReas
 
 use crate::{
     Cancel, OnProgress, Workspace,
+    database::{self, Snapshot},
     error::{At, Error, Result, check_cancel},
     files::{StagedFile, open_host_folder},
     import::{
@@ -24,6 +25,7 @@ use crate::{
 impl Workspace {
     /// A file replaces `destination` in one step. A folder needs a new or empty `destination`, and
     /// is saved without any `.git`, whose hooks the host would run, or links that lead out of it.
+    /// A database takes its journals along.
     pub fn save_as(
         &self,
         path: &str,
@@ -56,6 +58,12 @@ fn save_file(
     let plan = ImportPlan { source: source_path, files: 1, bytes, ..ImportPlan::default() };
     let transfer = Transfer::new(&plan, progress, cancel);
     let folder = open_host_folder(folder)?;
+    if database::has_header(&source, bytes) {
+        let (from, source_name) = place.file()?;
+        Snapshot::take(from, source_name.as_ref(), &folder, cancel)?
+            .place(name.as_ref(), &transfer)?;
+        return Ok(transfer.finish(plan));
+    }
     let staged = StagedFile::create(&folder).at(&shown)?;
     let filled = transfer.fill(&source, &metadata, &staged.file);
     check_cancel(cancel)?;

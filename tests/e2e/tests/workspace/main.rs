@@ -4,6 +4,7 @@
 mod apply;
 mod faults;
 mod import;
+mod import_databases;
 mod mounts;
 mod rewind;
 mod s3;

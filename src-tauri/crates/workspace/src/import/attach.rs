@@ -2,20 +2,20 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
-    io,
     path::{Path, PathBuf},
 };
 
 use pidesk_protocol::workspace::{FileKind, ImportPlan, ImportReport, WORKSPACE_ROOT};
 
 use super::{
-    real_folder,
+    Selected, real_folder,
     report::{leave_out, summarise},
     selection::{self, Selection},
     transfer::{Transfer, check_import},
 };
 use crate::{
     Cancel, OnProgress, Workspace,
+    database::{self, Snapshot},
     error::{At, Error, Result, check_cancel},
     files::{open_host_folder, open_regular},
     names::{PathGlob, show_path},
@@ -23,7 +23,7 @@ use crate::{
 
 impl Workspace {
     /// Copies a host file into `/workspace` and returns its path there. If the name is taken,
-    /// `data.csv` becomes `data-2.csv`.
+    /// `data.csv` becomes `data-2.csv`. A database brings its [journals](database::journals).
     pub fn attach(
         &self,
         file: &Path,
@@ -38,25 +38,39 @@ impl Workspace {
         else {
             return Err(Error::IsFolder(shown));
         };
-        let (source, metadata) = open_regular(&open_host_folder(folder)?, real_name).at(&shown)?;
-        self.check_room(&shown, metadata.len())?;
-        let plan = ImportPlan { files: 1, bytes: metadata.len(), ..ImportPlan::default() };
+        let (from, real_name) = (open_host_folder(folder)?, Path::new(real_name));
+        let (source, metadata) = open_regular(&from, real_name).at(&shown)?;
+        let mut plan = ImportPlan { files: 1, bytes: metadata.len(), ..ImportPlan::default() };
+        for journal in database::journals(&from, real_name) {
+            plan.files += 1;
+            plan.bytes += from.metadata(journal).map_or(0, |found| found.len());
+        }
+        self.check_room(&shown, plan.bytes)?;
         let transfer = Transfer::new(&plan, progress, cancel);
+        let is_database = database::has_header(&source, metadata.len());
+        let is_taken = |path: &Path| {
+            self.root.symlink_metadata(path).is_ok()
+                || (is_database && database::journal_in_the_way(&self.root, path).is_some())
+        };
         let (mut path, mut attempt) = (PathBuf::from(name), 1);
-        while let Err(error) = transfer.create_copy(&source, &metadata, &self.root, &path) {
-            check_cancel(cancel)?;
-            if error.kind() != io::ErrorKind::AlreadyExists {
-                return Err(error).at(shown);
-            }
+        while is_taken(&path) {
             attempt += 1;
             path = numbered(Path::new(name), attempt);
+        }
+        if is_database {
+            Snapshot::take(&from, real_name, &self.root, cancel)?.place(&path, &transfer)?;
+        } else {
+            let created = transfer.create_copy(&source, &metadata, &self.root, &path);
+            check_cancel(cancel)?;
+            created.at(shown)?;
         }
         transfer.finish(plan);
         Ok(format!("{WORKSPACE_ROOT}/{}", show_path(&path)))
     }
 
     /// Copies what matches `glob` and is not here yet, as if the import had been asked for it.
-    /// Returns the outermost matches, relative to the project. In a folder, files that exist stay.
+    /// Returns the outermost matches and their journals, relative to the project. In a folder,
+    /// files that exist stay.
     pub fn include(
         &self,
         project: &Path,
@@ -65,12 +79,14 @@ impl Workspace {
         cancel: &Cancel,
     ) -> Result<(Vec<String>, ImportReport)> {
         let project = real_folder(project)?;
+        let from = open_host_folder(&project)?;
         let matcher = PathGlob::new(glob, false)?;
         let Selection { mut items, mut left_out, .. } =
             selection::select(&project, &[glob.to_owned()], cancel)?;
         let is_inside_match = |path: &Path| path.ancestors().skip(1).any(|it| matcher.matches(it));
         let (taken, tops): (Vec<_>, Vec<_>) = (items.iter())
             .filter(|item| matcher.matches(&item.path) && !is_inside_match(&item.path))
+            .filter(|item| database::owner(&from, &item.path).is_none())
             .partition(|item| {
                 let found = self.root.symlink_metadata(&item.path);
                 found.is_ok_and(|found| !found.is_dir() || item.kind != FileKind::Folder)
@@ -84,14 +100,18 @@ impl Workspace {
         let tops: BTreeSet<_> = tops.into_iter().map(|item| item.path.clone()).collect();
         let above: HashSet<_> = tops.iter().flat_map(|top| top.ancestors()).collect();
         let is_wanted = |path: &Path| path.ancestors().any(|it| tops.contains(it));
-        items.retain(|item| is_wanted(&item.path) || above.contains(item.path.as_path()));
+        items.retain(|Selected { path, .. }| {
+            is_wanted(database::owner(&from, path).as_ref().unwrap_or(path))
+                || above.contains(path.as_path())
+        });
         left_out.retain(|it| is_wanted(Path::new(&it.path)));
         let mut report = summarise(glob.to_owned(), &items, left_out);
         self.check_room(glob, report.bytes)?;
         let transfer = Transfer::new(&report, progress, cancel);
-        let from = open_host_folder(&project)?;
         leave_out(&mut report, transfer.copy_all(&from, &self.root, &items)?);
-        Ok((tops.iter().map(|top| show_path(top)).collect(), transfer.finish(report)))
+        let journals = tops.iter().flat_map(|top| database::journals(&self.root, top));
+        let paths = tops.iter().cloned().chain(journals).map(|path| show_path(&path));
+        Ok((paths.collect(), transfer.finish(report)))
     }
 
     fn check_room(&self, what: &str, bytes: u64) -> Result<()> {

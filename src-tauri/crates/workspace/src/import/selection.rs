@@ -17,7 +17,7 @@ use super::{
     git_index::Tracked,
 };
 use crate::{
-    Cancel,
+    Cancel, database,
     error::{Error, Result},
     files::open_host_folder,
     names::{PathGlob, show_path},
@@ -27,6 +27,7 @@ use crate::{
 
 /// Far above any project, so that choosing a whole disk fails early.
 const MAX_PATHS: usize = 2_000_000;
+const SHARED_MEMORY: &[u8] = database::SHARED_MEMORY_SUFFIX.as_bytes();
 
 pub(super) struct Selection {
     pub items: Vec<Selected>,
@@ -90,6 +91,12 @@ struct Scope {
     /// The ignored folder that the walk entered, in search of tracked or included files.
     ignored_folder: Option<Arc<Path>>,
     is_included: bool,
+}
+
+impl Scope {
+    fn ignores(&self, path: &Path, is_folder: bool) -> bool {
+        self.ignored_folder.is_some() || self.rules.ignores(path, is_folder)
+    }
 }
 
 impl Selector<'_> {
@@ -170,10 +177,18 @@ impl Visitor for Selector<'_> {
         }
         let path = self.in_project(full);
         let is_folder = entry.kind == FileKind::Folder;
-        let is_included = scope.is_included || self.include.iter().any(|glob| glob.matches(path));
-        let is_ignored = scope.ignored_folder.is_some() || scope.rules.ignores(full, is_folder);
-        if !is_ignored || is_included || scope.tracked.contains(full) {
-            if is_ignored {
+        let owner = database::owner(dir, entry.name.as_ref()).filter(|_| !is_folder);
+        if owner.is_some() && entry.name.as_encoded_bytes().ends_with(SHARED_MEMORY) {
+            return None;
+        }
+        // A journal goes or stays with its database.
+        let owner = owner.map(|name| full.with_file_name(name));
+        let judged = owner.as_deref().unwrap_or(full);
+        let is_included = scope.is_included
+            || self.include.iter().any(|glob| glob.matches(self.in_project(judged)));
+        let is_ignored = scope.ignores(judged, is_folder);
+        if !is_ignored || is_included || scope.tracked.contains(judged) {
+            if is_ignored || (owner.is_some() && scope.ignores(full, false)) {
                 self.found.lock().kept.insert(path.into());
             }
             self.gathered.take(dir, path, entry);

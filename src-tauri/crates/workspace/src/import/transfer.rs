@@ -18,6 +18,7 @@ use rayon::prelude::*;
 use super::{Selected, report::left_out};
 use crate::{
     Cancel, OnProgress,
+    database::{self, Snapshot},
     error::{At, Error, Result, check_cancel},
     files::{create_new, open_regular},
 };
@@ -80,7 +81,8 @@ impl<'a> Transfer<'a> {
         ImportReport { files, bytes, ..report }
     }
 
-    /// Skips what exists already, and returns what could not be read.
+    /// Skips what exists already, and returns what could not be read. A database brings the
+    /// journals that it has by then, whether or not they are among `items`.
     pub fn copy_all(&self, from: &Dir, into: &Dir, items: &[Selected]) -> Result<Vec<LeftOut>> {
         let of_kind = |kind| items.iter().filter(move |item| item.kind == kind);
         for Selected { path, .. } in of_kind(FileKind::Folder) {
@@ -90,9 +92,18 @@ impl<'a> Transfer<'a> {
         let files: Vec<_> = of_kind(FileKind::File).collect();
         let copied = files.par_iter().map(|Selected { path, kind, .. }| {
             check_cancel(self.cancel)?;
+            if database::owner(from, path).is_some() {
+                return Ok(None);
+            }
             let Ok((source, metadata)) = open_regular(from, path) else {
                 return Ok(Some(left_out(path, *kind, LeftOutReason::Unreadable)));
             };
+            if database::has_header(&source, metadata.len()) {
+                if into.symlink_metadata(path).is_err() {
+                    Snapshot::take(from, path, into, self.cancel)?.place(path, self)?;
+                }
+                return Ok(None);
+            }
             let created = unless_present(self.create_copy(&source, &metadata, into, path));
             check_cancel(self.cancel)?;
             created.at(path.display()).map(|()| None)

@@ -3,6 +3,7 @@
 
 mod browse;
 mod confinement;
+mod database;
 mod edit;
 mod fixture;
 mod import;
