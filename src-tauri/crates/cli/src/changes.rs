@@ -1,7 +1,8 @@
-//! `changes`, `apply`, `refresh` and `rewind`.
+//! `changes`, `apply`, `relocate`, `refresh` and `rewind`.
 
 use std::{
     io::{self, BufWriter},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -9,8 +10,8 @@ use anyhow::Result;
 use clap::Args;
 use pidesk_engine::{Desk, Session};
 use pidesk_protocol::{
-    api::Scope,
-    changes::{ApplyReport, Capped, FileChange, NotCovered, RewindPreview},
+    api::{ProjectState, Scope},
+    changes::{ApplyChoice, Capped, FileChange, NotCovered, RefusalCause, RewindPreview},
     entry::{Body, Seq},
     session::SessionId,
 };
@@ -43,15 +44,30 @@ impl Changes {
         let session = desk.session(&self.id)?;
         if self.patch {
             let left_out = session.write_patch(BufWriter::new(io::stdout())).await?;
-            remark_not_covered("Not in the patch", &left_out.iter().cloned().collect());
-            return Ok(if left_out.is_empty() { Exit::Done } else { Exit::Failed });
+            left_out.iter().for_each(|file| output::remark(format!("Not in the patch: {file}")));
+            let is_whole = left_out.iter().all(|file| {
+                matches!(file.cause, RefusalCause::Apart(reason) if !reason.holds_up_the_rest())
+            });
+            return Ok(if is_whole { Exit::Done } else { Exit::Failed });
         }
         let scope = if self.last_turn { Scope::LastTurn } else { Scope::Session };
-        let files = session.changes(scope, self.ignored).await?.files;
+        let changes = session.changes(scope, self.ignored).await?;
         if self.json {
-            output::line(json!(files))?;
+            output::line(json!(changes.files))?;
         } else {
-            files.iter().try_for_each(|file| output::line(row(file)))?;
+            let (ordinary, apart): (Vec<_>, Vec<_>) =
+                changes.files.iter().partition(|file| file.apart.is_none());
+            ordinary.iter().try_for_each(|file| output::line(row(file)))?;
+            if !apart.is_empty() {
+                output::remark("Applied only if you name them:");
+                apart.iter().try_for_each(|file| output::line(row(file)))?;
+            }
+            if !changes.files.is_empty() && !self.last_turn && session.info()?.project.is_some() {
+                output::remark(format!(
+                    "To apply just what is listed: pidesk-cli apply {} --checkpoint {}",
+                    self.id, changes.checkpoint
+                ));
+            }
         }
         remark_if_moved_on(&session).await;
         Ok(Exit::Done)
@@ -59,9 +75,13 @@ impl Changes {
 }
 
 pub async fn remark_if_moved_on(session: &Arc<Session>) {
-    match session.project_moved_on().await {
-        Ok(false) => {}
-        Ok(true) => output::remark(format!(
+    match session.compare_project().await {
+        Ok(ProjectState::Unchanged) => {}
+        Ok(ProjectState::Elsewhere) => output::remark(format!(
+            "Could not compare with the project, which is no longer where it was. To point to it: pidesk-cli relocate {} FOLDER",
+            session.id()
+        )),
+        Ok(ProjectState::MovedOn) => output::remark(format!(
             "The project has changed since it was copied in. To merge that: pidesk-cli refresh {}",
             session.id()
         )),
@@ -85,12 +105,14 @@ fn remark_undo(id: &SessionId, seq: Seq) {
 }
 
 fn row(file: &FileChange) -> String {
-    let note = match file.not_covered {
-        Some(reason) => format!("  (not saved: {reason})"),
-        None if file.runs_by_itself => "  (runs by itself)".to_owned(),
-        None => String::new(),
-    };
-    format!("{:8}  {}{note}", file.status, on_one_line(&file.path))
+    let notes = [
+        file.moved_from.as_ref().map(|source| format!("moved from {}", on_one_line(source))),
+        file.apart.map(|reason| reason.label().to_owned()),
+        file.not_covered.map(|reason| format!("not saved: {reason}")),
+        file.runs_by_itself.then(|| "runs by itself".to_owned()),
+    ];
+    let notes: String = notes.into_iter().flatten().map(|note| format!("  ({note})")).collect();
+    format!("{:8}  {}{notes}", file.status, on_one_line(&file.path))
 }
 
 /// A name with a line end in it must not pass for two rows.
@@ -108,19 +130,31 @@ pub struct Apply {
     /// Files or folders, as `changes` names them; all changes if none is given
     #[arg(value_name = "PATH")]
     paths: Vec<String>,
+    /// Leave this file or folder out
+    #[arg(long, value_name = "PATH")]
+    except: Vec<String>,
+    /// The checkpoint that you reviewed; a file that has changed since is refused
+    #[arg(long, value_name = "SEQ")]
+    checkpoint: Option<Seq>,
     /// Take back the last Apply
-    #[arg(long, conflicts_with = "paths")]
+    #[arg(long, conflicts_with_all = ["paths", "except", "checkpoint"])]
     undo: bool,
 }
 
 impl Apply {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let session = desk.session(&self.id)?;
+        let choice =
+            ApplyChoice { paths: self.paths, except: self.except, checkpoint: self.checkpoint };
         let work = async {
-            if self.undo { session.undo_apply(None).await } else { session.apply(self.paths).await }
+            if self.undo { session.undo_apply(None).await } else { session.apply(choice).await }
         };
         let report = work::attend(desk, &session, work).await?;
-        if report == ApplyReport::default() {
+        if report.interrupted {
+            output::remark("This had been cut short, and is now finished.");
+        } else if report.had_nothing_to_do() && self.undo {
+            output::remark("The last Apply was cut short and left nothing in the project.");
+        } else if report.had_nothing_to_do() {
             output::remark("There is nothing to apply.");
         }
         for file in &report.applied {
@@ -137,8 +171,37 @@ impl Apply {
                 report.commit_message.trim()
             ));
         }
+        report.passed_over.iter().for_each(|file| output::remark(format!("Left out {file}")));
         report.refused.iter().for_each(|refusal| output::remark(format!("Refused {refusal}")));
-        Ok(if report.refused.is_empty() { Exit::Done } else { Exit::Failed })
+        for path in &report.displaced {
+            output::remark(format!(
+                "A save came just as its file was replaced. It is kept as {path}"
+            ));
+        }
+        if !self.undo && !report.refused.is_empty() {
+            output::remark("Nothing was applied. To take a part, name its files or use --except.");
+        }
+        if report.refused.iter().any(|refusal| refusal.cause.refresh_helps()) {
+            output::remark(format!("To merge your newer work: pidesk-cli refresh {}", self.id));
+        }
+        let is_clean = report.refused.is_empty() && report.displaced.is_empty();
+        Ok(if is_clean { Exit::Done } else { Exit::Failed })
+    }
+}
+
+#[derive(Args)]
+pub struct Relocate {
+    id: SessionId,
+    /// Where the project is now
+    folder: PathBuf,
+}
+
+impl Relocate {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let session = desk.session(&self.id)?;
+        work::attend(desk, &session, session.relocate(self.folder)).await?;
+        remark_if_moved_on(&session).await;
+        Ok(Exit::Done)
     }
 }
 

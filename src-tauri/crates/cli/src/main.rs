@@ -49,6 +49,8 @@ enum Command {
     Changes(changes::Changes),
     /// Write changes back to the project
     Apply(changes::Apply),
+    /// Say where the project is, after you have moved it
+    Relocate(changes::Relocate),
     /// Merge the project's newer work into the session
     Refresh(changes::Refresh),
     /// Put files and conversation back as they were after a step
@@ -102,6 +104,7 @@ impl Command {
             Self::Add(command) => command.run(desk).await,
             Self::Changes(command) => command.run(desk).await,
             Self::Apply(command) => command.run(desk).await,
+            Self::Relocate(command) => command.run(desk).await,
             Self::Refresh(command) => command.run(desk).await,
             Self::Rewind(command) => command.run(desk).await,
             Self::Fork(command) => command.run(desk).await,

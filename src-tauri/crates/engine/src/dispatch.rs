@@ -102,8 +102,9 @@ impl Desk {
 
             ListChanges { session, scope, include_ignored } => open(session)?.changes(scope, include_ignored).await?,
             ReadDiff { session, scope, path } => open(session)?.diff(scope, path).await?,
-            ProjectMovedOn { session } => open(session)?.project_moved_on().await?,
-            Apply { session, paths } => open(session)?.apply(paths).await?,
+            CompareProject { session } => open(session)?.compare_project().await?,
+            Apply { session, choice } => open(session)?.apply(choice).await?,
+            Relocate { session, folder } => open(session)?.relocate(folder.into()).await?,
             UndoApply { session, apply } => open(session)?.undo_apply(Some(apply)).await?,
             Refresh { session } => open(session)?.refresh().await?.0,
             PreviewRewind { session, seq } => open(session)?.preview_rewind(seq).await?,

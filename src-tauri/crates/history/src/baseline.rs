@@ -8,6 +8,7 @@
 use std::collections::BTreeMap;
 
 use rusqlite::{Connection, Result, params};
+use serde::{Deserialize, Serialize};
 
 use crate::{node::Node, path::RelPath};
 
@@ -18,7 +19,7 @@ pub(crate) struct Baseline {
     entries: BTreeMap<RelPath, Entry>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub layer: i64,
     pub node: Option<Node>,
@@ -101,7 +102,7 @@ pub(crate) fn all_paths(db: &Connection) -> Result<Vec<RelPath>> {
 }
 
 /// From `layer` down to the import.
-fn lineage(db: &Connection, mut layer: i64) -> Result<Vec<i64>> {
+pub(crate) fn lineage(db: &Connection, mut layer: i64) -> Result<Vec<i64>> {
     let mut parent =
         db.prepare_cached("SELECT parent FROM baseline_layers WHERE id = ? AND parent < id")?;
     let mut layers = vec![layer];

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pidesk_protocol::changes::NotCoveredReason;
+use pidesk_protocol::changes::{HistorySettings, NotCoveredReason};
 
 use crate::{
     History,
@@ -25,7 +25,8 @@ impl History {
         replaced: &[(RelPath, Option<Node>)],
         head: &Head,
     ) -> Result<Vec<Admission>> {
-        let (budget, max_file) = (self.settings.budget_bytes, self.settings.max_file_bytes);
+        let HistorySettings { budget_bytes: budget, max_file_bytes: max_file, .. } =
+            self.settings();
         let incoming: u64 =
             files.iter().map(|file| file.stamp.size).filter(|&size| size <= max_file).sum();
         let mut room = budget;
@@ -71,9 +72,16 @@ impl History {
         Ok(files.into_iter().zip(limits).collect())
     }
 
+    /// The size up to which a file that a limit kept out would now be let in.
+    pub(crate) fn room_for_a_file(&self) -> Result<u64> {
+        let settings = self.settings();
+        let left = settings.budget_bytes.saturating_sub(self.objects.bytes_used(false)?);
+        Ok(left.min(settings.max_file_bytes))
+    }
+
     /// Drops the versions that were replaced longest ago. What the newest checkpoint holds always stays.
     pub(crate) fn evict_over_budget(&self, head: &Head) -> Result<()> {
-        let budget = self.settings.budget_bytes;
+        let budget = self.settings().budget_bytes;
         let mut used = self.objects.bytes_used(false)?;
         if used <= budget {
             return Ok(());

@@ -21,17 +21,32 @@ pub(crate) struct Change {
     pub old: Option<Node>,
     pub new: Option<Node>,
     pub shown: FileChange,
+    /// Where it was moved from.
+    pub source: Option<RelPath>,
+    /// The database whose journal it is.
+    pub database: Option<RelPath>,
+}
+
+pub struct Listing {
+    /// The label of the checkpoint that has these changes.
+    pub checkpoint: u64,
+    /// Sorted by path.
+    pub files: Vec<FileChange>,
 }
 
 impl History {
-    /// Sorted by path. Nothing in a `.git` is ever a change.
-    pub fn changes(&self, since: Since, include_ignored: bool) -> Result<Vec<FileChange>> {
-        let changes = self.changes_since(&mut *self.state()?, since)?;
-        Ok(changes
-            .into_iter()
-            .map(|change| change.shown)
-            .filter(|change| include_ignored || !change.ignored)
-            .collect())
+    /// Nothing in a `.git` is ever a change.
+    pub fn changes(&self, since: Since, include_ignored: bool) -> Result<Listing> {
+        let state = &mut *self.state()?;
+        let changes = match since {
+            Since::Baseline => self.review(state)?,
+            Since::Seq(_) => self.changes_since(state, since)?,
+        };
+        let files = changes.into_iter().map(|change| change.shown);
+        Ok(Listing {
+            checkpoint: state.newest.as_ref().map_or(0, |newest| newest.seq),
+            files: files.filter(|change| include_ignored || !change.ignored).collect(),
+        })
     }
 
     pub(crate) fn changes_since(&self, state: &mut State, since: Since) -> Result<Vec<Change>> {
@@ -62,16 +77,8 @@ impl History {
         let mut changes = Vec::new();
         for (path, old) in pairs {
             let (old, new) = (leaf(old), leaf(head.get(path)));
-            if !alike(old, new)
-                && head.view().hides(path).is_none()
-                && let Some(shown) = describer.describe(path, old, new)
-            {
-                changes.push(Change {
-                    path: path.clone(),
-                    old: old.cloned(),
-                    new: new.cloned(),
-                    shown,
-                });
+            if !alike(old, new) && head.view().hides(path).is_none() {
+                changes.extend(describer.change(path, old, new));
             }
         }
         changes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
@@ -88,6 +95,12 @@ pub(crate) struct Describer {
 impl Describer {
     pub fn new(state: &mut State, db: &Db) -> Result<Self> {
         Ok(Self { baseline: state.reviewed_baseline(db)?, project: state.project.clone() })
+    }
+
+    pub fn change(&self, path: &RelPath, old: Option<&Node>, new: Option<&Node>) -> Option<Change> {
+        let shown = self.describe(path, old, new)?;
+        let (path, old, new) = (path.clone(), old.cloned(), new.cloned());
+        Some(Change { path, old, new, shown, source: None, database: None })
     }
 
     /// `None` for folders, and for anything in a `.git`.
@@ -110,6 +123,9 @@ impl Describer {
             runs_by_itself: new.is_some() && names::runs_by_itself(path),
             ignored: self.is_ignored(path, is_folder),
             not_covered,
+            moved_from: None,
+            group: None,
+            apart: None,
         })
     }
 

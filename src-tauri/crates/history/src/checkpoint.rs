@@ -7,10 +7,9 @@ use crate::{
     baseline::{self, Entry, IMPORT_LAYER},
     changes::Describer,
     error::Result,
-    manifest::{self, Checkpoint, Delta},
+    manifest::{self, Checkpoint, Delta, Writer},
     node::{Node, alike, leaf},
     path::RelPath,
-    project::ProjectFolder,
     state::State,
     survey::Survey,
 };
@@ -64,7 +63,7 @@ impl History {
         }
         self.commit_baseline(state, |db, state| {
             absent.into_iter().try_for_each(|path| save(db, &path, None))?;
-            state.newest.insert(Checkpoint { seq: 0, layer: IMPORT_LAYER, failure: None }).save(db)
+            state.newest.insert(Checkpoint::new(0, IMPORT_LAYER, Writer::Merge)).save(db)
         })?;
         state.head.absorb(updates);
         state.watch.scan_is_saved();
@@ -77,15 +76,15 @@ impl History {
         let roots: Vec<_> = paths.iter().map(|path| RelPath::parse(path)).collect::<Result<_>>()?;
         let state = &mut *self.state()?;
         state.newest()?;
+        let project = (source == Source::Project).then(|| self.open_project(state)).transpose()?;
         let updates = self.survey(state, Survey::Intake(&roots))?;
         let live = state.head.with(updates);
         let mut files: Vec<_> = live
             .iter()
             .filter(|(path, _)| roots.iter().any(|root| path.is_at_or_under(root)))
             .collect();
-        if source == Source::Project {
+        if let Some(project) = project {
             // The agent may have made files of its own in an included folder.
-            let project = ProjectFolder::open(&state.project()?.origin)?;
             files.retain(|(path, node)| {
                 let found = project.tree.inspect(path).ok().flatten();
                 found.is_some_and(|found| alike(leaf(Some(&found)), leaf(Some(node))))
@@ -105,18 +104,18 @@ impl History {
         })
     }
 
-    /// Saves the workspace under `seq`, and says what changed since the checkpoint before.
+    /// Saves the workspace after the step `seq`, and says what changed since the checkpoint before.
     ///
     /// Repeating the newest `seq` adds to that checkpoint whatever has changed meanwhile, unless a
     /// rewind, refresh or attach has begun since. A failure is recorded, and a repeat can mend it.
     pub fn checkpoint(&self, seq: u64) -> Result<CheckpointSummary> {
-        self.take_checkpoint(seq, Survey::Quick)
+        self.take_checkpoint(seq, Survey::Quick, Writer::Step)
     }
 
     /// A checkpoint that scans even if the system has reported no write.
-    pub fn checkpoint_by_scanning(&self, seq: u64) -> Result<CheckpointSummary> {
+    pub fn checkpoint_by_scanning(&self, seq: u64, writer: Writer) -> Result<CheckpointSummary> {
         self.state()?.watch.distrust();
-        self.checkpoint(seq)
+        self.take_checkpoint(seq, Survey::Quick, writer)
     }
 
     /// Whether the newest checkpoint failed, so that the files may be ahead of what is reviewed.
@@ -127,27 +126,41 @@ impl History {
 
     /// A checkpoint that trusts no timestamp. Take one before a rewind or refresh, with the sandbox stopped.
     pub fn checkpoint_thoroughly(&self, seq: u64) -> Result<CheckpointSummary> {
-        self.take_checkpoint(seq, Survey::Thorough)
+        self.take_checkpoint(seq, Survey::Thorough, Writer::Nobody)
     }
 
-    fn take_checkpoint(&self, seq: u64, survey: Survey) -> Result<CheckpointSummary> {
+    fn take_checkpoint(
+        &self,
+        seq: u64,
+        survey: Survey,
+        writer: Writer,
+    ) -> Result<CheckpointSummary> {
         let state = &mut *self.state()?;
         let newest = state.newest()?.clone();
+        // What a failed checkpoint missed is still its step's work.
+        let mends = writer == Writer::Nobody && (newest.failure.is_some() || newest.seq == seq);
+        let writer = if mends { newest.writer } else { writer };
         if seq < newest.seq {
             let earlier = self.db.read(|db| Checkpoint::at_or_before(db, seq))?;
             if !earlier.is_some_and(|earlier| earlier.seq == seq && earlier.failure.is_none()) {
                 return Err(HistoryError::OutOfOrder { seq, newest: newest.seq });
             }
         } else if (seq > newest.seq || !state.sealed)
-            && let Err(error) = self.save_checkpoint(state, seq, survey)
+            && let Err(error) = self.save_checkpoint(state, seq, survey, writer)
         {
-            self.record_failure(state, seq, &error);
+            self.record_failure(state, seq, writer, &error);
             return Err(error);
         }
         self.summary(state, seq)
     }
 
-    fn save_checkpoint(&self, state: &mut State, seq: u64, survey: Survey) -> Result<()> {
+    fn save_checkpoint(
+        &self,
+        state: &mut State,
+        seq: u64,
+        survey: Survey,
+        writer: Writer,
+    ) -> Result<()> {
         // Most commands change nothing. The checkpoint before then stands for them, at no sync.
         let newest = state.newest()?;
         let can_stand = !state.sealed && newest.layer == state.layer && newest.failure.is_none();
@@ -164,14 +177,14 @@ impl History {
             manifest::save_deltas(db, seq, &state.head, &updates)?;
             manifest::save_head(db, &updates)?;
             state.sealed = false;
-            state.newest.insert(Checkpoint { seq, layer: state.layer, failure: None }).save(db)
+            state.newest.insert(Checkpoint::new(seq, state.layer, writer)).save(db)
         })?;
         state.head.absorb(updates);
         state.watch.scan_is_saved();
         if has_new_content { self.evict_over_budget(&state.head) } else { Ok(()) }
     }
 
-    fn record_failure(&self, state: &mut State, seq: u64, error: &HistoryError) {
+    fn record_failure(&self, state: &mut State, seq: u64, writer: Writer, error: &HistoryError) {
         // On a full disk this fails too; the caller still gets the first error.
         let _ = state.catch_up(&self.db).and_then(|()| {
             let Checkpoint { seq: newest, layer, .. } = *state.newest()?;
@@ -182,7 +195,10 @@ impl History {
                 state.sealed = false;
                 state
                     .newest
-                    .insert(Checkpoint { seq, layer, failure: Some(error.to_string()) })
+                    .insert(Checkpoint {
+                        failure: Some(error.to_string()),
+                        ..Checkpoint::new(seq, layer, writer)
+                    })
                     .save(db)
             })
         });

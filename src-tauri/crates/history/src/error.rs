@@ -4,6 +4,8 @@ use pidesk_store::StoreError;
 
 pub(crate) type Result<T> = std::result::Result<T, HistoryError>;
 
+const RELOCATE: &str = "point to it: with Locate in Changes, or `pidesk-cli relocate ID FOLDER`";
+
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
     #[error(transparent)]
@@ -14,6 +16,10 @@ pub enum HistoryError {
     NoProject,
     #[error("the project folder {} cannot be read: {cause}", path.display())]
     ProjectUnreadable { path: PathBuf, cause: String },
+    #[error("the project is no longer at {}. If you moved it, {RELOCATE}", .0.display())]
+    ProjectGone(PathBuf),
+    #[error("the folder at {} is not the one that this session copied. If the project has moved, or this is it all the same, {RELOCATE}", .0.display())]
+    ProjectReplaced(PathBuf),
     #[error("this session has no checkpoints")]
     NoBaseline,
     #[error("checkpoint {seq} cannot be taken after checkpoint {newest}")]

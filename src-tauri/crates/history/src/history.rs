@@ -1,6 +1,7 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use parking_lot::{Mutex, MutexGuard};
@@ -15,6 +16,7 @@ use crate::{
     node::Hash,
     objects::Objects,
     path::RelPath,
+    project::{self, Identity, ProjectFolder},
     state::{Origin, Project, State},
     tree::{self, Tree},
 };
@@ -26,7 +28,7 @@ use crate::{
 pub struct History {
     pub(crate) db: Db,
     pub(crate) objects: Objects,
-    pub(crate) settings: HistorySettings,
+    settings: Mutex<HistorySettings>,
     /// Of files being written. It is the same after a crash, and differs between sessions that share a project.
     pub(crate) draft_name: String,
     workspace: PathBuf,
@@ -42,7 +44,7 @@ impl History {
         Self {
             db,
             objects: Objects::new(objects.to_owned()),
-            settings,
+            settings: Mutex::new(settings),
             draft_name: format!(".pidesk-{}.tmp", &session[..12]),
             workspace: workspace.to_owned(),
             state: Mutex::default(),
@@ -52,11 +54,28 @@ impl History {
 
     /// Names the project that Apply writes to. Without one, changes, checkpoints and rewind still work.
     pub fn set_origin(&self, origin: Origin) -> Result<()> {
-        let json = serde_json::to_string(&origin)?;
+        let identity = Identity::of(&ProjectFolder::open(&origin)?.tree)
+            .map_err(|cause| project::unreadable(&origin, cause))?;
+        self.set_project(Project::new(origin, identity))
+    }
+
+    pub(crate) fn set_project(&self, project: Arc<Project>) -> Result<()> {
+        let json = serde_json::to_string(&project)?;
         self.state()?.commit(&self.db, |db, state| {
-            state.project = Some(Project::new(origin));
+            state.project = Some(project);
             db.execute("UPDATE history_state SET origin = ?", [json]).map(drop)
         })
+    }
+
+    /// Holds from the next checkpoint on.
+    pub fn configure(&self, settings: HistorySettings) {
+        if std::mem::replace(&mut *self.settings.lock(), settings.clone()) != settings {
+            self.state.lock().watch.distrust();
+        }
+    }
+
+    pub(crate) fn settings(&self) -> HistorySettings {
+        self.settings.lock().clone()
     }
 
     pub fn has_baseline(&self) -> Result<bool> {
@@ -94,7 +113,7 @@ impl History {
 
     pub fn usage(&self) -> Result<HistoryUsage> {
         let mut usage =
-            HistoryUsage { budget_bytes: self.settings.budget_bytes, ..HistoryUsage::default() };
+            HistoryUsage { budget_bytes: self.settings().budget_bytes, ..HistoryUsage::default() };
         if self.has_baseline()? {
             usage.checkpoint_bytes = self.objects.bytes_used(false)?;
             usage.protected_bytes = self.objects.bytes_used(true)?;
@@ -118,6 +137,10 @@ impl History {
         state.forget_baseline();
         *self.baseline_paths.lock() = None;
         committed
+    }
+
+    pub(crate) fn workspace_folder(&self) -> &Path {
+        &self.workspace
     }
 
     pub(crate) fn workspace(&self) -> Result<Tree> {

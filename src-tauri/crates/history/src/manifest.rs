@@ -6,7 +6,7 @@ use std::{
 };
 
 use pidesk_protocol::changes::NotCoveredReason;
-use rusqlite::{Connection, OptionalExtension, Result, params};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use crate::{node::Node, path::RelPath, stamp::Stamp};
 
@@ -45,6 +45,19 @@ pub(crate) struct Checkpoint {
     /// The baseline layer its files descend from.
     pub layer: i64,
     pub failure: Option<String>,
+    pub writer: Writer,
+    /// Set where a rewind followed: the next checkpoint continues from that one, not from this.
+    pub rewound_to: Option<u64>,
+}
+
+/// Who made a checkpoint's changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writer {
+    Step,
+    /// A rewind or a refresh, which brings in what was written elsewhere.
+    Merge,
+    /// As far as the record knows. It was a background process, or the person.
+    Nobody,
 }
 
 impl Head {
@@ -81,6 +94,22 @@ impl Head {
         self.0.iter_mut().filter_map(|(path, record)| {
             (!std::mem::take(record.seen.get_mut())).then(|| path.clone())
         })
+    }
+
+    /// Has the next scan read the files that a limit kept out, and that fit in the `room` there is now.
+    pub fn unstamp_what_fits<E>(
+        &mut self,
+        room: impl FnOnce() -> std::result::Result<u64, E>,
+    ) -> std::result::Result<(), E> {
+        let limits = [NotCoveredReason::TooLarge, NotCoveredReason::OverBudget].map(Some);
+        let kept_out =
+            self.0.values_mut().filter(|it| limits.contains(&it.node.uncovered_reason()));
+        let mut kept_out = kept_out.peekable();
+        if kept_out.peek().is_some() {
+            let room = room()?;
+            kept_out.filter(|it| it.node.size() <= room).for_each(|it| it.stamp = None);
+        }
+        Ok(())
     }
 
     pub fn differs(&self, update: &Update) -> bool {
@@ -142,24 +171,40 @@ impl View<'_> {
 }
 
 impl Checkpoint {
+    const SELECT: &str = "SELECT seq, layer, failure, writer, rewound_to FROM checkpoints";
+
+    pub fn new(seq: u64, layer: i64, writer: Writer) -> Self {
+        Self { seq, layer, failure: None, writer, rewound_to: None }
+    }
+
     pub fn at_or_before(db: &Connection, seq: u64) -> Result<Option<Self>> {
-        let query =
-            "SELECT seq, layer, failure FROM checkpoints WHERE seq <= ? ORDER BY seq DESC LIMIT 1";
-        db.prepare_cached(query)?
-            .query_row([label(seq)], |row| {
-                Ok(Self {
-                    seq: row.get::<_, i64>(0)? as u64,
-                    layer: row.get(1)?,
-                    failure: row.get(2)?,
-                })
-            })
-            .optional()
+        let query = format!("{} WHERE seq <= ? ORDER BY seq DESC LIMIT 1", Self::SELECT);
+        db.prepare_cached(&query)?.query_row([label(seq)], Self::read).optional()
+    }
+
+    pub fn all(db: &Connection) -> Result<Vec<Self>> {
+        db.prepare_cached(Self::SELECT)?.query_map([], Self::read)?.collect()
+    }
+
+    fn read(row: &Row) -> Result<Self> {
+        let (seq, layer, failure, writer, rewound_to): (_, _, _, String, _) = row.try_into()?;
+        let writer = match writer.as_str() {
+            "step" => Writer::Step,
+            "merge" => Writer::Merge,
+            _ => Writer::Nobody,
+        };
+        Ok(Self { seq, layer, failure, writer, rewound_to })
     }
 
     pub fn save(&self, db: &Connection) -> Result<()> {
-        let mut insert =
-            db.prepare_cached("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)")?;
-        insert.execute(params![label(self.seq), self.layer, self.failure]).map(drop)
+        let writer = match self.writer {
+            Writer::Step => "step",
+            Writer::Merge => "merge",
+            Writer::Nobody => "nobody",
+        };
+        db.prepare_cached("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?)")?
+            .execute(params![label(self.seq), self.layer, self.failure, writer, self.rewound_to])
+            .map(drop)
     }
 }
 
@@ -202,6 +247,24 @@ pub(crate) fn deltas(db: &Connection, seq: u64) -> Result<Vec<Delta>> {
             Ok(Delta { path: row.get(0)?, old: row.get(1)?, new: row.get(2)? })
         })?
         .collect()
+}
+
+/// For each path that a step renamed a file to, the name that the file had at first.
+pub(crate) fn first_names(db: &Connection) -> Result<HashMap<RelPath, RelPath>> {
+    let mut query = db.prepare_cached(
+        "SELECT seq, path, old, new FROM checkpoint_deltas WHERE old IS NULL OR new IS NULL ORDER BY seq, old IS NULL",
+    )?;
+    let (mut left, mut first_names) = (HashMap::new(), HashMap::new());
+    let content = |node: Option<Node>| node.filter(|node| node.size() > 0)?.object();
+    for row in query.query_map([], |row| row.try_into())? {
+        let (seq, path, old, new): (u64, RelPath, _, _) = row?;
+        if let Some(hash) = content(old) {
+            left.insert((seq, hash), first_names.remove(&path).unwrap_or(path));
+        } else if let Some(first) = content(new).and_then(|hash| left.remove(&(seq, hash))) {
+            first_names.insert(path, first);
+        }
+    }
+    Ok(first_names)
 }
 
 /// Every node that a step replaced, oldest first.

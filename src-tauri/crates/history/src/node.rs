@@ -57,6 +57,21 @@ impl Node {
         matches!(self, Self::File { mode, .. } if mode & 0o100 != 0)
     }
 
+    pub fn mode(&self) -> u32 {
+        match self {
+            Self::File { mode, .. } | Self::Folder { mode } => *mode,
+            _ => 0,
+        }
+    }
+
+    /// The same content, for its owner alone.
+    pub fn private(&self) -> Self {
+        match *self {
+            Self::File { size, hash, .. } => Self::File { mode: 0o600, size, hash },
+            _ => self.clone(),
+        }
+    }
+
     /// The stored content this node needs.
     pub fn object(&self) -> Option<Hash> {
         match self {
@@ -94,6 +109,10 @@ pub(crate) fn alike(a: Option<&Node>, b: Option<&Node>) -> bool {
         }
         _ => a == b,
     }
+}
+
+pub(crate) fn same_content(a: Option<&Node>, b: Option<&Node>) -> bool {
+    a.map(Node::private) == b.map(Node::private)
 }
 
 impl ToSql for Node {

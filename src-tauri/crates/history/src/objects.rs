@@ -232,6 +232,22 @@ impl Objects {
         if copied == hash { Ok(()) } else { Err(damaged()) }
     }
 
+    /// False for content that is not stored.
+    pub fn begins_with(&self, hash: Hash, start: &[u8]) -> Result<bool> {
+        let query =
+            "SELECT substr(bytes, 1, ?) = ? FROM objects JOIN inline USING (id) WHERE hash = ?";
+        let inline: Option<Option<bool>> = self.with_index(|index| {
+            let values = params![start.len(), start, hash.0];
+            index.prepare_cached(query)?.query_row(values, |row| row.get(0)).optional()
+        })?;
+        let of_file = || {
+            let mut found = vec![0; start.len()];
+            let file = File::open(self.folder.join(hash.to_string()));
+            file.and_then(|mut file| file.read_exact(&mut found)).is_ok() && found == start
+        };
+        Ok(inline.map_or_else(of_file, |begins| begins == Some(true)))
+    }
+
     /// A file's bytes or a link's target.
     pub fn content(&self, node: &Node) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use flate2::{Compression, write::ZlibEncoder};
-use pidesk_protocol::changes::{NotCovered, Since};
+use pidesk_protocol::changes::{FileChange, NotCovered};
 use similar::ChangeTag;
 
 use crate::{
@@ -23,12 +23,21 @@ const LINE_LENGTHS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrst
 impl History {
     /// Writes the changes that are not ignored as a patch for `git apply`, and returns those it could not include.
     pub fn write_patch(&self, out: &mut dyn Write) -> Result<Vec<NotCovered>> {
+        self.write_patch_of(out, |_| true)
+    }
+
+    /// The same for the changes that are `wanted`.
+    pub fn write_patch_of(
+        &self,
+        out: &mut dyn Write,
+        mut wanted: impl FnMut(&FileChange) -> bool,
+    ) -> Result<Vec<NotCovered>> {
         let state = &mut *self.state()?;
-        let changes = self.changes_since(state, Since::Baseline)?;
+        let changes = self.review(state)?;
         let mut out = BufWriter::new(out);
         let mut left_out = Vec::new();
-        for Change { path, old, new, shown } in
-            changes.iter().filter(|change| !change.shown.ignored)
+        for Change { path, old, new, shown, .. } in
+            changes.iter().filter(|change| !change.shown.ignored && wanted(&change.shown))
         {
             // The project has no attached file, so there a changed one is new.
             let is_attached =

@@ -2,13 +2,14 @@ use std::{borrow::Borrow, borrow::Cow, ffi::OsStr, fmt, path::Path};
 
 use bstr::ByteSlice;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
+use serde::{Deserialize, Serialize};
 
 use crate::error::{HistoryError, Result};
 
 /// The bytes of a path under a root, with `/` between names and no `.` or `..`. Empty is the root.
 ///
 /// A folder sorts before everything in it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct RelPath(Vec<u8>);
 
 impl RelPath {
@@ -39,6 +40,15 @@ impl RelPath {
 
     pub fn with_suffix(&self, suffix: &str) -> Self {
         Self([&self.0, suffix.as_bytes()].concat())
+    }
+
+    pub fn without_suffix(&self, suffix: &str) -> Option<Self> {
+        let rest = self.0.strip_suffix(suffix.as_bytes())?;
+        rest.last().is_some_and(|&last| last != b'/').then(|| Self(rest.to_vec()))
+    }
+
+    pub fn parent(&self) -> Self {
+        self.ancestors().next_back().unwrap_or_default()
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fs::File,
     io::{self, ErrorKind},
 };
 
@@ -9,6 +10,7 @@ use pidesk_protocol::changes::{NotCovered, NotCoveredReason, RewindPreview};
 
 use crate::{
     History, HistoryError,
+    apply::journal::Applied,
     baseline::{self, Entry, IMPORT_LAYER},
     changes::Describer,
     error::{Attempt, Result},
@@ -16,6 +18,7 @@ use crate::{
     node::Node,
     objects::Objects,
     path::RelPath,
+    review::lineage::Line,
     tree::{self, OWNER_ALL, Tree},
 };
 
@@ -52,14 +55,15 @@ impl History {
         let state = &mut *self.state()?;
         let describer = Describer::new(state, &self.db)?;
         let updates = self.survey_before_overwriting(state)?;
-        let layer = self.checkpoint_at(seq)?.layer;
+        let Checkpoint { seq: target, layer, .. } = self.checkpoint_at(seq)?;
+        let left_behind = Checkpoint { rewound_to: Some(target), ..state.newest()?.clone() };
         let (before, after) =
             (state.reviewed_baseline(&self.db)?, state.baseline(&self.db, layer)?);
         // While the tree is a mixture, only a baseline older than both its parts is safe to apply against.
         state.commit(&self.db, |db, state| {
             state.layer = baseline::shared_layer(db, state.layer, layer)?;
             state.sealed = true;
-            Ok(())
+            state.newest.insert(left_behind).save(db)
         })?;
 
         let (checkpoint, wanted) = self.as_at(&state.head, seq)?;
@@ -107,7 +111,7 @@ impl History {
         unmade.into_iter().for_each(|path| plan.preview.not_covered.push(path));
 
         if let Some(project) = &state.project {
-            fork.set_origin(project.origin.clone())?;
+            fork.set_project(project.clone())?;
         }
         // A file that could not be copied must not look deleted, or Apply would delete the original.
         let copied: BTreeSet<_> = plan.steps.iter().map(|step| step.path).collect();
@@ -123,6 +127,15 @@ impl History {
         fork.begin(&mut *fork.state()?, entry, deleted.iter().map(|&path| path.clone()))?;
         fork.objects
             .adopt(&self.objects, copied.union(&deleted).filter_map(|path| baseline.get(path)))?;
+        // What was applied after `seq` is missing in the fork, just as after a rewind.
+        let paths = baseline.iter().chain(then.iter()).map(|(path, _)| path).collect();
+        let missing = self.db.read(|db| Line::to(db, seq)?.taken_back(db, &state.head, &paths))?;
+        fork.db.write(|db| {
+            let mut applied = missing.into_values().map(|taken| taken.applied);
+            applied.try_for_each(|applied| {
+                Applied { apply: 0, checkpoint: 0, old: Entry::default(), ..applied }.save(db)
+            })
+        })?;
         Ok(plan.preview)
     }
 
@@ -271,7 +284,7 @@ impl Step<'_> {
             Some(Node::Folder { .. }) => tree.place(self.path)?.create_folder(),
             Some(node) => {
                 let place = tree.place(self.path)?;
-                place.draft(draft_name, node, objects, false)?.replace(&place)
+                place.draft(draft_name, node, objects, |_: &File| Ok(()))?.replace(&place)
             }
         }
     }

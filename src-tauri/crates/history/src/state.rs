@@ -1,6 +1,9 @@
 //! The in-memory copy of a session's history, kept in step with its store.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use pidesk_protocol::workspace::IgnoreRules;
 use pidesk_store::Db;
@@ -15,6 +18,7 @@ use crate::{
     names,
     node::Node,
     path::RelPath,
+    project::Identity,
     watch::Watch,
 };
 
@@ -27,18 +31,25 @@ pub struct Origin {
     pub ignore: IgnoreRules,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Project {
+    #[serde(flatten)]
     pub origin: Origin,
-    matcher: IgnoreMatcher,
+    /// Absent in what formats 1 and 2 stored.
+    pub identity: Option<Identity>,
+    #[serde(skip)]
+    matcher: OnceLock<IgnoreMatcher>,
 }
 
 impl Project {
-    pub fn new(origin: Origin) -> Arc<Self> {
-        Arc::new(Self { matcher: IgnoreMatcher::new(&origin.ignore), origin })
+    pub fn new(origin: Origin, identity: Identity) -> Arc<Self> {
+        Arc::new(Self { origin, identity: Some(identity), matcher: OnceLock::new() })
     }
 
     pub fn ignores(&self, path: &RelPath, is_folder: bool) -> bool {
-        self.matcher.is_ignored(&path.to_path(), is_folder)
+        self.matcher
+            .get_or_init(|| IgnoreMatcher::new(&self.origin.ignore))
+            .is_ignored(&path.to_path(), is_folder)
     }
 
     /// Whether `path` is an ignored folder that the person included after the import. That is read
@@ -84,7 +95,7 @@ impl State {
             db.query_row("SELECT revision, origin, layer, sealed FROM history_state", [], |row| {
                 row.try_into()
             })?;
-        let project = origin.map(|json| serde_json::from_str(&json)).transpose()?.map(Project::new);
+        let project = origin.map(|json| serde_json::from_str(&json)).transpose()?;
         let newest = Checkpoint::at_or_before(db, u64::MAX)?;
         // Without a checkpoint, any rows are those of a baseline that was cut short.
         let head = if newest.is_some() { Head::load(db)? } else { Head::default() };

@@ -41,14 +41,16 @@ impl History {
         let project = state.project.as_ref().map(Arc::clone);
         let intake = if let Survey::Intake(paths) = survey { paths } else { &[] };
         let is_intake = |path: &RelPath| intake.iter().any(|root| path.is_at_or_under(root));
+        let left_out_folders = self.settings().left_out_folders;
         let left_out = |folder: &RelPath| {
-            self.settings.left_out_folders.iter().any(|name| *folder.name() == **name)
+            left_out_folders.iter().any(|name| *folder.name() == **name)
                 && project.as_ref().is_some_and(|project| project.ignores(folder, true))
                 && !baseline.holds_anything_in(folder)
                 && !is_intake(folder)
                 && !intake.iter().any(|root| root.is_at_or_under(folder))
         };
 
+        state.head.unstamp_what_fits(|| self.room_for_a_file())?;
         let started = SystemTime::now();
         let scan = scan::scan(&workspace, &mut state.head, &mut state.watch, survey, &left_out)
             .attempting("list the workspace")?;

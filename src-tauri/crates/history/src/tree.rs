@@ -70,6 +70,10 @@ impl Tree {
         Ok(Place { folder, name: path.name() })
     }
 
+    pub fn metadata(&self, path: &RelPath) -> Option<Metadata> {
+        self.place(path).ok()?.metadata().ok()?
+    }
+
     pub fn inspect(&self, path: &RelPath) -> io::Result<Option<Node>> {
         Ok(if_present(self.place(path).and_then(|place| place.inspect()))?.flatten())
     }
@@ -95,6 +99,11 @@ impl Tree {
 impl Place<'_> {
     pub fn sibling<'a>(&self, name: impl Into<Cow<'a, OsStr>>) -> io::Result<Place<'a>> {
         Ok(Place { folder: self.folder.try_clone()?, name: name.into() })
+    }
+
+    #[cfg(unix)]
+    pub fn parts(&self) -> (&Dir, &OsStr) {
+        (&self.folder, &self.name)
     }
 
     pub fn metadata(&self) -> io::Result<Option<Metadata>> {
@@ -141,17 +150,17 @@ impl Place<'_> {
     }
 
     /// Makes a new file, link or folder. Fails if the name is taken.
-    fn create(&self, node: &Node, objects: &Objects, durable: bool) -> io::Result<()> {
+    fn create(&self, node: &Node, objects: &Objects, finish: impl Finish) -> io::Result<()> {
         match node {
             Node::File { mode, hash, .. } => {
                 let mut options = OpenOptions::new();
                 #[cfg(unix)]
                 cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
-                let mut file =
-                    self.folder.open_with(&self.name, options.write(true).create_new(true))?;
+                let options = options.write(true).create_new(true);
+                let mut file = self.folder.open_with(&self.name, options)?.into_std();
                 objects.copy_to(*hash, &mut file)?;
-                file.set_permissions(permissions(&file.metadata()?, *mode))?;
-                if durable { file.sync_all() } else { Ok(()) }
+                set_mode(&file, *mode)?;
+                finish(&file)
             }
             #[cfg(unix)]
             Node::Link { target } => {
@@ -178,11 +187,11 @@ impl Place<'_> {
         name: &'a str,
         node: &Node,
         objects: &Objects,
-        durable: bool,
+        finish: impl Finish,
     ) -> io::Result<Draft<'a>> {
         let draft = Draft(self.sibling(OsStr::new(name))?);
         draft.0.remove_file()?;
-        draft.0.create(node, objects, durable)?;
+        draft.0.create(node, objects, finish)?;
         Ok(draft)
     }
 
@@ -194,6 +203,10 @@ impl Place<'_> {
 
     pub fn rename_to(&self, other: &Place) -> io::Result<()> {
         self.folder.rename(&self.name, &other.folder, &other.name)
+    }
+
+    pub fn link_to(&self, other: &Place) -> io::Result<()> {
+        self.folder.hard_link(&self.name, &other.folder, &other.name)
     }
 
     pub fn set_folder_mode(&self, mode: u32) -> io::Result<()> {
@@ -239,21 +252,17 @@ impl Place<'_> {
     }
 }
 
+/// The last thing done to a new file while it is open.
+pub(crate) trait Finish: FnOnce(&File) -> io::Result<()> {}
+
+impl<F: FnOnce(&File) -> io::Result<()>> Finish for F {}
+
 /// A finished file under a temporary name. It is removed unless it is moved into place.
 pub(crate) struct Draft<'a>(Place<'a>);
 
 impl Draft<'_> {
     pub fn replace(self, place: &Place) -> io::Result<()> {
         self.0.rename_to(place)
-    }
-
-    /// Fails with `AlreadyExists` rather than replace anything.
-    pub fn add(self, place: &Place) -> io::Result<()> {
-        match self.0.folder.hard_link(&self.0.name, &place.folder, &place.name) {
-            // FAT and some network shares have no hard links.
-            Err(_) if place.metadata()?.is_none() => self.replace(place),
-            result => result,
-        }
     }
 }
 
@@ -285,6 +294,10 @@ fn set_folder_mode(parent: &Dir, name: &OsStr, mode: u32) -> io::Result<()> {
         return Ok(());
     }
     parent.set_permissions(name, permissions(&metadata, mode))
+}
+
+pub(crate) fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(permissions(&Metadata::from_file(file)?, mode).into_std(file)?)
 }
 
 pub(crate) fn sync_folder(folder: &Dir) -> io::Result<()> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     board::{Board, BoardImport, CardPage, CardQuery, ImportOptions, RunEstimate},
-    changes::{ApplyReport, FileChange, FileDiff, RefreshReport, RewindPreview},
+    changes::{ApplyChoice, ApplyReport, FileChange, FileDiff, RefreshReport, RewindPreview},
     entry::{Choice, Entry, Seq},
     gate::{Thresholds, Verdict},
     input::Input,
@@ -115,10 +115,10 @@ requests! {
 
     ListChanges { session: SessionId, scope: Scope, include_ignored: bool } -> Changes;
     ReadDiff { session: SessionId, scope: Scope, path: String } -> FileDiff;
-    /// Whether the project has changed since it was copied in or refreshed.
-    ProjectMovedOn { session: SessionId } -> bool;
-    /// With no paths, applies every change.
-    Apply { session: SessionId, paths: Vec<String> } -> ApplyReport;
+    CompareProject { session: SessionId } -> ProjectState;
+    Apply { session: SessionId, choice: ApplyChoice } -> ApplyReport;
+    /// The project has moved to `folder`.
+    Relocate { session: SessionId, folder: String } -> ();
     /// `apply` is the `apply` entry.
     UndoApply { session: SessionId, apply: Seq } -> ApplyReport;
     Refresh { session: SessionId } -> RefreshReport;
@@ -226,9 +226,21 @@ pub enum Scope {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Changes {
+    /// The one that has these changes, for Apply to name.
+    pub checkpoint: Seq,
     pub files: Vec<FileChange>,
     /// A message to copy, since commits made in the sandbox stay there.
     pub commit_message: String,
+}
+
+/// Since it was copied in or refreshed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProjectState {
+    Unchanged,
+    MovedOn,
+    /// Its path leads nowhere, or to another folder.
+    Elsewhere,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -71,6 +71,65 @@ pub struct FileChange {
     /// Set when the content was not saved, so that it can be neither shown nor applied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_covered: Option<NotCoveredReason>,
+    /// The deleted file whose content this has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<String>,
+    /// Changes that share one are applied together: a move's ends, or a database and its journals.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub apart: Option<Apart>,
+}
+
+/// Why a change is applied only if the person names it. The first that holds is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Apart {
+    Attachment,
+    TakesBackAndMore,
+    TakesBack,
+    NoStep,
+    MovedToUnsaved,
+}
+
+impl Apart {
+    /// Whether it may be part of the agent's work, which would be half done without it.
+    pub fn holds_up_the_rest(self) -> bool {
+        !matches!(self, Self::Attachment | Self::TakesBack)
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Attachment => "attachment",
+            Self::TakesBack | Self::TakesBackAndMore => "takes back applied work",
+            Self::NoStep => "written by no step",
+            Self::MovedToUnsaved => "moved to a folder that is not saved",
+        }
+    }
+}
+
+impl fmt::Display for Apart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Attachment => "it is an attachment, and no part of the project",
+            Self::TakesBack => "it takes back work that you applied before a rewind",
+            Self::TakesBackAndMore => "it has new work, but lacks what you applied before a rewind",
+            Self::NoStep => "no step wrote it; a background process may have",
+            Self::MovedToUnsaved => {
+                "it was moved to a dependency or build folder, so applying it would only delete it"
+            }
+        })
+    }
+}
+
+/// What an Apply is to write.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ApplyChoice {
+    /// Files and folders; with none, every change. What is ignored or apart must be named itself.
+    pub paths: Vec<String>,
+    pub except: Vec<String>,
+    /// The one that was reviewed, if not the newest. A chosen file that has changed since is refused.
+    pub checkpoint: Option<u64>,
 }
 
 fn is_false(value: &bool) -> bool {
@@ -226,12 +285,30 @@ pub enum DiffLineKind {
 pub struct ApplyReport {
     /// Names this Apply for undo. `None` if there is nothing to undo.
     pub id: Option<u64>,
+    /// The label of the checkpoint that was applied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<u64>,
     pub applied: Vec<AppliedFile>,
     pub refused: Vec<Refusal>,
+    /// Changes that are apart, and were not named.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<Refusal>,
+    /// Saves that came just as their file was replaced, by the names that they are kept under.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub displaced: Vec<String>,
+    /// PiDesk died during it, and came to this outcome afterwards.
+    #[serde(skip_serializing_if = "is_false")]
+    pub interrupted: bool,
     /// Applied files that run by themselves.
     pub flagged: Vec<String>,
     /// A commit message to copy; empty if nothing was applied.
     pub commit_message: String,
+}
+
+impl ApplyReport {
+    pub fn had_nothing_to_do(&self) -> bool {
+        self.applied.is_empty() && self.refused.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -261,7 +338,13 @@ pub enum RefusalCause {
     OriginalChanged,
     ChangedSinceApply,
     AlreadyExists,
+    ChangedSinceReview,
+    DatabaseChanged,
+    SavedMeanwhile,
     Locked,
+    InUse,
+    Apart(Apart),
+    GoesWith(String),
     BehindLink,
     LinkLeavesProject,
     UnresolvedConflict,
@@ -271,7 +354,7 @@ pub enum RefusalCause {
 
 impl RefusalCause {
     pub fn refresh_helps(&self) -> bool {
-        matches!(self, Self::OriginalChanged | Self::AlreadyExists)
+        matches!(self, Self::OriginalChanged | Self::AlreadyExists | Self::DatabaseChanged)
     }
 }
 
@@ -286,6 +369,18 @@ impl fmt::Display for RefusalCause {
                 f.write_str("the project already has something of that name; refresh to merge it")
             }
             Self::Locked => f.write_str("the original is read-only or locked by another program"),
+            Self::ChangedSinceReview => {
+                f.write_str("it changed in the sandbox since you reviewed it")
+            }
+            Self::DatabaseChanged => f.write_str(
+                "the database or its journal changed since it was copied in; refresh to get it",
+            ),
+            Self::SavedMeanwhile => f.write_str(
+                "it was written, and then saved by another program, so it stays as saved",
+            ),
+            Self::InUse => f.write_str("another program has it open for writing"),
+            Self::Apart(reason) => write!(f, "{reason}. It is applied only if you name it"),
+            Self::GoesWith(other) => write!(f, "it goes only together with {other}"),
             Self::BehindLink => f.write_str("a folder on its path is a symbolic link or a file"),
             Self::LinkLeavesProject => {
                 f.write_str("it is a link that may lead out of the project or into .git")

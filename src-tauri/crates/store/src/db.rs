@@ -15,6 +15,7 @@ const MIGRATIONS: &[&[&str]] = &[
         include_str!("schema/board.sql"),
     ],
     &[include_str!("schema/unpriced_calls.sql")],
+    &[include_str!("schema/apply.sql")],
 ];
 
 pub const FORMAT_VERSION: u32 = MIGRATIONS.len() as u32;

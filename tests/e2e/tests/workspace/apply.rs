@@ -70,7 +70,7 @@ fn a_conflict_is_refused_by_name_until_a_refresh_merges_it() {
     assert_contains(&work.run("changes", &[]).succeeded().stderr, "pidesk-cli refresh");
     let refused = work.run("apply", &[]).failed_with("list: the original changed");
     assert_contains(&refused.stderr, "made: the project already has something of that name");
-    assert_eq!(refused.stdout, "modified  other\n");
+    assert_eq!([refused.stdout, work.original("other")], ["", "old\n"]);
     assert!(work.original("list").starts_with("1\n"));
     assert_eq!(work.original("made"), "person\n");
 
@@ -83,6 +83,7 @@ fn a_conflict_is_refused_by_name_until_a_refresh_merges_it() {
 
     work.run("refresh", &[]).exited(1);
     work.run("apply", &[]).failed_with("made: it still has conflict markers");
+    work.run("apply", &["list"]).succeeded();
     assert_eq!(work.original("list"), "one\n2\n3\n4\n5\n6\n7\n8\n9\n10\n");
     let asked = work.ask("Resolve it", [read("made"), write("made", "both\n")]);
     assert_contains(&asked.requests[0].body_text(), "made: has conflict markers");
@@ -120,9 +121,9 @@ fn chosen_files_are_applied_and_a_locked_one_waits() {
     let held = File::open(work.project().join("src/b")).expect("the original");
     held.lock().expect("a lock");
     work.run("apply", &["./src/"]).failed_with("src/b: the original is read-only or locked");
-    assert_eq!(work.changes(&[]), ["modified c", "modified d", "modified src/b"]);
+    assert_eq!(work.changes(&[]), ["modified c", "modified d", "modified src/a", "modified src/b"]);
     drop(held);
-    work.run("apply", &["/workspace/src/b"]).succeeded();
+    work.run("apply", &["/workspace/src"]).succeeded();
     assert_eq!(work.changes(&[]), ["modified c", "modified d"]);
 }
 

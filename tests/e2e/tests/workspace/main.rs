@@ -2,9 +2,13 @@
 #![cfg(unix)]
 
 mod apply;
+mod apply_databases;
+mod apply_faults;
 mod faults;
 mod import;
 mod import_databases;
+mod interleaving;
+mod killed;
 mod mounts;
 mod rewind;
 mod s3;
@@ -177,4 +181,13 @@ fn tree(root: &Path) -> BTreeMap<PathBuf, String> {
         }
     }
     found
+}
+
+/// How many temporary files of PiDesk's are under `folder`, which may be changing.
+fn spares(folder: &Path) -> usize {
+    let count = |entry: fs::DirEntry| {
+        usize::from(entry.file_name().to_string_lossy().starts_with(".pidesk-"))
+            + spares(&entry.path())
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().map(count).sum()
 }

@@ -1,25 +1,45 @@
 //! What differs from the person's originals, and Apply.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{Apply, ListChanges, ProjectMovedOn, Refresh, Scope};
-use pidesk_protocol::changes::{Capped, ChangeStatus, FileChange};
+use pidesk_protocol::api::{
+    Apply, CompareProject, ListChanges, ProjectState, Refresh, Relocate, Scope,
+};
+use pidesk_protocol::changes::{Apart, ApplyChoice, Capped, ChangeStatus, FileChange};
+use pidesk_protocol::window::Picker;
 
-use crate::app::bridge::call;
+use crate::app::bridge::{call, pick};
 use crate::app::dialogs::Dialog;
 use crate::app::icon::Icon;
 use crate::app::load::load_here;
 use crate::app::state::{State, use_state};
 use crate::app::widgets::{
-    all, button, choices, code, empty, group, hint, icon_button, maybe, span, toggle, when,
+    all, button, choices, code, empty, group, hint, icon_button, live, maybe, span, toggle, when,
 };
 use crate::app::{actions, rich_text, sync};
-use crate::text::format;
+use crate::text::{format, visible};
 
 /// Bounds the DOM after a step that touched a whole tree. Apply still takes every file.
 const MAX_LISTED: usize = 500;
 const SCOPES: [(Scope, &str); 2] = [(Scope::Session, "Session"), (Scope::LastTurn, "Last turn")];
+
+/// What the person has ticked or unticked.
+#[derive(Clone, Copy)]
+struct Ticks(RwSignal<BTreeMap<TickKey, bool>>);
+
+/// Files that go together share one. A tick does not outlast the reason that a file is apart.
+type TickKey = (String, Option<Apart>);
+
+impl Ticks {
+    fn key(file: &FileChange) -> TickKey {
+        (file.group.as_ref().unwrap_or(&file.path).clone(), file.apart)
+    }
+
+    fn has(self, file: &FileChange) -> bool {
+        self.0.read().get(&Self::key(file)).copied().unwrap_or(file.apart.is_none())
+    }
+}
 
 pub fn changes() -> AnyView {
     let state = use_state();
@@ -27,14 +47,19 @@ pub fn changes() -> AnyView {
         return empty("An ephemeral session keeps no checkpoints. Save what you need from Files.");
     }
     let (scope, include_ignored) = (RwSignal::new(Scope::Session), RwSignal::new(false));
-    let unticked = RwSignal::new(BTreeSet::new());
+    let ticks = Ticks(RwSignal::default());
     let changes = load_here(move |session| {
         state.files_changed.track();
         ListChanges { session, scope: scope.get(), include_ignored: include_ignored.get() }
     });
     let chosen = Memo::new(move |_| {
-        let files = changes.value().map(|changes| changes.files).unwrap_or_default();
-        files.into_iter().filter(|file| !unticked.read().contains(&file.path)).collect::<Vec<_>>()
+        let Some(changes) = changes.value() else { return ApplyChoice::default() };
+        let paths = changes.files.into_iter().filter(|file| ticks.has(file)).map(|file| file.path);
+        ApplyChoice {
+            paths: paths.collect(),
+            except: Vec::new(),
+            checkpoint: Some(changes.checkpoint),
+        }
     });
     let has_project = state.fact(|view| view.info.project.is_some());
     // Apply writes whole files, so it is offered only beside the diffs that show all it would write.
@@ -43,23 +68,30 @@ pub fn changes() -> AnyView {
         if changes.files.is_empty() {
             return empty("No changes. What Pi adds, edits or deletes is listed here.");
         }
-        let paths = StoredValue::new(
-            changes.files.iter().map(|file| file.path.clone()).collect::<Vec<_>>(),
-        );
-        let rows = changes.files.iter().take(MAX_LISTED).enumerate().map(|(index, file)| {
-            let review = move || {
-                state.show(Dialog::Review { scope: scope.get(), paths: paths.get_value(), index })
-            };
-            row(file, can_apply.get().then_some(unticked), Box::new(review))
-        });
-        let unlisted = changes.files.len().saturating_sub(MAX_LISTED);
-        all([
-            all(rows),
-            maybe(
-                (unlisted > 0)
-                    .then(|| empty(format!("and {}", format::count(unlisted, "other file")))),
-            ),
-        ])
+        let mut files = changes.files;
+        files.sort_by_key(|file| file.apart.is_some());
+        let paths =
+            StoredValue::new(files.iter().map(|file| file.path.clone()).collect::<Vec<_>>());
+        let rows = |start: usize, files: &[FileChange]| {
+            let rows = (start..).zip(files).take(MAX_LISTED).map(|(index, file)| {
+                let review = move || {
+                    state.show(Dialog::Review {
+                        scope: scope.get(),
+                        paths: paths.get_value(),
+                        index,
+                    })
+                };
+                row(file, can_apply.get().then_some(ticks), Box::new(review))
+            });
+            let unlisted = files.len().saturating_sub(MAX_LISTED);
+            let more = (unlisted > 0)
+                .then(|| empty(format!("and {}", format::count(unlisted, "other file"))));
+            all([all(rows), maybe(more)])
+        };
+        let (ordinary, apart) = files.split_at(files.partition_point(|file| file.apart.is_none()));
+        let heading =
+            (!apart.is_empty()).then(|| span("hint apart", "Applied only if you tick them"));
+        all([rows(0, ordinary), maybe(heading), rows(ordinary.len(), apart)])
     });
     all([
         group(
@@ -72,36 +104,31 @@ pub fn changes() -> AnyView {
     ])
 }
 
-/// `unticked` is absent where nothing can be applied; the file can be saved instead.
-fn row(
-    file: &FileChange,
-    unticked: Option<RwSignal<BTreeSet<String>>>,
-    review: Box<dyn Fn()>,
-) -> AnyView {
+/// `ticks` is absent where nothing can be applied; the file can be saved instead.
+fn row(file: &FileChange, ticks: Option<Ticks>, review: Box<dyn Fn()>) -> AnyView {
     let state = use_state();
-    let path = file.path.clone();
-    let save = (unticked.is_none() && file.status != ChangeStatus::Deleted).then(|| {
-        let path = rich_text::absolute(&path);
+    let save = (ticks.is_none() && file.status != ChangeStatus::Deleted).then(|| {
+        let path = rich_text::absolute(&file.path);
         icon_button(Icon::Save, format!("Save {} as…", file.path), move || {
             actions::save_as(state, path.clone())
         })
     });
-    let tick = unticked.map(|unticked| {
-        let ticked = !unticked.read_untracked().contains(&path);
-        let change = move |event| {
-            match event_target_checked(&event) {
-                true => unticked.write().remove(&path),
-                false => unticked.write().insert(path.clone()),
-            };
-        };
+    let tick = ticks.map(|ticks| {
+        let (key, listed) = (Ticks::key(file), file.clone());
+        let ticked = move || ticks.has(&listed);
+        let change = move |event| _ = ticks.0.write().insert(key.clone(), event_target_checked(&event));
         view! { <input type="checkbox" aria-label=format!("Apply {}", file.path) prop:checked=ticked on:change=change /> }.into_any()
     });
+    let remark = file.apart.map(|reason| reason.label().to_owned());
+    let remark =
+        remark.or_else(|| Some(format!("moved from {}", visible::line(file.moved_from.as_ref()?))));
     view! {
         <div class="file-row">
             {maybe(tick)}
             <button type="button" class="quiet" on:click=move |_| review()>{label(file)}</button>
             {maybe(save)}
         </div>
+        {maybe(remark.map(|remark| span("hint file-remark", remark)))}
     }
     .into_any()
 }
@@ -148,34 +175,42 @@ fn moved_on() -> AnyView {
         if !busy.get() {
             state.files_changed.track();
         }
-        ProjectMovedOn { session }
+        CompareProject { session }
     });
-    when(
-        move || moved.value() == Some(true),
-        move || {
-            group(
-                "callout warn spread",
-                [
-                    span("", "Your project has changed since it was copied."),
-                    button("Refresh", move || refresh(state)),
-                ],
-            )
-        },
-    )
+    let locate = move || {
+        state.attempt(async move {
+            if let Some(folder) = pick("Locate the project", Picker::Folder).await?.pop() {
+                call(Relocate { session: state.session()?, folder }).await?;
+                state.files_changed.notify();
+            }
+            Ok(())
+        })
+    };
+    let callout = |text: &str, button| group("callout warn spread", [span("", text), button]);
+    live(move || match moved.value() {
+        Some(ProjectState::MovedOn) => callout(
+            "Your project has changed since it was copied.",
+            button("Refresh", move || refresh(state)),
+        ),
+        Some(ProjectState::Elsewhere) => {
+            callout("Your project is no longer where it was.", button("Locate…", locate))
+        }
+        Some(ProjectState::Unchanged) | None => ().into_any(),
+    })
 }
 
-fn apply_bar(chosen: Memo<Vec<FileChange>>) -> AnyView {
+fn apply_bar(chosen: Memo<ApplyChoice>) -> AnyView {
     let state = use_state();
     let (applying, busy) = (RwSignal::new(false), state.busy());
     let apply = move |_| {
         // Always by name: with no paths, Apply would also take changes that were never listed here.
-        let paths: Vec<_> = chosen.get().into_iter().map(|file| file.path).collect();
+        let choice = chosen.get();
         sync::jump_to_newest(state);
         state.attempt_once(applying, async move {
-            call(Apply { session: state.session()?, paths }).await.map(drop)
+            call(Apply { session: state.session()?, choice }).await.map(drop)
         });
     };
-    let label = move || match chosen.read().len() {
+    let label = move || match chosen.read().paths.len() {
         0 => "Apply".to_owned(),
         count => format!("Apply {}", format::count(count, "file")),
     };
@@ -183,7 +218,7 @@ fn apply_bar(chosen: Memo<Vec<FileChange>>) -> AnyView {
     view! {
         <footer class="spread">
             <span class="hint" title=project>{move || format!("to {}", format::file_name(&project.read()))}</span>
-            <button type="button" class="primary" disabled=move || chosen.read().is_empty() || applying.get() || busy.get() on:click=apply>
+            <button type="button" class="primary" disabled=move || chosen.read().paths.is_empty() || applying.get() || busy.get() on:click=apply>
                 {label}
             </button>
         </footer>

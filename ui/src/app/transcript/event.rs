@@ -143,6 +143,7 @@ fn apply(apply: Option<Seq>, report: &ApplyReport) -> AnyView {
                 quiet("Undo Apply", move || state.send(|session| UndoApply { session, apply })),
             ],
         ),
+        None if report.had_nothing_to_do() => line("The Apply was taken back", []),
         None => line(format!("Took the Apply back: {files} restored"), []),
     };
     let flagged = (!report.flagged.is_empty()).then(|| {
@@ -158,7 +159,12 @@ fn apply(apply: Option<Seq>, report: &ApplyReport) -> AnyView {
         let list = bullets(report.refused.iter().take(MAX_LISTED).map(ToString::to_string));
         group("callout bad", [title, list, maybe(offer)])
     });
-    all([summary, maybe(flagged), maybe(refused)])
+    let displaced = (!report.displaced.is_empty()).then(|| {
+        let names = visible::line(&report.displaced.join(", "));
+        warning(format!("A save came just as its file was replaced. It is kept as {names}"))
+    });
+    let interrupted = report.interrupted.then(|| hint("PiDesk had stopped in the middle of this."));
+    all([summary, maybe(interrupted), maybe(flagged), maybe(displaced), maybe(refused)])
 }
 
 fn refreshed(report: &RefreshReport, undo: AnyView) -> AnyView {

@@ -1,8 +1,8 @@
 //! Saving the files after each step that can change them, while the model thinks.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use pidesk_history::{History, HistoryError};
+use pidesk_history::{History, HistoryError, Writer};
 use pidesk_protocol::{
     changes::CheckpointSummary,
     entry::{Body, Seq},
@@ -26,10 +26,23 @@ pub(super) struct Saving {
     awaited: CancellationToken,
 }
 
+impl Session {
+    /// With the settings as they are now, or as they last were if they cannot be read.
+    pub(super) fn configured_history(&self) -> Result<Arc<History>> {
+        let history = self.history()?;
+        if let Ok(settings) = self.services.config.settings() {
+            history.configure(settings.history);
+        }
+        Ok(history)
+    }
+}
+
 impl Runner {
     /// Starts the checkpoint that was marked pending along with the result of the call `step`.
     pub fn start_checkpoint(&mut self, step: Seq) {
-        self.save_in_background(move |session| take_checkpoint(session, step, History::checkpoint));
+        self.save_in_background(move |session| {
+            take_checkpoint(session, step, |history| history.checkpoint(step))
+        });
     }
 
     pub(super) fn start_baseline(&mut self) {
@@ -73,8 +86,13 @@ impl Runner {
 
     pub(super) async fn checkpoint_now(&mut self, step: Seq) -> Result<()> {
         self.finish_saving().await?;
+        let writer = match self.session.store.entry(step)?.map(|entry| entry.body) {
+            Some(Body::ToolCall(_)) => Writer::Step,
+            Some(Body::Rewind { .. } | Body::Refresh { .. }) => Writer::Merge,
+            _ => Writer::Nobody,
+        };
         self.save_in_background(move |session| {
-            take_checkpoint(session, step, History::checkpoint_by_scanning)
+            take_checkpoint(session, step, |history| history.checkpoint_by_scanning(step, writer))
         });
         self.wait_for_saving().await
     }
@@ -82,7 +100,7 @@ impl Runner {
     /// After a failed checkpoint, what is listed and applied would be older than the files.
     pub async fn make_reviewable(&mut self) -> Result<()> {
         self.finish_saving().await?;
-        let history = self.session.history()?;
+        let history = self.session.configured_history()?;
         if !history.is_behind()? {
             return Ok(());
         }
@@ -95,10 +113,12 @@ impl Runner {
 fn take_checkpoint(
     session: &Session,
     step: Seq,
-    take: fn(&History, Seq) -> std::result::Result<CheckpointSummary, HistoryError>,
+    take: impl FnOnce(&History) -> std::result::Result<CheckpointSummary, HistoryError>,
 ) -> Result<()> {
-    let Some(history) = &session.history else { return Ok(()) };
-    let body = match take(history, step) {
+    if session.history.is_none() {
+        return Ok(());
+    }
+    let body = match take(&*session.configured_history()?) {
         Ok(summary) if summary == Default::default() => None,
         Ok(summary) => Some(Body::Checkpoint { step, summary: Some(summary), error: None }),
         Err(error) => {

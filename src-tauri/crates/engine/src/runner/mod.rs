@@ -1,6 +1,7 @@
 //! The one writer of a session: it runs turns and tools, and everything else that changes files.
 
 mod activity;
+mod apply;
 mod batches;
 mod board;
 mod branch;

@@ -60,6 +60,8 @@ impl Runner {
         if container_left {
             self.finish_with_container().await?;
         }
+        // A project that is out of reach must not stop other work. Apply and refresh say why it is.
+        let _ = self.finish_apply().await;
         if let Some(history) = &self.session.history {
             self.state.has_baseline = history.has_baseline()?;
             if !self.state.has_baseline && self.session.info()?.project.is_some() {

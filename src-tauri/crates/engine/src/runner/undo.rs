@@ -1,9 +1,9 @@
-//! Apply, refresh and rewind, each of which can be taken back.
+//! Refresh and rewind, each of which can be taken back.
 
 use std::sync::Arc;
 
 use pidesk_protocol::{
-    changes::{ApplyReport, RefreshReport, RewindPreview},
+    changes::{RefreshReport, RewindPreview},
     entry::{Body, Seq},
 };
 
@@ -14,41 +14,6 @@ use crate::{
 };
 
 impl Session {
-    /// Writes the reviewed content of `paths`, or of every change, back to the project.
-    pub async fn apply(self: &Arc<Self>, paths: Vec<String>) -> Result<ApplyReport> {
-        let history = self.history()?;
-        let mut runner = Runner::take_idle(self).await?;
-        runner.make_reviewable().await?;
-        let report = blocking(move || Ok(history.apply(&paths)?)).await?;
-        if report != ApplyReport::default() {
-            runner.append(Body::Apply { report: Box::new(report.clone()) })?;
-        }
-        Ok(report)
-    }
-
-    /// Takes back the Apply of the entry `apply`, or else the last one that still stands.
-    pub async fn undo_apply(self: &Arc<Self>, apply: Option<Seq>) -> Result<ApplyReport> {
-        let history = self.history()?;
-        let mut runner = Runner::take_idle(self).await?;
-        let entry = match apply {
-            Some(seq) => self.store.entry(seq)?,
-            None => self.store.last_standing_apply()?,
-        };
-        // One that came with a fork or an import was not made from this session's files.
-        let forked_at = self.info()?.forked_at;
-        let (apply, id) = entry
-            .filter(|entry| entry.seq > forked_at)
-            .and_then(|entry| match entry.body {
-                Body::Apply { report } => Some((entry.seq, report.id?)),
-                _ => None,
-            })
-            .ok_or_else(|| Error::refused("there is no Apply to undo"))?;
-        runner.finish_saving().await?;
-        let report = blocking(move || Ok(history.undo_apply(id)?)).await?;
-        runner.append(Body::UndoApply { apply, report: Box::new(report.clone()) })?;
-        Ok(report)
-    }
-
     /// Merges the person's newer work into the workspace, and syncs the S3 mounts.
     /// Also returns the entry to rewind to in order to undo the merge, if it changed anything.
     pub async fn refresh(self: &Arc<Self>) -> Result<(RefreshReport, Option<Seq>)> {
@@ -59,13 +24,18 @@ impl Session {
             return Ok(Default::default());
         }
         let history = self.history()?;
-        let Some(project) = info.project else {
+        if info.project.is_none() {
             return Err(Error::refused("this session has no project to refresh from"));
-        };
+        }
+        let project = history.project_folder()?;
         let from = runner.snapshot().await?;
-        let mut report = blocking(move || Ok(history.refresh()?)).await?;
+        // Until the refresh is in the record, recovery puts the files back.
+        self.commit(|commit| commit.update(|pending: &mut Pending| pending.restore = Some(from)))?;
+        let store = self.store.clone();
+        let refreshed = blocking(move || Ok(history.refresh(&store)?)).await;
+        let mut report = refreshed.inspect_err(|_| runner.state.distrust())?;
         let undo = report.found_newer_work().then_some(from);
-        report.source_commit = pidesk_workspace::import::source_commit(project.as_ref());
+        report.source_commit = pidesk_workspace::import::source_commit(&project);
         runner
             .record_file_change(Body::Refresh { from, report: Box::new(report.clone()) }, |_| {})
             .await?;
@@ -98,7 +68,7 @@ impl Session {
 impl Runner {
     /// Stops whatever could still be writing, and saves the files under an entry of their own.
     async fn snapshot(&mut self) -> Result<Seq> {
-        let history = self.session.history()?;
+        let history = self.session.configured_history()?;
         self.drop_sandbox().await;
         self.finish_saving().await?;
         let seq = self.append(Body::Snapshot)?;
@@ -125,7 +95,7 @@ impl Runner {
             let entry = commit.append(body)?;
             commit.update(change_info)?;
             commit.update(|pending: &mut Pending| {
-                pending.checkpoint = checkpointed.then_some(entry.seq)
+                (pending.restore, pending.checkpoint) = (None, checkpointed.then_some(entry.seq))
             })?;
             Ok([entry])
         })?;

@@ -2,10 +2,10 @@
 
 use std::{io::Write, sync::Arc};
 
-use pidesk_history::History;
+use pidesk_history::{History, HistoryError, Listing};
 use pidesk_protocol::{
-    api::{Changes, Scope},
-    changes::{FileDiff, NotCovered, RewindPreview, Since},
+    api::{Changes, ProjectState, Scope},
+    changes::{Apart, FileDiff, NotCovered, Refusal, RefusalCause, RewindPreview, Since},
     entry::{Body, Entry, Origin, Seq},
 };
 use pidesk_store::StoreError;
@@ -27,17 +27,20 @@ pub(crate) struct StepEnd {
 impl Session {
     pub async fn changes(self: &Arc<Self>, scope: Scope, include_ignored: bool) -> Result<Changes> {
         let since = self.since(scope)?;
-        let files =
+        let Listing { checkpoint, files } =
             self.read_history(move |history| history.changes(since, include_ignored)).await?;
         let title = self.info()?.title.unwrap_or_else(|| "Apply changes from PiDesk".to_owned());
         let subject: String = title.chars().take(COMMIT_SUBJECT_CHARS).collect();
-        let named = files.iter().take(FILES_IN_COMMIT_MESSAGE);
-        let mut body: String =
-            named.map(|file| format!("\n- {}", file.path.replace(char::is_control, " "))).collect();
-        if files.len() > FILES_IN_COMMIT_MESSAGE {
+        let mut named = files.iter().filter(|file| file.apart.is_none());
+        let mut body: String = named
+            .by_ref()
+            .take(FILES_IN_COMMIT_MESSAGE)
+            .map(|file| format!("\n- {}", file.path.replace(char::is_control, " ")))
+            .collect();
+        if named.next().is_some() {
             body += "\n- and more";
         }
-        Ok(Changes { files, commit_message: format!("{subject}\n{body}") })
+        Ok(Changes { checkpoint, files, commit_message: format!("{subject}\n{body}") })
     }
 
     pub(crate) async fn diff(self: &Arc<Self>, scope: Scope, path: String) -> Result<FileDiff> {
@@ -45,21 +48,45 @@ impl Session {
         self.read_history(move |history| history.diff(&path, since)).await
     }
 
-    /// Writes everything not yet applied as a git patch, and returns what it could not hold.
+    /// Writes what is not yet applied, nor apart, as a git patch. Returns what it does not hold.
     pub async fn write_patch(
         self: &Arc<Self>,
         mut out: impl Write + Send + 'static,
-    ) -> Result<Vec<NotCovered>> {
-        self.read_history(move |history| history.write_patch(&mut out)).await
+    ) -> Result<Vec<Refusal>> {
+        self.read_history(move |history| {
+            let mut left_out = Vec::new();
+            let unsaved = history.write_patch_of(&mut out, |change| {
+                // A patch is read before it is used, so nothing in it is unseen.
+                let reason = change.apart.filter(|reason| *reason != Apart::NoStep);
+                let refusal =
+                    |it| Refusal { path: change.path.clone(), cause: RefusalCause::Apart(it) };
+                left_out.extend(reason.map(refusal));
+                reason.is_none()
+            })?;
+            let refusal = |NotCovered { path, reason }| Refusal {
+                path,
+                cause: RefusalCause::NotCovered(reason),
+            };
+            Ok(left_out.into_iter().chain(unsaved.into_iter().map(refusal)).collect())
+        })
+        .await
     }
 
-    pub async fn project_moved_on(self: &Arc<Self>) -> Result<bool> {
+    pub async fn compare_project(self: &Arc<Self>) -> Result<ProjectState> {
         if self.info()?.project.is_none() {
-            return Ok(false);
+            return Ok(ProjectState::Unchanged);
         }
         let history = self.history()?;
         self.catch_up_on_checkpoints().await?;
-        blocking(move || Ok(!history.project_moved_on()?.is_empty())).await
+        blocking(move || match history.project_moved_on() {
+            Ok(newer) if newer.is_empty() => Ok(ProjectState::Unchanged),
+            Ok(_) => Ok(ProjectState::MovedOn),
+            Err(HistoryError::ProjectGone(_) | HistoryError::ProjectReplaced(_)) => {
+                Ok(ProjectState::Elsewhere)
+            }
+            Err(error) => Err(error.into()),
+        })
+        .await
     }
 
     pub async fn preview_rewind(self: &Arc<Self>, seq: Seq) -> Result<RewindPreview> {
@@ -82,9 +109,7 @@ impl Session {
 
     async fn read_history<T: Send + 'static>(
         self: &Arc<Self>,
-        read: impl FnOnce(&History) -> std::result::Result<T, pidesk_history::HistoryError>
-        + Send
-        + 'static,
+        read: impl FnOnce(&History) -> std::result::Result<T, HistoryError> + Send + 'static,
     ) -> Result<T> {
         let history = self.history()?;
         if let Some(mut runner) = self.runner_if_free().await? {

@@ -11,13 +11,10 @@ fn apply_writes_chosen_files_advances_the_baseline_and_can_be_undone() {
         Session::new("mkdir src; echo one > src/a; echo one > b; echo '*.log' > .gitignore");
     let originals = snapshot(&session.project);
     session.agent("echo two > src/a; echo two > b; mkdir src/deep; touch src/deep/c src/x.log");
-    assert!(matches!(
-        session.history.apply(&["b".into(), "typo".into()]),
-        Err(HistoryError::NotChanged(_))
-    ));
+    assert!(matches!(session.apply_only(&["b", "typo"]), Err(HistoryError::NotChanged(_))));
     assert_eq!(snapshot(&session.project), originals);
 
-    let report = session.history.apply(&["src/".into()]).unwrap();
+    let report = session.apply_only(&["src/"]).unwrap();
     assert_eq!(report.commit_message, "Change 2 files\n\n- Update src/a\n- Add src/deep/c");
     let sha256_of_one = "2c8b08da5ce60398e1f19af0e5dccc744df274b826abe585eaba68c525434806";
     assert_eq!(report.applied[0].hash_before.as_deref(), Some(sha256_of_one));
@@ -27,17 +24,11 @@ fn apply_writes_chosen_files_advances_the_baseline_and_can_be_undone() {
     );
     assert_eq!(session.changes(), ["M b"]);
 
-    session.history.undo_apply(report.id.unwrap()).unwrap();
+    session.undo(&report).unwrap();
     assert_eq!(snapshot(&session.project), originals);
     assert_eq!(session.changes(), ["M b", "M src/a", "A src/deep/c"]);
-    assert!(matches!(
-        session.history.undo_apply(report.id.unwrap()),
-        Err(HistoryError::NothingToUndo(_))
-    ));
-    assert_eq!(
-        session.history.apply(&["src/x.log".into()]).unwrap().commit_message,
-        "Add src/x.log"
-    );
+    assert!(matches!(session.undo(&report), Err(HistoryError::NothingToUndo(_))));
+    assert_eq!(session.apply_only(&["src/x.log"]).unwrap().commit_message, "Add src/x.log");
 }
 
 #[test]
@@ -50,15 +41,16 @@ fn apply_writes_what_was_reviewed_not_what_is_live() {
 }
 
 #[test]
-fn newer_and_locked_originals_are_refused_by_name() {
-    let mut session =
-        Session::new("for f in edited removed doomed readonly held fine; do echo one > $f; done");
-    session.agent("for f in edited removed readonly held fine added dangling; do echo two > $f; done; rm doomed");
+fn newer_and_locked_originals_are_refused_by_name_and_nothing_is_written() {
+    let mut session = Session::new(
+        "for f in edited removed doomed readonly held open fine; do echo one > $f; done",
+    );
+    session.agent("for f in edited removed readonly held open fine added dangling; do echo two > $f; done; rm doomed");
     session.person("echo mine | tee edited doomed added; rm removed; chmod a-w readonly; ln -s nowhere dangling");
     let held = fs::File::open(session.project.join("held")).unwrap();
     held.lock().unwrap();
-    let mut expected = snapshot(&session.project);
-    expected.get_mut(std::path::Path::new("fine")).unwrap().1 = b"two\n".into();
+    let _open = fs::File::options().append(true).open(session.project.join("open")).unwrap();
+    let expected = snapshot(&session.project);
 
     assert_eq!(
         refusals(&session.apply()),
@@ -68,22 +60,26 @@ fn newer_and_locked_originals_are_refused_by_name() {
             ("doomed", RefusalCause::OriginalChanged),
             ("edited", RefusalCause::OriginalChanged),
             ("held", RefusalCause::Locked),
+            ("open", RefusalCause::InUse),
             ("readonly", RefusalCause::Locked),
             ("removed", RefusalCause::OriginalChanged),
         ]
     );
     assert_eq!(snapshot(&session.project), expected);
-    assert_eq!(session.changes().len(), 7);
+    assert_eq!(session.changes().len(), 9);
 }
 
 #[test]
 fn undo_never_overwrites_a_newer_edit() {
     let mut session = Session::new("echo one > a; echo one > b");
     session.agent("echo two > a; echo two > b");
-    let id = session.apply().id;
+    let applied = session.apply();
     session.person("echo mine > a");
-    let report = session.history.undo_apply(id.unwrap()).unwrap();
-    assert_eq!((refusals(&report), report.id), (vec![("a", RefusalCause::ChangedSinceApply)], id));
+    let report = session.undo(&applied).unwrap();
+    assert_eq!(
+        (refusals(&report), report.id),
+        (vec![("a", RefusalCause::ChangedSinceApply)], applied.id)
+    );
     assert_eq!((session.original("a"), session.original("b")), ("mine\n".into(), "one\n".into()));
 }
 
@@ -133,6 +129,7 @@ fn no_link_leads_an_apply_out_of_the_project() {
         ]
     );
     assert_eq!(snapshot(&session.folder.path().join("outside")), outside);
+    session.apply_only(&["lib"]).unwrap();
     assert!(session.project.join("lib/fine").is_symlink());
 }
 
@@ -146,10 +143,7 @@ fn git_is_never_copied_back_and_files_that_run_by_themselves_are_flagged() {
            echo x >> .git/config; echo 'gitdir: x' > e/.git
            touch .github/workflows/ci.yml .github/notes.md .vscode/tasks.json e/.envrc e/not.envrc .gitkeep"#,
     );
-    assert!(matches!(
-        session.history.apply(&[".git/config".into()]),
-        Err(HistoryError::NotChanged(_))
-    ));
+    assert!(matches!(session.apply_only(&[".git/config"]), Err(HistoryError::NotChanged(_))));
     let report = session.apply();
     assert_eq!(report.flagged, [".github/workflows/ci.yml", ".vscode/tasks.json", "e/.envrc"]);
     assert_eq!(report.applied.len(), 6);
@@ -171,17 +165,6 @@ fn applied_files_belong_to_the_person_and_take_only_the_executable_bit() {
 }
 
 #[test]
-fn a_rewind_leaves_the_baseline_of_an_apply_where_it_is() {
-    let mut session = Session::new("echo one > a");
-    session.agent("echo two > a");
-    session.apply();
-    session.rewind(0);
-    assert_eq!((session.original("a"), session.changes()), ("two\n".into(), vec!["M a".into()]));
-    session.apply();
-    assert_eq!(session.original("a"), "one\n");
-}
-
-#[test]
 fn rewinding_to_before_a_file_was_included_does_not_delete_the_original() {
     let mut session = Session::new("echo .env > .gitignore; echo secret > .env");
     shell(&session.workspace, "cp ../project/.env .");
@@ -198,19 +181,44 @@ fn rewinding_to_before_a_file_was_included_does_not_delete_the_original() {
 }
 
 #[test]
-fn an_attached_file_is_applied_as_a_new_one_and_only_if_changed() {
-    let mut session = Session::new("");
-    shell(&session.workspace, "echo one | tee same changed removed");
-    session
-        .history
-        .add_to_baseline(&["same", "changed", "removed"].map(String::from), Source::Attached)
-        .unwrap();
-    session.agent("echo two > changed; rm removed");
-    assert!(session.history.project_moved_on().unwrap().is_empty());
-    session.person("echo mine > removed");
-    let report = session.apply();
-    assert_eq!((&*report.commit_message, report.refused.len()), ("Add changed", 0));
-    assert_eq!(session.original("removed"), "mine\n");
+fn a_file_and_a_folder_can_change_places_and_change_back() {
+    let mut session = Session::new("mkdir -p a/deep; echo one > a/deep/file; echo two > b");
+    let originals = snapshot(&session.project);
+    session.agent("rm -r a b; echo three > a; mkdir -p b/deep; echo four > b/deep/file");
+    assert_eq!(
+        refusals(&session.apply_only(&["b/deep"]).unwrap()),
+        [("b/deep/file", RefusalCause::BehindLink)]
+    );
+    let applied = session.apply();
+    assert_eq!(snapshot(&session.project), snapshot(&session.workspace));
+    session.undo(&applied).unwrap();
+    assert_eq!(snapshot(&session.project), originals);
+}
+
+#[test]
+fn a_write_that_fails_late_takes_back_those_before_it() {
+    let mut session = Session::new("mkdir old z; echo one | tee a old/b z/file");
+    session.agent("echo two > a; rm -r old z; mkdir new; echo three > new/c; echo four > z");
+    session.person("echo mine > z/mine");
+    let (originals, inode) = (snapshot(&session.project), |at| fs::metadata(at).unwrap().ino());
+    let original = inode(session.project.join("a"));
+
+    assert_eq!(refusals(&session.apply()), [("z", RefusalCause::AlreadyExists)]);
+    assert_eq!(snapshot(&session.project), originals);
+    assert_eq!(inode(session.project.join("a")), original);
+}
+
+#[test]
+fn an_undo_brings_back_the_modes_and_attributes_of_what_was_deleted() {
+    let mut session =
+        Session::new("mkdir -m 700 private; echo one > private/a; chmod 664 private/a");
+    let file = session.project.join("private/a");
+    xattr::set(&file, "user.tag", b"red").unwrap();
+    let originals = snapshot(&session.project);
+    session.agent("rm -r private");
+    session.undo(&session.apply()).unwrap();
+    assert_eq!(snapshot(&session.project), originals);
+    assert_eq!(xattr::get(&file, "user.tag").unwrap().unwrap(), b"red");
 }
 
 #[test]

@@ -16,10 +16,10 @@ fn changes_are_listed_for_the_session_or_since_a_step() {
     session.agent("rm b; touch c; chmod 600 a");
     assert_eq!(session.changes(), ["M .gitignore", "M a", "D b", "A c", "M kept.log"]);
     assert_eq!(
-        listed(&session.history.changes(Since::Baseline, true).unwrap()).last().unwrap(),
+        listed(&session.history.changes(Since::Baseline, true).unwrap().files).last().unwrap(),
         "A run.log"
     );
-    let last_step = session.history.changes(Since::Seq(10), false).unwrap();
+    let last_step = session.history.changes(Since::Seq(10), false).unwrap().files;
     assert_eq!(
         serde_json::to_string(&last_step).unwrap(),
         r#"[{"path":"b","status":"deleted"},{"path":"c","status":"added"}]"#
@@ -86,7 +86,7 @@ fn git_apply_turns_the_project_into_the_workspace() {
     let report = session.apply();
     assert_eq!(report.refused, []);
     assert!(snapshot(&session.project) == expected);
-    assert_eq!(session.history.undo_apply(report.id.unwrap()).unwrap().refused, []);
+    assert_eq!(session.undo(&report).unwrap().refused, []);
     assert!(snapshot(&session.project) == originals);
 }
 
@@ -94,7 +94,7 @@ fn git_apply_turns_the_project_into_the_workspace() {
 fn a_watcher_follows_the_owner_and_writes_nothing() {
     let mut session = Session::new("echo one > a");
     let watcher = session.reopened();
-    assert_eq!(watcher.changes(Since::Baseline, false).unwrap(), []);
+    assert_eq!(watcher.changes(Since::Baseline, false).unwrap().files, []);
     session.agent("echo two > a");
 
     let stored = || {
@@ -104,7 +104,7 @@ fn a_watcher_follows_the_owner_and_writes_nothing() {
         files
     };
     let before = stored();
-    assert_eq!(listed(&watcher.changes(Since::Baseline, false).unwrap()), ["M a"]);
+    assert_eq!(listed(&watcher.changes(Since::Baseline, false).unwrap().files), ["M a"]);
     assert_eq!(watcher.diff("a", Since::Baseline).unwrap().lines_added, 1);
     watcher.write_patch(&mut Vec::new()).unwrap();
     watcher.preview_restore(0).unwrap();
@@ -120,8 +120,8 @@ fn without_a_project_only_apply_and_refresh_are_refused() {
     session.history.add_to_baseline(&["data.csv".into()], Source::Attached).unwrap();
     session.agent("echo 2 > data.csv; touch report");
     assert_eq!(session.changes(), ["M data.csv", "A report"]);
-    assert!(matches!(session.history.apply(&[]), Err(HistoryError::NoProject)));
-    assert!(matches!(session.history.refresh(), Err(HistoryError::NoProject)));
+    assert!(matches!(session.apply_only(&[]), Err(HistoryError::NoProject)));
+    assert!(matches!(session.history.refresh(&session.record), Err(HistoryError::NoProject)));
     assert!(session.history.project_moved_on().unwrap().is_empty());
 }
 

@@ -1,6 +1,6 @@
 use std::{fs, thread, time::Duration};
 
-use pidesk_history::{HistoryError, Source};
+use pidesk_history::{HistoryError, Source, Writer};
 use pidesk_protocol::changes::{
     Capped, FileChange, HistorySettings, NotCovered, NotCoveredReason, RefusalCause,
 };
@@ -44,7 +44,7 @@ fn a_long_list_is_capped_with_real_changes_first() {
 fn a_change_that_keeps_size_and_modification_time_is_seen() {
     let mut session = Session::new("echo one > a");
     thread::sleep(Duration::from_millis(100));
-    session.history.checkpoint_by_scanning(0).unwrap();
+    session.history.checkpoint_by_scanning(0, Writer::Step).unwrap();
     let step = session.agent("touch -r a ../time; echo two > a; touch -r ../time a");
     assert_eq!(listed(&step.changed.items), ["M a"]);
 }
@@ -53,7 +53,7 @@ fn a_change_that_keeps_size_and_modification_time_is_seen() {
 fn a_thorough_checkpoint_sees_a_change_that_no_timestamp_shows() {
     let mut session = Session::new("echo one > a; echo two > b");
     thread::sleep(Duration::from_millis(100));
-    session.history.checkpoint_by_scanning(0).unwrap();
+    session.history.checkpoint_by_scanning(0, Writer::Step).unwrap();
     // As after a write through mmap: the stamp matches and the recorded content does not.
     session.sql(
         "UPDATE checkpoint_head SET node = (SELECT node FROM checkpoint_head WHERE path = x'62') WHERE path = x'61';
@@ -209,7 +209,10 @@ fn a_scan_sees_a_write_through_a_name_that_is_not_watched() {
     let mut session = Session::new("echo one > a; echo venv > .gitignore");
     session.agent("mkdir venv; ln a venv/a");
     shell(&session.workspace, "echo two > venv/a");
-    assert_eq!(listed(&session.history.checkpoint_by_scanning(20).unwrap().changed.items), ["M a"]);
+    assert_eq!(
+        listed(&session.history.checkpoint_by_scanning(20, Writer::Step).unwrap().changed.items),
+        ["M a"]
+    );
 }
 
 #[test]

@@ -5,23 +5,32 @@ use std::{
 };
 
 use pidesk_history::History;
-use pidesk_protocol::changes::HistorySettings;
+use pidesk_protocol::{
+    changes::{ApplyChoice, ApplyReport, HistorySettings, RefusalCause},
+    entry::Body,
+};
+use pidesk_store::Store;
 
-use crate::fixture::{Session, open, shell, snapshot, this_test};
+use crate::fixture::{Session, open, refusals, shell, snapshot, this_test};
 
 const VICTIM: &str = "PIDESK_TEST_SESSION";
 const FILES: usize = 400;
 const FILL: &str = "for n in $(seq 100 499); do echo old $n > $n; done";
 const CHANGE: &str = "for n in $(seq 100 499); do echo new $n > $n; done";
 
-fn if_victim(work: impl FnOnce(&History)) {
+fn if_victim(work: impl FnOnce(&History, &Store)) {
     if let Some(folder) = env::var_os(VICTIM) {
-        work(&open(Path::new(&folder), HistorySettings::default()));
+        let (history, record) = open(Path::new(&folder), HistorySettings::default());
+        work(&history, &record);
         std::process::exit(0);
     }
 }
 
 fn kill_when(session: &Session, has_begun: impl Fn() -> bool) {
+    assert!(was_killed_when(session, has_begun));
+}
+
+fn was_killed_when(session: &Session, has_begun: impl Fn() -> bool) -> bool {
     let mut command = this_test(&env::current_exe().unwrap());
     let mut victim =
         command.env(VICTIM, session.folder.path()).stdout(Stdio::null()).spawn().unwrap();
@@ -29,30 +38,64 @@ fn kill_when(session: &Session, has_begun: impl Fn() -> bool) {
         thread::sleep(Duration::from_micros(100));
     }
     victim.kill().unwrap();
-    assert_eq!(victim.wait().unwrap().signal(), Some(9));
+    victim.wait().unwrap().signal() == Some(9)
+}
+
+/// Killed with its first files written and its last one not.
+fn killed_apply() -> Session {
+    if_victim(|history, record| drop(history.apply(record, &ApplyChoice::default()).unwrap()));
+    let attempt = || {
+        let mut session = Session::new(&format!("{FILL}; echo gone > deleted"));
+        session.agent(&format!("{CHANGE}; rm deleted; mkdir 0; echo new > 0/added"));
+        let was_killed = was_killed_when(&session, || session.original("110").starts_with("new"));
+        (was_killed && session.original("499").starts_with("old")).then_some(session)
+    };
+    (0..20).find_map(|_| attempt()).expect("an Apply that is caught half-way")
+}
+
+fn recover(session: &Session) -> ApplyReport {
+    session.history.finish_apply(&session.record).unwrap();
+    match session.record.newest("apply").unwrap().unwrap().body {
+        Body::Apply { report } if report.interrupted => *report,
+        other => panic!("{other:?}"),
+    }
 }
 
 #[test]
-fn a_killed_apply_leaves_whole_files_and_can_be_repeated_and_undone() {
-    if_victim(|history| drop(history.apply(&[]).unwrap()));
-    let mut session = Session::new(FILL);
-    let originals = snapshot(&session.project);
-    session.agent(CHANGE);
-    let changed = snapshot(&session.workspace);
-    kill_when(&session, || session.original("110").starts_with("new"));
+fn a_killed_apply_is_finished_and_can_be_undone() {
+    let session = killed_apply();
+    let report = recover(&session);
+    assert_eq!((report.applied.len(), report.refused.len()), (FILES + 2, 0));
+    assert!(snapshot(&session.project) == snapshot(&session.workspace));
+    assert_eq!(session.undo(&report).unwrap().applied.len(), FILES + 2);
+    assert_eq!([session.original("499"), session.original("deleted")], ["old 499\n", "gone\n"]);
+}
 
-    let left = snapshot(&session.project);
-    assert!(originals.iter().all(|(path, old)| [old, &changed[path]].contains(&&left[path])));
-    let report = session.apply();
-    assert_eq!((report.applied.len(), report.refused.len()), (FILES, 0));
-    assert!(snapshot(&session.project) == changed);
-    session.history.undo_apply(report.id.unwrap()).unwrap();
-    assert!(snapshot(&session.project) == originals);
+#[test]
+fn a_killed_apply_is_finished_although_the_person_tidied_up_and_built_on_it() {
+    let session = killed_apply();
+    session.person("rm .pidesk-*; echo mine >> 0/added");
+    assert_eq!(recover(&session).refused, []);
+    session.person("grep -q mine 0/added; echo new > 0/added");
+    assert!(snapshot(&session.project) == snapshot(&session.workspace));
+}
+
+#[test]
+fn a_killed_apply_is_taken_back_if_the_person_has_saved_in_its_way() {
+    for tidy in ["true", "rm .pidesk-*"] {
+        let mut session = killed_apply();
+        session.person(&format!("{tidy}; echo mine > mine; mv mine 499"));
+        let report = recover(&session);
+        assert_eq!(refusals(&report), [("499", RefusalCause::OriginalChanged)]);
+        session.rewind(0);
+        session.agent("echo mine > 499");
+        assert!(snapshot(&session.project) == snapshot(&session.workspace));
+    }
 }
 
 #[test]
 fn a_killed_rewind_can_be_repeated_and_undone() {
-    if_victim(|history| drop(history.restore(0).unwrap()));
+    if_victim(|history, _| drop(history.restore(0).unwrap()));
     let mut session = Session::new(FILL);
     let originals = snapshot(&session.workspace);
     session.agent(CHANGE);
@@ -66,21 +109,8 @@ fn a_killed_rewind_can_be_repeated_and_undone() {
 }
 
 #[test]
-fn a_killed_refresh_can_be_repeated() {
-    if_victim(|history| drop(history.refresh().unwrap()));
-    let mut session = Session::new(FILL);
-    session.agent("echo agent > 100");
-    session.person(CHANGE);
-    kill_when(&session, || session.copy("110").starts_with("new"));
-
-    assert_eq!(session.refresh().conflicts.len(), 1);
-    assert_eq!(session.copy("100"), "<<<<<<< ours\nagent\n=======\nnew 100\n>>>>>>> theirs\n");
-    assert_eq!(session.changes(), ["M 100"]);
-}
-
-#[test]
 fn a_killed_checkpoint_can_be_repeated() {
-    if_victim(|history| drop(history.checkpoint(10).unwrap()));
+    if_victim(|history, _| drop(history.checkpoint(10).unwrap()));
     let mut session = Session::new("");
     shell(&session.workspace, "for n in $(seq 20); do head -c 1500000 /dev/urandom > $n; done");
     let files = snapshot(&session.workspace);

@@ -6,12 +6,12 @@ use std::{
     process::Command,
 };
 
-use pidesk_history::{History, Origin};
+use pidesk_history::{History, HistoryError, Origin, Writer};
 use pidesk_protocol::changes::{
-    ApplyReport, ChangeStatus, CheckpointSummary, FileChange, HistorySettings, RefreshReport,
-    RefusalCause, RewindPreview, Since,
+    Apart, ApplyChoice, ApplyReport, ChangeStatus, CheckpointSummary, FileChange, HistorySettings,
+    RefreshReport, RefusalCause, RewindPreview, Since,
 };
-use pidesk_store::Db;
+use pidesk_store::{Db, Store};
 use pidesk_workspace::{Cancel, import};
 use tempfile::TempDir;
 
@@ -20,6 +20,7 @@ const NOBODY: u32 = 65534;
 /// A project imported into a session, driven in the order that the engine uses.
 pub struct Session {
     pub history: History,
+    pub record: Store,
     pub project: PathBuf,
     pub workspace: PathBuf,
     pub seq: u64,
@@ -54,11 +55,12 @@ impl Session {
         let [project, workspace] = ["project", "workspace"].map(|name| folder.path().join(name));
         fs::create_dir(&project).unwrap();
         fs::create_dir(&workspace).unwrap();
-        Self { history: open(folder.path(), settings), project, workspace, seq: 0, folder }
+        let (history, record) = open(folder.path(), settings);
+        Self { history, record, project, workspace, seq: 0, folder }
     }
 
     pub fn reopened(&self) -> History {
-        open(self.folder.path(), HistorySettings::default())
+        open(self.folder.path(), HistorySettings::default()).0
     }
 
     pub fn sql(&self, script: &str) {
@@ -83,27 +85,47 @@ impl Session {
         self.history.checkpoint(self.seq).unwrap()
     }
 
+    pub fn checkpoint_for(&mut self, writer: Writer) {
+        self.seq += 10;
+        self.history.checkpoint_by_scanning(self.seq, writer).unwrap();
+    }
+
     pub fn rewind(&mut self, seq: u64) -> RewindPreview {
         self.history.checkpoint_thoroughly(self.seq).unwrap();
         let preview = self.history.preview_restore(seq).unwrap();
         assert_eq!(self.history.restore(seq).unwrap(), preview);
-        self.checkpoint();
+        self.checkpoint_for(Writer::Merge);
         preview
     }
 
     pub fn refresh(&mut self) -> RefreshReport {
         self.history.checkpoint_thoroughly(self.seq).unwrap();
-        let report = self.history.refresh().unwrap();
-        self.checkpoint();
+        let report = self.history.refresh(&self.record).unwrap();
+        self.checkpoint_for(Writer::Merge);
         report
     }
 
     pub fn apply(&self) -> ApplyReport {
-        self.history.apply(&[]).unwrap()
+        self.apply_only(&[]).unwrap()
+    }
+
+    pub fn apply_only(&self, paths: &[&str]) -> Result<ApplyReport, HistoryError> {
+        let paths = paths.iter().map(ToString::to_string).collect();
+        self.history.apply(&self.record, &ApplyChoice { paths, ..ApplyChoice::default() })
+    }
+
+    pub fn undo(&self, applied: &ApplyReport) -> Result<ApplyReport, HistoryError> {
+        self.history.undo_apply(&self.record, applied.id.unwrap(), 1)
     }
 
     pub fn changes(&self) -> Vec<String> {
-        listed(&self.history.changes(Since::Baseline, false).unwrap())
+        listed(&self.history.changes(Since::Baseline, false).unwrap().files)
+    }
+
+    /// The changes that are applied only if named.
+    pub fn apart(&self) -> Vec<(String, Apart)> {
+        let files = self.history.changes(Since::Baseline, false).unwrap().files;
+        files.into_iter().filter_map(|file| Some((file.path, file.apart?))).collect()
     }
 
     pub fn original(&self, path: &str) -> String {
@@ -122,9 +144,12 @@ impl Drop for Session {
     }
 }
 
-pub fn open(folder: &Path, settings: HistorySettings) -> History {
-    let db = Db::create(&folder.join("session.db")).unwrap();
-    History::open(db, &folder.join("objects"), &folder.join("workspace"), settings)
+pub fn open(folder: &Path, settings: HistorySettings) -> (History, Store) {
+    let record = Store::create(folder).unwrap();
+    (
+        History::open(record.db(), &folder.join("objects"), &folder.join("workspace"), settings),
+        record,
+    )
 }
 
 pub fn shell(folder: &Path, script: &str) {

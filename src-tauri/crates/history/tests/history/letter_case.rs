@@ -25,17 +25,17 @@ fn the_agents_change_of_case_is_applied_undone_and_rewound() {
 
     let applied = session.apply();
     assert_eq!(snapshot(&session.project), snapshot(&session.workspace));
-    assert_eq!(session.history.undo_apply(applied.id.unwrap()).unwrap().refused, []);
+    assert_eq!(session.undo(&applied).unwrap().refused, []);
     assert_eq!(snapshot(&session.project), before);
     session.rewind(0);
     assert_eq!(snapshot(&session.workspace), before);
 }
 
 #[test]
-fn applying_the_new_name_before_the_old_loses_no_file() {
+fn the_new_name_is_not_applied_without_the_old() {
     let mut session = session();
     session.agent(RECASE);
-    session.history.apply(&["readme".into(), "src".into()]).unwrap();
+    assert_eq!(session.apply_only(&["readme", "src"]).unwrap().refused.len(), 2);
     assert_eq!(session.apply().refused, []);
     assert_eq!(snapshot(&session.project), snapshot(&session.workspace));
 }

@@ -1,11 +1,14 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod apart;
 mod apply;
 mod changes;
 mod checkpoints;
 mod crashes;
 mod fixture;
 mod letter_case;
+mod moves;
+mod races;
 mod refresh;
 mod rewind;

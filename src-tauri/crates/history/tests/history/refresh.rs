@@ -1,4 +1,4 @@
-use pidesk_history::Source;
+use pidesk_history::{Source, Writer};
 use pidesk_protocol::changes::{Conflict, HistorySettings, RefusalCause, Resolution};
 
 use crate::fixture::{Session, listed, refusals, snapshot};
@@ -61,8 +61,7 @@ fn a_conflict_loses_neither_side_and_is_not_applied() {
     assert_eq!(session.copy("text"), "<<<<<<< ours\nagent\n=======\nperson\n>>>>>>> theirs\n");
     assert_eq!(session.copy("binary.sandbox-version"), "\0agent");
     assert_eq!(refusals(&session.apply()), [("text", RefusalCause::UnresolvedConflict)]);
-    let now = snapshot(&session.project);
-    assert!(originals.iter().all(|(path, original)| now.get(path) == Some(original)));
+    assert_eq!(snapshot(&session.project), originals);
 
     session.agent("echo resolved > text");
     session.apply();
@@ -124,9 +123,24 @@ fn a_file_with_the_size_and_time_of_its_copy_is_read_by_a_refresh_alone() {
     let mut session = Session::new("echo one > a; echo one > b; touch -t 200101010000 a b");
     // A copy's time is trusted only once the file system's clock has moved on from it.
     session.agent("sleep 0.1");
-    session.history.checkpoint_by_scanning(session.seq).unwrap();
+    session.history.checkpoint_by_scanning(session.seq, Writer::Step).unwrap();
     session.person("echo two > a; touch -t 200101010000 a; echo two > b");
 
     assert_eq!(listed(&session.history.project_moved_on().unwrap().items), ["M b"]);
     assert_eq!(listed(&session.refresh().updated.items), ["M a", "M b"]);
+}
+
+#[test]
+fn a_second_conflict_in_a_file_adds_no_markers_to_the_first() {
+    let mut session = Session::new("echo one > a");
+    session.agent("echo agent > a");
+    for newer in ["echo two > a", "echo three > a"] {
+        session.person(newer);
+        session.refresh();
+    }
+    assert_eq!(session.copy("a"), "three\n");
+    assert_eq!(
+        session.copy("a.sandbox-version"),
+        "<<<<<<< ours\nagent\n=======\ntwo\n>>>>>>> theirs\n"
+    );
 }

@@ -177,7 +177,7 @@ fn a_fork_has_the_files_and_changes_of_its_step() {
     let originals = snapshot(&session.project);
     let applied = fork.apply();
     assert_eq!(session.original("a"), "two\n");
-    fork.history.undo_apply(applied.id.unwrap()).unwrap();
+    fork.undo(&applied).unwrap();
     assert_eq!(snapshot(&session.project), originals);
 }
 

@@ -1,0 +1,167 @@
+//! Writing reviewed changes to the project: all that were chosen, or none.
+
+mod attributes;
+mod choice;
+mod exchange;
+mod in_use;
+pub(crate) mod journal;
+mod plan;
+mod report;
+mod transfer;
+mod underway;
+mod undo;
+mod write;
+
+use std::collections::HashMap;
+
+use pidesk_protocol::changes::{ApplyChoice, ApplyReport, Refusal, RefusalCause};
+use pidesk_store::Store;
+
+use self::{
+    attributes::Attributes,
+    choice::Chosen,
+    journal::Applied,
+    plan::{Planner, Wanted},
+    underway::{Purpose, Underway},
+};
+use crate::{
+    History, HistoryError,
+    baseline::{self, Entry},
+    changes::Change,
+    error::Result,
+    manifest::Checkpoint,
+    merge::has_conflict_markers,
+    names,
+    node::{Node, alike, leaf},
+    path::RelPath,
+    project::ProjectFolder,
+    state::State,
+};
+
+impl History {
+    /// Writes the newest checkpoint's version of the chosen changes to the project, and records it
+    /// in `record`. If any is refused, nothing is written.
+    pub fn apply(&self, record: &Store, choice: &ApplyChoice) -> Result<ApplyReport> {
+        let state = &mut *self.state()?;
+        self.finish_in(state, record)?;
+        let project = self.open_project(state)?;
+        let Chosen { changes, mut refused, passed_over } =
+            choice::choose(self.review(state)?, choice)?;
+        let (checkpoint, baseline) = (state.newest()?.seq, state.reviewed_baseline(&self.db)?);
+        let reviewed =
+            self.db.read(|db| state.head.as_at(db, choice.checkpoint.unwrap_or(checkpoint)))?;
+
+        let (mut to_write, mut already_there) = (Vec::new(), Vec::new());
+        for change in &changes {
+            let (path, new) = (&change.path, change.new.as_ref());
+            let failed = |error: HistoryError| Some(RefusalCause::Failed(error.to_string()));
+            let objection = match alike(leaf(reviewed.get(path)), new) {
+                true => self.objection(change).unwrap_or_else(failed),
+                false => Some(RefusalCause::ChangedSinceReview),
+            };
+            if let Some(cause) = objection {
+                refused.push(Refusal { path: path.to_string(), cause });
+            } else if (new.is_none() && baseline.entry(path).attached) || project.holds(path, new) {
+                already_there
+                    .push((path.clone(), Entry { node: new.cloned(), ..Entry::default() }));
+            } else {
+                to_write.push(change);
+            }
+        }
+
+        let id = self.db.read(journal::next_apply)?;
+        let wanted = to_write.iter().map(|change| Wanted {
+            path: &change.path,
+            old: baseline.original(&change.path),
+            new: change.new.as_ref(),
+            attributes: attributes_for(change, &project),
+        });
+        let files = state.head.view();
+        let planner = Planner {
+            history: self,
+            project: &project,
+            applied: &files,
+            outcome: &|folder| files.get(folder).cloned(),
+        };
+        let (transfer, obstacles) = planner.plan(wanted.collect())?;
+        refused.extend(
+            obstacles.into_iter().map(|(path, cause)| Refusal { path: path.to_string(), cause }),
+        );
+        if !refused.is_empty() {
+            return report::record_refusal(record, refused, passed_over);
+        }
+        self.accept_as_the_persons(state, already_there)?;
+        if transfer.writes.is_empty() {
+            return Ok(ApplyReport { passed_over, ..ApplyReport::default() });
+        }
+
+        self.objects.protect(transfer.writes.iter().filter_map(|write| write.new.as_ref()))?;
+        // Both ends of a move go into one layer, or a rewind could leave just the one to take back.
+        let sources: HashMap<_, _> =
+            to_write.iter().filter_map(|it| Some((&it.path, it.source.as_ref()?))).collect();
+        let entry = |path| {
+            let (own, source) =
+                (baseline.entry(path), sources.get(path).map(|it| baseline.entry(it)));
+            Entry { layer: own.layer.max(source.unwrap_or_default().layer), ..own }
+        };
+        let files = transfer.writes.iter().map(|write| Applied {
+            apply: id,
+            checkpoint,
+            path: write.path.clone(),
+            old: entry(&write.path),
+            new: write.new.clone(),
+            attributes: write.old.as_ref().map(|_| write.attributes.clone()),
+        });
+        let purpose = Purpose::Apply { checkpoint, passed_over };
+        self.begin_transfer(
+            state,
+            record,
+            &project,
+            Underway { id, purpose, files: files.collect(), transfer },
+        )
+    }
+
+    /// Changes that the project already has are the person's work. Like a refresh they get a layer
+    /// of their own, so that a rewind followed by an Apply cannot take them away.
+    fn accept_as_the_persons(
+        &self,
+        state: &mut State,
+        entries: Vec<(RelPath, Entry)>,
+    ) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        self.objects.protect(entries.iter().filter_map(|(_, entry)| entry.node.as_ref()))?;
+        let newest = state.newest()?.clone();
+        self.commit_baseline(state, |db, state| {
+            let layer = baseline::add_layer(db, newest.layer, entries)?;
+            if state.layer == newest.layer {
+                state.layer = layer;
+            }
+            state.newest.insert(Checkpoint { layer, ..newest }).save(db)
+        })
+    }
+
+    /// What rules a change out whatever the project holds.
+    fn objection(&self, Change { path, old, new, .. }: &Change) -> Result<Option<RefusalCause>> {
+        if let Some(reason) = [new, old].into_iter().flatten().find_map(Node::uncovered_reason) {
+            return Ok(Some(RefusalCause::NotCovered(reason)));
+        }
+        if let Some(Node::Link { target }) = new {
+            return Ok((!names::link_stays_inside(path, target))
+                .then_some(RefusalCause::LinkLeavesProject));
+        }
+        let marked = |node: &Option<Node>| -> Result<bool> {
+            Ok(self.texts([node.as_ref()])?.is_ok_and(|[text]| has_conflict_markers(&text)))
+        };
+        Ok((marked(new)? && !marked(old)?).then_some(RefusalCause::UnresolvedConflict))
+    }
+}
+
+/// A moved file keeps those of its source.
+fn attributes_for(change: &Change, project: &ProjectFolder) -> Attributes {
+    let of_source = change.source.as_ref().and_then(|source| {
+        Attributes::of(&project.tree.place(source).ok()?.open_file().ok()?).ok()
+    });
+    of_source.unwrap_or_else(|| Attributes::for_new(change.new.as_ref()))
+}

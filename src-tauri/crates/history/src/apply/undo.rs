@@ -1,0 +1,85 @@
+//! Taking an Apply back.
+
+use std::collections::HashMap;
+
+use pidesk_protocol::{
+    changes::{ApplyReport, Refusal, RefusalCause},
+    entry::Seq,
+};
+use pidesk_store::Store;
+
+use super::{
+    attributes::Attributes,
+    journal::{self, Applied},
+    plan::{Planner, Wanted},
+    underway::{Purpose, Underway, for_undo},
+};
+use crate::{
+    History, HistoryError,
+    changes::{Change, Describer},
+    error::Result,
+};
+
+impl History {
+    /// Puts back the originals that the Apply `id`, recorded at `entry`, replaced. They become
+    /// changes again. A file that has changed since stays, with what belongs to it, and the report
+    /// then has an id.
+    pub fn undo_apply(&self, record: &Store, id: u64, entry: Seq) -> Result<ApplyReport> {
+        let state = &mut *self.state()?;
+        self.finish_in(state, record)?;
+        let project = self.open_project(state)?;
+        let mut files = self.db.read(|db| journal::standing_of(db, id))?;
+        let checkpoint = files.first().ok_or(HistoryError::NothingToUndo(id))?.checkpoint;
+        let (describer, baseline) =
+            (Describer::new(state, &self.db)?, state.reviewed_baseline(&self.db)?);
+        let applied = self.db.read(|db| state.head.as_at(db, checkpoint))?;
+        let planner = Planner {
+            history: self,
+            project: &project,
+            applied: &applied,
+            outcome: &|folder| baseline.get(folder).cloned(),
+        };
+        let plan = |files: &[Applied]| {
+            let to_write =
+                files.iter().filter(|file| !project.holds(&file.path, file.old.original()));
+            planner.plan(to_write.map(going_back).collect())
+        };
+
+        let changes = files.iter().filter_map(|file| {
+            describer.change(&file.path, file.old.original(), file.new.as_ref())
+        });
+        let mut changes: Vec<_> = changes.collect();
+        self.group(&mut changes, &applied)?;
+        let group_of: HashMap<_, _> = (changes.iter())
+            .filter_map(|Change { path, shown, .. }| Some((path, shown.group.as_ref()?)))
+            .collect();
+        let mut refused = Vec::new();
+        let transfer = loop {
+            let (transfer, mut obstacles) = plan(&files)?;
+            if obstacles.is_empty() {
+                break transfer;
+            }
+            let stuck: HashMap<_, _> = (obstacles.keys())
+                .filter_map(|path| Some((*group_of.get(path)?, path.to_string())))
+                .collect();
+            files.retain(|Applied { path, .. }| {
+                let partner =
+                    || Some(RefusalCause::GoesWith(stuck.get(group_of.get(path)?)?.clone()));
+                let Some(cause) = obstacles.remove(path).map(for_undo).or_else(partner) else {
+                    return true;
+                };
+                refused.push(Refusal { path: path.to_string(), cause });
+                false
+            });
+        };
+        refused.sort_by(|a, b| a.path.cmp(&b.path));
+        let purpose = Purpose::Undo { entry, refused };
+        self.begin_transfer(state, record, &project, Underway { id, purpose, files, transfer })
+    }
+}
+
+fn going_back(file: &Applied) -> Wanted<'_> {
+    let original = file.old.original();
+    let attributes = file.attributes.clone().unwrap_or_else(|| Attributes::for_original(original));
+    Wanted { path: &file.path, old: file.new.as_ref(), new: original, attributes }
+}

@@ -1,0 +1,105 @@
+//! How the files of a checkpoint came to be, leaving out what was rewound.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use pidesk_protocol::changes::Apart;
+use rusqlite::{Connection, Result};
+
+use crate::{
+    apply::journal::{self, Applied},
+    baseline::{self, IMPORT_LAYER},
+    manifest::{self, Checkpoint, Head, Writer},
+    node::{alike, leaf},
+    path::RelPath,
+};
+
+/// A checkpoint and those that it descends from.
+pub(crate) struct Line {
+    all: BTreeMap<u64, Checkpoint>,
+    /// Newest first.
+    own: Vec<u64>,
+}
+
+/// An applied file that the checkpoint's version does not descend from.
+pub(crate) struct TakenBack {
+    pub applied: Applied,
+    pub reason: Apart,
+}
+
+impl Line {
+    pub fn to(db: &Connection, seq: u64) -> Result<Self> {
+        let all = Checkpoint::all(db)?.into_iter().map(|it| (it.seq, it)).collect();
+        let mut line = Self { all, own: Vec::new() };
+        line.own = line.back_from(seq).collect();
+        Ok(line)
+    }
+
+    fn back_from(&self, seq: u64) -> impl Iterator<Item = u64> {
+        let at_or_before = |seq: u64| self.all.range(..=seq).next_back().map(|(seq, _)| *seq);
+        std::iter::successors(at_or_before(seq), move |&seq| {
+            let (_, before) = self.all.range(..seq).next_back()?;
+            at_or_before(before.rewound_to.map_or(before.seq, |to| to.min(before.seq)))
+        })
+    }
+
+    /// The paths that were last written by no step.
+    pub fn unattended(&self, db: &Connection) -> Result<HashSet<RelPath>> {
+        let writer = |seq: &u64| self.all[seq].writer;
+        let mut paths = HashSet::new();
+        for seq in self.own.iter().rev().filter(|seq| writer(seq) != Writer::Merge) {
+            if writer(seq) == Writer::Nobody {
+                paths.extend(manifest::deltas(db, *seq)?.into_iter().map(|delta| delta.path));
+            } else if !paths.is_empty() {
+                manifest::deltas(db, *seq)?.iter().for_each(|delta| _ = paths.remove(&delta.path));
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Those of `paths` whose applied version this line never had, since it parted from that Apply's.
+    pub fn taken_back(
+        &self,
+        db: &Connection,
+        head: &Head,
+        paths: &HashSet<&RelPath>,
+    ) -> Result<HashMap<RelPath, TakenBack>> {
+        // What was applied in a layer that was rewound counts as the person's newer work.
+        let layer = self.own.first().map_or(IMPORT_LAYER, |seq| self.all[seq].layer);
+        let layers: HashSet<_> = baseline::lineage(db, layer)?.into_iter().collect();
+        let standing = (journal::standing(db)?.into_iter())
+            .filter(|it| paths.contains(&it.path) && layers.contains(&it.old.layer));
+        let newest: HashMap<_, _> = standing.map(|it| (it.path.clone(), it)).collect();
+        let mut by_checkpoint = BTreeMap::<_, Vec<_>>::new();
+        newest
+            .into_values()
+            .for_each(|it| by_checkpoint.entry(it.checkpoint).or_default().push(it));
+
+        let own: HashSet<_> = self.own.iter().collect();
+        let mut taken = HashMap::new();
+        for (checkpoint, applied) in by_checkpoint {
+            let parting = self.back_from(checkpoint).find(|seq| own.contains(seq)).unwrap_or(0);
+            let then = head.as_at(db, parting)?;
+            let lost =
+                applied.into_iter().filter(|it| !alike(leaf(then.get(&it.path)), it.new.as_ref()));
+            let entry = |applied: Applied| {
+                (applied.path.clone(), TakenBack { applied, reason: Apart::TakesBack })
+            };
+            let mut lost: HashMap<_, _> = lost.map(entry).collect();
+            for seq in self.own.iter().take_while(|&&seq| seq > parting) {
+                if lost.is_empty() {
+                    break;
+                }
+                for delta in manifest::deltas(db, *seq)? {
+                    let Some(file) = lost.get_mut(&delta.path) else { continue };
+                    if alike(leaf(delta.new.as_ref()), file.applied.new.as_ref()) {
+                        lost.remove(&delta.path);
+                    } else if self.all[seq].writer != Writer::Merge {
+                        file.reason = Apart::TakesBackAndMore;
+                    }
+                }
+            }
+            taken.extend(lost);
+        }
+        Ok(taken)
+    }
+}

@@ -1,0 +1,87 @@
+//! A move is one change.
+
+use pidesk_protocol::changes::{Apart, RefusalCause, Since};
+
+use crate::fixture::{Session, refusals, snapshot};
+
+const PROJECT: &str =
+    r"printf 'archive\ntarget\n' > .gitignore; seq 50 > text; printf '\0one' > binary";
+
+fn moves(session: &Session) -> Vec<String> {
+    let files = session.history.changes(Since::Baseline, false).unwrap().files;
+    files
+        .into_iter()
+        .filter_map(|file| Some(format!("{} {}", file.moved_from?, file.path)))
+        .collect()
+}
+
+#[test]
+fn a_move_into_an_ignored_folder_is_found_however_it_was_made() {
+    for (steps, found) in [
+        (&["mv text archive/renamed"][..], "text archive/renamed"),
+        (&["cp text archive", "rm text"], "text archive/text"),
+        (&["mv text archive/renamed; echo 51 >> archive/renamed"], "text archive/renamed"),
+        (&["mv binary archive; echo more >> archive/binary"], "binary archive/binary"),
+        (&["mv binary a", "mv a archive/b", "echo more >> archive/b"], "binary archive/b"),
+        (&["cp text archive; mv text renamed"], "text renamed"),
+    ] {
+        let mut session = Session::new(PROJECT);
+        session.agent("mkdir archive");
+        steps.iter().for_each(|step| drop(session.agent(step)));
+        assert_eq!(moves(&session), [found], "{steps:?}");
+        assert_eq!(session.apply().applied.len(), 2, "{steps:?}");
+    }
+}
+
+#[test]
+fn other_content_under_the_same_name_is_no_move() {
+    let mut session = Session::new(PROJECT);
+    session.agent("rm text; mkdir archive; echo other > archive/text; seq 900 999 > new");
+    assert_eq!(session.changes(), ["A new", "D text"]);
+    assert_eq!(moves(&session), [""; 0]);
+}
+
+#[test]
+fn a_move_into_a_folder_that_is_not_saved_holds_apply_up() {
+    let mut session = Session::new(PROJECT);
+    session.agent("mkdir -p target/deep; mv text target/deep/renamed; rm binary");
+    assert_eq!(refusals(&session.apply()), [("text", RefusalCause::Apart(Apart::MovedToUnsaved))]);
+}
+
+#[test]
+fn neither_end_is_applied_or_undone_alone() {
+    let mut session = Session::new(PROJECT);
+    session.agent("mv text moved; echo two > binary");
+    let originals = snapshot(&session.project);
+    for (end, other) in [("text", "moved"), ("moved", "text")] {
+        let report = session.apply_only(&[end, "binary"]).unwrap();
+        assert_eq!(refusals(&report), [(end, RefusalCause::GoesWith(other.into()))]);
+        assert_eq!(snapshot(&session.project), originals);
+    }
+
+    let applied = session.apply();
+    session.person("echo mine > text");
+    let undone = session.undo(&applied).unwrap();
+    assert_eq!(
+        refusals(&undone),
+        [
+            ("moved", RefusalCause::GoesWith("text".into())),
+            ("text", RefusalCause::ChangedSinceApply)
+        ]
+    );
+    assert_eq!(
+        [session.original("moved"), session.original("binary")],
+        [session.copy("moved"), "\0one".into()]
+    );
+}
+
+#[test]
+fn a_rewind_never_leaves_half_of_an_applied_move_to_take_back() {
+    let mut session = Session::new(PROJECT);
+    session.person("echo mine >> text");
+    session.refresh();
+    session.agent("mv text moved");
+    session.apply();
+    session.rewind(0);
+    assert_eq!(session.changes(), [""; 0]);
+}
