@@ -2,7 +2,12 @@
 
 use pidesk_workspace::database::{JOURNAL_SUFFIXES, SHARED_MEMORY_SUFFIX};
 
-use crate::{error::Result, node::Node, objects::Objects, path::RelPath};
+use crate::{
+    error::Result,
+    node::{Hash, Node},
+    objects::Objects,
+    path::RelPath,
+};
 
 const MAGIC: &[u8] = b"SQLite format 3\0";
 
@@ -25,6 +30,11 @@ impl Family {
     pub fn members(&self) -> impl Iterator<Item = RelPath> {
         [""].into_iter().chain(JOURNAL_SUFFIXES).map(|suffix| self.database.with_suffix(suffix))
     }
+}
+
+/// Stands for what one part holds. An empty journal is as good as none, and a mere reader leaves one.
+pub(crate) fn rows(part: Option<&Node>) -> Option<Hash> {
+    part.filter(|part| part.size() > 0)?.content_hash()
 }
 
 /// By its name alone.

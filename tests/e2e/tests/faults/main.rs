@@ -9,6 +9,7 @@ mod environments;
 mod full_disk;
 mod kills;
 mod many_sessions;
+mod old_applies;
 mod old_formats;
 mod prepare;
 mod secrets;

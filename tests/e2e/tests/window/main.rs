@@ -6,6 +6,7 @@
 #![cfg(target_os = "linux")]
 
 mod analyst;
+mod apply;
 mod composer;
 mod developer;
 mod first_run;

@@ -17,6 +17,7 @@ use crate::{Work, home_with, spares, tree, write};
 fn a_save_by_rename_during_apply_survives() {
     let work = Work::on("echo start > large");
     let (file, draft) = (work.project().join("large"), work.home.path("draft"));
+    work.changes(&[]);
     for round in 0..8 {
         let saved = format!("{round}\n").repeat(500_000);
         fs::write(&draft, &saved).expect("a draft");

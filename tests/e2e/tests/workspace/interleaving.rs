@@ -15,7 +15,7 @@ use std::{
 use pidesk_e2e::{Running, of_kind, text_of};
 use serde_json::Value;
 
-use crate::{Work, spares};
+use crate::{Work, spares, write};
 
 const SEEDS: u64 = 6;
 const MOVES: usize = 45;
@@ -66,6 +66,7 @@ impl Game {
     fn new(seed: u64) -> Self {
         let setup = "echo archive > .gitignore; mkdir src; for f in a b c src/d src/e src/f; do seq -f \"$f %g\" 8 > $f; done";
         let work = Work::on(setup);
+        work.changes(&[]);
         let start = files(&work.project()).into_values();
         let persons_lines =
             start.flat_map(|text| text.split_inclusive('\n').map(String::from).collect::<Vec<_>>());
@@ -124,7 +125,7 @@ impl Game {
             let kept = text.split_inclusive('\n').filter(|line| !line.starts_with(['<', '=', '>']));
             fs::write(workspace.join(path), kept.collect::<String>()).expect("a resolved conflict");
         }
-        self.work.step("");
+        self.work.ask("Go", [write(".git/step", "")]);
     }
 
     fn rewind(&mut self) {

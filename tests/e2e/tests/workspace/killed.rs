@@ -14,7 +14,9 @@ fn fill(word: &str) -> String {
 
 impl Work {
     /// A step that leaves the workspace as `script` makes it, with no container to wait for.
-    pub fn step(&self, script: &str) {
+    fn step(&self, script: &str) {
+        // The baseline is taken by the first command after `new`.
+        self.changes(&[]);
         host_shell(&self.workspace(), script);
         self.ask("Go", [write(".git/step", "")]);
     }

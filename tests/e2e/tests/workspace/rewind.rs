@@ -124,14 +124,24 @@ fn what_a_background_process_wrote_is_a_step_of_its_own() {
 }
 
 #[test]
-fn a_rewind_leaves_the_originals_and_offers_to_take_an_apply_back_out() {
-    let work = Work::on("echo one > a");
-    let asked = work.ask("Go", [write("a", "two\n")]);
+fn a_raised_file_limit_covers_the_file_at_the_next_step() {
+    let home = crate::home_with("");
+    home.set_settings("[history]\nmax_file_bytes = 10\n");
+    let work = Work::start(home, &[]);
+    let settings = work.home.data().join("settings.toml");
+    let model = ScriptedModel::start(move |request| match request.messages().len() {
+        1 => write("large", "more than ten bytes\n"),
+        3 => Turn::bash("true"),
+        5 => {
+            std::fs::write(&settings, "[history]\nmax_file_bytes = 100\n").expect("the settings");
+            write("small", "")
+        }
+        _ => Turn::text("Done."),
+    });
+    let mut ask = work.home.cli_command(&["ask", "--session", &work.id, "Go"]);
+    let asked = Running::start(ask.envs(model.env())).finish().succeeded();
+
+    assert_contains(&asked.stderr, "large (larger than the checkpoint file limit)");
     work.run("apply", &[]).succeeded();
-
-    work.rewind(&of_kind(&asked.entries, "user")[0]["seq"]);
-
-    assert_eq!([work.copy("a"), work.original("a")], ["one\n", "two\n"]);
-    assert_contains(&work.run("apply", &[]).succeeded().stdout, "modified  a");
-    assert_eq!(work.original("a"), "one\n");
+    assert_eq!(work.original("large"), "more than ten bytes\n");
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     History,
-    database::Family,
+    database::{self, Family},
     error::Result,
     manifest::View,
     node::{Node, leaf},
@@ -75,12 +75,20 @@ impl Planner<'_> {
             let spare = folder.join(format!(".pidesk-{tag}-{index}.tmp").as_ref());
             let (old, new) = (old.cloned(), new.cloned());
             let mut write = Write { path: path.clone(), old, new, attributes, spare };
+            if let Some(family) = self.family(&write)? {
+                transfer.guards.extend(self.guards(&family, &write, &written));
+                if database::rows(write.old.as_ref()).is_none()
+                    && let Ok(found) = self.project.inspect(path)
+                    && database::rows(found.as_ref()).is_none()
+                {
+                    write.old = leaf(found.as_ref()).cloned();
+                }
+            }
             match self.check(&write, &deleted, &emptied) {
                 Ok(Some(original)) => write.attributes = original,
                 Ok(None) => {}
                 Err(cause) => _ = obstacles.insert(path.clone(), cause),
             }
-            transfer.guards.extend(self.guards(&write, &written)?);
             transfer.writes.push(write);
         }
         let in_use = in_use::lasting(self.project, transfer.writes.iter().map(|write| &write.path));
@@ -118,20 +126,20 @@ impl Planner<'_> {
         Ok(Some(attributes))
     }
 
-    fn guards(&self, write: &Write, written: &HashSet<&RelPath>) -> Result<Vec<Guard>> {
-        let versions = |path: &RelPath| {
+    fn family(&self, write: &Write) -> Result<Option<Family>> {
+        Family::of(&write.path, &self.history.objects, |path| {
             let own =
                 [write.old.clone(), write.new.clone()].into_iter().filter(|_| *path == write.path);
             own.chain([self.applied.get(path).cloned()]).flatten().collect()
-        };
-        let Some(family) = Family::of(&write.path, &self.history.objects, versions)? else {
-            return Ok(Vec::new());
-        };
+        })
+    }
+
+    fn guards(&self, family: &Family, write: &Write, written: &HashSet<&RelPath>) -> Vec<Guard> {
         let guard = |path: RelPath| Guard {
             expected: leaf(self.applied.get(&path)).cloned(),
             needed_by: write.path.clone(),
             path,
         };
-        Ok(family.members().filter(|path| !written.contains(path)).map(guard).collect())
+        family.members().filter(|path| !written.contains(path)).map(guard).collect()
     }
 }

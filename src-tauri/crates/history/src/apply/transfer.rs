@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     History,
+    database::rows,
     error::{Attempt, Result},
     node::Node,
     path::RelPath,
@@ -95,11 +96,9 @@ impl Transfer {
 
     pub fn broken_guards(&self, project: &ProjectFolder) -> Vec<(&RelPath, RefusalCause)> {
         let in_use = in_use::among(project, self.guards.iter().map(|guard| &guard.path));
-        // An empty journal holds nothing, and SQLite leaves one about.
-        let content = |node: Option<&Node>| node.filter(|node| node.size() > 0)?.content_hash();
         let cause = |Guard { path, expected, .. }: &Guard| match project.inspect(path) {
             _ if in_use.contains(&path) => Some(RefusalCause::InUse),
-            Ok(found) if content(found.as_ref()) == content(expected.as_ref()) => None,
+            Ok(found) if rows(found.as_ref()) == rows(expected.as_ref()) => None,
             _ => Some(RefusalCause::DatabaseChanged),
         };
         self.guards.iter().filter_map(|guard| Some((&guard.needed_by, cause(guard)?))).collect()
