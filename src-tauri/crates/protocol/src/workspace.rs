@@ -228,6 +228,19 @@ pub struct IgnoreFolder {
     pub patterns: Vec<String>,
     /// The rules of folders above do not reach into a repository.
     pub is_repository: bool,
+    pub syntax: IgnoreSyntax,
+}
+
+/// How a folder's patterns match.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IgnoreSyntax {
+    /// As search tools read a `.gitignore`, with `{a,b}`. For a folder that is in no repository.
+    #[default]
+    Glob,
+    Git,
+    /// With `core.ignoreCase`.
+    GitAnyCase,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

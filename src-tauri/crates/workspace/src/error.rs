@@ -34,6 +34,8 @@ pub enum Error {
     Invalid(String),
     #[error("{location}: {cause}")]
     S3 { location: String, cause: String },
+    #[error("{what} cannot be read: {cause}")]
+    Git { what: String, cause: String },
     #[error("{path}: {cause}")]
     Io { path: String, cause: io::Error },
     #[error("cancelled")]

@@ -5,6 +5,7 @@ mod apply;
 mod faults;
 mod import;
 mod import_databases;
+mod import_git;
 mod mounts;
 mod rewind;
 mod s3;

@@ -27,7 +27,8 @@ impl IgnoreMatcher {
         for folder in folders {
             let path = Path::new(&folder.path);
             let above = matcher.rules_in(path).cloned().unwrap_or_default();
-            let inside = above.inside(path, &folder.patterns, folder.is_repository);
+            let inside =
+                above.inside_as(folder.syntax, path, &folder.patterns, folder.is_repository);
             matcher.by_folder.insert(path.to_owned(), inside);
         }
         matcher

@@ -1,10 +1,8 @@
-//! Copying a project in: [`plan`] measures, [`copy`] copies. Git itself is never run.
+//! Copying a project in: [`plan`] measures, [`copy`] copies.
 
 mod attach;
 pub(crate) mod gather;
 mod git;
-mod git_config;
-mod git_index;
 mod matcher;
 pub(crate) mod report;
 mod selection;
@@ -12,15 +10,17 @@ pub(crate) mod transfer;
 mod twins;
 
 use std::{
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
 };
 
 use pidesk_protocol::workspace::{FileKind, IgnoreRules, ImportPlan, ImportReport};
 
+pub(crate) use self::git::spelled_by_git;
 pub use self::matcher::IgnoreMatcher;
 use self::{
-    git::GitCopy,
+    git::{GitCopy, Repository},
     report::{leave_out, summarise},
     selection::Selection,
     transfer::{Transfer, check_import},
@@ -42,7 +42,7 @@ pub struct Selected {
 
 /// The commit that a project is on, if it is in a git repository.
 pub fn source_commit(project: &Path) -> Option<String> {
-    git::enclosing(project).and_then(|(_, repository)| repository.head())
+    git::head(git::enclosing_top(project)?)
 }
 
 #[derive(Debug)]
@@ -61,17 +61,31 @@ pub fn plan(project: &Path, include: &[String], cancel: &Cancel) -> Result<Plan>
     let Selection { items, left_out, repositories, rules } =
         selection::select(&project, include, cancel)?;
     let source_commit = source_commit(&project);
-    let repositories: Vec<_> = repositories
-        .into_iter()
-        .map(|(folder, repository)| repository.plan_copy(&folder, cancel))
-        .collect::<Result<_>>()?;
+    let repositories = plan_repositories(&repositories, &items, cancel)?;
     let mut summary = summarise(project.display().to_string(), &items, left_out);
-    for file in repositories.iter().flat_map(GitCopy::items) {
-        summary.files += u64::from(file.kind != FileKind::Folder);
-        summary.bytes += file.bytes;
+    for bytes in repositories.iter().flat_map(GitCopy::sizes) {
+        summary.files += 1;
+        summary.bytes += bytes;
     }
     summary.source_commit = source_commit;
     Ok(Plan { project, items, repositories, rules, summary })
+}
+
+fn plan_repositories(
+    repositories: &HashMap<PathBuf, Repository>,
+    items: &[Selected],
+    cancel: &Cancel,
+) -> Result<Vec<GitCopy>> {
+    let mut files: HashMap<&Path, Vec<&Path>> = HashMap::new();
+    for Selected { path, .. } in items.iter().filter(|item| item.kind == FileKind::File) {
+        if let Some(top) = path.ancestors().find(|top| repositories.contains_key(*top)) {
+            files.entry(top).or_default().extend(path.strip_prefix(top));
+        }
+    }
+    let plan = |(top, repository): (&PathBuf, _)| {
+        GitCopy::plan(repository, top, &files.remove(top.as_path()).unwrap_or_default(), cancel)
+    };
+    repositories.iter().map(plan).collect()
 }
 
 /// What an import of `project` would copy now, apart from `.git`, sorted by path.

@@ -1,39 +1,42 @@
 //! Which of a project's paths an import copies.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::{FileKind, IgnoreFolder, IgnoreRules, LeftOut, LeftOutReason};
+use pidesk_protocol::workspace::{
+    FileKind, IgnoreFolder, IgnoreRules, IgnoreSyntax, LeftOut, LeftOutReason,
+};
 
 use super::{
     Selected,
     gather::Gathered,
-    git::{self, Repository},
-    git_index::Tracked,
+    git::{self, Repository, Tracked},
 };
 use crate::{
     Cancel, database,
-    error::{Error, Result},
-    files::open_host_folder,
+    error::{At, Error, Result},
+    files::{open_host_folder, open_regular, read_up_to},
     names::{PathGlob, show_path},
-    rules::{GIT, GITIGNORE, Rules, read_patterns},
+    rules::{GIT, GITIGNORE, Rules, patterns_in},
     walk::{Entry, Visitor, walk},
 };
 
 /// Far above any project, so that choosing a whole disk fails early.
 const MAX_PATHS: usize = 2_000_000;
+/// Git's own limit.
+const MAX_GITIGNORE_BYTES: u64 = 100 * 1024 * 1024;
 const SHARED_MEMORY: &[u8] = database::SHARED_MEMORY_SUFFIX.as_bytes();
 
 pub(super) struct Selection {
     pub items: Vec<Selected>,
     pub left_out: Vec<LeftOut>,
-    /// Each with the project folder that it belongs to.
-    pub repositories: Vec<(PathBuf, Repository)>,
+    /// By the project folder that is their top.
+    pub repositories: HashMap<PathBuf, Repository>,
     pub rules: IgnoreRules,
 }
 
@@ -42,12 +45,15 @@ pub(super) fn select(project: &Path, include: &[String], cancel: &Cancel) -> Res
         project,
         prefix: PathBuf::new(),
         include: include.iter().map(|glob| PathGlob::new(glob, false)).collect::<Result<_>>()?,
-        personal_patterns: git::personal_patterns(),
         gathered: Gathered::default(),
         found: Mutex::default(),
+        failure: OnceLock::new(),
     };
-    let scope = selector.scope_from_above().unwrap_or_default();
+    let scope = selector.scope_from_above()?.unwrap_or_default();
     walk(&open_host_folder(project)?, &selector.prefix, scope, &selector, cancel)?;
+    if let Some(error) = selector.failure.take() {
+        return Err(error);
+    }
     if selector.is_done() {
         let project = project.display();
         return Err(Error::Invalid(format!(
@@ -72,14 +78,14 @@ struct Selector<'a> {
     /// Where the project lies in the repository around it. The walk's paths start with it.
     prefix: PathBuf,
     include: Vec<PathGlob>,
-    personal_patterns: Vec<String>,
     gathered: Gathered,
     found: Mutex<Found>,
+    failure: OnceLock<Error>,
 }
 
 #[derive(Default)]
 struct Found {
-    repositories: Vec<(PathBuf, Repository)>,
+    repositories: HashMap<PathBuf, Repository>,
     folders: Vec<IgnoreFolder>,
     kept: BTreeSet<PathBuf>,
 }
@@ -87,6 +93,7 @@ struct Found {
 #[derive(Clone, Default)]
 struct Scope {
     rules: Rules,
+    syntax: IgnoreSyntax,
     tracked: Arc<Tracked>,
     /// The ignored folder that the walk entered, in search of tracked or included files.
     ignored_folder: Option<Arc<Path>>,
@@ -102,22 +109,46 @@ impl Scope {
 impl Selector<'_> {
     /// A project inside a repository obeys the rules of the folders above it, unless these ignore
     /// the project itself, as a home folder kept in git does.
-    fn scope_from_above(&mut self) -> Option<Scope> {
-        let (top, repository) = git::enclosing(self.project.parent()?)?;
-        let prefix = self.project.strip_prefix(top).ok()?;
+    fn scope_from_above(&mut self) -> Result<Option<Scope>> {
+        let Some(top) = git::enclosing_top(self.project).filter(|top| *top != self.project) else {
+            return Ok(None);
+        };
+        let repository = Repository::open(top)?;
         let (mut scope, mut folder) = (Scope::default(), PathBuf::new());
-        for name in prefix {
-            let dir = open_host_folder(&top.join(&folder)).ok()?;
+        for name in self.project.iter().skip(top.iter().count()) {
+            let dir = open_host_folder(&top.join(&folder))?;
             let repository = folder.parent().is_none().then_some(&repository);
-            scope = self.capture(scope, &folder, read_patterns(&dir, GITIGNORE), repository);
+            scope = self.capture(scope, &folder, read_gitignore(&dir, &folder)?, repository)?;
             folder.push(name);
             if scope.rules.ignores(&folder, true) {
                 self.found = Mutex::default();
-                return None;
+                return Ok(None);
             }
         }
         self.prefix = folder;
-        Some(scope)
+        Ok(Some(scope))
+    }
+
+    fn scope_inside(
+        &self,
+        scope: Scope,
+        dir: &Dir,
+        path: &Path,
+        entries: &[Entry],
+    ) -> Result<Scope> {
+        let holds = |name: &str| entries.iter().any(|entry| entry.name == name);
+        let folder = self.in_project(path);
+        let top = self.project.join(folder);
+        let is_repository = holds(GIT) && git::is_top(&top);
+        let repository = is_repository.then(|| Repository::open(&top)).transpose()?;
+        let own = if holds(GITIGNORE) { read_gitignore(dir, path)? } else { Vec::new() };
+        let scope = self.capture(scope, path, own, repository.as_ref())?;
+        if let Some(repository) = repository {
+            self.found.lock().repositories.insert(folder.into(), repository);
+        } else if holds(GIT) {
+            self.gathered.leave_out(&folder.join(GIT), FileKind::Folder, LeftOutReason::Unreadable);
+        }
+        Ok(scope)
     }
 
     /// Adds a folder's own patterns to the scope, and keeps them for [`IgnoreRules`].
@@ -127,23 +158,23 @@ impl Selector<'_> {
         folder: &Path,
         own: Vec<String>,
         repository: Option<&Repository>,
-    ) -> Scope {
-        let is_repository = repository.is_some();
+    ) -> Result<Scope> {
         let mut patterns = Vec::new();
-        if is_repository || folder.parent().is_none() {
-            patterns.clone_from(&self.personal_patterns);
-        }
         if let Some(repository) = repository {
-            patterns.extend(repository.excluded_patterns());
+            patterns = repository.excluded_patterns()?;
             scope.tracked = Arc::new(repository.tracked(folder));
+            scope.syntax = repository.syntax();
+        } else if folder.parent().is_none() {
+            patterns = git::personal_patterns(self.project)?;
         }
         patterns.extend(own);
-        scope.rules = scope.rules.inside(folder, &patterns, is_repository);
+        let (is_repository, syntax) = (repository.is_some(), scope.syntax);
+        scope.rules = scope.rules.inside_as(syntax, folder, &patterns, is_repository);
         if is_repository || !patterns.is_empty() {
-            let captured = IgnoreFolder { path: show_path(folder), patterns, is_repository };
-            self.found.lock().folders.push(captured);
+            let path = show_path(folder);
+            self.found.lock().folders.push(IgnoreFolder { path, patterns, is_repository, syntax });
         }
-        scope
+        Ok(scope)
     }
 
     fn in_project<'p>(&self, path: &'p Path) -> &'p Path {
@@ -158,17 +189,10 @@ impl Visitor for Selector<'_> {
         if scope.ignored_folder.is_some() {
             return scope;
         }
-        let holds = |name: &str| entries.iter().any(|entry| entry.name == name);
-        let folder = self.in_project(path);
-        let repository = holds(GIT).then(|| Repository::at(&self.project.join(folder))).flatten();
-        let own = if holds(GITIGNORE) { read_patterns(dir, GITIGNORE) } else { Vec::new() };
-        let scope = self.capture(scope, path, own, repository.as_ref());
-        if let Some(repository) = repository {
-            self.found.lock().repositories.push((folder.into(), repository));
-        } else if holds(GIT) {
-            self.gathered.leave_out(&folder.join(GIT), FileKind::Folder, LeftOutReason::Unreadable);
-        }
-        scope
+        self.scope_inside(scope, dir, path, entries).unwrap_or_else(|error| {
+            let _ = self.failure.set(error);
+            Scope::default()
+        })
     }
 
     fn visit(&self, scope: &Scope, dir: &Dir, full: &Path, entry: &Entry) -> Option<Scope> {
@@ -218,6 +242,17 @@ impl Visitor for Selector<'_> {
     }
 
     fn is_done(&self) -> bool {
-        self.gathered.count() > MAX_PATHS
+        self.gathered.count() > MAX_PATHS || self.failure.get().is_some()
     }
+}
+
+/// Like git, it reads none that is a link. One that cannot be read is an error, since what it
+/// names would be copied.
+fn read_gitignore(dir: &Dir, folder: &Path) -> Result<Vec<String>> {
+    if !dir.symlink_metadata(GITIGNORE).is_ok_and(|found| found.is_file()) {
+        return Ok(Vec::new());
+    }
+    let bytes = open_regular(dir, GITIGNORE)
+        .and_then(|(file, metadata)| read_up_to(&file, &metadata, MAX_GITIGNORE_BYTES));
+    Ok(patterns_in(&bytes.at(show_path(&folder.join(GITIGNORE)))?))
 }

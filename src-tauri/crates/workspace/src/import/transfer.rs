@@ -73,6 +73,10 @@ impl<'a> Transfer<'a> {
         }
     }
 
+    pub fn check_cancel(&self) -> Result<()> {
+        check_cancel(self.cancel)
+    }
+
     /// Puts what was really copied into the report.
     pub fn finish(self, report: ImportReport) -> ImportReport {
         let (progress, _) = self.progress.into_inner();

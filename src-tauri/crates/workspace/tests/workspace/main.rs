@@ -7,6 +7,7 @@ mod database;
 mod edit;
 mod fixture;
 mod import;
+mod import_conversions;
 mod import_git;
 mod mounts;
 mod preview;

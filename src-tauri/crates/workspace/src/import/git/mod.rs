@@ -1,0 +1,175 @@
+//! What git would say of a project, asked of `gix`. Git itself is never run, nor is anything
+//! that a configuration names.
+
+mod attributes;
+mod config;
+mod conversions;
+mod copy;
+mod refs;
+mod reftable;
+mod sandbox_config;
+
+use std::{
+    borrow::Cow,
+    fmt::Display,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use bstr::{BStr, ByteSlice};
+use gix::{ThreadSafeRepository, index, sec::Trust};
+use pidesk_protocol::workspace::IgnoreSyntax;
+use unicode_normalization::UnicodeNormalization;
+
+pub(super) use self::copy::GitCopy;
+use self::{config::Config, refs::Refs};
+use crate::{
+    error::{At, Error, Result},
+    rules::{GIT, patterns_in},
+};
+
+pub(super) struct Repository {
+    top: PathBuf,
+    /// Opened without the person's configuration, which is in `config`.
+    store: ThreadSafeRepository,
+    config: Config,
+    index: index::File,
+    /// Whether the disk, and so git, takes a name in any case for the one in the index.
+    is_case_blind: bool,
+}
+
+/// The top of the nearest repository at or above `folder`.
+pub(super) fn enclosing_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|top| is_top(top))
+}
+
+pub(super) fn is_top(folder: &Path) -> bool {
+    gix::discover::is_git(&folder.join(GIT)).is_ok()
+}
+
+pub(super) fn head(top: &Path) -> Option<String> {
+    Some(Refs::read_head(&open(top).ok()?.to_thread_local()).ok()?.commit()?.to_string())
+}
+
+/// What the person ignores everywhere, for a folder that is in no repository.
+pub(super) fn personal_patterns(folder: &Path) -> Result<Vec<String>> {
+    read_patterns(Config::personal()?.excludes_file(folder)?)
+}
+
+/// Trusted whoever owns it: distrust would drop its ignore rules, and protects from nothing here.
+fn open(top: &Path) -> Result<ThreadSafeRepository> {
+    let options = gix::open::Options::isolated().with_enforced_trust(Trust::Full);
+    ThreadSafeRepository::open_opts(top.join(GIT), options.open_path_as_is(true))
+        .reading(format_args!("the git repository in {}", top.display()))
+}
+
+impl Repository {
+    pub fn open(top: &Path) -> Result<Self> {
+        let store = open(top)?;
+        let repository = store.to_thread_local();
+        let config = Config::of(&repository, Refs::read_head(&repository)?.branch())?;
+        let path = repository.git_dir().join("index");
+        let index =
+            index::File::at_or_default(&path, repository.object_hash(), false, Default::default())
+                .reading(format_args!("git's index {}", path.display()))?;
+        let is_case_blind = config.ignores_case() && top.join(GIT.to_uppercase()).exists();
+        Ok(Self { top: top.into(), store, config, index, is_case_blind })
+    }
+
+    pub fn syntax(&self) -> IgnoreSyntax {
+        if self.config.ignores_case() { IgnoreSyntax::GitAnyCase } else { IgnoreSyntax::Git }
+    }
+
+    /// The rules that no `.gitignore` holds, weakest first.
+    pub fn excluded_patterns(&self) -> Result<Vec<String>> {
+        let files = [self.config.excludes_file(&self.top)?, Some(self.shared("info/exclude"))];
+        read_patterns(files.into_iter().flatten())
+    }
+
+    /// `top` is what the paths that will be asked about start with.
+    pub fn tracked(&self, top: &Path) -> Tracked {
+        let mut tracked = Tracked { top: top.into(), fold: self.is_case_blind, paths: Vec::new() };
+        let paths = self.index.entries().iter().map(|entry| tracked.key(entry.path(&self.index)));
+        tracked.paths = paths.collect();
+        tracked.paths.sort_unstable();
+        tracked
+    }
+
+    /// A path in the folder that all of the repository's worktrees share.
+    fn shared(&self, path: &str) -> PathBuf {
+        self.store.common_dir.as_deref().unwrap_or(self.store.git_dir()).join(path)
+    }
+}
+
+/// The paths in an index.
+#[derive(Default)]
+pub(super) struct Tracked {
+    top: PathBuf,
+    fold: bool,
+    paths: Vec<Vec<u8>>,
+}
+
+impl Tracked {
+    pub fn contains(&self, path: &Path) -> bool {
+        self.paths.binary_search(&self.key_of(path)).is_ok()
+    }
+
+    pub fn has_any_below(&self, folder: &Path) -> bool {
+        let start = [self.key_of(folder).as_slice(), b"/"].concat();
+        let next = self.paths.partition_point(|path| *path < start);
+        self.paths.get(next).is_some_and(|path| path.starts_with(&start))
+    }
+
+    fn key_of(&self, path: &Path) -> Vec<u8> {
+        self.key(&spelled_by_git(path.strip_prefix(&self.top).unwrap_or(path)))
+    }
+
+    fn key(&self, path: &BStr) -> Vec<u8> {
+        if self.fold { path.to_ascii_lowercase() } else { path.to_vec() }
+    }
+}
+
+/// A relative path as the index and the patterns have it.
+pub(crate) fn spelled_by_git(path: &Path) -> Cow<'_, BStr> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    match path.to_str() {
+        _ if cfg!(windows) => Cow::Owned(bytes.replace("\\", "/").into()),
+        Some(text) if cfg!(target_vendor = "apple") && !text.is_ascii() => {
+            Cow::Owned(text.nfc().collect::<String>().into())
+        }
+        _ => Cow::Borrowed(bytes.as_bstr()),
+    }
+}
+
+fn read_patterns(files: impl IntoIterator<Item = PathBuf>) -> Result<Vec<String>> {
+    let mut patterns = Vec::new();
+    for file in files {
+        patterns.extend(patterns_in(&read_if_present(&file)?));
+    }
+    Ok(patterns)
+}
+
+/// Follows links, as git does for its own files. What is not a file, such as `/dev/null`, is empty.
+fn read_if_present(file: &Path) -> Result<Vec<u8>> {
+    match fs::metadata(file) {
+        Ok(found) if found.is_file() => fs::read(file).at(file.display()),
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            Err(error).at(file.display())
+        }
+        _ => Ok(Vec::new()),
+    }
+}
+
+trait Reading<T> {
+    /// Names what `gix` could not read.
+    fn reading(self, what: impl Display) -> Result<T>;
+}
+
+impl<T> Reading<T> for gix::Result<T> {
+    fn reading(self, what: impl Display) -> Result<T> {
+        self.map_err(|error| {
+            let causes: Vec<_> = error.iter_errors().map(ToString::to_string).collect();
+            Error::Git { what: what.to_string(), cause: causes.join(": ") }
+        })
+    }
+}
