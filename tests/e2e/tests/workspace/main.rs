@@ -9,6 +9,7 @@ mod import;
 mod import_databases;
 mod interleaving;
 mod killed;
+mod import_git;
 mod mounts;
 mod rewind;
 mod s3;
