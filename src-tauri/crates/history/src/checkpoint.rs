@@ -1,6 +1,7 @@
 //! Taking checkpoints, and bringing the person's files into the baseline.
 
 use pidesk_protocol::changes::{CheckpointSummary, NotCovered};
+use pidesk_workspace::database;
 
 use crate::{
     History, HistoryError,
@@ -73,7 +74,12 @@ impl History {
     /// Takes files or folders just copied into the workspace as the person's.
     /// It counts from the next checkpoint with a new `seq`.
     pub fn add_to_baseline(&self, paths: &[String], source: Source) -> Result<()> {
-        let roots: Vec<_> = paths.iter().map(|path| RelPath::parse(path)).collect::<Result<_>>()?;
+        let mut roots: Vec<_> =
+            paths.iter().map(|path| RelPath::parse(path)).collect::<Result<_>>()?;
+        let workspace = self.workspace()?;
+        let journals =
+            roots.iter().flat_map(|root| database::journals(workspace.root(), &root.to_path()));
+        roots.extend(journals.map(|journal| RelPath::from_relative(&journal)).collect::<Vec<_>>());
         let state = &mut *self.state()?;
         state.newest()?;
         let project = (source == Source::Project).then(|| self.open_project(state)).transpose()?;

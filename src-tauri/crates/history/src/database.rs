@@ -1,6 +1,6 @@
 //! A SQLite database and its journals, which make sense only together.
 
-use pidesk_workspace::database::{JOURNAL_SUFFIXES, SHARED_MEMORY_SUFFIX};
+use pidesk_workspace::database::{JOURNAL_SUFFIXES, MAGIC, SHARED_MEMORY_SUFFIX};
 
 use crate::{
     error::Result,
@@ -8,8 +8,6 @@ use crate::{
     objects::Objects,
     path::RelPath,
 };
-
-const MAGIC: &[u8] = b"SQLite format 3\0";
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Family {

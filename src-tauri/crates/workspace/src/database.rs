@@ -26,7 +26,8 @@ pub const JOURNAL_SUFFIXES: [&str; 2] = ["-wal", "-journal"];
 /// The same for the memory that its connections share. SQLite rebuilds it, so it is never copied.
 pub const SHARED_MEMORY_SUFFIX: &str = "-shm";
 
-const MAGIC: &[u8] = b"SQLite format 3\0";
+/// What a database begins with.
+pub const MAGIC: &[u8] = b"SQLite format 3\0";
 const SMALLEST_PAGE_BYTES: u64 = 512;
 /// Holds a counter of the transactions that went through a rollback journal.
 const HEADER_BYTES: u64 = 100;

@@ -73,3 +73,12 @@ fn a_database_that_a_program_has_open_is_refused() {
     open.execute_batch("SELECT * FROM t").expect("a read");
     work.run("apply", &[]).failed_with("another program has it open for writing");
 }
+
+#[test]
+fn the_journal_of_an_attached_database_is_no_change() {
+    let home = home_with("");
+    leave_in_journal(&home.path("own.db"), "PRAGMA journal_mode = WAL; CREATE TABLE t (n)");
+    let work = Work::start(home, &["--attach", "own.db"]);
+    assert!(work.workspace().join("own.db-wal").exists());
+    assert_eq!(work.changes(&[]), [""; 0]);
+}
