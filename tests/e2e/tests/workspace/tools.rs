@@ -111,3 +111,39 @@ fn an_image_reaches_only_a_model_that_can_see() {
         assert_eq!(sent.contains("this model cannot see images"), !sees, "{sent}");
     }
 }
+
+#[test]
+fn a_search_names_what_it_did_not_look_at() {
+    let work = Work::on("echo needle > plain; echo '*.log' > .gitignore");
+    let files = r"head -c 200000000 /dev/zero | tr '\0' x > long; echo needle >> long
+        (seq 100000; printf '\0needle\n') > damaged; printf '\0hidden' > picture
+        echo hidden > run.log; ln -s plain alias; mkdir -p $(printf 'd/%.0s' $(seq 130))";
+    let grep = |arguments| Turn::tool("grep", arguments);
+
+    let asked = work.ask(
+        "Go",
+        [
+            Turn::bash(files),
+            grep(json!({"pattern": "needle"})),
+            grep(json!({"pattern": "needle", "path": "long"})),
+            grep(json!({"pattern": "hidden"})),
+            Turn::tool("find", json!({"pattern": "*.log"})),
+        ],
+    );
+
+    let long = "Not searched from a line of over 64.0MB on (use bash): long";
+    let named = [
+        (1, "plain:1: needle\n"),
+        (1, long),
+        (1, "because of a NUL byte (use bash): damaged"),
+        (1, "Could not be searched: d/d/d/"),
+        (2, long),
+        (3, "Binary files were not searched: picture"),
+        (3, "Links were not followed: alias"),
+        (3, ".gitignore ignores them: run.log"),
+        (4, ".gitignore ignores them: run.log"),
+    ];
+    for (call, part) in named {
+        assert_contains(asked.text(call), part);
+    }
+}

@@ -4,12 +4,9 @@ use parking_lot::Mutex;
 use pidesk_protocol::workspace::FileKind;
 
 use super::{
-    ToolError, ToolOutput,
-    arguments::Arguments,
-    output::Listing,
-    search::{Area, Candidate},
+    ToolError, ToolOutput, arguments::Arguments, output::Listing, search::Area, skipped::Skip,
 };
-use crate::{Cancel, Workspace, error::Result, names::show_path, workspace::MAX_OUTPUT_BYTES};
+use crate::{Cancel, Workspace, error::Result, workspace::MAX_OUTPUT_BYTES};
 
 const DEFAULT_LIMIT: usize = 1000;
 
@@ -33,11 +30,23 @@ impl Find {
         let area = Area::new(workspace, &self.path)?;
         let glob = area.glob(&self.pattern, !self.pattern.contains(char::is_uppercase))?;
         let first = Mutex::new(BTreeSet::new());
-        area.search(cancel, &|| false, &|Candidate { entry, path, is_ignored, .. }| {
-            if !is_ignored && glob.matches(path) {
-                let line = show_path(path) + if entry.kind == FileKind::Folder { "/" } else { "" };
+        area.search(cancel, &|| false, &|found| {
+            let (matches, is_folder) =
+                (glob.matches(found.path), found.entry.kind == FileKind::Folder);
+            if found.is_ignored {
+                if matches || is_folder {
+                    area.skipped.add(Skip::Ignored, found.shown());
+                }
+            } else if !matches {
+                let path = || format!("{}/{}", area.path, found.shown());
+                if found.entry.kind == FileKind::Link
+                    && workspace.kind_behind(&path(), FileKind::Link) == FileKind::Folder
+                {
+                    area.skipped.add(Skip::Link, found.shown());
+                }
+            } else {
                 let mut first = first.lock();
-                first.insert(line);
+                first.insert(found.shown());
                 if first.len() > self.limit + 1 {
                     first.pop_last();
                 }
@@ -48,7 +57,7 @@ impl Find {
             self.limit,
             "results",
         );
-        area.note_skipped(&mut listing);
+        area.skipped.note(&mut listing);
         Ok(listing.finish(area.path, "No files found"))
     }
 }
@@ -61,8 +70,7 @@ impl Workspace {
             // Whatever was seen before a failure or a cancellation is still of use.
             let _ = area.search(cancel, &|| false, &|found| {
                 if !found.is_ignored {
-                    let slash = if found.entry.kind == FileKind::Folder { "/" } else { "" };
-                    see(format!("{prefix}{}{slash}", show_path(found.path)));
+                    see(format!("{prefix}{}", found.shown()));
                 }
             });
         }

@@ -18,6 +18,7 @@ use super::{
     arguments::Arguments,
     output::Listing,
     search::{Area, Candidate},
+    skipped::Skip,
 };
 use crate::{
     Cancel, Error, Fingerprints, Workspace,
@@ -25,7 +26,7 @@ use crate::{
     files::open_regular,
     fingerprints::{self, MAX_LOADED_BYTES},
     names::{show_name, show_path},
-    text::cut,
+    text::{SNIFF_BYTES, cut},
 };
 
 const DEFAULT_LIMIT: usize = 100;
@@ -79,7 +80,9 @@ impl Grep {
                 let (dir, name) = place.file()?;
                 let searched = hunt.search(dir, name, || show_name(name));
                 check_cancel(cancel)?;
-                searched.at(&place.path)?;
+                if let Some(cause) = searched.at(&place.path)? {
+                    area.skipped.add(cause, show_name(name));
+                }
                 place.path.rsplit_once('/').map_or("", |(folder, _)| folder)
             }
             _ => {
@@ -90,7 +93,7 @@ impl Grep {
         let mut listing = self.render(hunt, |path, sha256| {
             seen.record(&format!("{folder}/{path}"), sha256);
         });
-        area.note_skipped(&mut listing);
+        area.skipped.note(&mut listing);
         Ok(listing.finish(area.path, "No matches found"))
     }
 
@@ -112,16 +115,23 @@ impl Grep {
         let glob = excludes.or(pattern).map(|pattern| area.glob(pattern, false)).transpose()?;
         area.search(hunt.cancel, &|| hunt.is_done(), &|candidate| {
             let Candidate { dir, entry, path, is_ignored } = candidate;
-            let wanted = match &glob {
-                None => !is_ignored,
-                Some(glob) if excludes.is_none() => glob.matches(path),
-                Some(glob) => !is_ignored && !path.ancestors().any(|part| glob.matches(part)),
+            let (is_named, is_wanted) = match &glob {
+                None => (false, true),
+                Some(glob) if excludes.is_none() => (glob.matches(path), glob.matches(path)),
+                Some(glob) => (false, !path.ancestors().any(|part| glob.matches(part))),
             };
-            if wanted
-                && entry.kind == FileKind::File
-                && hunt.search(dir, &entry.name, || show_path(path)).is_err()
-            {
-                area.skip();
+            let skip = match entry.kind {
+                FileKind::Folder => is_ignored.then_some(Skip::Ignored),
+                _ if !is_wanted => None,
+                _ if is_ignored && !is_named => Some(Skip::Ignored),
+                FileKind::Link => Some(Skip::Link),
+                FileKind::Special => Some(Skip::Special),
+                FileKind::File => hunt
+                    .search(dir, &entry.name, || show_path(path))
+                    .unwrap_or(Some(Skip::Unreadable)),
+            };
+            if let Some(cause) = skip {
+                area.skipped.add(cause, candidate.shown());
             }
         })
     }
@@ -194,14 +204,20 @@ impl Hunt<'_> {
         self.matches.load(Relaxed) > self.grep.limit || self.bytes.load(Relaxed) > self.max_bytes
     }
 
-    fn search(&self, dir: &Dir, name: &OsStr, path: impl Fn() -> String) -> io::Result<()> {
+    /// Returns why the search did not reach the end of the file, if it did not.
+    fn search(
+        &self,
+        dir: &Dir,
+        name: &OsStr,
+        path: impl Fn() -> String,
+    ) -> io::Result<Option<Skip>> {
         let (file, before) = open_regular(dir, name)?;
         let idle = self.idle.lock().pop();
         let mut worker = idle.unwrap_or_else(|| (self.searcher(), self.matcher.clone()));
         let (searcher, matcher) = &mut worker;
-        let mut sink = Lines { hunt: self, lines: Vec::new() };
-        let reader = Cancellable { file: &file, cancel: self.cancel };
-        let searched = searcher.search_reader(&*matcher, reader, &mut sink);
+        let mut sink = Lines { hunt: self, lines: Vec::new(), nul_at: None };
+        let mut reader = Cancellable { file: &file, cancel: self.cancel, has_failed: false };
+        let searched = searcher.search_reader(&*matcher, &mut reader, &mut sink);
         self.idle.lock().push(worker);
         if !sink.lines.is_empty() {
             let mut sha256 = None;
@@ -213,7 +229,13 @@ impl Hunt<'_> {
             }
             self.files.lock().insert(path(), FileHits { lines: sink.lines, sha256 });
         }
-        searched
+        match (searched, sink.nul_at) {
+            (Err(error), _) if reader.has_failed => Err(error),
+            // The searcher's only error of its own is that a line does not fit its buffer.
+            (Err(_), _) => Ok(Some(Skip::LongLine)),
+            (Ok(()), Some(offset)) if offset < SNIFF_BYTES as u64 => Ok(Some(Skip::Binary)),
+            (Ok(()), nul_at) => Ok(nul_at.map(|_| Skip::Nul)),
+        }
     }
 
     fn searcher(&self) -> Searcher {
@@ -229,6 +251,7 @@ impl Hunt<'_> {
 struct Lines<'a> {
     hunt: &'a Hunt<'a>,
     lines: Vec<Line>,
+    nul_at: Option<u64>,
 }
 
 impl Lines<'_> {
@@ -256,17 +279,23 @@ impl Sink for Lines<'_> {
         self.push(near.line_number(), near.bytes(), false);
         Ok(true)
     }
+
+    fn binary_data(&mut self, _: &Searcher, offset: u64) -> io::Result<bool> {
+        self.nul_at = Some(offset);
+        Ok(true)
+    }
 }
 
 /// Lets Stop end the search of one huge file.
 struct Cancellable<'a> {
     file: &'a File,
     cancel: &'a Cancel,
+    has_failed: bool,
 }
 
 impl Read for Cancellable<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        check_cancel(self.cancel).map_err(io::Error::other)?;
-        self.file.read(buffer)
+        let allowed = check_cancel(self.cancel).map_err(io::Error::other);
+        allowed.and_then(|()| self.file.read(buffer)).inspect_err(|_| self.has_failed = true)
     }
 }

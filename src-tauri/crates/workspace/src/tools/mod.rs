@@ -9,6 +9,7 @@ mod output;
 mod read;
 mod schema;
 mod search;
+mod skipped;
 mod splice;
 mod write;
 

@@ -40,6 +40,10 @@ impl Listing {
         !self.is_full
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.results == 0
+    }
+
     pub fn limit_reached(&mut self, limit: usize, noun: &str) {
         if !self.is_full {
             self.truncated = true;

@@ -75,8 +75,14 @@ impl Read {
         } else {
             file.rewind().at(path)?;
             let mut decoder = DecodeReaderBytesBuilder::new();
-            let text = decoder.utf8_passthru(true).build(file.take(MAX_SCANNED_BYTES));
-            self.page(path, BufReader::new(text), None, workspace.output_bytes, cancel)
+            let mut start = file.take(MAX_SCANNED_BYTES);
+            let text = BufReader::new(decoder.utf8_passthru(true).build(&mut start));
+            let mut page = self.page(path, text, None, workspace.output_bytes, cancel)?;
+            if start.limit() == 0 && metadata.len() > MAX_SCANNED_BYTES {
+                let reach = format_size(MAX_SCANNED_BYTES);
+                page.text += &format!("\n[The file goes on, but read stops at {reach}. Use bash.]");
+            }
+            Ok(page)
         };
         page.inspect(|_| vouch())
     }
@@ -108,7 +114,8 @@ impl Read {
             let quoted = path.replace('\'', "'\\''");
             text = format!(
                 "[Line {first} is longer than {cap}. Use bash: sed -n '{first}p' '{quoted}' | \
-                 head -c 4000]"
+                 head -c 4000. Use offset={} for any lines after it.]",
+                first + 1
             );
         } else if end != End::File {
             let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();

@@ -22,7 +22,7 @@ impl FileTool {
             }
             Self::Grep => {
                 "Search file contents. Gives path:line: text, with paths relative to the \
-                 searched folder. Skips .git, binary files and what .gitignore ignores. Stops at \
+                 searched folder. Skips .git, links, binary files and what .gitignore ignores. Stops at \
                  100 matches or 50KB; lines are cut at 500 characters."
             }
             Self::Find => {

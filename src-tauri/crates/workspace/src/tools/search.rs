@@ -1,18 +1,15 @@
 //! The walk that `grep` and `find` share: `.gitignore` obeyed, `.git` skipped.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-};
+use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 use pidesk_protocol::workspace::{FileKind, MOUNTS_ROOT};
 
-use super::output::Listing;
+use super::skipped::{Skip, Skipped};
 use crate::{
     Cancel, Workspace,
     error::Result,
-    names::PathGlob,
+    names::{PathGlob, show_path},
     resolve::{Resolved, Spelling},
     rules::{GIT, GITIGNORE, Rules, read_patterns},
     walk::{Entry, Visitor, walk},
@@ -23,8 +20,7 @@ pub(super) struct Area {
     pub path: String,
     /// Each with what its results' paths start with.
     pub places: Vec<(PathBuf, Resolved)>,
-    /// Files and folders that could not be searched.
-    skipped: AtomicUsize,
+    pub skipped: Skipped,
 }
 
 pub(super) struct Candidate<'a> {
@@ -35,15 +31,23 @@ pub(super) struct Candidate<'a> {
     pub is_ignored: bool,
 }
 
+impl Candidate<'_> {
+    /// A folder's ends in a slash.
+    pub fn shown(&self) -> String {
+        show_path(self.path) + if self.entry.kind == FileKind::Folder { "/" } else { "" }
+    }
+}
+
 impl Area {
     pub fn new(workspace: &Workspace, path: &str) -> Result<Self> {
         let path = workspace.without_mention(path);
-        let mut area = Self { path: MOUNTS_ROOT.into(), places: Vec::new(), skipped: 0.into() };
+        let mut area =
+            Self { path: MOUNTS_ROOT.into(), places: Vec::new(), skipped: Skipped::default() };
         if workspace.is_mounts_root(path) {
             for (name, mount) in &workspace.mounts {
                 match workspace.resolve(&mount.path(), Spelling::Exact) {
                     Ok(top) => area.places.push((name.into(), top)),
-                    Err(_) => area.skip(),
+                    Err(_) => area.skipped.add(Skip::Unreadable, format!("{name}/")),
                 }
             }
         } else {
@@ -58,17 +62,6 @@ impl Area {
     pub fn glob(&self, pattern: &str, ignore_case: bool) -> Result<PathGlob> {
         let relative = pattern.strip_prefix(&self.path).filter(|rest| rest.starts_with('/'));
         PathGlob::new(relative.unwrap_or(pattern), ignore_case)
-    }
-
-    pub fn skip(&self) {
-        self.skipped.fetch_add(1, Relaxed);
-    }
-
-    pub fn note_skipped(&self, listing: &mut Listing) {
-        match self.skipped.load(Relaxed) {
-            0 => {}
-            count => listing.notice(format!("{count} files or folders could not be searched")),
-        }
     }
 
     pub fn search(
@@ -119,8 +112,9 @@ impl Visitor for Search<'_> {
         (is_folder && !is_ignored).then(|| rules.clone())
     }
 
-    fn unreadable(&self, _folder: &Path) {
-        self.area.skip();
+    fn unreadable(&self, folder: &Path) {
+        let path = self.prefix.join(folder.strip_prefix(self.start).unwrap_or(folder));
+        self.area.skipped.add(Skip::Unreadable, show_path(&path) + "/");
     }
 
     fn is_done(&self) -> bool {

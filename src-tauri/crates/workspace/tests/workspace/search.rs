@@ -77,8 +77,9 @@ fn find_matches_names_at_any_depth_or_paths_from_the_folder() {
         "src/.gitignore\nsrc/a.rs\nsrc/deep/\nsrc/kept.log"
     );
     assert_eq!(find(json!({"pattern": "/workspace/**/b.rs"})), "src/deep/B.rs");
-    assert_eq!(find(json!({"pattern": "A.rs"})), "No files found");
-    assert_eq!(find(json!({"pattern": "config"})), "No files found");
+    let nothing = "No files found\n\n[Skipped because .gitignore ignores them: build/]";
+    assert_eq!(find(json!({"pattern": "A.rs"})), nothing);
+    assert_eq!(find(json!({"pattern": "config"})), nothing);
     assert_eq!(find(json!({"pattern": "*.csv", "path": "/mnt/data"})), "sales.csv");
     assert_eq!(
         find(json!({"pattern": "*.rs", "limit": 1})),
