@@ -125,7 +125,7 @@ impl Desk {
 }
 
 async fn check_docker(settings: &Settings) -> [Check; 2] {
-    let docker = match Docker::connect(&settings.sandbox).await {
+    let docker = match Docker::probe(&settings.sandbox).await {
         Ok(docker) => docker,
         Err(error) => {
             let image = check(

@@ -69,6 +69,10 @@ pub enum DockerStatus {
         can_start: bool,
         next_step: String,
     },
+    /// Something takes the connection, as an engine that is busy or waking does.
+    NotAnswering {
+        endpoint: String,
+    },
     Forbidden {
         endpoint: String,
         next_step: String,
@@ -96,6 +100,11 @@ impl fmt::Display for DockerStatus {
             Self::Stopped { endpoint, next_step, .. } => {
                 write!(f, "Docker is not running at {endpoint}. {next_step}")
             }
+            Self::NotAnswering { endpoint } => write!(
+                f,
+                "Docker is not answering at {endpoint}. It may be busy, paused or waking up. \
+                 If it stays so, restart it."
+            ),
             Self::Forbidden { endpoint, next_step } => {
                 write!(f, "You do not have permission to use Docker at {endpoint}. {next_step}")
             }
@@ -162,7 +171,7 @@ pub struct SandboxImage {
 /// How a project's dependencies would be installed. The person may edit `command`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PreparePlan {
-    /// Relative to the project's root. Empty when none was found.
+    /// Relative to the project's root. An ignored one's manifest stands in for it.
     pub lockfiles: Vec<String>,
     pub command: String,
 }

@@ -22,7 +22,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         data_folder: data.path().to_owned(),
         workspace: workspace.path().to_owned(),
         runtime_dir: data.path().to_owned(),
-        binds: Vec::new(),
+        folders: Vec::new(),
         working_dir: "/workspace".to_owned(),
         image: None,
         settings,

@@ -9,10 +9,13 @@ use bollard::models::{
 };
 use pidesk_gate::WORKSPACE;
 use pidesk_protocol::sandbox::SandboxImage;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::disk::Reserve;
 use crate::docker::{Docker, labels};
 use crate::error::{Result, SandboxError, cause_of, http_status};
+use crate::mounts::Mounts;
 use crate::platform::{bind_source, container_user, has_security_option};
 use crate::sandbox::SandboxSpec;
 use crate::settings::{bytes, check_limits};
@@ -29,10 +32,37 @@ pub(crate) struct Container {
     id: String,
     pub shell: Shell,
     pub reserve: Option<Reserve>,
+    mounts: Mounts,
+    _guard: AbortOnDropHandle<()>,
 }
 
 impl Container {
-    pub async fn start(docker: Docker, spec: &SandboxSpec, image: &SandboxImage) -> Result<Self> {
+    /// After `halt` it leaves nothing, and touches nothing of a container that came after it.
+    pub async fn start(
+        docker: Docker,
+        spec: SandboxSpec,
+        image: SandboxImage,
+        halt: CancellationToken,
+    ) -> Result<Self> {
+        let mounts = Mounts::new(&spec, true)?;
+        let has_overlays = mounts.overlays.count > 0;
+        match Self::start_with(mounts, docker.clone(), &spec, &image, &halt).await {
+            Err(SandboxError::NoOverlay(_) | SandboxError::WorkspaceNotShared { .. })
+                if has_overlays =>
+            {
+                Self::start_with(Mounts::new(&spec, false)?, docker, &spec, &image, &halt).await
+            }
+            started => started,
+        }
+    }
+
+    async fn start_with(
+        mounts: Mounts,
+        docker: Docker,
+        spec: &SandboxSpec,
+        image: &SandboxImage,
+        halt: &CancellationToken,
+    ) -> Result<Self> {
         let unshared = |cause| SandboxError::WorkspaceNotShared {
             endpoint: docker.endpoint.clone(),
             workspace: spec.workspace.clone(),
@@ -43,29 +73,46 @@ impl Container {
                 unshared(cause)
             }
             (Some(404), _) => SandboxError::ImageMissing(image.name.clone()),
+            (_, cause) if cause.contains("volume") => SandboxError::NoOverlay(cause),
             (_, cause) => SandboxError::Docker { doing: "start the sandbox", cause },
         };
-        let config = sandbox_config(&docker, spec, image)?;
+        let searched = halt.run_until_cancelled(mounts.binds.refuse_channels()).await;
+        searched.ok_or(SandboxError::Cancelled)??;
+        let config = sandbox_config(&docker, spec, image, &mounts)?;
         let id = docker.api.create_container(None, config).await.map_err(refused)?.id;
-        let failure = match docker.attach_and_start(&id).await.map(Shell::new) {
-            Err(error) => refused(error),
-            Ok(mut shell) => match shell.greet().await {
-                Greeting::Ready => {
-                    // The engine may have been creating one still when its dead owner's were removed.
-                    let is_stray =
-                        |session: &str, other: &str| session == spec.session && other != id;
-                    docker.remove_where(&spec.data_folder, is_stray).await.ok();
-                    let reserve = Reserve::take(&spec.runtime_dir);
-                    return Ok(Self { docker, id, shell, reserve });
-                }
-                Greeting::Unshared => unshared(format!("{WORKSPACE} is not writable")),
+        let ready = async {
+            let attached = docker.attach_and_start(&id).await.map_err(refused)?;
+            let mut shell = Shell::new(docker.api.clone(), attached);
+            match shell.greet(mounts.overlays.count).await {
+                Greeting::Ready => {}
+                Greeting::Unshared => return Err(unshared(format!("{WORKSPACE} is not writable"))),
                 Greeting::Failed(cause) => {
-                    SandboxError::NoShell { image: image.name.clone(), cause }
+                    return Err(SandboxError::NoShell { image: image.name.clone(), cause });
                 }
-            },
+            }
+            // The engine may have been creating one still when its dead owner's were removed.
+            let is_stray = |session: &str, other: &str| session == spec.session && other != id;
+            docker.remove_where(&spec.data_folder, is_stray).await.ok();
+            Ok(shell)
         };
-        docker.remove(&id).await.ok();
-        Err(failure)
+        match halt.run_until_cancelled(ready).await.unwrap_or(Err(SandboxError::Cancelled)) {
+            Ok(shell) => {
+                let (reserve, guard) =
+                    (Reserve::take(&spec.runtime_dir), guard(&docker, &id, &mounts));
+                Ok(Self { docker, id, shell, reserve, mounts, _guard: guard })
+            }
+            Err(failure) => {
+                docker.remove(&id).await.ok();
+                Err(failure)
+            }
+        }
+    }
+
+    /// Whether it shows the mounted folders as they are. An error means that no command may run.
+    pub async fn check_mounts(&mut self, has_run: bool) -> Result<bool> {
+        self.mounts.binds.refuse_channels().await?;
+        // Until a command has looked, an overlay remembers nothing.
+        Ok(!has_run || !self.mounts.overlays.have_changed().await)
     }
 
     pub async fn engine_answers(&mut self) -> bool {
@@ -77,18 +124,34 @@ impl Container {
     }
 }
 
+/// Walks the overlays ahead of the second command, and ends the container if a socket or a pipe
+/// appears in a bound folder.
+fn guard(docker: &Docker, id: &str, mounts: &Mounts) -> AbortOnDropHandle<()> {
+    let (overlays, binds) = (mounts.overlays.clone(), mounts.binds.clone());
+    let (docker, id) = (docker.clone(), id.to_owned());
+    let end_at_channel = async move {
+        if binds.count > 0 {
+            binds.until_channel().await;
+            // If this fails, the next command is refused all the same.
+            docker.remove(&id).await.ok();
+        }
+    };
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        tokio::join!(overlays.have_changed(), end_at_channel);
+    }))
+}
+
 fn sandbox_config(
     docker: &Docker,
     spec: &SandboxSpec,
     image: &SandboxImage,
+    folders: &Mounts,
 ) -> Result<ContainerCreateBody> {
     let settings = &spec.settings;
     check_limits(settings)?;
     let mut mounts = vec![bind(bind_source(&spec.workspace)?, WORKSPACE, false)];
     let (uid, gid) = container_user(&docker.info, &spec.workspace)?;
-    for folder in &spec.binds {
-        mounts.push(bind(bind_source(&folder.host)?, &folder.target()?, true));
-    }
+    mounts.extend(folders.config.iter().cloned());
     mounts.extend(account_files(spec, uid, gid)?);
 
     // Files in these count as memory, so together they must leave room for processes.
@@ -124,6 +187,7 @@ fn sandbox_config(
         "PYTHONUNBUFFERED=1".to_owned(),
         // Kept out of the command line, where a command's `pkill -f WORD` would match it.
         format!("PIDESK_SHELL={}", shell::SCRIPT),
+        format!("PIDESK_BYTECODE={}", shell::PYTHON_HOOK),
     ];
     Ok(ContainerCreateBody {
         hostname: Some("sandbox".to_owned()),

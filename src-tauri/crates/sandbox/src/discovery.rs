@@ -9,13 +9,16 @@ use bollard::errors::Error as ClientError;
 use pidesk_protocol::sandbox::{DockerStatus, EndpointSource, SandboxSettings};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+use tokio::time::{sleep, timeout};
 
 use crate::docker::Docker;
 use crate::error::cause_of;
+use crate::patience::PATIENCE;
 use crate::platform;
 
-/// An engine that is waking from sleep takes a few seconds; one that hangs must not hang us.
+/// How long an engine has to answer when its state is asked for, or another may be there.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 /// Everywhere an engine may be named, in order of precedence.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +43,12 @@ pub struct KnownSocket {
     pub start: Vec<String>,
 }
 
+impl KnownSocket {
+    fn source(&self) -> EndpointSource {
+        EndpointSource::KnownSocket { product: self.product.clone() }
+    }
+}
+
 impl Search {
     pub fn on_this_machine(settings: &SandboxSettings) -> Self {
         let var = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
@@ -56,13 +65,12 @@ impl Search {
     /// An engine that the person named is the only one tried: their work must not land on another.
     pub(crate) async fn find(&self, settings: &SandboxSettings) -> Result<Docker, DockerStatus> {
         if let Some((endpoint, source)) = self.named()? {
-            let found = probe(&endpoint, source, settings).await;
+            let found = probe_briefly(&endpoint, source, settings).await;
             return found.map_err(|failure| self.explain(endpoint, failure));
         }
         let mut failures = Vec::new();
         for known in &self.known {
-            let source = EndpointSource::KnownSocket { product: known.product.clone() };
-            match probe(&known.endpoint, source, settings).await {
+            match probe_briefly(&known.endpoint, known.source(), settings).await {
                 Ok(docker) => return Ok(docker),
                 Err(Failure::NoSocket) if !known.installed => {}
                 Err(failure) => failures.push(self.explain(known.endpoint.clone(), failure)),
@@ -75,6 +83,33 @@ impl Search {
             _ => 0,
         });
         Err(closest.unwrap_or(DockerStatus::Absent { next_step: platform::INSTALL.to_owned() }))
+    }
+
+    /// Like [`Self::find`], but an engine that is there and does not answer is waited for.
+    pub(crate) async fn wait_for(
+        &self,
+        settings: &SandboxSettings,
+    ) -> Result<Docker, DockerStatus> {
+        let (endpoint, source) = match self.named()? {
+            Some(named) => named,
+            None => {
+                let found = self.find(settings).await;
+                let Err(DockerStatus::NotAnswering { endpoint }) = &found else { return found };
+                let known = self.known.iter().find(|known| known.endpoint == *endpoint);
+                let Some(known) = known else { return found };
+                (known.endpoint.clone(), known.source())
+            }
+        };
+        let retrying = async {
+            loop {
+                match probe(&endpoint, source.clone(), settings).await {
+                    Err(Failure::NoAnswer) => sleep(RETRY_PAUSE).await,
+                    answer => return answer,
+                }
+            }
+        };
+        let found = timeout(PATIENCE, retrying).await.unwrap_or(Err(Failure::NoAnswer));
+        found.map_err(|failure| self.explain(endpoint, failure))
     }
 
     pub(crate) fn start_command(&self, endpoint: &str) -> Option<&[String]> {
@@ -109,7 +144,8 @@ impl Search {
 
     fn explain(&self, endpoint: String, failure: Failure) -> DockerStatus {
         match failure {
-            Failure::NoSocket | Failure::NoAnswer => {
+            Failure::NoAnswer => DockerStatus::NotAnswering { endpoint },
+            Failure::NoSocket | Failure::Refused => {
                 let known = self.known.iter().find(|known| known.endpoint == endpoint);
                 let command = self.start_command(&endpoint);
                 let next_step = match (known, command) {
@@ -138,9 +174,19 @@ fn json_string(file: &Path, pointer: &str) -> Option<String> {
 
 enum Failure {
     NoSocket,
+    Refused,
     NoAnswer,
     Forbidden,
     Unsupported(String),
+}
+
+async fn probe_briefly(
+    endpoint: &str,
+    chosen_by: EndpointSource,
+    settings: &SandboxSettings,
+) -> Result<Docker, Failure> {
+    let answer = timeout(PROBE_TIMEOUT, probe(endpoint, chosen_by, settings)).await;
+    answer.unwrap_or(Err(Failure::NoAnswer))
 }
 
 async fn probe(
@@ -153,8 +199,7 @@ async fn probe(
         let info = api.info().await?;
         Ok::<_, ClientError>((api, info))
     };
-    let answer = tokio::time::timeout(PROBE_TIMEOUT, ask).await.map_err(|_| Failure::NoAnswer)?;
-    let (api, info) = answer.map_err(classify)?;
+    let (api, info) = ask.await.map_err(classify)?;
     if info.os_type.as_deref() == Some("windows") {
         return Err(Failure::Unsupported("Switch it to Linux containers.".to_owned()));
     }
@@ -180,6 +225,12 @@ fn classify(error: ClientError) -> Failure {
         (error @ ClientError::DockerResponseServerError { status_code: 400..500, .. }, _) => {
             Failure::Unsupported(format!("It answered: {}", cause_of(error).trim()))
         }
-        _ => Failure::NoAnswer,
+        // The socket's queue is full.
+        (_, Some(io::ErrorKind::WouldBlock)) => Failure::NoAnswer,
+        (ClientError::HyperLegacyError { err }, _) if !err.is_connect() => Failure::NoAnswer,
+        (ClientError::DockerResponseServerError { .. } | ClientError::RequestTimeoutError, _) => {
+            Failure::NoAnswer
+        }
+        _ => Failure::Refused,
     }
 }

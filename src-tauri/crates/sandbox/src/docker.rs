@@ -16,13 +16,16 @@ use tokio::time::{Instant, sleep};
 
 use crate::discovery::Search;
 use crate::error::{Result, SandboxError, http_status};
+use crate::image::Progress;
+use crate::patience::{PATIENCE, telling_if_slow};
 
 pub(crate) const DATA_FOLDER_LABEL: &str = "pidesk.data-folder";
 pub(crate) const SESSION_LABEL: &str = "pidesk.session";
 /// Docker Desktop boots a virtual machine.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const START_POLL: Duration = Duration::from_millis(500);
-const REMOVE_TIMEOUT: Duration = Duration::from_secs(30);
+/// Moving gigabytes of small files outlasts the usual request timeout.
+const BULK_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 pub async fn status(settings: &SandboxSettings) -> DockerStatus {
     Search::on_this_machine(settings).status().await
@@ -67,7 +70,8 @@ impl Search {
             let status = self.status().await;
             match status {
                 DockerStatus::Ready { .. } => return Ok(status),
-                DockerStatus::Stopped { .. } if started.elapsed() < START_TIMEOUT => {}
+                DockerStatus::Stopped { .. } | DockerStatus::NotAnswering { .. }
+                    if started.elapsed() < START_TIMEOUT => {}
                 _ => return Err(SandboxError::NoEngine(status)),
             }
             if let Ok(Some(exit)) = starter.try_wait()
@@ -89,8 +93,23 @@ pub struct Docker {
 }
 
 impl Docker {
+    /// Waits for an engine that is there but does not answer.
     pub async fn connect(settings: &SandboxSettings) -> Result<Self> {
+        Search::on_this_machine(settings).wait_for(settings).await.map_err(SandboxError::NoEngine)
+    }
+
+    /// Like [`Self::connect`], and says so if it has to wait.
+    pub async fn connect_aloud(settings: &SandboxSettings, log: Progress<'_>) -> Result<Self> {
+        telling_if_slow(Self::connect(settings), log).await
+    }
+
+    /// For a report on the engine, which "not answering" serves better than a long wait.
+    pub async fn probe(settings: &SandboxSettings) -> Result<Self> {
         Search::on_this_machine(settings).find(settings).await.map_err(SandboxError::NoEngine)
+    }
+
+    pub(crate) fn for_bulk(&self) -> bollard::Docker {
+        self.api.clone().with_timeout(BULK_TIMEOUT)
     }
 
     pub fn status(&self) -> DockerStatus {
@@ -150,7 +169,7 @@ impl Docker {
                 let condition = "removed".to_owned();
                 let options = bollard::query_parameters::WaitContainerOptions { condition };
                 let gone = self.api.wait_container(id, Some(options)).count();
-                let gone = tokio::time::timeout(REMOVE_TIMEOUT, gone).await;
+                let gone = tokio::time::timeout(PATIENCE, gone).await;
                 gone.map(drop).map_err(|_| SandboxError::docker("remove a container")(error))
             }
             _ => Err(SandboxError::docker("remove a container")(error)),

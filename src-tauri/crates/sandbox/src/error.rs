@@ -20,6 +20,13 @@ pub enum SandboxError {
     WorkspaceNotShared { endpoint: String, workspace: PathBuf, cause: String },
     #[error("The folder {} is missing, so the sandbox cannot start.", .0.display())]
     FolderMissing(PathBuf),
+    #[error(
+        "{0} is a socket or a named pipe, which would lead out of the sandbox. No command runs \
+         until it has been removed from the mounted folder."
+    )]
+    ChannelInMount(String),
+    #[error("Docker could not mount a volume: {0}")]
+    NoOverlay(String),
     #[error("The image {0} is no longer in Docker. Build the environment again or choose another.")]
     ImageMissing(String),
     #[error("The sandbox did not start from {image}, which needs sh and cat: {cause}")]
@@ -46,9 +53,12 @@ impl SandboxError {
 
 /// The engine's own words, without the client's wrapping.
 pub(crate) fn cause_of(error: bollard::errors::Error) -> String {
-    use bollard::errors::Error::{DockerResponseServerError, DockerStreamError};
+    use bollard::errors::Error::{
+        DockerResponseServerError, DockerStreamError, RequestTimeoutError,
+    };
     match error {
         DockerResponseServerError { message, .. } | DockerStreamError { error: message } => message,
+        RequestTimeoutError => "it is not answering".to_owned(),
         other => other.to_string(),
     }
 }

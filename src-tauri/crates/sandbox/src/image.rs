@@ -13,10 +13,13 @@ use tokio_util::sync::CancellationToken;
 use crate::docker::Docker;
 use crate::error::{Result, SandboxError, cause_of, http_status};
 use crate::recipe::{self, Build, Recipe, describe};
+use crate::selection;
 
 /// Stands in for `debian:bookworm-slim` where no registry answers. `scripts/setup` makes it.
 const LOCAL_BASE: &str = "pidesk-base:bookworm";
 const IMAGE_LABEL: &str = "pidesk.image";
+/// Marks an image whose context held no ignored files and no `.git`.
+const SELECTED_LABEL: &str = "pidesk.selected-context";
 /// How much of a failed build's log its error repeats.
 const LOG_TAIL_BYTES: usize = 1_500;
 
@@ -41,19 +44,34 @@ impl Docker {
         log: Progress<'_>,
         cancel: &CancellationToken,
     ) -> Result<SandboxImage> {
-        if let Some(image) = self.find_image(environment).await? {
-            return Ok(image);
-        }
+        let ensure = async {
+            if let Some(image) = self.find_image(environment).await? {
+                return Ok(image);
+            }
+            let name = self.make(environment, log).await?;
+            let image = self.image_named(name.clone(), describe(environment, &self.settings));
+            image.await?.ok_or(SandboxError::ImageMissing(name))
+        };
         // The engine abandons a build or a pull when its connection closes.
-        let made = cancel.run_until_cancelled(self.make(environment, log)).await;
-        let name = made.ok_or(SandboxError::Cancelled)??;
-        let image = self.image_named(name.clone(), describe(environment, &self.settings)).await?;
-        image.ok_or(SandboxError::ImageMissing(name))
+        cancel.run_until_cancelled(ensure).await.ok_or(SandboxError::Cancelled)?
     }
 
     /// Whether an image that was made earlier is still there.
     pub async fn has_image(&self, image: &SandboxImage) -> Result<bool> {
         Ok(self.inspect_image(&image.digest).await?.is_some())
+    }
+
+    /// Whether an image that was made earlier is still there, and may be run with network. One from
+    /// a Dockerfile may hold ignored files unless it says otherwise.
+    pub async fn can_prepare_on(
+        &self,
+        environment: &Environment,
+        image: &SandboxImage,
+    ) -> Result<bool> {
+        let Some(found) = self.inspect_image(&image.digest).await? else { return Ok(false) };
+        let labels = found.config.and_then(|config| config.labels).unwrap_or_default();
+        Ok(!matches!(environment, Environment::Dockerfile { .. })
+            || labels.contains_key(SELECTED_LABEL))
     }
 
     pub(crate) async fn image_named(
@@ -102,7 +120,10 @@ impl Docker {
             forcerm: true,
             networkmode: self.settings.build_network.clone(),
             buildargs: base.map(|base| HashMap::from([("BASE".to_owned(), base.to_owned())])),
-            labels: Some(HashMap::from([(IMAGE_LABEL.to_owned(), tag.clone())])),
+            labels: Some(HashMap::from([
+                (IMAGE_LABEL.to_owned(), tag.clone()),
+                (SELECTED_LABEL.to_owned(), "true".to_owned()),
+            ])),
             ..Default::default()
         };
         let context = Some(bollard::body_full(context.into()));
@@ -144,7 +165,7 @@ impl Docker {
 
 async fn pack(dockerfile: &Path) -> Result<Build> {
     let path = dockerfile.to_owned();
-    let packed = tokio::task::spawn_blocking(move || recipe::dockerfile_build(&path)).await;
+    let packed = tokio::task::spawn_blocking(move || selection::dockerfile_build(&path)).await;
     packed.map_err(|error| SandboxError::file(dockerfile)(error.into()))?
 }
 

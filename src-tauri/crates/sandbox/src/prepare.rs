@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
-use std::time::Duration;
 
 use bollard::models::{ContainerConfig, ContainerCreateBody, HostConfig};
 use bollard::query_parameters::CommitContainerOptions;
 use futures_util::StreamExt;
 use pidesk_protocol::sandbox::{PreparePlan, SandboxImage};
 use sha2::{Digest, Sha256};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use crate::container::{attached_shell, bind, common_host_config};
@@ -17,6 +17,7 @@ use crate::docker::{DATA_FOLDER_LABEL, Docker, SESSION_LABEL, labels};
 use crate::error::{Result, SandboxError};
 use crate::frames::{Decoder, Event};
 use crate::image::{BuildLog, Progress};
+use crate::patience::unless_abandoned;
 use crate::platform::bind_source;
 use crate::recipe::{self, PYTHON_VENV, TRUST_EXTRA_CA};
 use crate::settings::{MB, bytes, check_limits};
@@ -25,56 +26,15 @@ const SCRIPT: &str = include_str!("prepare.sh");
 const CARGO_HOME: &str = "/opt/pidesk/cargo";
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const MAX_LOCKFILE_MB: u64 = 64;
-/// Saving gigabytes of small files outlasts the usual request timeout.
-const COMMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// They decide what is installed along with the lockfiles, or in their place for an edited command.
 const MANIFESTS: [&str; 4] = ["pyproject.toml", "setup.py", "package.json", "Cargo.toml"];
 /// Make the tools use what was installed instead of reaching for the network.
 const OFFLINE: [&str; 3] = ["UV_OFFLINE=1", "UV_NO_SYNC=1", "CARGO_NET_OFFLINE=true"];
 
-const MAKE_VENV: &str = r#"python3 -m venv --system-site-packages "$VIRTUAL_ENV""#;
-const GET_NPM: &str = "command -v npm || { apt-get update && \
-                       apt-get install --yes --no-install-recommends nodejs npm; }";
-const GET_CARGO: &str = "command -v cargo || { apt-get update && \
-                         apt-get install --yes --no-install-recommends cargo-web gcc libc6-dev; }";
-
-/// Proposes a command from the lockfiles at the project's root.
-pub fn plan_prepare(project: &Path) -> PreparePlan {
-    let has = |name: &str| project.join(name).symlink_metadata().is_ok_and(|file| file.is_file());
-    let mut lockfiles = Vec::new();
-    let mut found = |name: &str| {
-        lockfiles.extend(has(name).then(|| name.to_owned()));
-        has(name)
-    };
-    let mut lines = Vec::new();
-
-    let pip_install;
-    if found("uv.lock") {
-        lines.extend([MAKE_VENV, "command -v uv || pip install uv", "uv sync --frozen --inexact"]);
-    } else {
-        let names = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"];
-        let files: Vec<_> = names.into_iter().filter(|name| found(name)).collect();
-        if !files.is_empty() {
-            pip_install = format!("pip install -r {}", files.join(" -r "));
-            lines.extend([MAKE_VENV, &pip_install]);
-        }
-    }
-    if found("pnpm-lock.yaml") {
-        let get_pnpm = "command -v pnpm || npm install --global pnpm@10";
-        lines.extend([GET_NPM, get_pnpm, "pnpm install --frozen-lockfile --shamefully-hoist"]);
-    } else if found("npm-shrinkwrap.json") || found("package-lock.json") {
-        lines.extend([GET_NPM, "npm ci"]);
-    }
-    if found("Cargo.lock") {
-        lines.extend([GET_CARGO, "cargo fetch --locked"]);
-    }
-    PreparePlan { lockfiles, command: lines.join("\n") }
-}
-
 pub struct Prepare<'a> {
     pub session: &'a str,
     pub data_folder: &'a Path,
-    /// The project's folder on the host. It is only read.
+    /// The project's folder on the host. The command gets a copy of its [selection](crate::selection).
     pub project: &'a Path,
     pub plan: &'a PreparePlan,
     /// The environment's image, not an earlier result of Prepare.
@@ -102,19 +62,84 @@ impl Docker {
             ));
         }
         let tag = prepare.tag()?;
-        if let Some(image) = self.image_named(tag.clone(), prepare.installed()).await? {
+        let cached = cancel.run_until_cancelled(self.find_prepared(prepare)).await;
+        if let Some(image) = cached.ok_or(SandboxError::Cancelled)?? {
             log("These dependencies were already prepared.\n");
             return Ok(image);
         }
         let token = uuid::Uuid::new_v4().simple().to_string();
-        let env = self.prepared_env(prepare.base).await?;
-        let created = self.api.create_container(None, self.prepare_config(prepare, &env, &token)?);
-        let id = created.await.map_err(SandboxError::docker("start Prepare"))?.id;
-        let installed = cancel.run_until_cancelled(self.install(&id, &token, &tag, env, log)).await;
-        self.remove(&id).await.ok();
-        installed.ok_or(SandboxError::Cancelled)??;
+        let env = cancel.run_until_cancelled(self.prepared_env(prepare.base)).await;
+        let env = env.ok_or(SandboxError::Cancelled)??;
+        let version = self.describe_commit(prepare, cancel).await?;
+        let config = self.prepare_config(prepare, &env, &token, version)?;
+        let (token, name) = (&token, &tag);
+        self.with_container(config, cancel, |id| async move {
+            self.upload_selection(&id, prepare.project).await?;
+            self.install(&id, token, name, env, log).await
+        })
+        .await?;
         let image = self.image_named(tag.clone(), prepare.installed()).await?;
         image.ok_or(SandboxError::ImageMissing(tag))
+    }
+
+    /// Creates a container for `work`, and removes it however that ends.
+    async fn with_container<T, F: Future<Output = Result<T>>>(
+        &self,
+        config: ContainerCreateBody,
+        cancel: &CancellationToken,
+        work: impl FnOnce(String) -> F,
+    ) -> Result<T> {
+        let (docker, (created, id), (done, is_done)) =
+            (self.clone(), oneshot::channel(), oneshot::channel::<()>());
+        let keeper = tokio::spawn(async move {
+            let id = docker.api.create_container(None, config).await.map(|created| created.id);
+            let to_remove = id.as_ref().ok().cloned();
+            created.send(id).ok();
+            is_done.await.ok();
+            docker.remove(&to_remove?).await.ok()
+        });
+        let worked = cancel.run_until_cancelled(async move {
+            let _done = done;
+            let id = id.await.map_err(|_| SandboxError::Cancelled)?;
+            work(id.map_err(SandboxError::docker("start Prepare"))?).await
+        });
+        let worked = worked.await;
+        unless_abandoned(keeper, cancel).await;
+        worked.ok_or(SandboxError::Cancelled)?
+    }
+
+    /// For builds that take their version from git: `TAG-DISTANCE-gCOMMIT`, or a bare commit if no
+    /// tag leads there. Git reads the repository in a container that has no network.
+    async fn describe_commit(
+        &self,
+        prepare: &Prepare<'_>,
+        cancel: &CancellationToken,
+    ) -> Result<Option<String>> {
+        let repository = prepare.project.join(".git");
+        if !repository.is_dir() {
+            return Ok(repository.exists().then(String::new));
+        }
+        let script = "git --git-dir=/mnt/git describe --tags --long --always 2>/dev/null";
+        let config = ContainerCreateBody {
+            user: Some("0:0".to_owned()),
+            labels: Some(labels(prepare.data_folder, prepare.session)),
+            host_config: Some(HostConfig {
+                network_mode: Some("none".to_owned()),
+                mounts: Some(vec![bind(bind_source(&repository)?, "/mnt/git", true)]),
+                ..common_host_config(self)
+            }),
+            ..attached_shell(prepare.base, script)
+        };
+        self.with_container(config, cancel, |id| async move {
+            let attached = self.attach_and_start(&id).await;
+            let mut attached = attached.map_err(SandboxError::docker("start Prepare"))?;
+            let mut printed = String::new();
+            while let Some(Ok(chunk)) = attached.output.next().await {
+                printed += &chunk.to_string();
+            }
+            Ok(Some(printed.lines().last().unwrap_or_default().to_owned()))
+        })
+        .await
     }
 
     /// Points each tool outside the workspace, both while installing and afterwards.
@@ -136,10 +161,11 @@ impl Docker {
         prepare: &Prepare<'_>,
         env: &[String],
         token: &str,
+        version: Option<String>,
     ) -> Result<ContainerCreateBody> {
         let settings = &self.settings;
         check_limits(settings)?;
-        let mut mounts = vec![bind(bind_source(prepare.project)?, "/mnt/project", true)];
+        let mut mounts = Vec::new();
         if let Some(file) = &settings.build_ca_file {
             file.metadata().map_err(SandboxError::file(file))?;
             mounts.push(bind(bind_source(file)?, "/opt/pidesk/extra-ca.pem", true));
@@ -151,11 +177,8 @@ impl Docker {
         );
         let mut config = attached_shell(prepare.base, &script);
         let command = prepare.plan.command.replace("\r\n", "\n");
-        config.cmd.get_or_insert_default().extend([
-            "prepare".to_owned(),
-            command,
-            token.to_owned(),
-        ]);
+        let arguments = ["prepare".to_owned(), command, token.to_owned()];
+        config.cmd.get_or_insert_default().extend(arguments.into_iter().chain(version));
         Ok(ContainerCreateBody {
             user: Some("0:0".to_owned()),
             env: Some(env.to_vec()),
@@ -214,8 +237,7 @@ impl Docker {
             labels: Some(HashMap::from(blank)),
             ..Default::default()
         };
-        let api = self.api.clone().with_timeout(COMMIT_TIMEOUT);
-        let committed = api.commit_container(options, config).await;
+        let committed = self.for_bulk().commit_container(options, config).await;
         committed.map(drop).map_err(SandboxError::docker("save the prepared image"))
     }
 }

@@ -1,7 +1,8 @@
 # shellcheck shell=sh
 # Installs a project's dependencies outside /workspace, in a container that becomes an image.
-# Arguments: the command, and the token that marks success. The project is at /mnt/project,
-# read-only. The command runs on a copy at /workspace, so that paths it records stay true later.
+# Arguments: the command, the token that marks success and, if the project is in git, what
+# `git describe` says of it. The command runs on a copy at /workspace, so that paths it records
+# stay true later.
 
 set -e
 exec 3<&0 </dev/null 2>&1
@@ -9,12 +10,23 @@ exec 3<&0 </dev/null 2>&1
 { cat <&3 >/dev/null; kill -s KILL $$; } &
 exec 3<&-
 
-# What was installed or built on the host can be gigabytes, and may be for another system.
-for entry in /mnt/project/* /mnt/project/.[!.]* /mnt/project/..?*; do
-    [ -e "$entry" ] || [ -L "$entry" ] || continue
-    [ "${entry##*/}" = node_modules ] || [ -f "$entry/pyvenv.cfg" ] || [ -f "$entry/CACHEDIR.TAG" ] ||
-        cp -R "$entry" /workspace
-done
+# A build may ask git for its version or its files. It gets a new repository that holds only the
+# copy, as far from a tag of the same name as the project is.
+if [ $# = 3 ] && command -v git >/dev/null; then
+    (
+        export GIT_AUTHOR_NAME=PiDesk GIT_AUTHOR_EMAIL='' GIT_COMMITTER_NAME=PiDesk GIT_COMMITTER_EMAIL=''
+        git -c init.defaultBranch=main init --quiet
+        git -c core.looseCompression=0 add --all --force 2>/dev/null
+        git -c gc.auto=0 commit --quiet --allow-empty --message 'The project'
+        case $3 in *-*-g*) described=${3%-g*} ;; *) exit 0 ;; esac
+        git tag --annotate --message Version -- "${described%-*}"
+        distance=${described##*-} commit=$(git rev-parse HEAD)
+        while [ "$distance" -gt 0 ]; do
+            commit=$(git commit-tree -p "$commit" -m Later 'HEAD^{tree}') distance=$((distance - 1))
+        done
+        git update-ref HEAD "$commit"
+    )
+fi
 shell='sh'
 command -v bash >/dev/null && shell='bash'
 $shell -ec "$1"

@@ -1,6 +1,7 @@
 //! One session's sandbox: started on first need, stopped when idle.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -17,7 +18,9 @@ use crate::disk;
 use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::frames::Limits;
+use crate::mounts::ReadOnlyFolder;
 use crate::output::CommandOutput;
+use crate::patience::unless_abandoned;
 
 /// Starting a shell takes the cores that the caller needs to pass a command's result on.
 const REARM_DELAY: Duration = Duration::from_millis(2);
@@ -31,31 +34,14 @@ pub struct SandboxSpec {
     pub workspace: PathBuf,
     /// A folder outside the workspace for the container's `passwd` and `group`. Made if missing.
     pub runtime_dir: PathBuf,
-    pub binds: Vec<ReadOnlyBind>,
+    pub folders: Vec<ReadOnlyFolder>,
     /// Where commands start, as the container sees it.
     pub working_dir: String,
     /// `None` is the default environment, the only one that is built without being asked for.
     pub image: Option<SandboxImage>,
     pub settings: SandboxSettings,
-    /// Gets the progress of that first build.
+    /// Gets the progress of that first build, and word of an engine that is slow to answer.
     pub build_log: Option<Log>,
-}
-
-/// A host folder that appears at `/mnt/NAME`.
-#[derive(Clone, Debug)]
-pub struct ReadOnlyBind {
-    pub host: PathBuf,
-    pub name: String,
-}
-
-impl ReadOnlyBind {
-    pub(crate) fn target(&self) -> Result<String> {
-        let name = self.name.as_str();
-        if matches!(name, "" | "." | "..") || name.contains('/') {
-            return Err(SandboxError::Invalid(format!("{name:?} cannot be the name of a mount.")));
-        }
-        Ok(format!("/mnt/{name}"))
-    }
 }
 
 /// Clones share one container, which ends when the last is dropped.
@@ -70,6 +56,7 @@ struct Shared {
     image: parking_lot::Mutex<Option<SandboxImage>>,
     /// Cancelled, and replaced, by `stop`.
     halt: parking_lot::Mutex<CancellationToken>,
+    stop_unanswered: AtomicBool,
 }
 
 struct Slot {
@@ -107,6 +94,7 @@ impl Sandbox {
             slot: Arc::new(Mutex::new(slot)),
             state: watch::Sender::default(),
             halt: parking_lot::Mutex::default(),
+            stop_unanswered: false.into(),
         }))
     }
 
@@ -117,6 +105,11 @@ impl Sandbox {
     /// The image in use; for the default environment, known once the sandbox has started.
     pub fn image(&self) -> Option<SandboxImage> {
         self.0.image.lock().clone()
+    }
+
+    /// Whether the last command was stopped while the engine was being waited for.
+    pub fn stop_went_unanswered(&self) -> bool {
+        self.0.stop_unanswered.load(Relaxed)
     }
 
     pub async fn start(&self) -> Result<()> {
@@ -144,6 +137,7 @@ impl Sandbox {
         command::check(permit.command())?;
         let halt = self.halt();
         let opened = control.cancel.run_until_cancelled(self.open(&halt)).await;
+        self.0.stop_unanswered.store(opened.is_none(), Relaxed);
         let (mut slot, mut running, before) = opened.ok_or(SandboxError::Cancelled)??;
 
         let restarted = slot.has_run && !running.has_run;
@@ -152,6 +146,7 @@ impl Sandbox {
         let Finished { output, reusable } =
             command::run(container, before, permit.command(), spec, &control, &halt).await;
         slot.last_used = Instant::now();
+        let overfilled = std::mem::take(&mut slot.overfilled);
         if reusable {
             slot.running = Some(running);
             let sandbox = Arc::downgrade(&self.0);
@@ -162,10 +157,12 @@ impl Sandbox {
                 }
             });
         } else {
+            slot.running = Some(running);
             // If the engine is gone this fails, and the closed stdin ends the container instead.
-            running.container.remove().await.ok();
+            let removal = tokio::spawn(async move { slot.stop().await.ok() });
+            let removed = unless_abandoned(removal, &control.cancel).await;
+            self.0.stop_unanswered.store(removed.is_none(), Relaxed);
         }
-        let overfilled = std::mem::take(&mut slot.overfilled);
         Ok(CommandOutput { restarted, overfilled, ..output })
     }
 
@@ -185,10 +182,11 @@ impl Sandbox {
         halt: &CancellationToken,
     ) -> Result<(OwnedMutexGuard<Slot>, Running, Limits)> {
         let mut slot = self.0.slot.clone().lock_owned().await;
-        // The container that was left running may have been lost or swamped since; a new one not.
+        // The container that was left running may be lost, swamped or out of date; a new one not.
         for _ in 0..2 {
             slot = self.0.started(slot, halt.clone()).await?;
             if let Some(running) = &mut slot.running
+                && running.container.check_mounts(running.has_run).await?
                 && let Some(limits) = running.container.shell.open().await
                 && let Some(running) = slot.running.take()
             {
@@ -247,12 +245,20 @@ impl Shared {
     async fn start(&self, halt: &CancellationToken) -> Result<Running> {
         let state = StoppedOnDrop(self.state.clone());
         self.state.send_replace(SandboxState::Starting);
-        let docker = Docker::connect(&self.spec.settings).await?;
-        let image = match &self.spec.image {
-            Some(image) => image.clone(),
-            None => self.default_image(&docker, halt).await?,
+        let log = self.spec.build_log.clone().unwrap_or_else(|| Arc::new(|_| {}));
+        let find = async {
+            let docker = Docker::connect_aloud(&self.spec.settings, &*log).await?;
+            let image = match &self.spec.image {
+                Some(image) => image.clone(),
+                None => self.default_image(&docker, &log, halt).await?,
+            };
+            Ok::<_, SandboxError>((docker, image))
         };
-        let container = Container::start(docker, &self.spec, &image).await?;
+        let (docker, image) =
+            halt.run_until_cancelled(find).await.ok_or(SandboxError::Cancelled)??;
+        let start = Container::start(docker, self.spec.clone(), image.clone(), halt.clone());
+        let started = unless_abandoned(tokio::spawn(start), halt).await;
+        let container = started.ok_or(SandboxError::Cancelled)??;
         *self.image.lock() = Some(image);
         self.state.send_replace(SandboxState::Running);
         Ok(Running { container, has_run: false, _state: state })
@@ -261,14 +267,14 @@ impl Shared {
     async fn default_image(
         &self,
         docker: &Docker,
+        log: &Log,
         halt: &CancellationToken,
     ) -> Result<SandboxImage> {
         if let Some(image) = docker.find_image(&Environment::Default).await? {
             return Ok(image);
         }
         self.state.send_replace(SandboxState::Building);
-        let log = self.spec.build_log.clone().unwrap_or_else(|| Arc::new(|_| {}));
-        let image = docker.ensure_image(&Environment::Default, &*log, halt).await?;
+        let image = docker.ensure_image(&Environment::Default, &**log, halt).await?;
         self.state.send_replace(SandboxState::Starting);
         Ok(image)
     }

@@ -12,16 +12,20 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::frames::{Decoder, Event, Limits};
+use crate::patience::reply_within;
 
-pub(crate) const SCRIPT: &str = include_str!("shell.sh");
+pub(crate) const SCRIPT: &str = concat!(include_str!("bytecode.sh"), include_str!("shell.sh"));
+pub(crate) const PYTHON_HOOK: &str = include_str!("bytecode.py");
 /// Chunks are at most 32 KiB. When the queue is full the command waits, so memory stays bounded.
 const QUEUED_CHUNKS: usize = 16;
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+/// What the engine has not taken by then is written while its replies are awaited.
+const WRITE_WAIT: Duration = Duration::from_millis(100);
 const MAX_DIAGNOSTIC_BYTES: usize = 2_000;
 
 pub(crate) enum Request<'a> {
-    Hello,
+    Hello { overlays: usize },
     Arm,
     Poll,
     Run { directory: &'a str, command: &'a str },
@@ -38,7 +42,8 @@ pub(crate) enum Greeting {
 
 /// Dropping it closes the container's stdin, which ends the container.
 pub(crate) struct Shell {
-    input: Pin<Box<dyn AsyncWrite + Send>>,
+    engine: bollard::Docker,
+    input: Input,
     chunks: mpsc::Receiver<LogOutput>,
     token: String,
     /// The pid of the current command's own shell.
@@ -54,8 +59,27 @@ pub(crate) struct Shell {
     _reader: AbortOnDropHandle<()>,
 }
 
+struct Input {
+    stream: Pin<Box<dyn AsyncWrite + Send>>,
+    unsent: Vec<u8>,
+}
+
+impl Input {
+    /// Cancel safe, so a request is never cut short. A broken connection is reported by `next`.
+    async fn write_unsent(&mut self) {
+        while !self.unsent.is_empty() {
+            match self.stream.write(&self.unsent).await {
+                Ok(written @ 1..) => drop(self.unsent.drain(..written)),
+                _ => self.unsent.clear(),
+            }
+        }
+        self.stream.flush().await.ok();
+    }
+}
+
 impl Shell {
-    pub fn new(AttachContainerResults { mut output, input }: AttachContainerResults) -> Self {
+    pub fn new(engine: bollard::Docker, attached: AttachContainerResults) -> Self {
+        let AttachContainerResults { mut output, input } = attached;
         let (sender, chunks) = mpsc::channel(QUEUED_CHUNKS);
         let closed = CancellationToken::new();
         let close_on_exit = closed.clone().drop_guard();
@@ -66,7 +90,8 @@ impl Shell {
             {}
         });
         Self {
-            input,
+            engine,
+            input: Input { stream: input, unsent: Vec::new() },
             chunks,
             token: String::new(),
             command_pid: None,
@@ -79,11 +104,12 @@ impl Shell {
         }
     }
 
-    pub async fn greet(&mut self) -> Greeting {
+    /// `overlays` is how many must be under `/mnt`.
+    pub async fn greet(&mut self, overlays: usize) -> Greeting {
         self.renew_token();
-        self.send(Request::Hello).await;
-        let mut printed = Vec::new();
-        while let Ok(Some(event)) = timeout(GREETING_TIMEOUT, self.next()).await
+        self.send(Request::Hello { overlays }).await;
+        let (engine, mut printed) = (self.engine.clone(), Vec::new());
+        while let Some(Some(event)) = reply_within(GREETING_TIMEOUT, &engine, self.next()).await
             && printed.len() < MAX_DIAGNOSTIC_BYTES
         {
             match event {
@@ -113,6 +139,7 @@ impl Shell {
             self.hail().await;
         }
         self.hailed = false;
+        let engine = self.engine.clone();
         let reply = async {
             let mut limits = None;
             while limits.is_none() || self.command_pid.is_none() {
@@ -127,7 +154,7 @@ impl Shell {
             }
             limits
         };
-        timeout(ANSWER_TIMEOUT, reply).await.ok()?
+        reply_within(ANSWER_TIMEOUT, &engine, reply).await?
     }
 
     /// Ends a command's exchange.
@@ -143,11 +170,10 @@ impl Shell {
         }
     }
 
-    /// A broken connection is reported by `next`.
     pub async fn send(&mut self, request: Request<'_>) {
         let token = &self.token;
         let line = match request {
-            Request::Hello => format!("hello {token}\n"),
+            Request::Hello { overlays } => format!("hello {token} {overlays}\n"),
             Request::Arm => format!("arm {token}\n"),
             Request::Poll => "poll\n".to_owned(),
             Request::Run { directory, command } => {
@@ -157,11 +183,8 @@ impl Shell {
             Request::Kill => format!("kill_command {}\n", self.command_pid.unwrap_or_default()),
             Request::Finish => "finish\n".to_owned(),
         };
-        let write = async {
-            self.input.write_all(line.as_bytes()).await?;
-            self.input.flush().await
-        };
-        timeout(ANSWER_TIMEOUT, write).await.ok();
+        self.input.unsent.extend(line.as_bytes());
+        timeout(WRITE_WAIT, self.input.write_unsent()).await.ok();
     }
 
     /// `None` once the connection has ended. Cancel safe.
@@ -175,7 +198,11 @@ impl Shell {
                 Some(event) => return Some(event),
                 None => {}
             }
-            match self.chunks.recv().await? {
+            let chunk = tokio::select! {
+                chunk = self.chunks.recv() => chunk?,
+                () = self.input.write_unsent(), if !self.input.unsent.is_empty() => continue,
+            };
+            match chunk {
                 LogOutput::StdErr { message } => self.stderr.push(&message),
                 other => self.stdout.push(other.as_ref()),
             }

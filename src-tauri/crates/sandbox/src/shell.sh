@@ -38,9 +38,22 @@ frame_with_limits() {
     frame "$1" "$refused_forks" "$counter"
 }
 
+# An engine that ignores a volume's options would show an empty folder in place of an overlay.
+has_overlays() {
+    missing=$1
+    while [ "$missing" != 0 ] && read -r _ folder kind _; do
+        case "$kind $folder" in 'overlay /mnt/'*) missing=$((missing - 1)) ;; esac
+    done </proc/self/mounts
+    [ "$missing" = 0 ]
+}
+
 hello() {
     token=$1
-    if [ -f /etc/passwd ] && [ -w /workspace ]; then frame ready; else frame unshared; fi >&2
+    if [ -f /etc/passwd ] && [ -w /workspace ] && has_overlays "$2"; then
+        frame ready
+    else
+        frame unshared
+    fi >&2
 }
 
 poll() {

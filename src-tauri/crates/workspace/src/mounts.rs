@@ -10,7 +10,7 @@ use cap_std::fs::Dir;
 use pidesk_protocol::workspace::{FileKind, MOUNTS_ROOT, Mount, MountSource, OWN_MOUNT};
 
 use crate::{
-    Cancel,
+    Cancel, Workspace,
     error::{At, Error, Result},
     files::open_host_folder,
     walk::{Entry, Visitor, walk},
@@ -23,6 +23,7 @@ pub struct HostMount {
     folder: PathBuf,
     /// For the model, so it holds no host path.
     pub(crate) description: String,
+    is_private: bool,
 }
 
 impl HostMount {
@@ -34,13 +35,14 @@ impl HostMount {
                 (s3_root.join(&mount.name), format!("a synced copy of {source}"))
             }
         };
-        Self { name: mount.name.clone(), folder, description }
+        let is_private = !matches!(mount.source, MountSource::Folder { .. });
+        Self { name: mount.name.clone(), folder, description, is_private }
     }
 
     /// `/mnt/pidesk`.
     pub fn own(folder: impl Into<PathBuf>) -> Self {
         let description = "PiDesk's own files, such as the full output of long commands".into();
-        Self { name: OWN_MOUNT.into(), folder: folder.into(), description }
+        Self { name: OWN_MOUNT.into(), folder: folder.into(), description, is_private: true }
     }
 
     pub fn name(&self) -> &str {
@@ -56,12 +58,23 @@ impl HostMount {
     pub fn folder(&self) -> &Path {
         &self.folder
     }
+
+    /// Whether PiDesk alone writes to the folder.
+    pub fn is_private(&self) -> bool {
+        self.is_private
+    }
+}
+
+impl Workspace {
+    pub fn mounts(&self) -> impl Iterator<Item = &HostMount> {
+        self.mounts.values()
+    }
 }
 
 /// Returns the folder's real path if it is safe to show to the sandbox.
 ///
-/// The home and data folders hold keys and other sessions, and a socket stays usable through a
-/// read-only bind, so it would be a way out of a container that has no network.
+/// The home and data folders hold keys and other sessions, and a socket can keep every command
+/// from running, where the sandbox has no way to put it out of reach.
 pub fn check_folder_mount(folder: &Path, data_folder: &Path, cancel: &Cancel) -> Result<PathBuf> {
     let real = dunce::canonicalize(folder).at(folder.display())?;
     let refuse = |why: &str| Error::Invalid(format!("{} cannot be mounted: {why}", real.display()));

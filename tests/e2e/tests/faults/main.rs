@@ -5,13 +5,16 @@
 
 mod commands;
 mod crashes;
+mod engine_proxy;
 mod environments;
 mod full_disk;
 mod kills;
 mod many_sessions;
+mod mounted_folders;
 mod old_formats;
 mod prepare;
 mod secrets;
+mod slow_engine;
 mod stores;
 
 use std::{collections::BTreeMap, fs, path::Path};

@@ -1,11 +1,13 @@
 //! Prepare, through the CLI.
 
-use pidesk_e2e::{Home, assert_contains, of_kind, text_of, wait_for};
+use std::{fs, process::Command};
+
+use pidesk_e2e::{Home, assert_contains, git, of_kind, output_of, text_of, wait_for};
 use pidesk_scripted::{ScriptedModel, Turn};
 use rustix::process::Signal;
 
 use crate::{
-    environments::{Built, last_note, shell},
+    environments::{Built, last_note, shell, write_dockerfile},
     results,
 };
 
@@ -104,4 +106,117 @@ fn with_no_project_or_no_lockfile_it_says_so() {
     home.write("project/notes", "");
     home.cli(&["prepare", &home.new_session(&[])]).failed_with("no project");
     home.cli(&["prepare", &home.new_session(&["--project", "project"])]).failed_with("no lockfile");
+}
+
+/// Prints the secrets of [`project_with_secrets`] that can be found, and the files that hold them.
+const SEARCH: &str = "grep -RIs -e 'hush-[0-9]' /workspace /mnt /context";
+
+fn project_with_secrets(home: &Home) {
+    home.write("project/.gitignore", ".env\n/keys\n");
+    home.write("project/public", "hush-0\n");
+    home.write("project/.env", "hush-1\n");
+    home.write("project/keys/deploy", "hush-2\n");
+    let (project, outside) = (home.path("project"), home.write("outside", "hush-3\n"));
+    let links = [
+        (".env".into(), "a"),
+        (project.join(".env"), "b"),
+        ("keys".into(), "c"),
+        (outside, "d"),
+        ("../outside".into(), "e"),
+    ];
+    for (target, name) in links {
+        std::os::unix::fs::symlink(target, project.join(name)).unwrap();
+    }
+    git(&project, &["init", "-q"]);
+    git(&project, &["add", "-A"]);
+    git(&project, &["commit", "-qm", "pull https://me:hush-4@example.com"]);
+    git(&project, &["remote", "add", "origin", "https://me:hush-5@example.com/shop"]);
+    home.write("project/.git/git-crypt/keys/default", "hush-6\n");
+}
+
+#[track_caller]
+fn assert_only_public(log: &str, folder: &str) {
+    assert_contains(log, &format!("{folder}/public:hush-0"));
+    assert!((1..=6).all(|secret| !log.contains(&format!("hush-{secret}"))), "{log}");
+}
+
+#[test]
+fn it_sees_no_ignored_file_and_nothing_of_the_repository() {
+    let home = Home::new();
+    project_with_secrets(&home);
+    let id = home.new_session(&["--project", "project", "--include", ".env"]);
+    assert_eq!(shell(&home, &id, "cat .env"), "hush-1\n");
+
+    let log =
+        home.cli(&["prepare", &id, "--command", &format!("{SEARCH}; false")]).exited(1).stderr;
+
+    assert_only_public(&log, "/workspace");
+}
+
+#[test]
+fn a_dockerfile_gets_no_more_and_an_image_that_did_is_not_given_network() {
+    let home = Home::new();
+    write_dockerfile(&home, "COPY . /context");
+    project_with_secrets(&home);
+    let id = home.new_session(&["--project", "project"]);
+    home.cli(&["environment", &id, "--dockerfile", "project/Dockerfile"]).succeeded();
+    let built = Built::of(&home, &id);
+    assert_eq!(
+        shell(&home, &id, "grep -RIs 'hush-[0-9]' /context || :"),
+        "/context/public:hush-0\n"
+    );
+
+    let whole = Built { name: format!("pidesk-test-{id}"), digest: String::new() };
+    let mut build = Command::new("docker");
+    build.env("DOCKER_BUILDKIT", "0").args(["build", "-q", "--network=none", "-t", &whole.name]);
+    let digest = output_of(build.arg(home.path("project")));
+    let memory = fs::read_to_string(home.path("data/projects.json")).unwrap();
+    home.write("data/projects.json", memory.replace(&built.digest, digest.trim()));
+    let earlier = home.new_session(&["--project", "project"]);
+    assert_eq!(shell(&home, &earlier, "cat /context/.env"), "hush-1\n");
+
+    let search = format!("{SEARCH}; false");
+    let log = home.cli(&["prepare", &earlier, "--command", &search]).exited(1).stderr;
+
+    assert_only_public(&log, "/context");
+}
+
+#[test]
+fn a_build_still_gets_its_version_from_git() {
+    let home = Home::new();
+    home.write(
+        "project/pyproject.toml",
+        "[project]\nname = 'shop'\ndynamic = ['version']\n[tool.setuptools_scm]\n\
+         [build-system]\nrequires = ['setuptools', 'setuptools-scm']\n",
+    );
+    home.write("project/shop.py", "");
+    home.write("project/requirements.txt", format!("# {:?}\n.\n", home.data()));
+    let in_project =
+        |command: &str| git(&home.path("project"), &Vec::from_iter(command.split(' ')));
+    let later = "commit -qm Later --allow-empty";
+    for command in ["init -q", "add -A", "commit -qm Start", "tag v1.4.0", later, later] {
+        in_project(command);
+    }
+    let id = home.new_session(&["--project", "project"]);
+
+    let prepared = home.cli(&["prepare", &id]).succeeded();
+
+    let _built = Built::of(&home, &id);
+    assert_contains(&prepared.stderr, "Successfully installed shop-1.4.1.dev2+g");
+}
+
+#[test]
+fn an_ignored_lockfile_stays_behind_and_the_manifest_is_used() {
+    let home = Home::new();
+    home.write("project/.gitignore", "uv.lock\n");
+    home.write("project/uv.lock", "not for the network");
+    let manifest = "[project]\nname = 'shop'\nversion = '1'\ndependencies = ['six==1.16.0']";
+    home.write("project/pyproject.toml", format!("# {:?}\n{manifest}\n", home.data()));
+    let id = home.new_session(&["--project", "project"]);
+
+    let prepared = home.cli(&["prepare", &id]).succeeded();
+
+    let _built = Built::of(&home, &id);
+    assert_contains(&prepared.stdout, "uv.lock is ignored");
+    assert_eq!(shell(&home, &id, "python3 -c 'import six; print(six.__version__)'"), "1.16.0\n");
 }

@@ -3,6 +3,7 @@
 
 mod apply;
 mod faults;
+mod fresh_code;
 mod import;
 mod mounts;
 mod rewind;

@@ -12,7 +12,7 @@ use pidesk_sandbox::{Docker, Prepare};
 
 use super::{Runner, activity::Showing};
 use crate::{
-    Error, Result,
+    Error, Result, blocking,
     projects::ProjectMemory,
     session::{Pending, Session},
 };
@@ -23,9 +23,9 @@ impl Session {
         let mut runner = Runner::take_idle(self).await?;
         let showing = Showing::new(self, "Getting the environment's image");
         let reporter = showing.reporter();
-        let docker = Docker::connect(&self.settings()?.sandbox).await?;
-        let made =
-            docker.ensure_image(&environment, &|text| reporter.log(text), &runner.cancel).await;
+        let log = |text: &str| reporter.log(text);
+        let docker = runner.connect(&log).await?;
+        let made = docker.ensure_image(&environment, &log, &runner.cancel).await;
         let image = made.or_else(|error| {
             let message = error.to_string();
             let cause = message.lines().next().unwrap_or_default();
@@ -42,9 +42,10 @@ impl Session {
     /// What Prepare would run, and what the person should know first.
     pub async fn plan_prepare(self: &Arc<Self>) -> Result<PrepareOffer> {
         let project = self.project()?;
-        let plan = plan(&project, self.services.config.project_memory(&project)?.prepare_command);
+        let command = self.services.config.project_memory(&project)?.prepare_command;
+        let plan = plan(&project, command).await?;
         let unapplied = self.changes(Scope::Session, false).await?.files;
-        // Applied files matter most: Prepare runs on the project's folder, where they now are.
+        // Applied files matter most: Prepare copies the project's folder, where they now are.
         let changed: BTreeSet<_> = unapplied
             .into_iter()
             .map(|file| file.path)
@@ -60,13 +61,9 @@ impl Session {
         let showing = Showing::new(self, "Installing the project's dependencies");
         let reporter = showing.reporter();
         let log = |text: &str| reporter.log(text);
-        let docker = Docker::connect(&self.settings()?.sandbox).await?;
-        let SessionInfo { environment, image, .. } = self.info()?;
-        let base = match image.filter(|_| environment != Environment::Default) {
-            Some(image) if docker.has_image(&image).await? => image,
-            _ => docker.ensure_image(&environment, &log, &runner.cancel).await?,
-        };
-        let plan = plan(&project, Some(command.clone()));
+        let docker = runner.connect(&log).await?;
+        let base = runner.base_for_prepare(&docker, &log).await?;
+        let plan = plan(&project, Some(command.clone())).await?;
         self.commit(|commit| {
             commit.update(|pending: &mut Pending| pending.prepare = Some(command.clone()))
         })?;
@@ -111,6 +108,31 @@ impl Session {
 }
 
 impl Runner {
+    async fn connect(&self, log: &(dyn Fn(&str) + Send + Sync)) -> Result<Docker> {
+        let settings = self.session.settings()?.sandbox;
+        Ok(self.unless_stopped(Docker::connect_aloud(&settings, log)).await??)
+    }
+
+    async fn base_for_prepare(
+        &mut self,
+        docker: &Docker,
+        log: &(dyn Fn(&str) + Send + Sync),
+    ) -> Result<SandboxImage> {
+        let SessionInfo { environment, image, .. } = self.session.info()?;
+        let chosen = image.filter(|_| environment != Environment::Default);
+        if let Some(image) = &chosen
+            && self.unless_stopped(docker.can_prepare_on(&environment, image)).await??
+        {
+            return Ok(image.clone());
+        }
+        let base = docker.ensure_image(&environment, log, &self.cancel).await?;
+        if chosen.is_some_and(|image| image != base) {
+            self.stop_sandbox().await?;
+            self.record_environment(environment, base.clone())?;
+        }
+        Ok(base)
+    }
+
     /// Takes up the images that were made for this project before. Nothing is built or fetched.
     pub(super) async fn adopt_project_environment(&mut self, project: &str) -> Result<()> {
         let session = self.session.clone();
@@ -118,7 +140,9 @@ impl Runner {
         if memory == Default::default() || session.info()?.environment != Environment::Default {
             return Ok(());
         }
-        let Ok(docker) = Docker::connect(&session.settings()?.sandbox).await else {
+        let showing = Showing::new(&session, "Looking for the project's environment");
+        let reporter = showing.reporter();
+        let Ok(docker) = self.connect(&|text| reporter.log(text)).await else {
             return self.note("Docker did not answer, so the project's environment was not taken up. Choose it again once Docker runs.");
         };
         let base = match memory.image {
@@ -143,10 +167,10 @@ impl Runner {
         let Some(command) = session.services.config.project_memory(project)?.prepare_command else {
             return Ok(());
         };
-        let plan = plan(project, Some(command));
+        let plan = plan(project, Some(command)).await?;
         match docker.find_prepared(&session.preparation(project, &plan, base)).await? {
             Some(image) => self.record_prepare(plan.command, Ok(image)),
-            None => self.note("The project's lockfiles or its image have changed since it was prepared. Run Prepare again to install its dependencies."),
+            None => self.note("The project's lockfiles, its image or PiDesk have changed since it was prepared. Run Prepare again to install its dependencies."),
         }
     }
 
@@ -180,7 +204,9 @@ impl Runner {
 }
 
 /// What the lockfiles suggest, with the person's own command if they gave one.
-fn plan(project: &str, command: Option<String>) -> PreparePlan {
-    let suggested = pidesk_sandbox::plan_prepare(Path::new(project));
-    PreparePlan { command: command.unwrap_or(suggested.command), ..suggested }
+async fn plan(project: &str, command: Option<String>) -> Result<PreparePlan> {
+    let project = project.to_owned();
+    let suggested =
+        blocking(move || Ok(pidesk_sandbox::plan_prepare(Path::new(&project))?)).await?;
+    Ok(PreparePlan { command: command.unwrap_or(suggested.command), ..suggested })
 }

@@ -1,6 +1,6 @@
 //! The session's sandbox: started for a command, and held until it stops.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use pidesk_protocol::{
     entry::Body,
@@ -8,8 +8,8 @@ use pidesk_protocol::{
     session::SessionInfo,
     settings::Settings,
 };
-use pidesk_sandbox::{ReadOnlyBind, Sandbox, SandboxSpec};
-use pidesk_workspace::Workspace;
+use pidesk_sandbox::{ReadOnlyFolder, Sandbox, SandboxSpec};
+use pidesk_workspace::{HostMount, Workspace};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -21,9 +21,36 @@ use crate::{
     session::{Claim, Pending, Session},
 };
 
+/// How long a process that is ending waits for an engine that has already left a Stop unanswered.
+const LAST_WAIT: Duration = Duration::from_secs(5);
+
+/// What a container cannot change once it has started.
+#[derive(PartialEq)]
+struct Shape {
+    settings: SandboxSettings,
+    working_dir: String,
+    folders: Vec<ReadOnlyFolder>,
+}
+
+impl Shape {
+    fn of(settings: &Settings, workspace: &Workspace) -> Self {
+        let folder = |mount: &HostMount| ReadOnlyFolder {
+            host: mount.folder().to_owned(),
+            name: mount.name().to_owned(),
+            is_private: mount.is_private(),
+        };
+        Self {
+            settings: settings.sandbox.clone(),
+            working_dir: workspace.working_directory().to_owned(),
+            // A folder that was moved or unplugged must not keep every command from running.
+            folders: workspace.mounts().filter(|it| it.folder().is_dir()).map(folder).collect(),
+        }
+    }
+}
+
 pub(super) struct HeldSandbox {
     sandbox: Sandbox,
-    made_for: (SandboxSettings, String),
+    made_for: Shape,
     /// The session stays ours while a container can write to it.
     claim: Option<Claim>,
     _watcher: AbortOnDropHandle<()>,
@@ -53,7 +80,7 @@ impl Runner {
         settings: &Settings,
         workspace: &Workspace,
     ) -> Result<Sandbox> {
-        let wanted = (settings.sandbox.clone(), workspace.working_directory().to_owned());
+        let wanted = Shape::of(settings, workspace);
         if self.state.sandbox.as_ref().is_some_and(|held| held.made_for != wanted) {
             self.drop_sandbox().await;
         }
@@ -96,27 +123,19 @@ impl Runner {
         .map(drop)
     }
 
-    fn new_sandbox(&self, made_for: (SandboxSettings, String)) -> Result<HeldSandbox> {
+    fn new_sandbox(&self, made_for: Shape) -> Result<HeldSandbox> {
         let session = &self.session;
         let info = session.info()?;
         let reporter = Reporter::new(session);
-        let bind = |mount: &pidesk_workspace::HostMount| ReadOnlyBind {
-            host: mount.folder().to_owned(),
-            name: mount.name().to_owned(),
-        };
         let sandbox = Sandbox::new(SandboxSpec {
             session: session.id.to_string(),
             data_folder: session.services.config.home.clone(),
             workspace: session.layout.workspace()?,
             runtime_dir: session.layout.runtime(),
-            // A folder that was moved or unplugged must not keep every command from running.
-            binds: (session.host_mounts()?.iter())
-                .filter(|mount| mount.folder().is_dir())
-                .map(bind)
-                .collect(),
-            working_dir: made_for.1.clone(),
+            folders: made_for.folders.clone(),
+            working_dir: made_for.working_dir.clone(),
             image: info.chosen_image().cloned(),
-            settings: made_for.0.clone(),
+            settings: made_for.settings.clone(),
             build_log: Some(Arc::new(move |text| reporter.log(text))),
         });
         let (mut states, session) = (sandbox.state(), Arc::downgrade(session));
@@ -155,11 +174,15 @@ impl Runner {
     }
 
     pub async fn stop_sandbox(&mut self) -> Result<()> {
-        if self.drop_sandbox().await {
-            self.finish_with_container().await
+        let held = self.state.sandbox.as_ref();
+        let is_stuck = held.is_some_and(|held| held.sandbox.stop_went_unanswered());
+        let may_have_run = if is_stuck && self.session.live.borrow().closing {
+            // The container then ends with this process, and the next one finds it still marked.
+            tokio::time::timeout(LAST_WAIT, self.drop_sandbox()).await.unwrap_or(false)
         } else {
-            self.wait_for_saving().await
-        }
+            self.drop_sandbox().await
+        };
+        if may_have_run { self.finish_with_container().await } else { self.wait_for_saving().await }
     }
 
     /// Says whether a container may have been running.

@@ -74,7 +74,7 @@ pub fn spec_in(folder: &Path) -> SandboxSpec {
         data_folder: folder.to_owned(),
         workspace: folder.join("workspace"),
         runtime_dir: folder.join("runtime"),
-        binds: Vec::new(),
+        folders: Vec::new(),
         working_dir: "/workspace".to_owned(),
         image: None,
         settings: settings(),

@@ -1,7 +1,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use pidesk_protocol::sandbox::CommandEnd;
-use pidesk_sandbox::{ReadOnlyBind, RunControl};
+use pidesk_sandbox::{ReadOnlyFolder, RunControl};
 
 use crate::fixture::{Desk, PATIENCE, eventually, ok, recorder, refusal, run, run_with};
 
@@ -11,7 +11,11 @@ async fn the_container_is_hardened() {
     let data = desk.folder.path().join("my data, 2026: é");
     std::fs::create_dir(&data).unwrap();
     std::fs::write(data.join("rows"), "1\n").unwrap();
-    desk.spec.binds.push(ReadOnlyBind { host: data, name: "data".to_owned() });
+    desk.spec.folders.push(ReadOnlyFolder {
+        host: data,
+        name: "data".to_owned(),
+        is_private: false,
+    });
     let sandbox = desk.sandbox();
     let cases = [
         ("ls /sys/class/net | grep -x -e lo -e 'eth.*'; tail -n +2 /proc/net/route", "lo\n"),
@@ -128,6 +132,10 @@ async fn settings_that_would_lift_a_limit_are_refused() {
 
     let mut desk = Desk::new();
     let host = desk.folder.path().to_owned();
-    desk.spec.binds.push(ReadOnlyBind { host, name: "../workspace".to_owned() });
+    desk.spec.folders.push(ReadOnlyFolder {
+        host,
+        name: "../workspace".to_owned(),
+        is_private: false,
+    });
     assert!(refusal(&desk.sandbox(), "true").await.contains("name of a mount"));
 }

@@ -37,7 +37,7 @@ fn the_plan_follows_the_lockfiles() {
     for (files, lockfiles, command) in cases {
         let desk = Desk::new();
         files.iter().for_each(|name| desk.write(name, ""));
-        let plan = plan_prepare(&desk.spec.workspace);
+        let plan = plan_prepare(&desk.spec.workspace).unwrap();
         assert_eq!(plan.lockfiles, lockfiles);
         assert!(plan.command.contains(command), "{}", plan.command);
     }
@@ -48,7 +48,8 @@ async fn python_dependencies_then_work_offline_and_are_cached() {
     let mut desk = Desk::new();
     let requirements = format!("# {}\nsix==1.16.0\n", desk.folder.path().display());
     desk.write("requirements.txt", &requirements);
-    let (plan, base) = (plan_prepare(&desk.spec.workspace), ensure(&Environment::Default).await);
+    let (plan, base) =
+        (plan_prepare(&desk.spec.workspace).unwrap(), ensure(&Environment::Default).await);
     let (engine, (log, logged)) = (connect().await, recorder());
     let prepare = request(&desk, &plan, &base);
     let image =
@@ -100,7 +101,7 @@ async fn projects_of_uv_npm_cargo_and_pnpm_then_work_offline() {
         "src/main.rs",
         "extern crate itoa; fn main() { dbg!(itoa::Buffer::new().format(42)); }",
     );
-    let mut plan = plan_prepare(&desk.spec.workspace);
+    let mut plan = plan_prepare(&desk.spec.workspace).unwrap();
     // These two lockfiles name the registry, so they are written where they are used.
     plan.command = plan.command.replace("uv sync", "rm uv.lock; uv lock; uv sync");
     plan.command = plan.command.replace("cargo fetch", "cargo generate-lockfile; cargo fetch");
@@ -121,7 +122,7 @@ async fn projects_of_uv_npm_cargo_and_pnpm_then_work_offline() {
          snapshots: {{is-number@7.0.0: {{}}}}\n"
     );
     desk.write("pnpm-lock.yaml", &lock);
-    let plan = plan_prepare(&desk.spec.workspace);
+    let plan = plan_prepare(&desk.spec.workspace).unwrap();
     let _second = prepared(&mut desk, &plan, &first.0).await;
     let sandbox = desk.sandbox();
     assert_eq!(ok(&sandbox, "ls -d /node_modules/.pnpm").await, "/node_modules/.pnpm\n");
@@ -138,7 +139,7 @@ async fn node_modules_move_to_the_root_and_the_project_is_untouched() {
          printf '#!/bin/sh\\necho tool' >node_modules/.bin/tool; chmod +x node_modules/.bin/tool
          mkdir -p node_modules/.pnpm packages/own/node_modules; echo older >node_modules/.pnpm/dep
          ln -s ../../../node_modules/.pnpm/dep packages/own/node_modules/dep
-         rm packages/own/index.js; if touch /mnt/project/x; then exit 1; fi",
+         rm packages/own/index.js",
     );
     let base = desk.spec.image.clone().unwrap();
     let _image = prepared(&mut desk, &plan, &base).await;

@@ -1,0 +1,170 @@
+//! Read-only folders, and keeping the sockets and named pipes in them out of reach.
+//!
+//! Both work through a read-only bind, and would be a way out of a container that has no network.
+//! Through an overlay they are dead: the kernel finds their other end by inode, and an overlay has
+//! inodes of its own. But an overlay also remembers what each name led to, so its container is
+//! replaced once names have changed. Where there can be no overlay, a folder is bound, and no
+//! container runs while it holds either.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use bollard::models::{Mount, MountType, MountVolumeOptions, MountVolumeOptionsDriverConfig};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::container::bind;
+use crate::error::{Result, SandboxError};
+use crate::folder_watch::{FolderWatch, is_on_local_disk};
+use crate::platform::bind_source;
+use crate::sandbox::SandboxSpec;
+
+const MIN_PAUSE: Duration = Duration::from_millis(50);
+/// Checking a large folder takes at most a tenth of one core.
+const PAUSE_PER_CHECK: u32 = 9;
+/// A folder changed this recently can change again and keep its time.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+
+/// A host folder that appears at `/mnt/NAME`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReadOnlyFolder {
+    pub host: PathBuf,
+    pub name: String,
+    /// Only PiDesk writes to it, so no socket or pipe will appear.
+    pub is_private: bool,
+}
+
+impl ReadOnlyFolder {
+    fn target(&self) -> Result<String> {
+        let name = self.name.as_str();
+        if matches!(name, "" | "." | "..") || name.contains('/') {
+            return Err(SandboxError::Invalid(format!("{name:?} cannot be the name of a mount.")));
+        }
+        Ok(format!("/mnt/{name}"))
+    }
+}
+
+/// The folders of one container. Dropping it ends any search of them.
+pub(crate) struct Mounts {
+    pub config: Vec<Mount>,
+    pub overlays: Watched,
+    pub binds: Watched,
+    _ended: DropGuard,
+}
+
+impl Mounts {
+    pub fn new(spec: &SandboxSpec, may_overlay: bool) -> Result<Self> {
+        let (mut config, mut overlays, mut binds) = (Vec::new(), Vec::new(), Vec::new());
+        for folder in &spec.folders {
+            let (source, target) = (bind_source(&folder.host)?, folder.target()?);
+            let watched =
+                Folder { root: source.clone().into(), target: target.clone(), watch: None };
+            if !folder.is_private && may_overlay && is_on_local_disk(&watched.root) {
+                config.push(overlay(&source, &target, &spec.runtime_dir)?);
+                overlays.push(watched);
+            } else {
+                config.push(bind(source, &target, true));
+                // Docker's virtual machine has no way to a socket or pipe of Windows.
+                binds.extend((!folder.is_private && cfg!(unix)).then_some(watched));
+            }
+        }
+        let (mounted, ended) = (SystemTime::now(), CancellationToken::new());
+        let watched = |folders: Vec<Folder>| Watched {
+            count: folders.len(),
+            folders: Arc::new(Mutex::new(folders)),
+            mounted,
+            ended: ended.clone(),
+        };
+        let (overlays, binds) = (watched(overlays), watched(binds));
+        Ok(Self { config, overlays, binds, _ended: ended.drop_guard() })
+    }
+}
+
+/// With no upper layer it is read-only, and then it needs two lower ones.
+fn overlay(source: &str, target: &str, runtime_dir: &Path) -> Result<Mount> {
+    let empty = runtime_dir.join("empty");
+    std::fs::create_dir_all(&empty).map_err(SandboxError::file(&empty))?;
+    let escape = |path: &str| path.replace('\\', r"\\").replace(':', r"\:").replace(',', r"\,");
+    let layers =
+        format!("ro,nosuid,nodev,lowerdir={}:{}", escape(source), escape(&bind_source(&empty)?));
+    let options = [("type", "overlay"), ("device", "overlay"), ("o", &layers)];
+    let options = HashMap::from(options.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    Ok(Mount {
+        typ: Some(MountType::VOLUME),
+        target: Some(target.to_owned()),
+        volume_options: Some(MountVolumeOptions {
+            no_copy: Some(true),
+            driver_config: Some(MountVolumeOptionsDriverConfig {
+                name: Some("local".to_owned()),
+                options: Some(options),
+            }),
+            ..Default::default()
+        }),
+        ..Default::default()
+    })
+}
+
+struct Folder {
+    root: PathBuf,
+    target: String,
+    watch: Option<FolderWatch>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Watched {
+    pub count: usize,
+    folders: Arc<Mutex<Vec<Folder>>>,
+    mounted: SystemTime,
+    ended: CancellationToken,
+}
+
+impl Watched {
+    /// Whether a name has come, gone or been given to another file. Only the first call walks.
+    pub async fn have_changed(&self) -> bool {
+        let changed = self.find(|folder, Self { mounted, ended, .. }| {
+            let start = || FolderWatch::start(&folder.root, *mounted, ended);
+            folder.watch.get_or_insert_with(start).has_changed().then_some(())
+        });
+        !matches!(changed.await, Ok(None))
+    }
+
+    /// Fails while one of them holds a socket or a pipe.
+    pub async fn refuse_channels(&self) -> Result<()> {
+        let found = self.find(|folder, Self { ended, .. }| {
+            if folder.watch.as_mut().is_none_or(FolderWatch::has_changed) {
+                let since = SystemTime::now() - CLOCK_TICK;
+                // Its share of the system's watches is needed again.
+                folder.watch = None;
+                folder.watch = Some(FolderWatch::start(&folder.root, since, ended));
+            }
+            let inside = folder.watch.as_ref()?.channel.as_ref()?;
+            Some(format!("{}/{}", folder.target, inside.display()))
+        });
+        found.await?.map_or(Ok(()), |path| Err(SandboxError::ChannelInMount(path)))
+    }
+
+    pub async fn until_channel(&self) {
+        loop {
+            let started = Instant::now();
+            if self.refuse_channels().await.is_err() {
+                return;
+            }
+            sleep(MIN_PAUSE.max(started.elapsed() * PAUSE_PER_CHECK)).await;
+        }
+    }
+
+    async fn find<T: Send + 'static>(
+        &self,
+        look: fn(&mut Folder, &Self) -> Option<T>,
+    ) -> Result<Option<T>> {
+        if self.count == 0 {
+            return Ok(None);
+        }
+        let all = self.clone();
+        let find = move || all.folders.lock().iter_mut().find_map(|folder| look(folder, &all));
+        tokio::task::spawn_blocking(find).await.map_err(|_| SandboxError::Cancelled)
+    }
+}

@@ -1,0 +1,166 @@
+//! What a container with network may see of a folder: what an import takes from it when nothing is
+//! included. So no ignored file, and nothing of `.git`. Links go as links, and lead nowhere.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use pidesk_protocol::workspace::FileKind;
+use pidesk_workspace::import::{self, Selected};
+use sha2::{Digest, Sha256};
+use tokio::sync::mpsc;
+
+use crate::docker::Docker;
+use crate::error::{Result, SandboxError};
+use crate::recipe::{self, Build};
+
+const CHUNK_BYTES: usize = 256 * 1024;
+const QUEUED_CHUNKS: usize = 4;
+
+pub(crate) struct Selection {
+    folder: PathBuf,
+    items: Vec<Selected>,
+}
+
+impl Selection {
+    pub fn of(folder: &Path) -> Result<Self> {
+        let items = import::select(folder, &[])
+            .map_err(|cause| SandboxError::file(folder)(io::Error::other(cause)))?;
+        Ok(Self { folder: folder.to_owned(), items })
+    }
+
+    pub fn has_file(&self, path: &str) -> bool {
+        self.items.iter().any(|item| item.kind == FileKind::File && item.path == Path::new(path))
+    }
+
+    /// What was installed or built on the host can be gigabytes, and may be for another system.
+    fn without_installs(mut self) -> Self {
+        let is_mark = |name: &Path| name.ends_with("pyvenv.cfg") || name.ends_with("CACHEDIR.TAG");
+        let marks = self.items.iter().filter(|it| it.path.iter().count() == 2 && is_mark(&it.path));
+        let mut installs: Vec<_> = marks.filter_map(|it| Some(it.path.parent()?.into())).collect();
+        installs.push(PathBuf::from("node_modules"));
+        self.items.retain(|item| !installs.iter().any(|install| item.path.starts_with(install)));
+        self
+    }
+
+    /// Packs it as `workspace/`.
+    fn pack(&self, into: impl Write) -> Result<()> {
+        let mut archive = tar::Builder::new(BufWriter::with_capacity(CHUNK_BYTES, into));
+        for Selected { path, .. } in &self.items {
+            let source = self.folder.join(path);
+            append(&mut archive, &source, &Path::new("workspace").join(path))
+                .map_err(SandboxError::file(&source))?;
+        }
+        let rest = archive.into_inner().and_then(|mut rest| rest.flush());
+        rest.map_err(SandboxError::file(&self.folder))
+    }
+}
+
+fn append(archive: &mut tar::Builder<impl Write>, source: &Path, name: &Path) -> io::Result<()> {
+    // An import goes on without these too.
+    let is_unreadable = |error: &io::Error| {
+        matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied)
+    };
+    let opened = fs::symlink_metadata(source)
+        .and_then(|found| Ok((found.is_file().then(|| File::open(source)).transpose()?, found)));
+    let (file, found) = match opened {
+        Err(error) if is_unreadable(&error) => return Ok(()),
+        opened => opened?,
+    };
+    let mut header = tar::Header::new_gnu();
+    header.set_metadata(&found);
+    header.set_uid(0);
+    header.set_gid(0);
+    // Windows does not say which files are programs.
+    header.set_mode(if cfg!(unix) { header.mode()? & 0o777 } else { 0o755 });
+    match file {
+        Some(file) => {
+            let mut content = file.take(found.len());
+            archive.append_data(&mut header, name, &mut content)?;
+            match content.limit() {
+                0 => Ok(()),
+                _ => Err(io::Error::other("it changed while it was being copied")),
+            }
+        }
+        None if found.is_symlink() => {
+            archive.append_link(&mut header, name, fs::read_link(source)?)
+        }
+        None if found.is_dir() => archive.append_data(&mut header, name, io::empty()),
+        None => Ok(()),
+    }
+}
+
+struct Chunks(mpsc::Sender<Vec<u8>>);
+
+impl Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.blocking_send(bytes.to_vec()).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Docker {
+    /// Fills `/workspace` of a container that has not started.
+    pub(crate) async fn upload_selection(&self, id: &str, project: &Path) -> Result<()> {
+        let (sender, mut chunks) = mpsc::channel(QUEUED_CHUNKS);
+        let folder = project.to_owned();
+        let packing = tokio::task::spawn_blocking(move || {
+            Selection::of(&folder)?.without_installs().pack(Chunks(sender))
+        });
+        let body = futures_util::stream::poll_fn(move |context| {
+            chunks.poll_recv(context).map(|chunk| chunk.map(Into::into))
+        });
+        // Unpacked anywhere but at the root, a link that leads above that folder is refused.
+        let options = bollard::query_parameters::UploadToContainerOptions {
+            path: "/".to_owned(),
+            ..Default::default()
+        };
+        let api = self.for_bulk();
+        let uploaded = api.upload_to_container(id, Some(options), bollard::body_stream(body)).await;
+        match packing.await.map_err(|error| SandboxError::file(project)(error.into()))? {
+            Err(SandboxError::File { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {}
+            packed => packed?,
+        }
+        uploaded.map_err(SandboxError::docker("copy the project for Prepare"))
+    }
+}
+
+/// The Dockerfile's build, with only the selection of its folder for a context.
+pub(crate) fn dockerfile_build(path: &Path) -> Result<Build> {
+    let path = dunce::canonicalize(path).map_err(SandboxError::file(path))?;
+    let Build { dockerfile, context, .. } = recipe::dockerfile_build(&path)?;
+    let Selection { folder, items } = Selection::of(path.parent().unwrap_or(&path))?;
+    let selected = items.into_iter().map(|item| item.path);
+    let wanted = selected.chain([&dockerfile, ".dockerignore"].map(PathBuf::from)).collect();
+    let context = only(&wanted, &context).map_err(SandboxError::file(&folder))?;
+    let identity = [dockerfile.as_bytes(), &Sha256::digest(&context)].concat();
+    Ok(Build { tag: recipe::tag("pidesk-environment", &identity), dockerfile, context })
+}
+
+fn only(wanted: &HashSet<PathBuf>, context: &[u8]) -> io::Result<Vec<u8>> {
+    let mut kept = tar::Builder::new(Vec::new());
+    for entry in tar::Archive::new(context).entries()? {
+        let entry = entry?;
+        let (mut header, path) = (entry.header().clone(), entry.path()?.into_owned());
+        if !wanted.contains(&path) {
+            continue;
+        }
+        match entry.link_name()?.map(|target| target.into_owned()) {
+            Some(target) => kept.append_link(&mut header, path, target)?,
+            None => {
+                // A sparse file is read back whole.
+                if header.entry_type().is_gnu_sparse() {
+                    header.set_entry_type(tar::EntryType::Regular);
+                    header.set_size(entry.size());
+                }
+                kept.append_data(&mut header, path, entry)?;
+            }
+        }
+    }
+    kept.into_inner()
+}

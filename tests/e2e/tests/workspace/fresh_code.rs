@@ -1,0 +1,81 @@
+//! What is on disk is what runs, whatever was cached by size and time.
+
+use pidesk_e2e::{assert_contains, of_kind};
+use pidesk_scripted::Turn;
+
+use crate::{Work, edit, home_with, write};
+
+const RUN: &str = "python3 -c 'import cfg; print(cfg.N)'";
+/// Puts the edit in the same second as the write, however slow this machine is.
+const SAME_SECOND: &str = "touch -d @1700000000 cfg.py";
+
+#[test]
+fn python_runs_an_edit_of_the_same_length_and_second() {
+    let work = Work::on("echo 'N = 0' > cfg.py");
+    let run = |before: &str| Turn::bash(&format!("{before}; {SAME_SECOND}; {RUN}"));
+
+    let asked = work.ask(
+        "Go",
+        [
+            write("cfg.py", "N = 1\n"),
+            run(":"),
+            edit("cfg.py", "1", "2"),
+            run(":"),
+            run("sed -i s/2/3/ cfg.py"),
+            run("python3 -m py_compile cfg.py && sed -i s/3/4/ cfg.py"),
+        ],
+    );
+
+    for (call, printed) in [(1, "\n1\n"), (3, "\n2\n"), (4, "\n3\n"), (5, "\n4\n")] {
+        assert_contains(asked.text(call), printed);
+    }
+    let first_run = of_kind(&asked.entries, "tool_result")[1]["seq"].clone();
+    work.rewind(&first_run);
+    assert_eq!(work.shell(&format!("{SAME_SECOND}; {RUN}")), "1\n");
+    work.shell("echo 'N = 0' > cfg.py");
+    work.person("echo 'N = 5' > cfg.py");
+    work.run("refresh", &[]).succeeded();
+    assert_eq!(work.shell(&format!("{SAME_SECOND}; {RUN}")), "5\n");
+}
+
+#[test]
+fn bytecode_that_came_with_the_project_is_neither_run_nor_changed() {
+    let maker = Work::on("echo 'N = 1' > cfg.py");
+    maker.shell(&format!("{SAME_SECOND}; python3 -m py_compile cfg.py"));
+    let cache = maker.workspace().join("__pycache__");
+    let project = format!("cp -R {cache:?} .; echo 'N = 2' > cfg.py; {SAME_SECOND}");
+
+    for (ignore, flags) in [("", &[][..]), ("__pycache__", &["--include", "__pycache__"])] {
+        let work = Work::start(home_with(&format!("{project}; echo {ignore} > .gitignore")), flags);
+        let ways = [
+            RUN,
+            &format!("PYTHONPATH=. {RUN}"),
+            &format!("env -i /usr/bin/{RUN}"),
+            &format!("python3 -m venv --without-pip /tmp/apart; /tmp/apart/bin/{RUN}"),
+        ];
+        assert_eq!(
+            work.shell(&format!("ls __pycache__/* >/dev/null && {}", ways.join("; "))),
+            "2\n".repeat(4)
+        );
+        assert_eq!(work.changes(&[]), [""; 0]);
+    }
+}
+
+#[test]
+fn pytest_runs_the_edit_and_installed_code_keeps_its_bytecode() {
+    let work = Work::on("echo 'def test_it(): assert 1 == 1' > test_it.py");
+    work.run("environment", &["--pip", "pytest"]).succeeded();
+    let same_second = "touch -d @1700000000 test_it.py";
+    // With -I nothing of the sandbox's applies, so it leaves what an earlier version would have.
+    work.shell(&format!("{same_second}; python3 -I -m pytest -q; ls __pycache__/*pytest*"));
+
+    let edited = format!("sed -i 's/== 1/== 2/' test_it.py; {same_second}; pytest -q");
+    assert_contains(&work.run("shell", &[&edited]).exited(1).stdout, "1 failed");
+
+    let loaded = work.shell("python3 -v -c 'import json, pytest' 2>&1 | grep 'code object from'");
+    for module in ["json/__pycache__/", "site-packages/pytest/__pycache__/"] {
+        assert_contains(&loaded, module);
+    }
+    let debians = work.shell("python3 -c 'import sitecustomize as it; print(it.__file__)'");
+    assert!(debians.starts_with("/usr/lib/python3"), "{debians}");
+}
