@@ -8,14 +8,29 @@ import os
 import sys
 
 CHANGEABLE = ("/workspace/", "/mnt/", "/tmp/", "/home/pidesk/")
-INSTALLED = ("/site-packages/", "/dist-packages/", os.path.dirname(os.__file__) + "/")
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 
 
-def may_be_stale(path):
-    if "/__pycache__/" not in "/" + path:
-        return False
-    path = os.path.abspath(path)
-    return path.startswith(CHANGEABLE) and not any(part in path for part in INSTALLED)
+def is_changeable_cache(path):
+    return (
+        "/__pycache__/" in path
+        and path.startswith(CHANGEABLE)
+        and not path.startswith(STANDARD_LIBRARY)
+    )
+
+
+def is_installed(path):
+    return "/site-packages/" in path or "/dist-packages/" in path
+
+
+def compile_installed(source):
+    """uv leaves this to the first import, which here writes nothing."""
+    import py_compile
+
+    try:
+        py_compile.compile(source, doraise=True)
+    except py_compile.PyCompileError:
+        pass  # The import reports it.
 
 
 def ignore_stale_bytecode():
@@ -28,8 +43,11 @@ def ignore_stale_bytecode():
         rewrite = sys.modules.get("_pytest.assertion.rewrite")
         if hasattr(rewrite, "_read_pyc"):
             rewrite._read_pyc = lambda *args, **kwargs: None
-        if isinstance(path, str) and path.endswith(".pyc") and may_be_stale(path):
-            raise FileNotFoundError(path)
+        if str(path).endswith(".pyc") and is_changeable_cache(os.path.abspath(path)):
+            if not is_installed(os.path.abspath(path)):
+                raise FileNotFoundError(path)
+            if not os.path.exists(path) and os.access(loader.path, os.W_OK):
+                compile_installed(loader.path)
         return read(loader, path)
 
     SourceFileLoader.get_data = get_data
@@ -47,7 +65,7 @@ def run_the_images_own_sitecustomize():
         sys.modules.setdefault(__name__, this)
 
 
-if sys.version_info >= (3, 5):
+if sys.version_info >= (3, 6):
     ignore_stale_bytecode()
 if __name__ == "sitecustomize":
     run_the_images_own_sitecustomize()

@@ -150,3 +150,28 @@ mod events {
         }
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_name_is_noticed_with_or_without_a_watch() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = |number: usize| root.path().join(number.to_string());
+        (0..MAX_WATCHES + 1).for_each(|number| fs::create_dir(folder(number)).unwrap());
+        let start = || {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            FolderWatch::start(root.path(), SystemTime::now(), &CancellationToken::new())
+        };
+        let unwatched: Vec<_> = start().unwatched.into_iter().map(|(path, _)| path).collect();
+        let watched = (0..3).map(folder).find(|it| !unwatched.contains(it));
+
+        for folder in watched.iter().chain(unwatched.last()) {
+            let mut watch = start();
+            assert!(!watch.has_changed());
+            fs::write(folder.join("new"), "").unwrap();
+            assert!(watch.has_changed(), "{}", folder.display());
+        }
+    }
+}

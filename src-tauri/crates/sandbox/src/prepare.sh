@@ -17,15 +17,15 @@ if [ $# = 3 ] && command -v git >/dev/null; then
         export GIT_AUTHOR_NAME=PiDesk GIT_AUTHOR_EMAIL='' GIT_COMMITTER_NAME=PiDesk GIT_COMMITTER_EMAIL=''
         git -c init.defaultBranch=main init --quiet
         git -c core.looseCompression=0 add --all --force 2>/dev/null
-        git -c gc.auto=0 commit --quiet --allow-empty --message 'The project'
+        git -c gc.auto=0 commit --quiet --allow-empty --message 'The project' || exit
         case $3 in *-*-g*) described=${3%-g*} ;; *) exit 0 ;; esac
-        git tag --annotate --message Version -- "${described%-*}"
+        git tag --force --annotate --message Version -- "${described%-*}"
         distance=${described##*-} commit=$(git rev-parse HEAD)
         while [ "$distance" -gt 0 ]; do
             commit=$(git commit-tree -p "$commit" -m Later 'HEAD^{tree}') distance=$((distance - 1))
         done
         git update-ref HEAD "$commit"
-    )
+    ) || echo "The copy could not be made a git repository."
 fi
 shell='sh'
 command -v bash >/dev/null && shell='bash'

@@ -64,7 +64,8 @@ fn bytecode_that_came_with_the_project_is_neither_run_nor_changed() {
 #[test]
 fn pytest_runs_the_edit_and_installed_code_keeps_its_bytecode() {
     let work = Work::on("echo 'def test_it(): assert 1 == 1' > test_it.py");
-    work.run("environment", &["--pip", "pytest"]).succeeded();
+    // Later versions compare hashes.
+    work.run("environment", &["--pip", "pytest==8.3.5"]).succeeded();
     let same_second = "touch -d @1700000000 test_it.py";
     // With -I nothing of the sandbox's applies, so it leaves what an earlier version would have.
     work.shell(&format!("{same_second}; python3 -I -m pytest -q; ls __pycache__/*pytest*"));
@@ -76,6 +77,9 @@ fn pytest_runs_the_edit_and_installed_code_keeps_its_bytecode() {
     for module in ["json/__pycache__/", "site-packages/pytest/__pycache__/"] {
         assert_contains(&loaded, module);
     }
+    let uncompiled = "python3 -m venv --without-pip /tmp/v; cd /tmp/v/lib/*/site-packages
+        touch library.py; env -C / /tmp/v/bin/python -c 'import library'; ls __pycache__";
+    assert_contains(&work.shell(uncompiled), "library.");
     let debians = work.shell("python3 -c 'import sitecustomize as it; print(it.__file__)'");
     assert!(debians.starts_with("/usr/lib/python3"), "{debians}");
 }

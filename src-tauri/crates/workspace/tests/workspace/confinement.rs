@@ -53,7 +53,8 @@ fn a_link_that_leads_outside_is_refused_and_its_target_is_shown() {
         }
     }
     refusals(&mut scene, "loop").iter().for_each(|error| assert_holds(error, "too many links"));
-    assert_eq!(scene.ok("grep", json!({"pattern": "secret"})), "No matches found");
+    let unfollowed = "No matches found\n\n[Links were not followed: AGENTS.md, absolute,";
+    assert_holds(scene.ok("grep", json!({"pattern": "secret"})), unfollowed);
     assert_eq!(scene.ok("find", json!({"pattern": "a"})), "No files found");
     assert_eq!(scene.workspace.context_prompt(), None);
     assert_eq!(files_in(&scene.path("../outside")), "a");
@@ -136,18 +137,27 @@ fn a_huge_file_is_never_loaded() {
     );
     assert_holds(scene.read("zeros"), "is a binary file of 1024.0GB");
     assert_holds(scene.edit("huge", "1", "2").unwrap_err(), "over the limit of 64.0MB");
-    assert_eq!(scene.ok("grep", json!({"pattern": "needle"})), "No matches found");
+    assert_holds(scene.ok("grep", json!({"pattern": "needle"})), "(use bash): .gitignore, huge");
     assert!(scene.workspace.preview("huge", PreviewCursor::default()).unwrap().next.is_some());
     scene.write("huge", "small").unwrap();
+}
+
+#[test]
+fn read_says_where_its_reach_ends() {
+    let mut scene = Scene::new("seq 5000 > huge");
+    let file = File::options().write(true).open(scene.path("huge")).unwrap();
+    std::os::unix::fs::FileExt::write_all_at(&file, b"\nlast\nbeyond\n", (4 << 30) - 6).unwrap();
+    let page = scene.ok("read", json!({"path": "huge", "offset": 5002}));
+    assert_holds(page, "last\n\n[The file goes on, but read stops at 4.0GB");
 }
 
 #[test]
 fn folders_nested_without_end_are_reported() {
     let mut scene = Scene::new("echo needle > a");
     fs::create_dir_all(scene.path(&"d/".repeat(200))).unwrap();
-    assert_eq!(
+    assert_holds(
         scene.ok("grep", json!({"pattern": "needle"})),
-        "a:1: needle\n\n[1 files or folders could not be searched]"
+        "a:1: needle\n\n[Could not be searched: d/d/d/",
     );
 }
 
