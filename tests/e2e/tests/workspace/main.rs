@@ -5,6 +5,7 @@ mod apply;
 mod apply_databases;
 mod apply_faults;
 mod faults;
+mod fresh_code;
 mod import;
 mod import_databases;
 mod import_git;
