@@ -90,6 +90,7 @@ impl History {
             .filter(|(path, _)| roots.iter().any(|root| path.is_at_or_under(root)))
             .collect();
         if let Some(project) = project {
+            self.put_edits_last(&workspace, state.newest()?.seq)?;
             // The agent may have made files of its own in an included folder.
             files.retain(|(path, node)| {
                 let found = project.tree.inspect(path).ok().flatten();
@@ -218,7 +219,7 @@ impl History {
         }
         let describer = Describer::new(state, &self.db)?;
         let mut changed = Vec::new();
-        for Delta { path, old, new } in &deltas {
+        for Delta { path, old, new, .. } in &deltas {
             if let Some(reason) = new.as_ref().and_then(Node::uncovered_reason) {
                 summary.not_covered.push(NotCovered { path: path.to_string(), reason });
             }

@@ -27,6 +27,7 @@ mod scan;
 mod stamp;
 mod state;
 mod survey;
+mod times;
 mod tree;
 mod watch;
 

@@ -25,12 +25,15 @@ pub(crate) struct Update {
     pub path: RelPath,
     pub node: Option<Node>,
     pub stamp: Option<Stamp>,
+    /// A file's time, in nanoseconds.
+    pub modified: Option<i64>,
 }
 
 pub(crate) struct Delta {
     pub path: RelPath,
     pub old: Option<Node>,
     pub new: Option<Node>,
+    pub modified: Option<i64>,
 }
 
 /// A whole tree, given by where it differs from the head.
@@ -119,7 +122,7 @@ impl Head {
     }
 
     pub fn absorb(&mut self, updates: Vec<Update>) {
-        for Update { path, node, stamp } in updates {
+        for Update { path, node, stamp, .. } in updates {
             match node {
                 Some(node) => self.0.insert(path, Record::new(node, stamp)),
                 None => self.0.remove(&path),
@@ -211,7 +214,7 @@ impl Checkpoint {
 pub(crate) fn save_head(db: &Connection, updates: &[Update]) -> Result<()> {
     let mut put = db.prepare_cached("INSERT OR REPLACE INTO checkpoint_head VALUES (?, ?, ?)")?;
     let mut remove = db.prepare_cached("DELETE FROM checkpoint_head WHERE path = ?")?;
-    for Update { path, node, stamp } in updates {
+    for Update { path, node, stamp, .. } in updates {
         match node {
             Some(node) => put.execute(params![path, node, stamp])?,
             None => remove.execute([path])?,
@@ -228,11 +231,11 @@ pub(crate) fn save_deltas(
     updates: &[Update],
 ) -> Result<()> {
     let mut put = db.prepare_cached(
-        "INSERT INTO checkpoint_deltas VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET new = excluded.new",
+        "INSERT INTO checkpoint_deltas VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET new = excluded.new, modified = excluded.modified",
     )?;
-    for Update { path, node, .. } in updates {
+    for Update { path, node, modified, .. } in updates {
         if head.get(path) != node.as_ref() {
-            put.execute(params![label(seq), path, head.get(path), node])?;
+            put.execute(params![label(seq), path, head.get(path), node, modified])?;
         }
     }
     Ok(())
@@ -240,11 +243,16 @@ pub(crate) fn save_deltas(
 
 pub(crate) fn deltas(db: &Connection, seq: u64) -> Result<Vec<Delta>> {
     let mut query = db.prepare_cached(
-        "SELECT path, old, new FROM checkpoint_deltas WHERE seq = ? ORDER BY path",
+        "SELECT path, old, new, modified FROM checkpoint_deltas WHERE seq = ? ORDER BY path",
     )?;
     query
         .query_map([label(seq)], |row| {
-            Ok(Delta { path: row.get(0)?, old: row.get(1)?, new: row.get(2)? })
+            Ok(Delta {
+                path: row.get(0)?,
+                old: row.get(1)?,
+                new: row.get(2)?,
+                modified: row.get(3)?,
+            })
         })?
         .collect()
 }

@@ -72,7 +72,10 @@ impl History {
         self.objects.protect(plan.steps.iter().filter_map(|step| step.now))?;
         let unmade = plan.carry_out(&self.workspace()?, &self.objects, &self.draft_name)?;
         // Planned from the checkpoint, so that a repeat reports the whole rewind.
-        let mut preview = self.plan(&state.head.view(), &wanted, &checkpoint, &describer)?.preview;
+        let before_rewind = state.head.view();
+        let whole = self.plan(&before_rewind, &wanted, &checkpoint, &describer)?;
+        self.keep_order(&self.workspace()?, seq, whole.written_files())?;
+        let mut preview = whole.preview;
         unmade.into_iter().for_each(|path| preview.not_covered.push(path));
         // What stays as it is keeps its baseline too, or it would look like a change to the person's work.
         let is_left = |path: &RelPath| {
@@ -108,6 +111,7 @@ impl History {
         let (empty, wanted) = (nothing.view(), View { head: &nothing, differences });
         let mut plan = self.plan(&empty, &wanted, &checkpoint, &describer)?;
         let unmade = plan.carry_out(&fork.workspace()?, &self.objects, &fork.draft_name)?;
+        self.keep_order(&fork.workspace()?, seq, plan.written_files())?;
         unmade.into_iter().for_each(|path| plan.preview.not_covered.push(path));
 
         if let Some(project) = &state.project {
@@ -217,6 +221,11 @@ impl History {
 }
 
 impl Plan<'_> {
+    fn written_files(&self) -> impl Iterator<Item = &RelPath> {
+        let steps = self.steps.iter().filter(|step| matches!(step.wanted, Some(Node::File { .. })));
+        steps.map(|step| step.path)
+    }
+
     /// Returns what no repeat could make either, and so must not keep the rewind from ending.
     fn carry_out(
         &self,

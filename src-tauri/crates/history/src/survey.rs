@@ -62,7 +62,7 @@ impl History {
         let mut updates: Vec<_> = scan
             .settled
             .into_iter()
-            .map(|(path, node)| Update { path, node, stamp: None })
+            .map(|(path, node)| Update { path, node, stamp: None, modified: None })
             .collect();
         for (files, protected) in [(brought_in, true), (made, false)] {
             let nodes = self.store_files(&workspace, &files, protected)?;
@@ -71,7 +71,7 @@ impl History {
                     node.uncovered_reason() != Some(NotCoveredReason::Unreadable)
                 });
                 let stamp = file.stamp.if_settled(started).filter(|_| was_read);
-                Update { path: file.path, node, stamp }
+                Update { path: file.path, node, stamp, modified: Some(file.stamp.modified) }
             }));
         }
         updates.retain(|update| state.head.differs(update));

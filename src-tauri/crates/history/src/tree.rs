@@ -6,6 +6,7 @@ use std::{
     fs::File,
     io::{self, ErrorKind, Read},
     path::Path,
+    time::SystemTime,
 };
 
 use bstr::ByteSlice;
@@ -207,6 +208,11 @@ impl Place<'_> {
 
     pub fn link_to(&self, other: &Place) -> io::Result<()> {
         self.folder.hard_link(&self.name, &other.folder, &other.name)
+    }
+
+    pub fn set_modified(&self, time: SystemTime) -> io::Result<()> {
+        let time = cap_std::time::SystemTime::from_std(time);
+        self.folder.set_symlink_times(&self.name, None, Some(time.into()))
     }
 
     pub fn set_folder_mode(&self, mode: u32) -> io::Result<()> {

@@ -92,9 +92,6 @@ mod system {
 
     use super::News;
 
-    /// ext4, XFS, Btrfs, F2FS, ZFS, tmpfs and overlayfs. A shared disk hides what others write.
-    const LOCAL_DISKS: [u32; 7] =
-        [0xEF53, 0x5846_5342, 0x9123_683E, 0xF2F5_2010, 0x2FC1_2FC1, 0x0102_1994, 0x794C_7630];
     const READING: WatchFlags =
         WatchFlags::ACCESS.union(WatchFlags::OPEN).union(WatchFlags::CLOSE_NOWRITE);
     const OF_FILES: ReadFlags = ReadFlags::MODIFY
@@ -111,9 +108,7 @@ mod system {
 
     impl Events {
         pub fn for_disk_of(root: &Dir) -> Option<Self> {
-            rustix::fs::fstatfs(root)
-                .ok()
-                .filter(|it| LOCAL_DISKS.contains(&(it.f_type as u32)))?;
+            rustix::fs::fstatfs(root).ok().filter(pidesk_workspace::is_local_disk)?;
             inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok().map(Self)
         }
 

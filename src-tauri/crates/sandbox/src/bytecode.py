@@ -11,19 +11,15 @@ CHANGEABLE = ("/workspace/", "/mnt/", "/tmp/", "/home/pidesk/")
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 
 
-def is_changeable_cache(path):
-    return (
-        "/__pycache__/" in path
-        and path.startswith(CHANGEABLE)
-        and not path.startswith(STANDARD_LIBRARY)
-    )
+def is_changeable_cache(path: str) -> bool:
+    return "/__pycache__/" in path and path.startswith(CHANGEABLE) and not path.startswith(STANDARD_LIBRARY)
 
 
-def is_installed(path):
+def is_installed(path: str) -> bool:
     return "/site-packages/" in path or "/dist-packages/" in path
 
 
-def compile_installed(source):
+def compile_installed(source: str) -> None:
     """uv leaves this to the first import, which here writes nothing."""
     import py_compile
 
@@ -33,16 +29,16 @@ def compile_installed(source):
         pass  # The import reports it.
 
 
-def ignore_stale_bytecode():
+def ignore_stale_bytecode() -> None:
     from _frozen_importlib_external import SourceFileLoader
 
     read = SourceFileLoader.get_data
 
-    def get_data(loader, path):
+    def get_data(loader: SourceFileLoader, path: str) -> bytes:
         # pytest reads the bytecode of test modules itself.
         rewrite = sys.modules.get("_pytest.assertion.rewrite")
-        if hasattr(rewrite, "_read_pyc"):
-            rewrite._read_pyc = lambda *args, **kwargs: None
+        if rewrite and "_read_pyc" in vars(rewrite):
+            vars(rewrite)["_read_pyc"] = lambda *args, **kwargs: None
         if str(path).endswith(".pyc") and is_changeable_cache(os.path.abspath(path)):
             if not is_installed(os.path.abspath(path)):
                 raise FileNotFoundError(path)
@@ -50,11 +46,11 @@ def ignore_stale_bytecode():
                 compile_installed(loader.path)
         return read(loader, path)
 
-    SourceFileLoader.get_data = get_data
+    SourceFileLoader.get_data = get_data  # type: ignore[assignment]
     sys.dont_write_bytecode = True
 
 
-def run_the_images_own_sitecustomize():
+def run_the_images_own_sitecustomize() -> None:
     sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
     this = sys.modules.pop(__name__)
     try:
@@ -65,7 +61,6 @@ def run_the_images_own_sitecustomize():
         sys.modules.setdefault(__name__, this)
 
 
-if sys.version_info >= (3, 6):
-    ignore_stale_bytecode()
+ignore_stale_bytecode()
 if __name__ == "sitecustomize":
     run_the_images_own_sitecustomize()

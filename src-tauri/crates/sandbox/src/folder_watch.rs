@@ -92,9 +92,6 @@ mod events {
     use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
     use rustix::io::Errno;
 
-    /// ext4, XFS, Btrfs, F2FS, ZFS, tmpfs and overlayfs.
-    const LOCAL_DISKS: [u32; 7] =
-        [0xEF53, 0x5846_5342, 0x9123_683E, 0xF2F5_2010, 0x2FC1_2FC1, 0x0102_1994, 0x794C_7630];
     /// An overlay remembers a file's mode along with its name.
     const NAMES: WatchFlags = WatchFlags::CREATE
         .union(WatchFlags::DELETE)
@@ -103,7 +100,7 @@ mod events {
 
     /// Other disks hide what other computers write, and may refuse the engine's root user.
     pub fn is_on_local_disk(folder: &Path) -> bool {
-        rustix::fs::statfs(folder).is_ok_and(|disk| LOCAL_DISKS.contains(&(disk.f_type as u32)))
+        rustix::fs::statfs(folder).is_ok_and(|disk| pidesk_workspace::is_local_disk(&disk))
     }
 
     pub struct Events(OwnedFd);

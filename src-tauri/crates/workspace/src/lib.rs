@@ -8,6 +8,8 @@
 
 mod browse;
 pub mod database;
+#[cfg(target_os = "linux")]
+mod disks;
 mod error;
 mod files;
 mod fingerprints;
@@ -37,6 +39,8 @@ pub mod tables {
 /// Stops a long call from another thread or task.
 pub use tokio_util::sync::CancellationToken as Cancel;
 
+#[cfg(target_os = "linux")]
+pub use self::disks::is_local_disk;
 pub use self::{
     error::{Error, Result},
     files::write_atomically,

@@ -43,6 +43,7 @@ fn a_bug_is_fixed_in_the_sandbox_and_reaches_the_project_only_by_apply() {
     assert_contains(&asked.requests[0].system(), "your commits stay in the sandbox");
     assert_eq!(tree(&work.project()), before);
     assert_eq!(work.changes(&[]), ["modified stats.py"]);
+    work.shell("python3 -m py_compile stats.py");
     assert!(work.changes(&["--ignored"]).contains(&"added __pycache__".to_owned()));
 
     let applied = work.run("apply", &[]).succeeded();

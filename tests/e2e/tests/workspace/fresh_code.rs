@@ -83,3 +83,45 @@ fn pytest_runs_the_edit_and_installed_code_keeps_its_bytecode() {
     let debians = work.shell("python3 -c 'import sitecustomize as it; print(it.__file__)'");
     assert!(debians.starts_with("/usr/lib/python3"), "{debians}");
 }
+
+/// What make asks before it builds `out` from `in`.
+const BUILD: &str = "[ ! in -nt out ] || cp in out";
+
+#[test]
+fn a_build_is_as_due_after_a_rewind_or_in_a_fork_as_it_was_then() {
+    for ignored in ["", "out"] {
+        let work = Work::on(&format!("echo 0 > in; echo {ignored} > .gitignore"));
+        let steps =
+            ["cp in out; sleep 0.02; echo 1 > in", BUILD, "echo 2 > in; sleep 0.02; cp in out"];
+        let asked = work.ask("Go", [steps[0], steps[1]].map(Turn::bash));
+        let edited = &asked.results()[0]["seq"];
+        let fork = work.run("fork", &[&edited.to_string()]).succeeded().stdout;
+        let built = format!("{BUILD}; cat out");
+
+        for later in ["true", steps[2]] {
+            work.shell(later);
+            work.rewind(edited);
+            assert_eq!(work.shell(&built), "1\n");
+        }
+        assert_eq!(work.home.cli(&["shell", fork.trim(), &built]).succeeded().stdout, "1\n");
+    }
+}
+
+#[test]
+fn git_sees_an_edit_that_a_rewound_index_does_not_have() {
+    let work = Work::on("git init -q");
+    let edit = "git config core.trustctime false; echo 1 > a; git add a; cp -p a /tmp/a; echo 2 > a; touch -r /tmp/a a";
+    let edit = format!("{edit}; touch -r a .git/index");
+    let asked = work.ask("Go", [edit.as_str(), "sleep 1; git add a"].map(Turn::bash));
+    work.rewind(&asked.results()[0]["seq"]);
+    assert_eq!(work.shell("git status --short"), "AM a\n");
+}
+
+#[test]
+fn included_build_output_does_not_hide_the_agents_edit() {
+    let work = Work::on("echo 0 > in; echo out > .gitignore");
+    work.ask("Go", [write("in", "1\n")]);
+    work.person("cp in out");
+    work.run("add", &["--include", "out"]).succeeded();
+    assert_eq!(work.shell(&format!("{BUILD}; cat out")), "1\n");
+}

@@ -68,19 +68,16 @@ pub(super) fn is_sharing_violation(error: &std::io::Error) -> bool {
 }
 
 /// Linux grants a read lease only on a file that nobody has open for writing.
-/// It has no answer for another user's file, nor for one on a network share.
+/// It has no answer for another user's file, nor for one on another kind of disk.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "no crate wraps leases")]
 fn has_writer(file: &std::fs::File) -> Option<bool> {
     use std::os::fd::AsRawFd;
 
     const F_SETSIG: libc::c_int = 10;
-    /// NFS, CIFS and SMB2 turn down a lease for reasons of their own, with the same error.
-    const NETWORK_SHARES: [u32; 3] = [0x6969, 0xFF53_4D42, 0xFE53_4D42];
 
-    if NETWORK_SHARES.contains(&(rustix::fs::fstatfs(file).ok()?.f_type as u32)) {
-        return None;
-    }
+    // A network share turns a lease down for reasons of its own, with the same error.
+    rustix::fs::fstatfs(file).ok().filter(pidesk_workspace::is_local_disk)?;
     // SAFETY: the descriptor is open, and these commands take an integer and touch no memory.
     let control =
         |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) == 0 };

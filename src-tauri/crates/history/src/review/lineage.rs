@@ -8,8 +8,8 @@ use rusqlite::{Connection, Result};
 use crate::{
     apply::journal::{self, Applied},
     baseline::{self, IMPORT_LAYER},
-    manifest::{self, Checkpoint, Head, Writer},
-    node::{alike, leaf},
+    manifest::{self, Checkpoint, Delta, Head, Writer},
+    node::{Node, alike, leaf},
     path::RelPath,
 };
 
@@ -54,6 +54,25 @@ impl Line {
             }
         }
         Ok(paths)
+    }
+
+    /// For each file that was written since the import, the checkpoint and the time of its last write.
+    pub fn last_writes(&self, db: &Connection) -> Result<HashMap<RelPath, (u64, i64)>> {
+        let is_rewind = |seq: u64| {
+            let before = self.all.range(..seq).next_back();
+            self.all[&seq].writer == Writer::Merge
+                && before.is_some_and(|(_, it)| it.rewound_to.is_some())
+        };
+        let mut written = HashMap::new();
+        for &seq in self.own.iter().rev().filter(|seq| !is_rewind(**seq)) {
+            for Delta { path, new, modified, .. } in manifest::deltas(db, seq)? {
+                match new {
+                    Some(Node::File { .. }) => written.insert(path, (seq, modified.unwrap_or(0))),
+                    _ => written.remove(&path),
+                };
+            }
+        }
+        Ok(written)
     }
 
     /// Those of `paths` whose applied version this line never had, since it parted from that Apply's.

@@ -28,3 +28,6 @@ FROM (
     FROM entries WHERE kind = 'rewind'
 ) AS rewinds
 WHERE rewinds.after = checkpoints.seq;
+
+-- A written file's time, in nanoseconds, so that a rewind can keep files in their order.
+ALTER TABLE checkpoint_deltas ADD COLUMN modified INTEGER;
