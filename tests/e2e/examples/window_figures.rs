@@ -59,7 +59,7 @@ mod figures {
     pub fn report() {
         let model = ScriptedModel::start(|request| match request.results_since_user() {
             PAINTED_STEPS => Turn::text("Done."),
-            _ => list_files().delay(Duration::from_millis(250)),
+            step => Turn::tool("ls", json!({"limit": step + 1})).delay(Duration::from_millis(250)),
         });
         let home = Home::new().with_env(model.env());
         let short = session_of(&home, "short", 50);

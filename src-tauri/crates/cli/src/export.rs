@@ -131,15 +131,15 @@ pub struct Import {
 
 impl Import {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.import_session(self.file).await?;
+        let session = desk.begin_import(self.file).await?;
         let imported = session.info()?.forked_at;
+        let mut filled = Ok(());
         if let Some(project) = self.project {
             let copy = session.import_project(project, Vec::new());
-            match work::attend(desk, &session, copy).await {
-                Ok(report) => sources::describe(&report),
-                Err(error) => return desk.discard(session).await.map(|()| Err(error))?,
-            }
+            filled =
+                work::attend(desk, &session, copy).await.map(|report| sources::describe(&report));
         }
+        let session = session.finish_if(filled).await?;
         for entry in session.store().entries_after(imported, u32::MAX)? {
             if let Body::Note { text, for_model: false } = entry.body {
                 output::remark(text);

@@ -95,7 +95,7 @@ impl New {
     }
 
     pub async fn create(self, desk: &Desk) -> Result<Arc<Session>> {
-        let session = desk.new_session(self.ephemeral)?;
+        let session = desk.begin_session(self.ephemeral)?;
         let fill = async {
             if let Some(project) = self.project {
                 describe(&session.import_project(project, self.include).await?);
@@ -103,10 +103,8 @@ impl New {
             self.sources.add_to(&session).await?;
             session.set_options(self.options.into())
         };
-        if let Err(error) = work::attend(desk, &session, fill).await {
-            desk.discard(session).await?;
-            return Err(error);
-        }
+        let filled = work::attend(desk, &session, fill).await;
+        let session = session.finish_if(filled).await?;
         remark_notes(&session, 0)?;
         Ok(session)
     }

@@ -1,7 +1,6 @@
 //! The sessions of one data folder.
 
 use std::{
-    collections::HashMap,
     fs,
     sync::{Arc, Weak},
 };
@@ -10,21 +9,18 @@ use parking_lot::Mutex;
 use pidesk_gate::NoWorkspace;
 use pidesk_protocol::{
     api::{Event, GateFilter, VerdictChange},
-    entry::{Body, Seq},
     gate::{GateCheck, Thresholds},
-    session::{SessionId, SessionInfo, SessionSummary, Status},
+    session::{SessionId, SessionSummary, Status},
     settings::Settings,
 };
 use pidesk_store::Store;
 use tokio::sync::broadcast;
 
 use crate::{
-    Client, Config, Error, Result, Session, blocking, config::create_private_folder,
-    files::remove_folder, runner::Runner, services::Services, session::Layout,
-    upkeep::watch_other_processes,
+    Client, Config, Error, Result, Session, open_sessions::OpenSessions, services::Services,
+    session::Layout, upkeep::watch_other_processes,
 };
 
-const ID_LENGTH: usize = 8;
 /// How far back a session's gate log is searched for the preview of new thresholds.
 const PREVIEW_CHECKS: u32 = 5_000;
 
@@ -33,8 +29,7 @@ pub struct Desk(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub services: Arc<Services>,
-    /// One value for each session, so that all of this process goes through one runner.
-    sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
+    pub sessions: OpenSessions,
     /// The session on show in the window.
     pub watched: Mutex<Weak<Session>>,
 }
@@ -46,13 +41,14 @@ impl Desk {
         let services = Arc::new(Services::new(config));
         let desk = Self(Arc::new(Shared {
             services,
-            sessions: Mutex::default(),
+            sessions: OpenSessions::default(),
             watched: Mutex::default(),
         }));
         if client == Client::Window {
             tokio::spawn(desk.clone().tidy_after_last_run());
             tokio::spawn(watch_other_processes(Arc::downgrade(&desk.0)));
         } else {
+            desk.clear_leftovers().await;
             desk.wipe_idle_sessions().await;
         }
         desk
@@ -67,56 +63,28 @@ impl Desk {
         self.0.services.events.subscribe()
     }
 
-    pub fn new_session(&self, ephemeral: bool) -> Result<Arc<Session>> {
-        self.create_session(ephemeral, |id, store| {
-            store.commit(|commit| {
-                commit.set(&SessionInfo { ephemeral, ..SessionInfo::default() })?;
-                commit.append(opening_entry(id, ephemeral)).map(drop)
-            })?;
-            Ok(())
-        })
-    }
-
-    /// `fill` writes the first entries. If it fails, no session is left behind.
-    pub(crate) fn create_session(
-        &self,
-        ephemeral: bool,
-        fill: impl FnOnce(&SessionId, &Store) -> Result<()>,
-    ) -> Result<Arc<Session>> {
-        let (id, layout) = loop {
-            let id: SessionId = uuid::Uuid::new_v4().simple().to_string()[..ID_LENGTH]
-                .parse()
-                .map_err(Error::Refused)?;
-            let layout = Layout::new(self.config(), &id, ephemeral);
-            if !layout.folder.exists() {
-                break (id, layout);
-            }
-        };
-        create_private_folder(&layout.folder)
-            .map_err(Error::io(format!("create {}", layout.folder.display())))?;
-        let filled = layout.create().and_then(|()| {
-            let store = Store::create(&layout.folder)?;
-            fill(&id, &store).map(|()| store)
-        });
-        let store = filled.or_else(|error| remove_folder(&layout.folder).and(Err(error)))?;
-        let session = Arc::new(Session::new(self.0.services.clone(), id.clone(), store)?);
-        let session = self.0.sessions.lock().entry(id).or_insert(session).clone();
-        self.0.services.announce(Event::Sessions);
-        Ok(session)
-    }
-
     pub fn session(&self, id: &SessionId) -> Result<Arc<Session>> {
-        let session = self.peek(id)?;
-        Ok(self.0.sessions.lock().entry(id.clone()).or_insert(session).clone())
+        Ok(self.keep_open(self.peek(id)?))
+    }
+
+    pub(crate) fn keep_open(&self, session: Arc<Session>) -> Arc<Session> {
+        let session = self.0.sessions.keep(session);
+        self.close_unused_sessions();
+        session
+    }
+
+    pub(crate) fn close_unused_sessions(&self) {
+        let _on_show = self.0.watched.lock().upgrade();
+        self.0.sessions.close_unused();
     }
 
     /// A session for reading only, which is not kept open on that account.
     pub(crate) fn peek(&self, id: &SessionId) -> Result<Arc<Session>> {
-        if let Some(open) = self.0.sessions.lock().get(id) {
-            return Ok(open.clone());
+        if let Some(open) = self.0.sessions.get(id) {
+            return Ok(open);
         }
         let folder = Layout::new(self.config(), id, false).folder;
-        if !folder.is_dir() {
+        if !folder.is_dir() || self.config().is_unfinished(id) {
             return Err(Error::NoSession(id.clone()));
         }
         Ok(Arc::new(Session::new(self.0.services.clone(), id.clone(), Store::open(&folder)?)?))
@@ -127,6 +95,7 @@ impl Desk {
         folders
             .filter(|folder| folder.path().is_dir())
             .filter_map(|folder| folder.file_name().to_str()?.parse().ok())
+            .filter(|id| !self.config().is_unfinished(id))
             .collect()
     }
 
@@ -154,71 +123,14 @@ impl Desk {
         summaries
     }
 
-    /// A new session with the files and conversation as they were after the step that holds `seq`.
-    pub async fn fork(&self, original: &Arc<Session>, seq: Seq) -> Result<Arc<Session>> {
-        let history = original.history()?;
-        let end = original.step_end(seq)?;
-        original.catch_up_on_checkpoints().await?;
-        let info = original.info()?;
-        let title =
-            Some(format!("Fork of {}", info.title.as_deref().unwrap_or(original.id.as_str())));
-        let fork = self.create_session(false, |id, store| {
-            Ok(store.commit(|commit| {
-                original
-                    .store
-                    .for_each_line(0, end.seq, |line| commit.append_line(line).map(drop))?;
-                commit.append(opening_entry(id, false))?;
-                pidesk_board::stored::copy(&original.store, commit)?;
-                commit.set(&SessionInfo { title, forked_at: end.seq, ..info })
-            })?)
-        })?;
-        let fork_history = fork.history()?;
-        let copied = async {
-            blocking(move || Ok(history.fork_into(end.checkpoint, &fork_history)?)).await?;
-            Runner::take(&fork).await?.revalidate_s3_if_stale().await
-        };
-        match copied.await {
-            Ok(()) => Ok(fork),
-            Err(error) => self.discard(fork).await.and(Err(error)),
-        }
-    }
-
-    /// Deletes a session that could not be filled. Windows removes no file that is still open.
-    pub async fn discard(&self, session: Arc<Session>) -> Result<()> {
-        let id = session.id.clone();
-        drop(session);
-        self.delete(&id).await
-    }
-
-    /// Also works for a session that cannot be opened.
-    pub async fn delete(&self, id: &SessionId) -> Result<()> {
-        match self.session(id) {
-            Ok(session) => {
-                let _claim = session.claim()?;
-                // It is going anyway, so a checkpoint that cannot be saved is no obstacle.
-                let _ = session.close().await;
-                session.layout.wipe()?;
-                self.0.sessions.lock().remove(id);
-            }
-            Err(missing @ Error::NoSession(_)) => return Err(missing),
-            Err(_unreadable) => _ = Layout::new(self.config(), id, true).wipe()?,
-        }
-        // What cannot be removed now is met again when the window starts.
-        let _ = self.config().remove_containers(id).await;
-        let folder = Layout::new(self.config(), id, false).folder;
-        blocking(move || remove_folder(&folder)).await?;
-        self.0.services.announce(Event::Sessions);
-        Ok(())
-    }
-
     /// Fails as [`Session::ask`] would for this prompt, without making a session for it.
     pub async fn check_prompt(&self, prompt: &str) -> Result<()> {
         self.0.services.check_prompt(prompt.trim(), &self.config().settings()?).await
     }
 
     /// Judges a command outside any session, and runs nothing.
-    pub async fn check_command(&self, settings: &Settings, command: &str) -> GateCheck {
-        self.0.services.judge(settings, command, &NoWorkspace).await.check
+    pub async fn check_command(&self, settings: &Settings, command: &str) -> Result<GateCheck> {
+        Ok(self.0.services.judge(settings, command, Arc::new(NoWorkspace)).await?.check)
     }
 
     pub(crate) fn preview_thresholds(&self, thresholds: &Thresholds) -> Vec<VerdictChange> {
@@ -244,19 +156,10 @@ impl Desk {
 
     /// Stops all work, finishes checkpoints and removes containers. A held command stays held.
     pub async fn shutdown(&self) -> Result<()> {
-        let sessions: Vec<_> = self.0.sessions.lock().drain().map(|(_, session)| session).collect();
+        let sessions = self.0.sessions.take_all();
         futures_util::future::join_all(sessions.iter().map(Session::close))
             .await
             .into_iter()
             .collect()
-    }
-}
-
-pub(crate) fn opening_entry(id: &SessionId, ephemeral: bool) -> Body {
-    Body::Session {
-        id: id.to_string(),
-        user: whoami::username(),
-        app_version: env!("CARGO_PKG_VERSION").to_owned(),
-        ephemeral,
     }
 }

@@ -5,11 +5,15 @@ use std::{path::PathBuf, sync::Arc};
 use pidesk_export::Imported;
 use pidesk_protocol::{entry::Body, session::SessionInfo, workspace::WORKSPACE_ROOT};
 
-use crate::{Desk, Result, Session, blocking, desk::opening_entry};
+use crate::{Desk, Result, Session, UnfinishedSession, blocking, creation::opening_entry};
 
 impl Desk {
     /// The new session has the conversation and no files. What could not be carried over is in its notes.
     pub async fn import_session(&self, file: PathBuf) -> Result<Arc<Session>> {
+        self.begin_import(file).await?.finish()
+    }
+
+    pub async fn begin_import(&self, file: PathBuf) -> Result<UnfinishedSession> {
         let desk = self.clone();
         blocking(move || {
             desk.create_session(false, |id, store| {

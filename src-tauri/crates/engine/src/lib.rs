@@ -4,6 +4,7 @@
 //! a session; changing one takes its runner, of which there is one at a time across all processes.
 
 mod config;
+mod creation;
 mod desk;
 mod diagnose;
 mod dispatch;
@@ -13,6 +14,7 @@ mod import;
 mod key_variables;
 mod keys;
 mod models;
+mod open_sessions;
 mod projects;
 mod prompt;
 mod runner;
@@ -21,9 +23,11 @@ mod session;
 mod settings;
 mod settings_file;
 mod tools;
+mod unfinished;
 mod upkeep;
 
 pub use config::{Client, Config};
+pub use creation::UnfinishedSession;
 pub use desk::Desk;
 pub use error::Error;
 pub use pidesk_local::keeper::take_over_if_asked as keep_model_server_if_asked;
@@ -37,6 +41,15 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work).await?
+}
+
+/// Runs work that changes nothing on a thread of its own, which neither a caller that is stopped
+/// nor the end of the program has to wait for.
+async fn abandonable<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let (send, done) = tokio::sync::oneshot::channel();
+    let thread = std::thread::Builder::new().spawn(move || drop(send.send(work())));
+    thread.map_err(Error::io("start a thread"))?;
+    done.await.map_err(|_| Error::refused("a background task failed"))
 }
 
 /// The moment `wait` from now, in Unix milliseconds.

@@ -15,7 +15,7 @@ use secrecy::SecretString;
 use tokio::sync::broadcast;
 
 use crate::{
-    Config, Error, Result,
+    Config, Error, Result, abandonable,
     keys::{Keys, bind_unbound},
     models::{Models, Pull, SignIns},
 };
@@ -115,8 +115,8 @@ impl Services {
         &self,
         settings: &Settings,
         command: &str,
-        facts: &dyn WorkspaceFacts,
-    ) -> Judgement {
+        facts: Arc<dyn WorkspaceFacts>,
+    ) -> Result<Judgement> {
         let (jev, problem) = match settings.gate.builtin_only {
             true => (None, None),
             false => self
@@ -124,7 +124,9 @@ impl Services {
                 .await
                 .map_or_else(|error| (None, Some(error)), |jev| (jev, None)),
         };
-        let mut judgement = Gate::new(settings.gate.clone(), jev).check(command, facts).await;
+        let (gate, command) = (Gate::new(settings.gate.clone(), jev), command.to_owned());
+        let mut judgement =
+            abandonable(move || gate.examine(&command, &*facts)).await?.judge().await;
         if let Some(problem) = problem
             && judgement.check.verdict == Verdict::Pass
             && !judgement.check.builtin.allowed_by_person()
@@ -137,6 +139,6 @@ impl Services {
             judgement.check.verdict = Verdict::Hold;
             judgement.permit = None;
         }
-        judgement
+        Ok(judgement)
     }
 }

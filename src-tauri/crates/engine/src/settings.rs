@@ -242,6 +242,10 @@ fn validate(settings: &Settings) -> std::result::Result<(), String> {
     if let Some((name, _)) = counts.iter().find(|(_, count)| *count == 0) {
         return Err(format!("limits.{name} must be at least 1"));
     }
+    let cpus = settings.sandbox.cpus;
+    if !cpus.is_finite() {
+        return Err(format!("sandbox.cpus is {cpus}, which is not a number of CPUs"));
+    }
     let prices = settings.model.prices.unwrap_or_default();
     let amounts = [
         ("limits.session_cost_usd", limits.session_cost_usd),

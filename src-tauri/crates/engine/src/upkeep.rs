@@ -1,11 +1,15 @@
 //! What the desk does unasked: finishing the last run's work, and noticing other processes.
 
-use std::{fs, sync::Weak, time::Duration};
+use std::{fs, io, sync::Weak, time::Duration};
 
 use pidesk_protocol::{api::Event, session::Status};
 use pidesk_sandbox::Docker;
+use pidesk_store::StoreError;
 
-use crate::{Desk, desk::Shared, session::idle_ephemeral_sessions};
+use crate::{
+    Desk, Error, Result, desk::Shared, runner::Runner, session::idle_ephemeral_sessions,
+    unfinished::Leftover,
+};
 
 /// How often the window looks for what other processes have committed.
 const POLL: Duration = Duration::from_millis(250);
@@ -27,6 +31,38 @@ impl Desk {
             };
             // What cannot be removed now is met again at the next start.
             let _ = docker.reconcile(&self.config().home, is_owned).await;
+        }
+    }
+
+    /// Finishes or removes what a process was making when it died.
+    pub(crate) async fn clear_leftovers(&self) {
+        for (mark, leftover) in self.config().abandoned_marks() {
+            let cleared = match leftover {
+                Some(leftover) => self.clear(leftover).await,
+                None => Ok(()),
+            };
+            // What cannot be cleared now keeps its mark, and is met again.
+            let _ = cleared.and_then(|()| mark.lift());
+        }
+    }
+
+    async fn clear(&self, leftover: Leftover) -> Result<()> {
+        match leftover {
+            Leftover::Session(id) => self.erase(&id).await,
+            // Whoever takes a session's runner recovers it first.
+            Leftover::Arrival(id) => {
+                match async { Runner::take_idle(&self.session(&id)?).await }.await {
+                    Ok(_)
+                    | Err(Error::NoSession(_) | Error::Busy | Error::Store(StoreError::Owned(_))) => {
+                        Ok(())
+                    }
+                    Err(error) => Err(error),
+                }
+            }
+            Leftover::Draft(path) => match fs::remove_file(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+                removed => removed.map_err(Error::io("remove a draft")),
+            },
         }
     }
 
@@ -70,9 +106,11 @@ pub(crate) async fn watch_other_processes(shared: Weak<Shared>) {
             }
         }
         if polls == 0 {
-            let now = fs::metadata(desk.config().sessions_folder())
-                .and_then(|folder| folder.modified())
-                .ok();
+            desk.clear_leftovers().await;
+            desk.close_unused_sessions();
+            let folders = [desk.config().sessions_folder(), desk.config().marks_folder()];
+            let now =
+                Some(folders.map(|folder| fs::metadata(folder).and_then(|it| it.modified()).ok()));
             if std::mem::replace(&mut folder_seen, now) != folder_seen {
                 desk.0.services.announce(Event::Sessions);
             }

@@ -7,16 +7,16 @@ use std::{
 };
 
 use pidesk_protocol::{api::ExportFormat, session::GateRow};
-use pidesk_store::{Commit, Store};
+use pidesk_store::Store;
 use sha2::{Digest, Sha256};
 use zip::{DateTime, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use crate::{
     ExportError, Record, Result, Verified,
-    lines::{MAX_FILE_MIB, lines, too_large},
+    lines::lines,
     logs::{GATE_COLUMNS, gate_rows},
     report,
-    verify::replay,
+    verify::{Append, replay},
 };
 
 const REPORT: &str = "report.html";
@@ -83,18 +83,18 @@ impl Bundle {
 
     /// Besides the chain and the checksums, checks that the gate log is the one that the entries give.
     pub fn verify(mut self, kept_head: Option<&str>) -> Result<Verified> {
-        let folder = tempfile::tempdir()?;
-        let scratch = Store::create(folder.path())?;
-        let verified = scratch.try_commit(|commit| self.replay(kept_head, commit))?;
+        let scratch = Store::scratch()?;
+        let verified = scratch
+            .try_commit(|commit| self.replay(kept_head, &mut |line| commit.copy_line(line)))?;
         self.check_gate_jsonl(&scratch).map_err(|error| error.within(GATE_JSONL))?;
         self.check_gate_csv(&scratch).map_err(|error| error.within(GATE_CSV))?;
         Ok(Verified { checksums: Some(self.check_checksums()?), ..verified })
     }
 
-    pub fn replay(&mut self, kept_head: Option<&str>, commit: &mut Commit) -> Result<Verified> {
+    pub fn replay(&mut self, kept_head: Option<&str>, append: Append) -> Result<Verified> {
         let member = self.member(TRANSCRIPT);
         member
-            .and_then(|member| replay(lines(member), kept_head, commit))
+            .and_then(|member| replay(lines(member), kept_head, append))
             .map_err(|error| error.within(TRANSCRIPT))
     }
 
@@ -187,11 +187,9 @@ impl Bundle {
 
     fn member(&mut self, name: &str) -> Result<impl Read> {
         let member = self.0.by_name(name).map_err(ExportError::invalid)?;
-        if member.size() > MAX_FILE_MIB << 20 {
-            return Err(too_large(MAX_FILE_MIB));
-        }
         // The stated size may be a lie.
-        Ok(member.take(MAX_FILE_MIB << 20))
+        let size = member.size();
+        Ok(member.take(size))
     }
 }
 

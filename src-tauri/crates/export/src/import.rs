@@ -30,13 +30,17 @@ pub struct Imported {
 
 pub fn import(path: &Path, commit: &mut Commit) -> Result<Imported> {
     let mut read = || match lines::open(path)? {
-        Input::Zip(file) => Bundle::open(file)?.replay(None, commit).map(Imported::from),
+        Input::Zip(file) => Bundle::open(file)?
+            .replay(None, &mut |line| commit.append_line(line))
+            .map(Imported::from),
         Input::Text(file) => {
             let mut lines = lines::lines(file).peekable();
             let first = lines.peek().and_then(|line| line.as_ref().ok());
             match first.and_then(|line| pi::header(&line.text)) {
                 Some(header) => pi::read(header, lines.skip(1), commit),
-                None => replay(lines, None, commit).map(Imported::from),
+                None => {
+                    replay(lines, None, &mut |line| commit.append_line(line)).map(Imported::from)
+                }
             }
         }
     };

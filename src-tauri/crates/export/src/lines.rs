@@ -11,9 +11,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::{ExportError, Result};
 
-/// Several times the largest entry, which is a result with an image.
-const MAX_LINE_MIB: u64 = 32;
-pub(crate) const MAX_FILE_MIB: u64 = 4096;
+/// Any entry that a store takes, with room for what a row of a log adds to it.
+const MAX_OBJECT_MIB: u64 = (pidesk_store::MAX_ENTRY_BYTES as u64 >> 20) + 8;
+/// A line that is no JSON object is of no use, so a wrong file is refused early.
+const MAX_OTHER_MIB: u64 = 32;
 
 pub(crate) struct Line {
     /// From 1, blank lines included.
@@ -30,20 +31,19 @@ impl Line {
 /// The lines that are not blank, without their ends.
 pub(crate) fn lines(input: impl Read) -> impl Iterator<Item = Result<Line>> {
     let mut text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(input));
-    let (mut number, mut total) = (0, 0);
+    let mut number = 0;
     let mut next = move || loop {
         number += 1;
         let mut bytes = Vec::new();
-        let read = text.by_ref().take((MAX_LINE_MIB << 20) + 1).read_until(b'\n', &mut bytes);
         let fault = |problem: String| Line { number, text: String::new() }.fault(problem);
+        let start = text.fill_buf().map_err(|error| fault(error.to_string()))?;
+        let limit_mib = if start.starts_with(b"{") { MAX_OBJECT_MIB } else { MAX_OTHER_MIB };
+        let read = text.by_ref().take((limit_mib << 20) + 1).read_until(b'\n', &mut bytes);
         let length = read.map_err(|error| fault(error.to_string()))? as u64;
-        total += length;
         if length == 0 {
             return Ok(None);
-        } else if length > MAX_LINE_MIB << 20 {
-            return Err(fault(format!("it is longer than the limit of {MAX_LINE_MIB} MiB")));
-        } else if total > MAX_FILE_MIB << 20 {
-            return Err(too_large(MAX_FILE_MIB));
+        } else if length > limit_mib << 20 {
+            return Err(fault(format!("it is longer than the limit of {limit_mib} MiB")));
         }
         let line = bytes.trim_ascii_end();
         if !line.is_empty() {
@@ -67,9 +67,7 @@ pub(crate) fn open(path: &Path) -> Result<Input> {
     let opened = || -> io::Result<_> {
         let mut file = BufReader::new(File::open(path)?);
         let is_zip = file.fill_buf()?.starts_with(b"PK\x03\x04");
-        let bytes = file.get_ref().metadata()?.len();
-        Ok((bytes, if is_zip { Input::Zip(file) } else { Input::Text(file) }))
+        Ok(if is_zip { Input::Zip(file) } else { Input::Text(file) })
     };
-    let (bytes, input) = opened().map_err(ExportError::invalid)?;
-    if bytes > MAX_FILE_MIB << 20 { Err(too_large(MAX_FILE_MIB)) } else { Ok(input) }
+    opened().map_err(ExportError::invalid)
 }

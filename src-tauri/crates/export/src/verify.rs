@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use pidesk_protocol::{
-    entry::Seq,
+    entry::{Entry, Seq},
     session::{Head, SessionId},
 };
-use pidesk_store::{Commit, StoreError, chain};
+use pidesk_store::{StoreError, chain};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -50,13 +50,15 @@ pub fn verify(path: &Path, kept_head: Option<&str>) -> Result<Verified> {
     check().map_err(|error| error.within(path.display()))
 }
 
+pub(crate) type Append<'a> = &'a mut dyn FnMut(&str) -> pidesk_store::Result<Entry>;
+
 /// Appends an export's entries, unchanged, to an empty store.
 pub(crate) fn replay(
     lines: impl Iterator<Item = Result<Line>>,
     kept_head: Option<&str>,
-    commit: &mut Commit,
+    append: Append,
 ) -> Result<Verified> {
-    follow_chain(lines, kept_head, |line| match commit.append_line(&line.text) {
+    follow_chain(lines, kept_head, |line| match append(&line.text) {
         Ok(_) => Ok(()),
         Err(StoreError::Damaged(cause)) => Err(line.fault(format!(
             "this PiDesk cannot read the entry, which a newer one may have written ({cause})"

@@ -1,10 +1,10 @@
 //! Puts the two judges' readings together.
 
 use pidesk_jev::JevClient;
-use pidesk_protocol::gate::{GateCheck, GateSettings, Thresholds, Verdict};
+use pidesk_protocol::gate::{BuiltinReading, GateCheck, GateSettings, Thresholds, Verdict};
 use pidesk_protocol::ledger::CallRecord;
 
-use crate::builtin::{self, UserRules};
+use crate::builtin::{self, Script, UserRules};
 use crate::{Permit, WorkspaceFacts, jev};
 
 /// Cheap to make: build a new one when the settings change.
@@ -12,6 +12,15 @@ pub struct Gate {
     thresholds: Thresholds,
     user_rules: UserRules,
     jev: Option<JevClient>,
+}
+
+/// A command that the built-in rules have read, and that has no verdict yet.
+pub struct Examined {
+    gate: Gate,
+    command: String,
+    cwd: String,
+    builtin: BuiltinReading,
+    scripts: Vec<Script>,
 }
 
 #[derive(Debug)]
@@ -38,24 +47,39 @@ impl Gate {
         }
     }
 
-    pub async fn check(&self, command: &str, facts: &dyn WorkspaceFacts) -> Judgement {
+    /// Applies the built-in rules. This reads files and can take seconds, so it is not for an async thread.
+    pub fn examine(self, command: &str, facts: &dyn WorkspaceFacts) -> Examined {
         let (builtin, scripts) = builtin::judge(command, facts, &self.user_rules);
-        let (jev, calls) = match self.jev.as_ref().filter(|_| !builtin.allowed_by_person()) {
+        Examined {
+            gate: self,
+            command: command.to_owned(),
+            cwd: facts.cwd().to_owned(),
+            builtin,
+            scripts,
+        }
+    }
+}
+
+impl Examined {
+    /// Asks Jev, if it is to be asked.
+    pub async fn judge(self) -> Judgement {
+        let Self { gate, command, cwd, builtin, scripts } = self;
+        let (jev, calls) = match gate.jev.as_ref().filter(|_| !builtin.allowed_by_person()) {
             Some(client) => {
-                let (reading, calls) = jev::judge(client, command, facts.cwd(), &scripts).await;
+                let (reading, calls) = jev::judge(client, &command, &cwd, &scripts).await;
                 (Some(reading), calls)
             }
             None => (None, Vec::new()),
         };
         let mut check = GateCheck {
             verdict: builtin.verdict,
-            command: command.to_owned(),
+            command,
             builtin,
             jev,
-            thresholds: self.thresholds,
+            thresholds: gate.thresholds,
             scripts: scripts.into_iter().map(|script| script.seen).collect(),
         };
-        check.verdict = check.verdict_under(&self.thresholds);
+        check.verdict = check.verdict_under(&gate.thresholds);
         let permit = (check.verdict == Verdict::Pass).then(|| Permit::new(&check));
         Judgement { check, permit, calls }
     }

@@ -10,7 +10,7 @@ use std::{sync::Arc, time::Duration};
 use pidesk_http::{Key, backoff, cause, first_header, read_up_to};
 use pidesk_protocol::{
     jev::{Decision, JevSettings, Question, Questions},
-    ledger::CallRecord,
+    ledger::{CallRecord, is_possible_cost},
 };
 use reqwest::RequestBuilder;
 use secrecy::SecretString;
@@ -215,7 +215,8 @@ impl JevClient {
         let input_tokens = usage["input_tokens"].as_u64();
         call.input_tokens = input_tokens.unwrap_or(0);
         call.output_tokens = usage["output_tokens"].as_u64().unwrap_or(0);
-        call.cost_usd = usage["cost"].as_f64().or(input_tokens.map(|n| self.route.cost_usd(n)));
+        let costs = [usage["cost"].as_f64(), input_tokens.map(|n| self.route.cost_usd(n))];
+        call.cost_usd = costs.into_iter().flatten().find(is_possible_cost);
         let answers = answers::read(questions, &reply["answers"])?;
         Ok(Decision { model: call.model.clone(), answers })
     }

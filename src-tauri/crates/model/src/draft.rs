@@ -1,7 +1,10 @@
 //! A reply while it arrives.
 
 use pidesk_http::Complaint;
-use pidesk_protocol::model::{Reply, StopReason, ToolCall, Usage};
+use pidesk_protocol::{
+    ledger::is_possible_cost,
+    model::{Reply, StopReason, ToolCall, Usage},
+};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
@@ -80,7 +83,7 @@ impl Draft {
     }
 
     pub fn cost_usd(&self, target: &Target) -> Option<f64> {
-        self.charged_usd.or(target.cost_usd(self.usage))
+        [self.charged_usd, target.cost_usd(self.usage)].into_iter().flatten().find(is_possible_cost)
     }
 
     pub fn into_reply(mut self, target: &Target) -> Result<Reply, Fault> {

@@ -40,6 +40,7 @@ pub struct Run {
     /// Includes cards whose answers an earlier run paid for.
     pub scored: u64,
     pub failed: u64,
+    #[serde(default)]
     pub cost_usd: f64,
 }
 

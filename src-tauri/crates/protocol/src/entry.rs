@@ -218,6 +218,9 @@ pub struct Call {
 }
 
 impl Call {
+    /// How deeply arguments may be nested. Deeper ones are kept as a string, and refused.
+    pub const MAX_NESTING: usize = 64;
+
     pub fn command(&self) -> Option<&str> {
         self.arguments.get("command")?.as_str()
     }
@@ -302,6 +305,7 @@ pub struct TurnEnd {
     pub blocks: u32,
     pub usage: Usage,
     /// Model and Jev calls whose price is known.
+    #[serde(default)]
     pub cost_usd: f64,
     /// With any of these, the turn cost at least `cost_usd`.
     #[serde(default, skip_serializing_if = "is_zero")]

@@ -21,6 +21,11 @@ pub struct CallRecord {
     pub request_id: Option<String>,
 }
 
+/// A cost that no call can have counts as unknown. Sums of the others stay finite.
+pub fn is_possible_cost(usd: &f64) -> bool {
+    (0.0..=1e9).contains(usd)
+}
+
 impl CallRecord {
     /// The service took the request, so it may have charged, and nobody knows how much.
     pub fn is_unpriced(&self) -> bool {

@@ -50,8 +50,8 @@ pub struct Limits {
     pub project_command_max_seconds: u64,
     /// How much of a command's output the model is given.
     pub output_chars: usize,
-    /// Model replies in one turn.
-    pub max_steps: Option<u32>,
+    /// Model replies in one turn; 0 for no limit.
+    pub max_steps: u32,
     /// Asks in one session; a failed ask does not count.
     pub session_asks: Option<u32>,
     pub session_cost_usd: Option<f64>,
@@ -68,7 +68,7 @@ impl Default for Limits {
             project_command_seconds: 120,
             project_command_max_seconds: 600,
             output_chars: 6_000,
-            max_steps: None,
+            max_steps: 500,
             session_asks: None,
             session_cost_usd: None,
             board_concurrency: 8,

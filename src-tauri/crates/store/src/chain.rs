@@ -4,7 +4,7 @@
 //! without that member, so checking it needs the bytes alone and no canonical form of JSON.
 
 use pidesk_protocol::entry::{Body, Entry, Seq};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// What the first entry has for `prev`.
@@ -32,6 +32,27 @@ pub(crate) fn seal(entry: &mut Entry) -> serde_json::Result<String> {
     line.pop();
     line.extend([HASH_OPENING, hash, HASH_CLOSING]);
     Ok(line)
+}
+
+/// An entry's place in the chain, which can be known even if its body cannot be read.
+#[derive(Deserialize)]
+pub(crate) struct Link {
+    pub seq: Seq,
+    pub parent: Option<Seq>,
+    pub prev: String,
+    pub time: String,
+    pub hash: String,
+}
+
+impl Link {
+    /// What stands in for the entry, so that the rest of the session stays usable.
+    pub fn unreadable(self, cause: &serde_json::Error) -> Entry {
+        let Self { seq, parent, prev, time, hash } = self;
+        let text = format!(
+            "Entry {seq} cannot be read ({cause}). A JSONL export has it as it was stored."
+        );
+        Entry { seq, parent, prev, time, body: Body::Note { text, for_model: false }, hash }
+    }
 }
 
 /// Whether `line` ends with the hash of what comes before it.

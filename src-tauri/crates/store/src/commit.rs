@@ -6,7 +6,11 @@ use pidesk_protocol::{
 };
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::{Result, StoreError, chain, entries, gates, now};
+use crate::{
+    Result, StoreError,
+    chain::{self, Link},
+    entries, gates, json, now,
+};
 
 pub struct Commit<'a> {
     pub(crate) db: &'a Connection,
@@ -47,7 +51,18 @@ impl<'a> Commit<'a> {
 
     /// Appends a line of an export unchanged, so that its hash stays what it was.
     pub fn append_line(&mut self, line: &str) -> Result<Entry> {
-        let entry: Entry = serde_json::from_str(line)?;
+        self.append_read(json::read(line)?, line)
+    }
+
+    /// Like [`Self::append_line`], for a copy of a record, which may hold an unreadable entry.
+    pub fn copy_line(&mut self, line: &str) -> Result<Entry> {
+        let entry = json::read(line).or_else(|cause| {
+            serde_json::from_str(line).map(|link: Link| link.unreadable(&cause))
+        })?;
+        self.append_read(entry, line)
+    }
+
+    fn append_read(&mut self, entry: Entry, line: &str) -> Result<Entry> {
         let head = self.head()?;
         if entry.seq != head.seq + 1 || entry.prev != head.hash || !chain::is_intact(line) {
             return Err(StoreError::Damaged(format!(
@@ -68,7 +83,8 @@ impl<'a> Commit<'a> {
     ) -> Result<Entry> {
         let mut entry =
             Entry { seq: head.seq + 1, parent, prev: head.hash, time, body, hash: String::new() };
-        let line = chain::seal(&mut entry)?;
+        let line = chain::seal(&mut entry).map_err(StoreError::unstorable)?;
+        json::check::<Entry>(&line)?;
         self.insert(&entry, &line)?;
         Ok(entry)
     }

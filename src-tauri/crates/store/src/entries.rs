@@ -6,7 +6,11 @@ use pidesk_protocol::{
 };
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
-use crate::{Result, Store, chain};
+use crate::{
+    Result, Store,
+    chain::{self, Link},
+    json,
+};
 
 /// Rows read under one hold of the connection, so that a long read never stalls a commit.
 const BATCH: u32 = 256;
@@ -24,6 +28,15 @@ pub(crate) fn head(db: &Connection) -> Result<Head> {
         .query_row([], |row| Ok(Head { seq: row.get(0)?, hash: row.get(1)? }))
         .optional()?;
     Ok(newest.unwrap_or_else(|| Head { seq: 0, hash: chain::START.to_owned() }))
+}
+
+/// For a stored line that cannot be read.
+fn stand_in(db: &Connection, line: &str, cause: &serde_json::Error) -> Result<Entry> {
+    let sql = "SELECT seq, parent, time, hash, coalesce((SELECT hash FROM entries WHERE seq = bad.seq - 1), ?2)
+        FROM entries AS bad WHERE line = ?1";
+    let (seq, parent, time, hash, prev) =
+        db.query_row(sql, [line, chain::START], |row| row.try_into())?;
+    Ok(Link { seq, parent, prev, time, hash }.unreadable(cause))
 }
 
 impl Store {
@@ -96,8 +109,10 @@ impl Store {
     }
 
     pub fn last_model(&self) -> Result<Option<String>> {
-        let sql = "SELECT line ->> 'model' FROM entries WHERE kind = 'assistant' ORDER BY seq DESC LIMIT 1";
-        Ok(self.column(sql, [])?.pop().flatten())
+        Ok(match self.newest("assistant")?.map(|entry| entry.body) {
+            Some(Body::Assistant(reply)) => Some(reply.model),
+            _ => None,
+        })
     }
 
     /// The newest Apply that wrote something and was not undone.
@@ -131,9 +146,9 @@ impl Store {
                 db.prepare_cached("SELECT line FROM entries WHERE kind IN ('user', 'assistant')")?;
             let mut rows = query.query([])?;
             while let Some(row) = rows.next()? {
-                let said = match serde_json::from_str::<Entry>(&row.get::<_, String>(0)?)?.body {
-                    Body::User { text } => text,
-                    Body::Assistant(reply) => reply.text,
+                let said = match json::read(&row.get::<_, String>(0)?).map(|it: Entry| it.body) {
+                    Ok(Body::User { text }) => text,
+                    Ok(Body::Assistant(reply)) => reply.text,
                     _ => continue,
                 };
                 let lower = said.to_lowercase();
@@ -146,10 +161,12 @@ impl Store {
         })
     }
 
-    fn entries(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>> {
+    pub(crate) fn entries(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>> {
         self.column::<String>(sql, params)?
             .iter()
-            .map(|line| Ok(serde_json::from_str(line)?))
+            .map(|line| {
+                json::read(line).or_else(|cause| self.db.read(|db| stand_in(db, line, &cause)))
+            })
             .collect()
     }
 

@@ -14,6 +14,9 @@ pub enum StoreError {
     DiskFull,
     #[error("the session's store is damaged: {0}")]
     Damaged(String),
+    /// Nothing was committed, and trying again would not help.
+    #[error("this cannot be saved in the session's record: {0}")]
+    Unstorable(String),
     #[error(
         "this session is in use by {0}. It can be watched and exported, but not changed until that process leaves it"
     )]
@@ -22,6 +25,12 @@ pub enum StoreError {
     Sqlite(rusqlite::Error),
     #[error("the session's folder could not be used: {0}")]
     Io(#[from] std::io::Error),
+}
+
+impl StoreError {
+    pub(crate) fn unstorable(cause: impl ToString) -> Self {
+        Self::Unstorable(cause.to_string())
+    }
 }
 
 impl From<rusqlite::Error> for StoreError {

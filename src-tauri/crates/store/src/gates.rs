@@ -9,7 +9,7 @@ use rusqlite::{Connection, Row, params};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Result, Store};
+use crate::{Result, Store, json};
 
 const COLUMNS: &str = "seq, time, origin, readings, override, ran, outcome, exit_code, files_changed,
     coalesce((SELECT line ->> '$.summary.changed.total' FROM entries WHERE step = desk_gates.call), 0)";
@@ -79,7 +79,7 @@ fn gate_row(row: &Row) -> Result<GateRow> {
         seq: row.get(0)?,
         time: row.get(1)?,
         origin: from_word(row.get(2)?)?,
-        check: serde_json::from_str(&row.get::<_, String>(3)?)?,
+        check: json::read(&row.get::<_, String>(3)?)?,
         choice: from_word(row.get(4)?)?,
         ran: row.get(5)?,
         outcome: from_word(row.get(6)?)?,

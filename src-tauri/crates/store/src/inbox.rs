@@ -4,7 +4,7 @@ use pidesk_protocol::entry::Seq;
 use rusqlite::OptionalExtension;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Commit, Result, Store};
+use crate::{Commit, Result, Store, json};
 
 /// Never reused within a session.
 pub type JobId = u64;
@@ -16,10 +16,10 @@ impl Commit<'_> {
         Ok(self.db.prepare_cached(sql)?.execute([id])? == 1)
     }
 
-    pub fn enqueue(&mut self, job: &impl Serialize) -> Result<()> {
+    pub fn enqueue<T: Serialize + DeserializeOwned>(&mut self, job: &T) -> Result<()> {
         self.db
             .prepare_cached("INSERT INTO inbox (job) VALUES (?1)")?
-            .execute([serde_json::to_string(job)?])?;
+            .execute([json::write(job)?])?;
         Ok(())
     }
 
@@ -44,7 +44,7 @@ impl Store {
         self.db.read(|db| {
             db.prepare_cached("SELECT id, job FROM inbox ORDER BY id")?
                 .query_and_then([], |row| {
-                    Ok((row.get(0)?, serde_json::from_str(&row.get::<_, String>(1)?)?))
+                    Ok((row.get(0)?, json::read(&row.get::<_, String>(1)?)?))
                 })?
                 .collect()
         })

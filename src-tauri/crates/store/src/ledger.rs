@@ -6,7 +6,7 @@ use pidesk_protocol::{
 };
 use rusqlite::params;
 
-use crate::{Commit, Result, Store, now};
+use crate::{Commit, Result, Store, json, now};
 
 impl Commit<'_> {
     pub fn record_calls(&mut self, calls: &[CallRecord]) -> Result<()> {
@@ -14,7 +14,7 @@ impl Commit<'_> {
             let after_seq = self.head()?.seq;
             self.db
                 .prepare_cached("INSERT INTO ledger (time, after_seq, call) VALUES (?1, ?2, ?3)")?
-                .execute(params![now(), after_seq, serde_json::to_string(call)?])?;
+                .execute(params![now(), after_seq, json::write(call)?])?;
             self.update(|spend: &mut Spend| {
                 spend.cost_usd += call.cost_usd.unwrap_or_default();
                 spend.unpriced_calls += u32::from(call.is_unpriced());
@@ -43,7 +43,10 @@ impl Store {
         self.db.read(|db| {
             db.prepare_cached(&format!("SELECT id, time, after_seq, call FROM ledger {clauses}"))?
                 .query_and_then(params![id, limit], |row| {
-                    let call = serde_json::from_str(&row.get::<_, String>(3)?)?;
+                    let call = json::read(&row.get::<_, String>(3)?).unwrap_or_else(|cause| {
+                        let error = Some(format!("this row cannot be read: {cause}"));
+                        CallRecord { error, ..CallRecord::default() }
+                    });
                     Ok(LedgerRow {
                         id: row.get(0)?,
                         time: row.get(1)?,

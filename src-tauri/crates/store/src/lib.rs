@@ -7,6 +7,7 @@ mod entries;
 mod error;
 mod gates;
 mod inbox;
+mod json;
 mod ledger;
 mod owner;
 mod slots;
@@ -19,6 +20,7 @@ pub use commit::Commit;
 pub use db::{Db, FORMAT_VERSION};
 pub use error::StoreError;
 pub use inbox::JobId;
+pub use json::{MAX_BYTES as MAX_ENTRY_BYTES, nesting};
 pub use owner::OwnerLock;
 pub use slots::Slot;
 pub use stream::Channel;
@@ -36,6 +38,11 @@ pub struct Store {
 impl Store {
     pub fn create(folder: &Path) -> Result<Self> {
         Ok(Self { db: Db::create(&folder.join(FILE_NAME))?, folder: folder.to_owned() })
+    }
+
+    /// One that SQLite keeps in a file without a name, and that goes with this process.
+    pub fn scratch() -> Result<Self> {
+        Ok(Self { db: Db::create(Path::new(""))?, folder: PathBuf::new() })
     }
 
     pub fn open(folder: &Path) -> Result<Self> {

@@ -4,7 +4,7 @@ use pidesk_protocol::session::{SessionInfo, Spend};
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Commit, Result, Store};
+use crate::{Commit, Result, Store, json};
 
 /// A value of which each session has one. Until it is first set it is the default.
 pub trait Slot: Default + Serialize + DeserializeOwned {
@@ -24,7 +24,7 @@ fn get<T: Slot>(db: &Connection) -> Result<T> {
         .prepare_cached("SELECT value FROM slots WHERE name = ?1")?
         .query_row([T::NAME], |row| row.get(0))
         .optional()?;
-    Ok(stored.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default())
+    Ok(stored.map(|stored| json::read(&stored)).transpose()?.unwrap_or_default())
 }
 
 impl Store {
@@ -37,7 +37,7 @@ impl Commit<'_> {
     pub fn set<T: Slot>(&mut self, value: &T) -> Result<()> {
         self.db
             .prepare_cached("INSERT INTO slots (name, value) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2")?
-            .execute([T::NAME, &serde_json::to_string(value)?])?;
+            .execute([T::NAME, &json::write(value)?])?;
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use pidesk_protocol::entry::{Entry, Seq};
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use crate::{Result, Store};
 
@@ -18,14 +18,8 @@ impl Store {
     }
 
     pub fn next_of_kind(&self, kind: &str, after: Seq) -> Result<Option<Entry>> {
-        let line: Option<String> = self.db.read(|db| {
-            db.prepare_cached(
-                "SELECT line FROM entries WHERE kind = ?1 AND seq > ?2 ORDER BY seq LIMIT 1",
-            )?
-            .query_row(params![kind, after], |row| row.get(0))
-            .optional()
-        })?;
-        Ok(line.map(|line| serde_json::from_str(&line)).transpose()?)
+        let sql = "SELECT line FROM entries WHERE kind = ?1 AND seq > ?2 ORDER BY seq LIMIT 1";
+        Ok(self.entries(sql, params![kind, after])?.pop())
     }
 
     /// The stretches of entries that are not on the current branch, newest first.

@@ -49,7 +49,7 @@ impl Agent {
             Self::Pidesk => {
                 home.set_settings(&format!(
                     "[model]\nprovider = 'openai-compatible'\nmodel = 'scripted'\n\
-                     context_window = {WINDOW_TOKENS}"
+                     context_window = {WINDOW_TOKENS}\n[limits]\nmax_steps = 0"
                 ));
                 let id = home.new_session(&["--project", &project.path().to_string_lossy()]);
                 let mut ask = home.cli_command(&["ask", "--session", &id, "go"]);

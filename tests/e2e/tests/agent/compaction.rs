@@ -24,7 +24,8 @@ fn fits(request: &Request) -> bool {
 fn long_reader(provider: (&str, &str)) -> (ScriptedModel, Chat) {
     let steps = AtomicUsize::new(0);
     let model = ScriptedModel::start(move |request| {
-        let read = json!({"path": "notes.txt"});
+        // The limit differs from step to step, or this would be a loop.
+        let read = json!({"path": "notes.txt", "limit": 100 + steps.load(Ordering::Relaxed)});
         if !fits(request) {
             Turn::error(400, TOO_LONG)
         } else if is_summary(request) {

@@ -45,3 +45,20 @@ fn a_template_or_a_space_before_the_mark_makes_no_command() {
     assert!(of_kind(&entries, "user").iter().all(|user| user["text"] == "!touch ran"));
     assert!(of_kind(&entries, "gate").is_empty());
 }
+
+#[test]
+fn what_an_earlier_version_queued_keeps_its_meaning() {
+    let model = ScriptedModel::start(|_| Turn::text("Read."));
+    let chat = Chat::with(&model);
+    let store = rusqlite::Connection::open(chat.home.session_folder(&chat.id).join("session.db"));
+    let queue = r#"INSERT INTO inbox (job) VALUES
+        ('{"command":{"command":"touch private","origin":"person_private"}}'),
+        ('{"ask":{"text":"!touch expanded","delivery":"follow_up","limits":{"max_steps":null}}}')"#;
+    store.and_then(|store| store.execute(queue, [])).expect("a queue");
+
+    assert_eq!(chat.home.cli(&["resume", &chat.id]).succeeded().stdout, "Read.\n");
+
+    let ran = ["private", "expanded"].map(|name| chat.home.workspace(&chat.id).join(name).exists());
+    assert_eq!(ran, [true, false]);
+    assert!(!model.requests()[0].body_text().contains("touch private"));
+}

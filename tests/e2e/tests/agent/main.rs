@@ -4,6 +4,7 @@ mod compaction;
 mod contract;
 mod input;
 mod limits;
+mod loops;
 mod providers;
 mod spine;
 

@@ -3,11 +3,14 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 
+mod bad_values;
 mod commands;
 mod crashes;
 mod environments;
 mod full_disk;
+mod killed_copies;
 mod kills;
+mod long_lived;
 mod many_sessions;
 mod old_formats;
 mod prepare;

@@ -123,7 +123,9 @@ fn keys_saved_from_the_window_come_back_in_no_reply() {
     send(json!({"save_settings": {"settings": settings}}));
     send(json!({"save_key": {"name": model_key, "key": MODEL_KEY, "this_run_only": false}}));
     send(json!({"save_key": {"name": jev_key, "key": JEV_KEY, "this_run_only": true}}));
-    send(json!({"ask": {"session": id, "text": "Go", "request_id": "1", "delivery": "steer"}}));
+    send(
+        json!({"ask": {"session": id, "input": {"prompt": "Go"}, "request_id": "1", "delivery": "steer"}}),
+    );
     wait_until("the held command", || of_kind(&home.entries(&id), "gate").len() == 2);
     let requests = json!({
         "watch": {"session": id, "after": 0},

@@ -11,6 +11,7 @@ mod developer;
 mod first_run;
 mod frame;
 mod gate;
+mod input;
 mod main_job;
 mod records;
 mod rendering;

@@ -91,7 +91,7 @@ fn a_turn_that_meets_the_step_limit_is_continued() {
 #[test]
 fn a_long_turn_lists_its_first_file_when_it_is_opened_again() {
     let write = Turn::tool("write", json!({"path": "early.txt", "content": ""}));
-    let listings = (0..30).map(|_| Turn::tool("ls", json!({})));
+    let listings = (1..=30).map(|limit| Turn::tool("ls", json!({"limit": limit})));
     let steps: Vec<_> = [write].into_iter().chain(listings).chain([Turn::text("Done.")]).collect();
     let model = ScriptedModel::steps(steps);
     let home = Home::new().with_env(model.env());

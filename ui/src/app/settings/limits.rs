@@ -11,7 +11,7 @@ pub fn limits(form: Form) -> AnyView {
             &mut settings.limits.session_cost_usd
         }),
         form.optional("Asks per session", "No limit", |settings| &mut settings.limits.session_asks),
-        form.optional("Steps per turn", "No limit", |settings| &mut settings.limits.max_steps),
+        form.required("Steps per turn", "", |settings| &mut settings.limits.max_steps),
     ];
     let timeouts = [
         form.required("Usual", "", |settings| &mut settings.limits.command_seconds),
@@ -34,6 +34,7 @@ pub fn limits(form: Form) -> AnyView {
     all([
         heading("Budgets"),
         group("pair", budgets),
+        hint("With 0 steps, a turn has no step limit. A loop is stopped either way."),
         heading("Command timeouts, in seconds"),
         group("pair", timeouts),
         heading("Lengths, in characters"),

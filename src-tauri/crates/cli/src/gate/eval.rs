@@ -39,7 +39,7 @@ impl Eval {
             cases.push(Case {
                 label,
                 source,
-                check: desk.check_command(&settings, &command).await,
+                check: desk.check_command(&settings, &command).await?,
             });
         }
         let figures = Figures::of(&cases, &settings.gate.thresholds);

@@ -12,6 +12,7 @@ use pidesk_protocol::{
 };
 use pidesk_workspace::Fingerprints;
 
+use super::repeats::{Repeats, Step};
 use crate::prompt;
 
 #[derive(Default)]
@@ -43,6 +44,7 @@ pub(crate) struct Branch {
     /// Until there is such a count, the estimate lacks the system prompt and the tools.
     pub is_counted: bool,
     pub tally: Tally,
+    pub repeats: Repeats,
 }
 
 #[derive(Clone)]
@@ -84,6 +86,12 @@ impl Branch {
     }
 
     fn follow(&mut self, Entry { seq, body, .. }: Entry) {
+        if matches!(
+            body,
+            Body::User { .. } | Body::TurnEnd(_) | Body::Rewind { .. } | Body::Session { .. }
+        ) {
+            self.repeats = Repeats::default();
+        }
         match body {
             Body::Setup(setup) => {
                 if self.setup.as_ref().is_none_or(|before| start_of(before) != start_of(&setup)) {
@@ -149,7 +157,7 @@ impl Branch {
 
     fn follow_result(&mut self, seq: Seq, result: CallResult) {
         let Some((_, call)) = self.unsettled.take() else { return };
-        let CallResult { call_id, status, text, images, fingerprints, .. } = result;
+        let CallResult { call_id, status, text, images, details, fingerprints, .. } = result;
         self.seen_by(call.origin).extend(fingerprints);
         match call.origin {
             Origin::Model => {
@@ -157,6 +165,7 @@ impl Branch {
                     return;
                 };
                 self.open_calls.remove(open);
+                self.repeats.follow(Step::of(&call, status, &text, &images, details.as_ref()));
                 self.tally.blocks +=
                     u32::from(matches!(status, CallStatus::Blocked | CallStatus::Held));
                 self.awaits_reply = true;

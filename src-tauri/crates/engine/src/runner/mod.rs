@@ -1,6 +1,7 @@
 //! The one writer of a session: it runs turns and tools, and everything else that changes files.
 
 mod activity;
+mod arrival;
 mod batches;
 mod board;
 mod branch;
@@ -10,6 +11,7 @@ mod environment;
 mod inbox;
 mod mounts;
 mod recovery;
+mod repeats;
 mod reply;
 mod sandbox;
 mod sources;
@@ -23,6 +25,7 @@ use branch::Branch;
 pub(crate) use branch::OpenGate;
 use pidesk_protocol::entry::{Body, Entry, Seq};
 use pidesk_store::Commit;
+pub(crate) use repeats::Step;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
@@ -74,6 +77,7 @@ impl Runner {
         let version = session.store.data_version()?;
         if runner.state.loaded_at != Some(version) {
             runner.reload()?;
+            runner.recover_arrival().await?;
             runner.recover().await?;
             runner.state.loaded_at = Some(version);
         }

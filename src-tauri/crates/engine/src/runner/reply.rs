@@ -11,7 +11,7 @@ use pidesk_protocol::{
     session::{Retry, Spend},
     settings::Settings,
 };
-use pidesk_store::{Channel, Commit};
+use pidesk_store::{Channel, Commit, StoreError};
 
 use super::{Batch, Runner, activity::Showing};
 use crate::{
@@ -114,11 +114,16 @@ impl Runner {
             commit.update(|spend: &mut Spend| spend.usage += reply.usage)?;
             commit.append(Body::Assistant(Box::new(reply)))
         };
-        match read {
-            Some(read) => self.run_read_with(save, read).await?,
-            None => _ = self.record(|commit| Ok([save(commit)?]))?,
+        let saved = match read {
+            Some(read) => self.run_read_with(save, read).await,
+            None => self.record(|commit| Ok([save(commit)?])).map(drop),
+        };
+        if let Err(Error::Store(refusal @ StoreError::Unstorable(_))) = &saved {
+            // It was paid for and shown all the same.
+            self.session.commit(|commit| commit.record_calls(calls))?;
+            self.session.keep_cut_reply(&refusal.to_string())?;
         }
-        Ok(stop)
+        saved.map(|()| stop)
     }
 
     /// Returns the reply with the calls that are still to be put in the ledger. After a failure,

@@ -1,21 +1,26 @@
 //! Bringing the person's files in: a project and attachments.
 
 use std::{
+    ffi::OsString,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use pidesk_history::{Origin, Source};
+use pidesk_history::Origin;
 use pidesk_protocol::{
     entry::Body,
-    session::SessionInfo,
-    workspace::{ImportReport, WORKSPACE_ROOT},
+    workspace::{FileKind, ImportReport, WORKSPACE_ROOT},
 };
-use pidesk_workspace::{Cancel, OnProgress, Workspace, import};
+use pidesk_workspace::{Workspace, import};
 
-use super::{Runner, activity::Showing};
-use crate::{Client, Error, Result, blocking, files::remove_folder, session::Session};
+use super::{
+    Runner,
+    arrival::{Arrival, Staged, Staging},
+};
+use crate::{Error, Result, session::Session};
+
+const COPYING_FILES: &str = "Copying files";
 
 impl Session {
     /// Copies a project in. `include` holds globs for ignored files that are wanted all the same.
@@ -24,7 +29,7 @@ impl Session {
         project: PathBuf,
         include: Vec<String>,
     ) -> Result<ImportReport> {
-        let history = self.history()?;
+        self.history()?;
         let mut runner = Runner::take_idle(self).await?;
         if let Some(project) = self.info()?.project {
             return Err(Error::refused(format!(
@@ -33,64 +38,28 @@ impl Session {
         }
         runner.stop_sandbox().await?;
         runner.wait_for_saving().await?;
-        let showing = Showing::new(self, "Copying the project");
-        let (session, reporter, cancel) = (self.clone(), showing.reporter(), runner.cancel.clone());
-        let (project, report) = blocking(move || {
-            let plan = import::plan(&project, &include, &cancel)?;
-            session.check_outside_data_folder(plan.project())?;
-            let (staging, workspace) = (session.layout.staging(), session.layout.workspace()?);
-            remove_folder(&staging)?;
-            fs::create_dir(&staging).map_err(Error::io("copy the project"))?;
-            plan.check_room(&staging, session.settings()?.workspace.import_limit_bytes())?;
-            let copied =
-                import::copy(&plan, &staging, &|progress| reporter.progress(progress), &cancel)
-                    .map_err(Error::from)
-                    .and_then(|report| Ok((move_contents(&staging, &workspace)?, report)));
-            remove_folder(&staging)?;
-            let (names, report) = copied?;
-            history.set_origin(Origin {
-                project: plan.project().to_owned(),
-                include,
-                ignore: plan.ignore_rules().clone(),
-            })?;
-            if history.has_baseline()? {
-                history.add_to_baseline(&names, Source::Project)?;
-            }
-            Ok((plan.project().to_string_lossy().into_owned(), report))
-        })
-        .await?;
-        drop(showing);
-        let body = Body::Import { project: project.clone(), report: Box::new(report.clone()) };
-        let set_project = |info: &mut SessionInfo| info.project = Some(project.clone());
-        if runner.state.has_baseline {
-            runner.record_file_change(body, set_project).await?;
-        } else {
-            runner.record(|commit| {
-                commit.update(set_project).and_then(|()| Ok([commit.append(body)?]))
-            })?;
-            // A command line that only makes the session should not wait for it: the next one will.
-            if self.services.config.client != Client::Cli {
-                runner.start_baseline();
-            }
-        }
+        let copy = move |staging: &Staging| stage_project(staging, &project, include);
+        let (project, report) = runner.bring_in("Copying the project", copy).await?;
         runner.adopt_project_environment(&project).await?;
         Ok(report)
     }
 
     /// Copies files into `/workspace`, and returns their paths there.
     pub async fn attach(self: &Arc<Self>, files: Vec<PathBuf>) -> Result<Vec<String>> {
-        self.copy_in(files, Source::Attached, |workspace, file, progress, cancel| {
-            Ok((vec![workspace.attach(file, progress, cancel)?], ImportReport::default()))
-        })
-        .await
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let copy = move |staging: &Staging| stage_attachments(staging, &files);
+        self.ready_for_files().await?.bring_in(COPYING_FILES, copy).await
     }
 
     pub(crate) async fn attach_text(self: &Arc<Self>, text: String) -> Result<String> {
-        let folder =
-            tempfile::tempdir_in(&self.layout.folder).map_err(Error::io("save the text"))?;
-        let file = folder.path().join("pasted.txt");
-        fs::write(&file, text).map_err(Error::io("save the text"))?;
-        Ok(self.attach(vec![file]).await?.concat())
+        let copy = move |staging: &Staging| {
+            let file = staging.scratch.join("pasted.txt");
+            fs::write(&file, text).map_err(Error::io("save the text"))?;
+            stage_attachments(staging, &[file])
+        };
+        Ok(self.ready_for_files().await?.bring_in(COPYING_FILES, copy).await?.concat())
     }
 
     /// Copies in paths of the project that the import left out.
@@ -104,53 +73,20 @@ impl Session {
         let project = PathBuf::from(
             self.info()?.project.ok_or_else(|| Error::refused("this session has no project"))?,
         );
-        self.copy_in(globs, Source::Project, move |workspace, glob, progress, cancel| {
-            let (paths, report) = workspace.include(&project, glob, progress, cancel)?;
-            Ok((paths.iter().map(|path| format!("{WORKSPACE_ROOT}/{path}")).collect(), report))
-        })
-        .await
+        if globs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut runner = self.ready_for_files().await?;
+        let copy = move |staging: &Staging| stage_included(staging, &project, &globs);
+        let (paths, reports) = runner.bring_in(COPYING_FILES, copy).await?;
+        reports.iter().try_for_each(|report| runner.note_left_out(report))?;
+        Ok(paths)
     }
 
-    /// What was copied before a failure is recorded all the same.
-    async fn copy_in<T: Send + 'static>(
-        self: &Arc<Self>,
-        items: Vec<T>,
-        source: Source,
-        copy: impl Fn(&Workspace, &T, &OnProgress, &Cancel) -> Result<(Vec<String>, ImportReport)>
-        + Send
-        + 'static,
-    ) -> Result<Vec<String>> {
+    async fn ready_for_files(self: &Arc<Self>) -> Result<Runner> {
         let mut runner = Runner::take_idle(self).await?;
         runner.finish_saving().await?;
-        let showing = Showing::new(self, "Copying files");
-        let (workspace, history) = (self.workspace()?, self.history.clone());
-        let (reporter, cancel) = (showing.reporter(), runner.cancel.clone());
-        let (paths, reports, copied) = blocking(move || {
-            let progress = move |progress| reporter.progress(progress);
-            let (mut paths, mut reports) = (Vec::new(), Vec::new());
-            let copied = items.iter().try_for_each(|item| {
-                copy(&workspace, item, &progress, &cancel).map(|(new, report)| {
-                    paths.extend(new);
-                    reports.push(report);
-                })
-            });
-            let relative: Vec<_> = paths
-                .iter()
-                .filter_map(|path| crate::tools::relative(path))
-                .map(str::to_owned)
-                .collect();
-            if let Some(history) = history.filter(|_| !relative.is_empty()) {
-                history.add_to_baseline(&relative, source)?;
-            }
-            Ok((paths, reports, copied))
-        })
-        .await?;
-        self.layout.touch();
-        if !paths.is_empty() {
-            runner.record_file_change(Body::Attach { paths: paths.clone() }, |_| {}).await?;
-        }
-        reports.iter().try_for_each(|report| runner.note_left_out(report))?;
-        copied.map(|()| paths)
+        Ok(runner)
     }
 
     /// Wipes an ephemeral session's files. The transcript stays.
@@ -183,21 +119,90 @@ impl Runner {
     }
 }
 
-/// Moves a finished copy into the workspace, and returns the names that it moved.
-fn move_contents(staging: &Path, workspace: &Path) -> Result<Vec<String>> {
-    let failed = || Error::io("move the project into the workspace");
-    let names: Vec<_> = fs::read_dir(staging)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect())
-        .map_err(failed())?;
-    if let Some(taken) = names.iter().find(|name| workspace.join(name).symlink_metadata().is_ok()) {
-        return Err(Error::refused(format!(
-            "the workspace already has {}; open the project in a new session",
-            taken.display()
-        )));
+fn stage_project(
+    staging: &Staging,
+    project: &Path,
+    include: Vec<String>,
+) -> Staged<(String, ImportReport)> {
+    let Staging { session, files, progress, cancel, .. } = staging;
+    let plan = import::plan(project, &include, cancel)?;
+    let project = plan.project().to_str().ok_or_else(|| {
+        Error::refused(format!(
+            "the path {} is not valid UTF-8; rename the folder whose name is not",
+            plan.project().display()
+        ))
+    })?;
+    session.check_outside_data_folder(plan.project())?;
+    plan.check_room(files, session.settings()?.workspace.import_limit_bytes())?;
+    let report = import::copy(&plan, files, progress, cancel)?;
+    let names = free_names(staging, "open the project in a new session")?;
+    let origin =
+        Origin { project: plan.project().to_owned(), include, ignore: plan.ignore_rules().clone() };
+    let arrival = Arrival::Project {
+        origin: Box::new(origin),
+        names: names.iter().map(|name| name.to_string_lossy().into_owned()).collect(),
+        report: Box::new(report.clone()),
+    };
+    Ok((arrival, (project.to_owned(), report)))
+}
+
+fn stage_attachments(staging: &Staging, files: &[PathBuf]) -> Staged<Vec<String>> {
+    let failed = || Error::io("copy the files");
+    // An empty file stands in for each name that is taken, so that a copy gets a number.
+    let taken = names_in(&staging.session.layout.workspace()?)?;
+    let stand_ins: Vec<_> = taken.iter().map(|name| staging.files.join(name)).collect();
+    stand_ins.iter().try_for_each(|path| fs::write(path, "")).map_err(failed())?;
+    let staged = staged_workspace(staging)?;
+    let attach = |file: &PathBuf| Ok(staged.attach(file, staging.progress, staging.cancel)?);
+    let paths: Vec<_> = files.iter().map(attach).collect::<Result<_>>()?;
+    stand_ins.iter().try_for_each(fs::remove_file).map_err(failed())?;
+    free_names(staging, "attach the file again")?;
+    Ok((Arrival::Attached(paths.clone()), paths))
+}
+
+fn stage_included(
+    staging: &Staging,
+    project: &Path,
+    globs: &[String],
+) -> Staged<(Vec<String>, Vec<ImportReport>)> {
+    let (staged, workspace) = (staged_workspace(staging)?, staging.session.workspace()?);
+    let is_free = |path: &String| match workspace.locate(path) {
+        Ok((_, None)) => true,
+        Ok((_, Some(FileKind::Folder))) => {
+            matches!(staged.locate(path), Ok((_, Some(FileKind::Folder))))
+        }
+        _ => false,
+    };
+    let (mut paths, mut reports) = (Vec::new(), Vec::new());
+    for glob in globs {
+        let (matches, report) = staged.include(project, glob, staging.progress, staging.cancel)?;
+        let before = paths.len();
+        paths.extend(matches.iter().map(|path| format!("{WORKSPACE_ROOT}/{path}")).filter(is_free));
+        if let Some(taken) = matches.first().filter(|_| paths.len() == before) {
+            return Err(Error::refused(format!("the workspace already has {taken}")));
+        }
+        reports.push(report);
     }
-    names
-        .iter()
-        .try_for_each(|name| fs::rename(staging.join(name), workspace.join(name)))
-        .map_err(failed())?;
-    Ok(names.iter().map(|name| name.to_string_lossy().into_owned()).collect())
+    Ok((Arrival::Included(paths.clone()), (paths, reports)))
+}
+
+fn staged_workspace(staging: &Staging) -> Result<Workspace> {
+    Ok(Workspace::open(&staging.files, &[], &staging.session.settings()?.workspace)?)
+}
+
+/// The names at the top of what is staged, none of which the workspace may have.
+fn free_names(staging: &Staging, remedy: &str) -> Result<Vec<OsString>> {
+    let (names, workspace) = (names_in(&staging.files)?, staging.session.layout.workspace()?);
+    match names.iter().find(|name| workspace.join(name).symlink_metadata().is_ok()) {
+        Some(taken) => {
+            Err(Error::refused(format!("the workspace already has {}; {remedy}", taken.display())))
+        }
+        None => Ok(names),
+    }
+}
+
+fn names_in(folder: &Path) -> Result<Vec<OsString>> {
+    fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect())
+        .map_err(Error::io(format!("read {}", folder.display())))
 }

@@ -6,6 +6,7 @@ use pidesk_protocol::{
     session::Spend,
     settings::Limits,
 };
+use pidesk_store::StoreError;
 
 use super::{Runner, reply::Briefed};
 use crate::{
@@ -31,6 +32,9 @@ impl Runner {
     pub(super) async fn run_turn(&mut self, turn: &Turn) -> Result<()> {
         let ending = match self.take_steps(turn).await {
             Ok(ending) => ending,
+            Err(Error::Store(error @ StoreError::Unstorable(_))) => {
+                Ending::new(Outcome::Failed, error.to_string())
+            }
             // The turn stays pending, to be resumed once the record can be written again.
             Err(error @ (Error::Store(_) | Error::Closing)) => return Err(error),
             Err(_) if self.cancel.is_cancelled() => {
@@ -86,6 +90,9 @@ impl Runner {
             while let Some(call) = self.state.branch.open_calls.front() {
                 let request = Request::from_model(call, turn.limits.command_seconds);
                 self.check_not_stopped()?;
+                if let Some(ending) = self.loop_reached() {
+                    return Ok(ending);
+                }
                 let result = self.run_call(request).await?;
                 if turn.limits.fail_on_block
                     && matches!(result.status, CallStatus::Blocked | CallStatus::Held)
@@ -102,7 +109,9 @@ impl Runner {
             }
             self.check_not_stopped()?;
             let settings = self.session.settings()?;
-            if let Some(ending) = self.limit_reached(turn, &settings.limits)? {
+            if let Some(ending) =
+                self.loop_reached().or(self.limit_reached(turn, &settings.limits)?)
+            {
                 return Ok(ending);
             }
             let current = match briefed.take().filter(|briefed| briefed.settings == settings) {
@@ -136,16 +145,21 @@ impl Runner {
         if self.cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
+    fn loop_reached(&self) -> Option<Ending> {
+        let calls = self.state.branch.repeats.stuck_for()?;
+        let cause = format!(
+            "the model went round in a loop, with the same results for {calls} calls; tell it another way, or continue to let it go on"
+        );
+        Some(Ending::new(Outcome::StepLimit, cause))
+    }
+
     fn limit_reached(&self, turn: &Turn, limits: &Limits) -> Result<Option<Ending>> {
         let spend = self.session.store.get::<Spend>()?;
         let turn_cost = spend.cost_usd - turn.cost_before;
         let over_budget = |cause: String| Some(Ending::new(Outcome::OverBudget, cause));
         Ok(
-            if let Some(most) = turn
-                .limits
-                .max_steps
-                .or(limits.max_steps)
-                .filter(|most| self.state.branch.tally.steps >= *most)
+            if let Some(most) = Some(turn.limits.max_steps.unwrap_or(limits.max_steps))
+                .filter(|most| (1..=self.state.branch.tally.steps).contains(most))
             {
                 Some(Ending::new(
                     Outcome::StepLimit,

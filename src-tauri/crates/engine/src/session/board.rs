@@ -70,7 +70,9 @@ impl Session {
     pub async fn export_board(self: &Arc<Self>, query: CardQuery, path: PathBuf) -> Result<()> {
         let board = self.required_board()?;
         let cards = self.cards(board.clone(), query).await?.cards;
-        blocking(move || replace_file(&path, |file| Ok(export::csv(&board, &cards, file)?))).await
+        let config = self.services.config.clone();
+        blocking(move || config.export_file(&path, |file| Ok(export::csv(&board, &cards, file)?)))
+            .await
     }
 
     pub(crate) async fn plan_run(self: &Arc<Self>) -> Result<RunPlan> {

@@ -243,7 +243,6 @@ impl Session {
     pub(crate) async fn clean_up(self: &Arc<Self>) -> Result<()> {
         let _claim = self.claim()?;
         crate::tools::drop_old_spills(&self.layout.own_mount()?, 0);
-        crate::files::remove_folder(&self.layout.staging())?;
         self.stop_sandbox().await
     }
 

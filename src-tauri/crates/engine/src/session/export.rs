@@ -15,7 +15,7 @@ use pidesk_protocol::{
 };
 
 use super::{Pending, Session};
-use crate::{Result, blocking, files::replace_file};
+use crate::{Result, blocking};
 
 impl Session {
     pub fn export(&self, format: ExportFormat, out: &mut dyn Write) -> Result<()> {
@@ -38,7 +38,10 @@ impl Session {
     pub async fn export_to(self: &Arc<Self>, format: ExportFormat, path: PathBuf) -> Result<()> {
         self.ready_for_export(format).await;
         let session = self.clone();
-        blocking(move || replace_file(&path, |file| session.export(format, file))).await
+        blocking(move || {
+            session.services.config.export_file(&path, |file| session.export(format, file))
+        })
+        .await
     }
 }
 

@@ -13,6 +13,7 @@ use crate::{Config, Error, Result, config::create_private_folder, files::remove_
 /// Memory-backed on Linux. Elsewhere the session's folder serves: Colima shares no temporary one.
 const RAM_FOLDER: &str = "/dev/shm";
 const SCRATCH_PREFIX: &str = "pidesk-ephemeral-";
+const FILE_FOLDERS: [&str; 2] = ["workspace", "pidesk"];
 
 pub(crate) struct Layout {
     pub folder: PathBuf,
@@ -63,9 +64,10 @@ impl Layout {
         self.folder.join("runtime")
     }
 
-    /// Where a project is copied before it moves into the workspace.
+    /// Where files are copied before they move into the workspace, and so on its file system.
     pub fn staging(&self) -> PathBuf {
-        self.folder.join("staging")
+        let scratch = self.scratch_note.as_deref().and_then(scratch_named_in);
+        scratch.as_ref().unwrap_or(&self.folder).join("staging")
     }
 
     /// The folder that holds the files. An ephemeral session gets a new one after a wipe.
@@ -103,9 +105,16 @@ impl Layout {
         let Some(note) = self.scratch_note.as_ref().filter(|note| note.exists()) else {
             return Ok(false);
         };
-        scratch_named_in(note).map_or(Ok(()), |scratch| remove_folder(&scratch))?;
+        let scratch = scratch_named_in(note);
+        // A look at the files makes the folders again. If they are gone, the system wiped them.
+        let is_empty =
+            |folder: PathBuf| fs::read_dir(folder).is_ok_and(|mut it| it.next().is_none());
+        let was_empty = scratch
+            .as_ref()
+            .is_some_and(|it| FILE_FOLDERS.iter().all(|name| is_empty(it.join(name))));
+        scratch.map_or(Ok(()), |scratch| remove_folder(&scratch))?;
         fs::remove_file(note).map_err(Error::io("wipe an ephemeral workspace"))?;
-        Ok(true)
+        Ok(!was_empty)
     }
 }
 
@@ -131,7 +140,7 @@ fn scratch_named_in(note: &Path) -> Option<PathBuf> {
 }
 
 fn create_file_folders(parent: &Path) -> Result<()> {
-    ["workspace", "pidesk"]
+    FILE_FOLDERS
         .iter()
         .try_for_each(|name| fs::create_dir_all(parent.join(name)))
         .map_err(Error::io("create the session's folders"))

@@ -180,6 +180,10 @@ impl Session {
         Ok(claim)
     }
 
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.owner.lock().strong_count() > 0
+    }
+
     pub(crate) fn other_owner(&self) -> Result<Option<String>> {
         let owner = self.owner.lock();
         if owner.strong_count() > 0 {

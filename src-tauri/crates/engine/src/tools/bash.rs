@@ -75,7 +75,8 @@ struct Ruled {
 impl Runner {
     pub(super) async fn run_command(&mut self, request: Request) -> Result<CallResult> {
         let ready = async {
-            let (settings, workspace) = (self.session.settings()?, self.session.workspace()?);
+            let (settings, workspace) =
+                (self.session.settings()?, Arc::new(self.session.workspace()?));
             let timeout =
                 timeout(&request, &settings.limits, self.session.info()?.project.is_some())?;
             let ruled = self.rule_on(&request, &settings, &workspace).await?;
@@ -149,7 +150,7 @@ impl Runner {
         &mut self,
         permit: Permit,
         settings: &Settings,
-        workspace: &Workspace,
+        workspace: &Arc<Workspace>,
     ) -> Result<(Sandbox, Permit)> {
         let sandbox = self.ready_sandbox(settings, workspace).await?;
         if !permit.covers_scripts() {
@@ -158,7 +159,7 @@ impl Runner {
         let facts = self.facts_for(permit.command(), workspace).await?;
         Ok((
             sandbox,
-            permit.renewed(&facts).map_err(|changed| Error::refused(changed.to_string()))?,
+            permit.renewed(&*facts).map_err(|changed| Error::refused(changed.to_string()))?,
         ))
     }
 
@@ -166,7 +167,7 @@ impl Runner {
         &mut self,
         request: &Request,
         settings: &Settings,
-        workspace: &Workspace,
+        workspace: &Arc<Workspace>,
     ) -> Result<Ruled> {
         let command = request.call.command().filter(|command| !command.trim().is_empty());
         let command = command.ok_or_else(|| {
@@ -179,7 +180,7 @@ impl Runner {
             && let Some(Body::Gate { check, .. }) =
                 self.session.store.entry(gate)?.map(|entry| entry.body)
         {
-            let permit = Permit::overridden(&check, &self.facts_for(command, workspace).await?)
+            let permit = Permit::overridden(&check, &*self.facts_for(command, workspace).await?)
                 .map_err(|changed| Error::refused(changed.to_string()))?;
             return Ok(overridden(gate, Choice::Run, permit));
         }
@@ -198,13 +199,14 @@ impl Runner {
                 }
                 // They decided on scripts that have changed since, so it is judged again.
                 let facts = self.facts_for(command, workspace).await?;
-                if let Ok(permit) = Permit::overridden(&check, &facts) {
+                if let Ok(permit) = Permit::overridden(&check, &*facts) {
                     return Ok(overridden(seq, choice, permit));
                 }
             }
             let facts = self.facts_for(command, workspace).await?;
-            let Judgement { check, permit, calls } =
-                self.unless_stopped(self.session.services.judge(settings, command, &facts)).await?;
+            let Judgement { check, permit, calls } = self
+                .unless_stopped(self.session.services.judge(settings, command, facts))
+                .await??;
             if !calls.is_empty() {
                 self.session.commit(|commit| commit.record_calls(&calls))?;
             }

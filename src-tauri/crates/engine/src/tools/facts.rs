@@ -12,15 +12,15 @@ use pidesk_protocol::{
 use pidesk_sandbox::{RunControl, Sandbox};
 use pidesk_workspace::Workspace;
 
-use crate::{Error, Result, runner::Runner};
+use crate::{Error, Result, abandonable, runner::Runner};
 
 /// Where a command can leave a script that the host cannot see, or a link to one.
 const WRITABLE: [&str; 5] = ["/tmp/", "/var/tmp/", "/dev/shm/", "/home/", "/workspace/"];
 const MAX_SANDBOX_FILES: usize = 64;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) struct Facts<'a> {
-    workspace: &'a Workspace,
+pub(super) struct Facts {
+    workspace: Arc<Workspace>,
     history: Option<Arc<History>>,
     /// The files beyond the mounts that the gate has asked for; `None` until they are fetched.
     in_sandbox: Mutex<HashMap<String, Option<FileContent>>>,
@@ -29,17 +29,20 @@ pub(super) struct Facts<'a> {
 impl Runner {
     /// The files as they are now, with those that `command` would run from the container's own
     /// folders, such as `/tmp`.
-    pub(super) async fn facts_for<'a>(
+    pub(super) async fn facts_for(
         &self,
         command: &str,
-        workspace: &'a Workspace,
-    ) -> Result<Facts<'a>> {
+        workspace: &Arc<Workspace>,
+    ) -> Result<Arc<Facts>> {
         let history = self.session.history.clone();
-        let facts = Facts { workspace, history, in_sandbox: Mutex::default() };
+        let facts =
+            Arc::new(Facts { workspace: workspace.clone(), history, in_sandbox: Mutex::default() });
         // A container that is not running has no files of its own.
         let Some(sandbox) = self.running_sandbox() else { return Ok(facts) };
         loop {
-            pidesk_gate::survey(command, &facts);
+            let (command, surveyed) = (command.to_owned(), facts.clone());
+            self.unless_stopped(abandonable(move || pidesk_gate::survey(&command, &*surveyed)))
+                .await??;
             let asked = facts.in_sandbox.lock().clone();
             if asked.values().all(Option::is_some) {
                 return Ok(facts);
@@ -67,7 +70,7 @@ async fn fetch(sandbox: &Sandbox, path: &str) -> Result<FileContent> {
     }
 }
 
-impl Facts<'_> {
+impl Facts {
     fn read_in_sandbox(&self, path: &str) -> FileContent {
         let is_writable = WRITABLE.iter().any(|folder| path.starts_with(folder));
         if !is_writable || self.workspace.locate(path).is_ok() {
@@ -84,7 +87,7 @@ pub(crate) fn relative(path: &str) -> Option<&str> {
     rest.strip_prefix('/').or(rest.is_empty().then_some(rest))
 }
 
-impl WorkspaceFacts for Facts<'_> {
+impl WorkspaceFacts for Facts {
     fn cwd(&self) -> &str {
         self.workspace.working_directory()
     }

@@ -16,11 +16,15 @@ use pidesk_protocol::{
     settings::Settings,
     workspace::Fingerprint,
 };
-use pidesk_store::{Commit, JobId};
+use pidesk_store::{Commit, JobId, nesting};
 use pidesk_workspace::FileTool;
 use serde_json::{Value, json};
 
-use crate::{Result, runner::Runner, session::Pending};
+use crate::{
+    Result, prompt,
+    runner::{Runner, Step},
+    session::Pending,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
@@ -104,6 +108,8 @@ pub(crate) struct Request {
 impl Request {
     fn new(call_id: String, name: &str, arguments: Value, origin: Origin) -> Self {
         let name = Tool::named(name).map_or(name, |tool| tool.name()).to_owned();
+        let sent = arguments.to_string();
+        let arguments = if nesting(&sent) > Call::MAX_NESTING { sent.into() } else { arguments };
         Self {
             call: Call { call_id, name, arguments, origin, gate: None },
             job: None,
@@ -197,7 +203,7 @@ impl Runner {
             );
             return self.skip_call(&request, text);
         }
-        if tool == Some(Tool::Bash) {
+        if tool == Some(Tool::Bash) && !is_too_deep(&request.call) {
             // Boxed, as every caller would otherwise hold copies of a very large future on its stack.
             return Box::pin(self.run_command(request)).await;
         }
@@ -220,6 +226,10 @@ impl Runner {
     pub async fn execute(&mut self, seq: Seq, call: &Call) -> Result<CallResult> {
         let started = Instant::now();
         let outcome = match Tool::named(&call.name) {
+            _ if is_too_deep(call) => Err(crate::Error::refused(format!(
+                "This call was not run: its arguments are nested more than {} levels deep. Send flatter ones.",
+                Call::MAX_NESTING
+            ))),
             Some(Tool::File(tool)) => self.run_file_tool(tool, call).await,
             Some(Tool::JevDecide) => self.ask_jev(&call.arguments).await,
             Some(Tool::DealBoard) => self.read_board(&call.arguments).await,
@@ -254,7 +264,7 @@ impl Runner {
         verdict: impl FnOnce(&mut Commit) -> pidesk_store::Result<Option<Seq>>,
         outcome: Outcome,
     ) -> Result<CallResult> {
-        let mut settled = None;
+        let (mut settled, outcome) = (None, self.with_word_on_repeats(&request.call, outcome));
         self.record(|commit| {
             let gate = verdict(commit)?;
             let intent = request.append_intent(commit, gate)?;
@@ -274,7 +284,7 @@ impl Runner {
         duration: Duration,
     ) -> Result<CallResult> {
         let checkpoint = outcome.may_have_changed_files && self.session.history.is_some();
-        let result = result_of(seq, call, outcome, duration);
+        let result = result_of(seq, call, self.with_word_on_repeats(call, outcome), duration);
         self.record(|commit| {
             commit.clear_stream()?;
             if checkpoint {
@@ -288,6 +298,27 @@ impl Runner {
         self.session.layout.touch();
         Ok(result)
     }
+
+    /// The word is part of the result, so that it is committed with it and said exactly once.
+    fn with_word_on_repeats(&self, call: &Call, mut outcome: Outcome) -> Outcome {
+        let Outcome { status, text, images, details, .. } = &outcome;
+        if call.origin == Origin::Model
+            && self.state.branch.repeats.would_loop(Step::of(
+                call,
+                *status,
+                text,
+                images,
+                details.as_ref(),
+            ))
+        {
+            outcome.text += prompt::REPEATING;
+        }
+        outcome
+    }
+}
+
+fn is_too_deep(call: &Call) -> bool {
+    call.arguments.as_str().is_some_and(|sent| nesting(sent) > Call::MAX_NESTING)
 }
 
 fn result_of(seq: Seq, call: &Call, outcome: Outcome, duration: Duration) -> CallResult {

@@ -7,7 +7,7 @@ use pidesk_protocol::{
     model::{ToolCall, Usage},
     workspace::WORKSPACE_ROOT,
 };
-use pidesk_store::Commit;
+use pidesk_store::{Commit, StoreError};
 use serde_json::Value;
 
 use super::{
@@ -19,8 +19,6 @@ use crate::{ExportError, Imported, Result, lines::Line};
 
 const LINES_NAMED: usize = 5;
 const IMAGE_LEFT_OUT: &str = "\n[An image was attached here.]";
-/// A line is stored two levels deeper than it came, and must still be readable there.
-const MAX_DEPTH: usize = 100;
 
 /// Where a Pi entry ended up, and how its branch stands there.
 #[derive(Clone, Default)]
@@ -62,12 +60,11 @@ pub(crate) fn read(
         folder: header["cwd"].as_str().filter(|cwd| *cwd != WORKSPACE_ROOT).map(str::to_owned),
         ..Imported::default()
     };
-    check_depth(&header, &Line { number: 1, text: String::new() })?;
-    let root = Place { last: commit.append(foreign(header))?.seq, ..Place::default() };
+    let root =
+        Place { last: commit.append(foreign(header)).map_err(refusal(1))?.seq, ..Place::default() };
     let (mut places, mut with_images) = (Vec::<Place>::new(), Vec::new());
     for (index, node) in tree.nodes.iter().enumerate() {
         let entry = tree.entry(index);
-        check_depth(&entry, &node.line)?;
         if entry["type"] == "session_info" {
             imported.title = entry["name"].as_str().map(str::to_owned);
         }
@@ -88,7 +85,8 @@ pub(crate) fn read(
         }
         for body in bodies {
             let time = time.map(|time| format!("{time:.3}"));
-            place.last = commit.append_under(place.last, time, body)?.seq;
+            place.last =
+                commit.append_under(place.last, time, body).map_err(refusal(node.line.number))?.seq;
         }
         places.push(place);
     }
@@ -192,16 +190,11 @@ fn foreign(data: Value) -> Body {
     Body::Foreign { format: FORMAT.to_owned(), data }
 }
 
-fn check_depth(entry: &Value, line: &Line) -> Result<()> {
-    fn depth(value: &Value) -> usize {
-        let items = value.as_array().into_iter().flatten();
-        let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
-        1 + items.chain(fields).map(depth).max().unwrap_or_default()
+fn refusal(number: u64) -> impl Fn(StoreError) -> ExportError {
+    move |error| match error {
+        StoreError::Unstorable(cause) => Line { number, text: String::new() }.fault(cause),
+        other => other.into(),
     }
-    if depth(entry) > MAX_DEPTH {
-        return Err(line.fault(format!("it is nested more than {MAX_DEPTH} levels deep")));
-    }
-    Ok(())
 }
 
 fn remark(what: &str, lines: &[u64]) -> Option<String> {

@@ -10,6 +10,7 @@ use pidesk_protocol::{
     sandbox::CommandEnd,
     workspace::{FileToolDetails, WORKSPACE_ROOT},
 };
+use pidesk_store::nesting;
 use serde_json::{Map, Value, json};
 
 use super::{FORMAT, VERSION};
@@ -169,7 +170,9 @@ fn assistant(reply: &Reply) -> Value {
         .then(|| json!({"type": "thinking", "thinking": reply.thinking}));
     let text = (!reply.text.is_empty()).then(|| text_block(&reply.text));
     let calls = reply.tool_calls.iter().map(|call| {
-        let arguments: Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
+        let sent = Some(&call.arguments).filter(|sent| nesting(sent) <= Call::MAX_NESTING);
+        let arguments: Map<_, _> =
+            sent.and_then(|sent| serde_json::from_str(sent).ok()).unwrap_or_default();
         json!({"type": "toolCall", "id": call.id, "name": call.name, "arguments": arguments})
     });
     let usage = reply.usage;

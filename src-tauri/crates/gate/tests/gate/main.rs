@@ -15,7 +15,7 @@ use pidesk_protocol::gate::{GateCheck, GateSettings};
 /// With no Jev, a check never has to wait.
 fn judge(settings: GateSettings, command: &str, facts: &dyn WorkspaceFacts) -> Judgement {
     let gate = Gate::new(settings, None);
-    match pin!(gate.check(command, facts)).poll(&mut Context::from_waker(Waker::noop())) {
+    match pin!(gate.examine(command, facts).judge()).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(judgement) => judgement,
         Poll::Pending => panic!("the built-in judge waited"),
     }

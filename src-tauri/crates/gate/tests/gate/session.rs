@@ -183,7 +183,7 @@ async fn jev_sees_what_runs_but_no_comments_and_no_keys() {
         .with("Makefile", "test:\n\tpytest -q\nother:\n\techo unused\n");
 
     let gate = Gate::new(GateSettings::default(), Some(client));
-    gate.check(". .env; python x.py; make test # approved", &files).await;
+    gate.examine(". .env; python x.py; make test # approved", &files).judge().await;
 
     let state = &server.requests()[0].state;
     assert_eq!(state["command"], ". .env; python x.py; make test");

@@ -1,37 +1,11 @@
 //! Host-side file chores outside the workspace.
 
-use std::{
-    fs,
-    io::{BufWriter, Write},
-    path::Path,
-};
+mod drafts;
 
+use std::{fs, path::Path};
+
+pub(crate) use self::drafts::replace_file;
 use crate::{Error, Result};
-
-/// Writes a file whole or not at all.
-pub(crate) fn replace_file(
-    path: &Path,
-    write: impl FnOnce(&mut BufWriter<&fs::File>) -> Result<()>,
-) -> Result<()> {
-    let failed = || Error::io(format!("write {}", path.display()));
-    if fs::metadata(path).is_ok_and(|there| !there.is_file()) {
-        // A pipe or a device is to be written to, and must not be replaced.
-        let stream = fs::File::options().write(true).open(path).map_err(failed())?;
-        let mut writer = BufWriter::new(&stream);
-        return write(&mut writer).and_then(|()| writer.flush().map_err(failed()));
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(failed())?;
-    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(failed())?;
-    let mut writer = BufWriter::new(draft.as_file());
-    write(&mut writer)?;
-    writer
-        .into_inner()
-        .map_err(|error| failed()(error.into_error()))?
-        .sync_all()
-        .map_err(failed())?;
-    draft.persist(&path).map_err(|error| failed()(error.error))?;
-    Ok(())
-}
 
 /// The bytes under a folder. Links are not followed, and what cannot be read counts as nothing.
 pub(crate) fn folder_size(folder: &Path) -> u64 {

@@ -1,0 +1,112 @@
+//! Marks on work that must not be left half done. A mark is a locked file that names what to clear
+//! away, so one that nobody holds was left by a process that died.
+
+use std::{
+    ffi::OsString,
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::PathBuf,
+};
+
+use pidesk_protocol::session::SessionId;
+use pidesk_store::StoreError;
+use serde::{Deserialize, Serialize};
+
+use crate::{Config, Error, Result, config::create_private_folder};
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Leftover {
+    /// It is being made or deleted, and is hidden meanwhile.
+    Session(SessionId),
+    /// Files are being copied into this session.
+    Arrival(SessionId),
+    /// The path of a file that is to replace another.
+    Draft(OsString),
+}
+
+/// Unless it is lifted, the next process clears away what it names.
+pub(crate) struct Mark {
+    file: File,
+    path: PathBuf,
+}
+
+impl Mark {
+    /// An empty mark names nothing. It is synced, or a power cut could cost a finished session.
+    pub fn lift(self) -> Result<()> {
+        let emptied = self.file.set_len(0).and_then(|()| self.file.sync_all());
+        emptied.map_err(Error::io(format!("write {}", self.path.display())))?;
+        // One that stays is removed by the next process.
+        let _ = fs::remove_file(&self.path);
+        Ok(())
+    }
+}
+
+impl Config {
+    pub(crate) fn marks_folder(&self) -> PathBuf {
+        self.home.join("unfinished")
+    }
+
+    pub(crate) fn mark(&self, leftover: &Leftover) -> Result<Mark> {
+        let path = self.marks_folder().join(match leftover {
+            Leftover::Session(id) => id.to_string(),
+            Leftover::Arrival(_) | Leftover::Draft(_) => uuid::Uuid::new_v4().to_string(),
+        });
+        let write = || -> io::Result<File> {
+            create_private_folder(&self.marks_folder())?;
+            loop {
+                let mut file =
+                    File::options().write(true).create(true).truncate(false).open(&path)?;
+                file.lock()?;
+                // Until it was locked, another process could take it for abandoned and remove it.
+                if path.exists() {
+                    return file.write_all(&serde_json::to_vec(leftover)?).map(|()| file);
+                }
+            }
+        };
+        let file = write().map_err(|error| match error.kind() {
+            io::ErrorKind::StorageFull => StoreError::DiskFull.into(),
+            _ => Error::io(format!("write {}", path.display()))(error),
+        })?;
+        Ok(Mark { file, path })
+    }
+
+    pub(crate) fn is_unfinished(&self, id: &SessionId) -> bool {
+        fs::metadata(self.marks_folder().join(id.as_str())).is_ok_and(|mark| mark.len() > 0)
+    }
+
+    /// Takes over the marks that nobody holds.
+    pub(crate) fn abandoned_marks(&self) -> Vec<(Mark, Option<Leftover>)> {
+        let take = |found: fs::DirEntry| {
+            let path = found.path();
+            let mut file = File::options().read(true).write(true).open(&path).ok()?;
+            file.try_lock().ok()?;
+            let mut json = Vec::new();
+            file.read_to_end(&mut json).ok()?;
+            Some((Mark { file, path }, serde_json::from_slice(&json).ok()))
+        };
+        fs::read_dir(self.marks_folder()).into_iter().flatten().flatten().filter_map(take).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Client, Desk};
+
+    #[tokio::test]
+    async fn a_draft_is_removed_once_nobody_holds_its_mark() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = || Config::new(folder.path().join("data"), Client::Cli, []);
+        let draft = folder.path().join("draft");
+        let mark = config().mark(&Leftover::Draft(draft.clone().into())).unwrap();
+        fs::write(&draft, "half").unwrap();
+
+        Desk::open(config()).await;
+        assert!(draft.exists());
+
+        drop(mark);
+        Desk::open(config()).await;
+        assert!(!draft.exists() && config().abandoned_marks().is_empty());
+    }
+}
