@@ -3,12 +3,15 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 
+mod bad_values;
 mod commands;
 mod crashes;
 mod engine_proxy;
 mod environments;
 mod full_disk;
+mod killed_copies;
 mod kills;
+mod long_lived;
 mod many_sessions;
 mod mounted_folders;
 mod old_applies;

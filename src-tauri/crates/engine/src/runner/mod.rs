@@ -2,6 +2,7 @@
 
 mod activity;
 mod apply;
+mod arrival;
 mod batches;
 mod board;
 mod branch;
@@ -11,6 +12,7 @@ mod environment;
 mod inbox;
 mod mounts;
 mod recovery;
+mod repeats;
 mod reply;
 mod sandbox;
 mod sources;
@@ -24,6 +26,7 @@ use branch::Branch;
 pub(crate) use branch::OpenGate;
 use pidesk_protocol::entry::{Body, Entry, Seq};
 use pidesk_store::Commit;
+pub(crate) use repeats::Step;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
@@ -75,6 +78,7 @@ impl Runner {
         let version = session.store.data_version()?;
         if runner.state.loaded_at != Some(version) {
             runner.reload()?;
+            runner.recover_arrival().await?;
             runner.recover().await?;
             runner.state.loaded_at = Some(version);
         }
