@@ -130,7 +130,11 @@ fn is_shown(body: &Body) -> bool {
         Body::Assistant(reply) => !(reply.text.trim().is_empty() && reply.thinking.is_empty()),
         Body::Checkpoint { error, .. } => error.is_some(),
         Body::Board { event, .. } => *event != BoardEvent::Asked,
-        Body::Session { .. } | Body::Setup(_) | Body::Snapshot | Body::Override { .. } => false,
+        Body::Session { .. }
+        | Body::Setup(_)
+        | Body::Snapshot
+        | Body::ApplyIntent { .. }
+        | Body::Override { .. } => false,
         _ => true,
     }
 }

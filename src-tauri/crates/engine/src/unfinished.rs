@@ -19,8 +19,8 @@ use crate::{Config, Error, Result, config::create_private_folder};
 pub(crate) enum Leftover {
     /// It is being made or deleted, and is hidden meanwhile.
     Session(SessionId),
-    /// Files are being copied into this session.
-    Arrival(SessionId),
+    /// Files are being copied into this session, or applied from it.
+    Work(SessionId),
     /// The path of a file that is to replace another.
     Draft(OsString),
 }
@@ -50,7 +50,7 @@ impl Config {
     pub(crate) fn mark(&self, leftover: &Leftover) -> Result<Mark> {
         let path = self.marks_folder().join(match leftover {
             Leftover::Session(id) => id.to_string(),
-            Leftover::Arrival(_) | Leftover::Draft(_) => uuid::Uuid::new_v4().to_string(),
+            Leftover::Work(_) | Leftover::Draft(_) => uuid::Uuid::new_v4().to_string(),
         });
         let write = || -> io::Result<File> {
             create_private_folder(&self.marks_folder())?;

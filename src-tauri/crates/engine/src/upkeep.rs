@@ -50,7 +50,7 @@ impl Desk {
         match leftover {
             Leftover::Session(id) => self.erase(&id).await,
             // Whoever takes a session's runner recovers it first.
-            Leftover::Arrival(id) => {
+            Leftover::Work(id) => {
                 match async { Runner::take_idle(&self.session(&id)?).await }.await {
                     Ok(_)
                     | Err(Error::NoSession(_) | Error::Busy | Error::Store(StoreError::Owned(_))) => {

@@ -46,9 +46,9 @@ impl Identity {
 }
 
 impl History {
-    /// The project's path, provided that the project is still there.
-    pub fn project_folder(&self) -> Result<PathBuf> {
-        Ok(self.open_project(&mut *self.state()?)?.path)
+    /// Fails unless the project's path still leads to the project.
+    pub fn check_project(&self) -> Result<()> {
+        self.open_project(&mut *self.state()?).map(drop)
     }
 
     /// Takes the person's word that `folder` is the project now.

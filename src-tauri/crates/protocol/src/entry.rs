@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     board::{Board, BoardEvent},
-    changes::{ApplyReport, CheckpointSummary, RefreshReport},
+    changes::{AppliedFile, ApplyReport, CheckpointSummary, RefreshReport},
     gate::GateCheck,
     jev::Decision,
     model::{Image, Reply, Usage},
@@ -110,6 +110,13 @@ pub enum Body {
         image: Option<SandboxImage>,
         error: Option<String>,
     },
+    /// What an Apply or an undo sets out to write. Its outcome is the next `apply` or `undo_apply`.
+    ApplyIntent {
+        files: Vec<AppliedFile>,
+        /// The Apply that it takes back.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        undoes: Option<Seq>,
+    },
     Apply {
         report: Box<ApplyReport>,
     },
@@ -163,6 +170,7 @@ impl Body {
             Self::Mount { .. } => "mount",
             Self::Environment { .. } => "environment",
             Self::Prepare { .. } => "prepare",
+            Self::ApplyIntent { .. } => "apply_intent",
             Self::Apply { .. } => "apply",
             Self::UndoApply { .. } => "undo_apply",
             Self::Refresh { .. } => "refresh",

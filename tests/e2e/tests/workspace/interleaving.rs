@@ -172,7 +172,7 @@ impl Game {
         let entries = self.work.home.entries(&self.work.id).split_off(recorded);
         let outcome = entries.iter().find(|it| it["kind"] == "apply" || it["kind"] == "undo_apply");
         let report = outcome.map_or(&Value::Null, |entry| &entry["report"]);
-        let intent = of_kind(&entries, "apply_intent").pop().map(|entry| &entry["intent"]["files"]);
+        let intent = of_kind(&entries, "apply_intent").pop().map(|entry| &entry["files"]);
         let written = report["applied"].as_array().cloned().unwrap_or_default();
         assert!(written.is_empty() || intent == Some(&report["applied"]), "half done: {report}");
         let mut found = files(&project);

@@ -71,6 +71,7 @@ pub fn event(row: &Row) -> AnyView {
         Body::Session { .. }
         | Body::Setup(_)
         | Body::Snapshot
+        | Body::ApplyIntent { .. }
         | Body::Gate { .. }
         | Body::Override { .. }
         | Body::ToolCall(_)

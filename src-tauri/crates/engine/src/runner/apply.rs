@@ -2,20 +2,20 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use pidesk_history::HistoryError;
+use pidesk_history::{History, HistoryError};
 use pidesk_protocol::{
     changes::{ApplyChoice, ApplyReport},
     entry::{Body, Entry, Seq},
     session::SessionInfo,
 };
+use pidesk_store::Store;
 
 use super::Runner;
-use crate::{Error, Result, blocking, session::Session};
+use crate::{Error, Result, blocking, session::Session, unfinished::Leftover};
 
 impl Session {
     /// Writes the reviewed content of the chosen changes back to the project: all of it, or none.
     pub async fn apply(self: &Arc<Self>, choice: ApplyChoice) -> Result<ApplyReport> {
-        let (history, store) = (self.history()?, self.store.clone());
         let mut runner = Runner::take_idle(self).await?;
         runner.make_reviewable().await?;
         let recovered = match self.last_entry()?.map(|entry| entry.body) {
@@ -24,19 +24,18 @@ impl Session {
             }
             _ => None,
         };
-        let applied = blocking(move || Ok(history.apply(&store, &choice))).await?;
-        self.announce();
+        let applied =
+            runner.write_to_project(move |history, store| history.apply(store, &choice)).await;
         // Repeating an Apply that a crash cut is no mistake, although recovery has finished it.
         match (applied, recovered) {
-            (Err(HistoryError::NotChanged(_)), Some(recovered)) => Ok(recovered),
+            (Err(Error::History(HistoryError::NotChanged(_))), Some(recovered)) => Ok(recovered),
             (Ok(report), Some(recovered)) if report.had_nothing_to_do() => Ok(recovered),
-            (applied, _) => Ok(applied?),
+            (applied, _) => applied,
         }
     }
 
     /// Takes back the Apply of the entry `apply`, or else the last one that still stands.
     pub async fn undo_apply(self: &Arc<Self>, apply: Option<Seq>) -> Result<ApplyReport> {
-        let (history, store) = (self.history()?, self.store.clone());
         let mut runner = Runner::take_idle(self).await?;
         runner.finish_apply().await?;
         // The repeat of an undo that a crash cut must not go on to the Apply before.
@@ -67,9 +66,7 @@ impl Session {
             return Ok(ApplyReport::default());
         }
         runner.finish_saving().await?;
-        let undone = blocking(move || Ok(history.undo_apply(&store, id, apply)?)).await;
-        self.announce();
-        undone
+        runner.write_to_project(move |history, store| history.undo_apply(store, id, apply)).await
     }
 
     /// Takes the person's word that the project is now at `folder`.
@@ -78,7 +75,7 @@ impl Session {
         let mut runner = Runner::take_idle(self).await?;
         let folder = dunce::canonicalize(&folder)
             .map_err(Error::io(format!("open {}", folder.display())))?;
-        let shown = folder.to_string_lossy().into_owned();
+        let shown = self.accept_as_project(&folder)?;
         blocking(move || Ok(history.relocate(&folder)?)).await?;
         runner.record(|commit| {
             let text = format!("The project is now at {shown}");
@@ -96,12 +93,23 @@ impl Session {
 impl Runner {
     /// Brings an Apply or an undo that a crash cut to its end.
     pub(super) async fn finish_apply(&mut self) -> Result<()> {
-        let Some(history) = self.session.history.clone() else { return Ok(()) };
-        if history.has_unfinished_apply()? {
-            let store = self.session.store.clone();
-            blocking(move || Ok(history.finish_apply(&store)?)).await?;
-            self.session.announce();
+        match &self.session.history {
+            Some(history) if history.has_unfinished_apply()? => {
+                self.write_to_project(History::finish_apply).await
+            }
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    /// If this process dies meanwhile, the next one to start recovers the session, whatever it is for.
+    async fn write_to_project<T: Send + 'static>(
+        &mut self,
+        write: impl FnOnce(&History, &Store) -> std::result::Result<T, HistoryError> + Send + 'static,
+    ) -> Result<T> {
+        let session = self.session.clone();
+        let mark = session.services.config.mark(&Leftover::Work(session.id.clone()))?;
+        let written = blocking(move || Ok(write(&*session.history()?, &session.store)?)).await;
+        self.session.announce();
+        mark.lift().and(written)
     }
 }

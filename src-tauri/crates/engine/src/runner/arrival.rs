@@ -78,7 +78,7 @@ impl Runner {
         copy: impl FnOnce(&Staging) -> Staged<T> + Send + 'static,
     ) -> Result<T> {
         let session = self.session.clone();
-        let mark = session.services.config.mark(&Leftover::Arrival(session.id.clone()))?;
+        let mark = session.services.config.mark(&Leftover::Work(session.id.clone()))?;
         let showing = Showing::new(&session, label);
         session.commit(|commit| commit.set(&Stage::Copying))?;
         let (reporter, cancel) = (showing.reporter(), self.cancel.clone());

@@ -76,10 +76,6 @@ impl Session {
         self.remember_for_project(&project, Some(command))
     }
 
-    fn project(&self) -> Result<String> {
-        self.info()?.project.ok_or_else(|| Error::refused("this session has no project"))
-    }
-
     fn preparation<'a>(
         &'a self,
         project: &'a str,

@@ -70,13 +70,11 @@ impl Session {
 
     /// Copies in what the import left out and `globs` match, and returns the paths in `/workspace`.
     pub async fn include_matching(self: &Arc<Self>, globs: Vec<String>) -> Result<Vec<String>> {
-        let project = PathBuf::from(
-            self.info()?.project.ok_or_else(|| Error::refused("this session has no project"))?,
-        );
         if globs.is_empty() {
             return Ok(Vec::new());
         }
         let mut runner = self.ready_for_files().await?;
+        let project = PathBuf::from(self.project()?);
         let copy = move |staging: &Staging| stage_included(staging, &project, &globs);
         let (paths, reports) = runner.bring_in(COPYING_FILES, copy).await?;
         reports.iter().try_for_each(|report| runner.note_left_out(report))?;
@@ -100,7 +98,16 @@ impl Session {
         Ok(())
     }
 
-    fn check_outside_data_folder(&self, project: &Path) -> Result<()> {
+    /// The project's folder, provided that it is still the one that was copied.
+    pub(super) fn project(&self) -> Result<String> {
+        let project =
+            self.info()?.project.ok_or_else(|| Error::refused("this session has no project"))?;
+        self.history()?.check_project()?;
+        Ok(project)
+    }
+
+    /// Returns the path as it is recorded.
+    pub(super) fn accept_as_project(&self, project: &Path) -> Result<String> {
         let home = dunce::canonicalize(&self.services.config.home)
             .map_err(Error::io("find the data folder"))?;
         if home.starts_with(project) {
@@ -109,7 +116,12 @@ impl Session {
                 project.display()
             )));
         }
-        Ok(())
+        project.to_str().map(str::to_owned).ok_or_else(|| {
+            Error::refused(format!(
+                "the path {} is not valid UTF-8; rename the folder whose name is not",
+                project.display()
+            ))
+        })
     }
 }
 
@@ -126,13 +138,7 @@ fn stage_project(
 ) -> Staged<(String, ImportReport)> {
     let Staging { session, files, progress, cancel, .. } = staging;
     let plan = import::plan(project, &include, cancel)?;
-    let project = plan.project().to_str().ok_or_else(|| {
-        Error::refused(format!(
-            "the path {} is not valid UTF-8; rename the folder whose name is not",
-            plan.project().display()
-        ))
-    })?;
-    session.check_outside_data_folder(plan.project())?;
+    let project = session.accept_as_project(plan.project())?;
     plan.check_room(files, session.settings()?.workspace.import_limit_bytes())?;
     let report = import::copy(&plan, files, progress, cancel)?;
     let names = free_names(staging, "open the project in a new session")?;
@@ -143,7 +149,7 @@ fn stage_project(
         names: names.iter().map(|name| name.to_string_lossy().into_owned()).collect(),
         report: Box::new(report.clone()),
     };
-    Ok((arrival, (project.to_owned(), report)))
+    Ok((arrival, (project, report)))
 }
 
 fn stage_attachments(staging: &Staging, files: &[PathBuf]) -> Staged<Vec<String>> {

@@ -27,7 +27,7 @@ impl Session {
         if info.project.is_none() {
             return Err(Error::refused("this session has no project to refresh from"));
         }
-        let project = history.project_folder()?;
+        let project = self.project()?;
         let from = runner.snapshot().await?;
         // Until the refresh is in the record, recovery puts the files back.
         self.commit(|commit| commit.update(|pending: &mut Pending| pending.restore = Some(from)))?;
@@ -35,7 +35,7 @@ impl Session {
         let refreshed = blocking(move || Ok(history.refresh(&store)?)).await;
         let mut report = refreshed.inspect_err(|_| runner.state.distrust())?;
         let undo = report.found_newer_work().then_some(from);
-        report.source_commit = pidesk_workspace::import::source_commit(&project);
+        report.source_commit = pidesk_workspace::import::source_commit(project.as_ref());
         runner
             .record_file_change(Body::Refresh { from, report: Box::new(report.clone()) }, |_| {})
             .await?;

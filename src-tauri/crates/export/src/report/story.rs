@@ -119,6 +119,10 @@ impl<'a> Story<'a> {
                 image.iter().try_for_each(|image| self.image(image))?;
                 self.page.fact("Failed", error.as_deref().unwrap_or_default())
             }
+            Body::ApplyIntent { files, .. } => {
+                self.event(&entry, "Began to write to the project")?;
+                self.page.fact("Files", &files.len().to_string())
+            }
             Body::Apply { report } => self.applied(&entry, "Applied to the project", report),
             Body::UndoApply { apply, report } => {
                 self.applied(&entry, &format!("Took back the Apply at #{apply}"), report)
@@ -242,6 +246,10 @@ impl<'a> Story<'a> {
             let text = format!("{}\nSHA-256 before: {before}\nSHA-256 after: {after}", file.path);
             self.page.fact(&file.status.to_string(), &text)?;
         }
+        self.page.fact("kept saves", &report.displaced.join(", "))?;
+        if report.interrupted {
+            self.page.put(Block::Remark("PiDesk had stopped in the middle of this."))?;
+        }
         report.refused.iter().try_for_each(|file| self.page.fact("refused", &file.to_string()))
     }
 
@@ -292,7 +300,10 @@ impl<'a> Story<'a> {
         };
         let nearest = self.left_behind.partition_point(|stretch| stretch.start > seq);
         // A rewind takes back none of these.
-        let stands = matches!(entry.body, Body::Apply { .. } | Body::UndoApply { .. });
+        let stands = matches!(
+            entry.body,
+            Body::ApplyIntent { .. } | Body::Apply { .. } | Body::UndoApply { .. }
+        );
         let is_rewound =
             !stands && self.left_behind.get(nearest).is_some_and(|it| it.contains(&seq));
         self.page.put(Block::Step(Step {

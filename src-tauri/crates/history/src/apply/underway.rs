@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     journal::{self, Applied},
-    report,
+    report::{self, Direction},
     transfer::{Phase, Transfer},
 };
 use crate::{
@@ -75,7 +75,17 @@ impl History {
         project: &ProjectFolder,
         underway: Underway,
     ) -> Result<ApplyReport> {
-        record.commit(|commit| Ok(journal::begin(commit.db(), &underway)?))?;
+        let (direction, undoes) = match underway.purpose {
+            Purpose::Apply { .. } => (Direction::Forth, None),
+            Purpose::Undo { entry, .. } => (Direction::Back, Some(entry)),
+        };
+        record.commit(|commit| {
+            commit.append(Body::ApplyIntent {
+                files: report::listed(&underway.files, direction),
+                undoes,
+            })?;
+            Ok(journal::begin(commit.db(), &underway)?)
+        })?;
         self.carry_out(state, record, project, &underway, None)
     }
 
@@ -174,7 +184,7 @@ impl Underway {
                 let refused: Vec<_> = staying.iter().cloned().chain(refused).collect();
                 ApplyReport {
                     id: (!refused.is_empty()).then_some(self.id),
-                    applied: report::listed(files, report::Direction::Back),
+                    applied: report::listed(files, Direction::Back),
                     refused,
                     ..ApplyReport::default()
                 }
