@@ -72,9 +72,8 @@ fn polling_that_sees_progress_is_no_loop() {
 
 #[test]
 fn a_restart_forgets_neither_a_loop_nor_the_steps_taken() {
-    let cases: [(fn(usize) -> Turn, _); 2] =
-        [(|_| read("absent"), "loop"), (|at| read(&format!("absent-{at}")), "step limit of 20")];
-    for (step, cause) in cases {
+    for (paths, cause) in [(1, "loop"), (30, "step limit of 20")] {
+        let step = |at: usize| read(&format!("absent-{}", at % paths));
         let turns = (0..30).map(|at| if at == 12 { step(at).stall() } else { step(at) });
         let model = ScriptedModel::in_order(turns.chain([Turn::text("Done.")]).collect::<Vec<_>>());
         let chat = Chat::with(&model);
