@@ -97,7 +97,7 @@ impl Desk {
             PreviewFile { session, path, cursor } => self.with_files(session, move |files| files.preview(&path, cursor)).await?,
             CompletePath { session, typed } => self.with_files(session, move |files| Ok(files.complete_path(&typed))).await?,
             SaveAs { session, path, destination } => {
-                self.with_files(session, move |files| files.save_as(&path, Path::new(&destination), &|_| {}, &Cancel::new())).await?
+                self.in_background(move |desk| desk.session(&session)?.save_as(&path, Path::new(&destination))).await?
             },
 
             ListChanges { session, scope, include_ignored } => open(session)?.changes(scope, include_ignored).await?,

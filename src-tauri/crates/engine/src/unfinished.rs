@@ -21,7 +21,7 @@ pub(crate) enum Leftover {
     Session(SessionId),
     /// Files are being copied into this session, or applied from it.
     Work(SessionId),
-    /// The path of a file that is to replace another.
+    /// The path of a file or folder that is to take another name when it is whole.
     Draft(OsString),
 }
 

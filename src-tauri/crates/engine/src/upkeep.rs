@@ -1,14 +1,14 @@
 //! What the desk does unasked: finishing the last run's work, and noticing other processes.
 
-use std::{fs, io, sync::Weak, time::Duration};
+use std::{fs, io, path::Path, sync::Weak, time::Duration};
 
 use pidesk_protocol::{api::Event, session::Status};
 use pidesk_sandbox::Docker;
 use pidesk_store::StoreError;
 
 use crate::{
-    Desk, Error, Result, desk::Shared, runner::Runner, session::idle_ephemeral_sessions,
-    unfinished::Leftover,
+    Desk, Error, Result, desk::Shared, files::remove_folder, runner::Runner,
+    session::idle_ephemeral_sessions, unfinished::Leftover,
 };
 
 /// How often the window looks for what other processes have committed.
@@ -59,6 +59,7 @@ impl Desk {
                     Err(error) => Err(error),
                 }
             }
+            Leftover::Draft(path) if Path::new(&path).is_dir() => remove_folder(path.as_ref()),
             Leftover::Draft(path) => match fs::remove_file(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
                 removed => removed.map_err(Error::io("remove a draft")),

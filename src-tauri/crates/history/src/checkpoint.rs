@@ -77,6 +77,9 @@ impl History {
         let mut roots: Vec<_> =
             paths.iter().map(|path| RelPath::parse(path)).collect::<Result<_>>()?;
         let workspace = self.workspace()?;
+        for root in roots.iter_mut().filter(|root| workspace.metadata(root).is_none()) {
+            *root = root.unescaped();
+        }
         let journals =
             roots.iter().flat_map(|root| database::journals(workspace.root(), &root.to_path()));
         roots.extend(journals.map(|journal| RelPath::from_relative(&journal)).collect::<Vec<_>>());

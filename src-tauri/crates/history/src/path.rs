@@ -42,6 +42,21 @@ impl RelPath {
         Self([&self.0, suffix.as_bytes()].concat())
     }
 
+    /// With each `\xNN` as the byte that it stands for.
+    pub fn unescaped(&self) -> Self {
+        let mut pieces = self.0.split_str("\\x");
+        let mut bytes = pieces.next().unwrap_or_default().to_vec();
+        for piece in pieces {
+            match piece.get(..2).and_then(|digits| hex::decode(digits).ok()).as_deref() {
+                Some(&[byte]) if !byte.is_ascii_graphic() => {
+                    bytes.extend([&[byte], &piece[2..]].concat())
+                }
+                _ => bytes.extend([b"\\x", piece].concat()),
+            }
+        }
+        Self(bytes)
+    }
+
     pub fn without_suffix(&self, suffix: &str) -> Option<Self> {
         let rest = self.0.strip_suffix(suffix.as_bytes())?;
         rest.last().is_some_and(|&last| last != b'/').then(|| Self(rest.to_vec()))

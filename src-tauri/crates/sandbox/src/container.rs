@@ -183,6 +183,8 @@ fn sandbox_config(
     let env = [
         format!("HOME={HOME}"),
         "USER=pidesk".to_owned(),
+        // With the name in `passwd`, who commits in a repository that names nobody.
+        "EMAIL=pidesk@sandbox.invalid".to_owned(),
         // Output is a pipe, and should be seen as it is printed and survive a timeout.
         "PYTHONUNBUFFERED=1".to_owned(),
         // Kept out of the command line, where a command's `pkill -f WORD` would match it.
@@ -253,7 +255,7 @@ pub(crate) fn bind(source: String, target: &str, read_only: bool) -> Mount {
 /// these also proves that the engine shares our files, rather than having a like-named folder.
 fn account_files(spec: &SandboxSpec, uid: u32, gid: u32) -> Result<Vec<Mount>> {
     let passwd = format!(
-        "pidesk:x:{uid}:{gid}::{HOME}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n\
+        "pidesk:x:{uid}:{gid}:PiDesk:{HOME}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n\
          nobody:x:65534:65534::/:/bin/false\n"
     );
     let group = format!("pidesk:x:{gid}:\nroot:x:0:\nnogroup:x:65534:\n");

@@ -117,8 +117,8 @@ impl Store {
 
     /// The newest Apply that wrote something and was not undone.
     pub fn last_standing_apply(&self) -> Result<Option<Entry>> {
-        let sql = "SELECT line FROM entries WHERE kind = 'apply' AND line ->> '$.report.id' IS NOT NULL
-            AND seq NOT IN (SELECT line ->> 'apply' FROM entries WHERE kind = 'undo_apply' AND line -> '$.report.refused' = '[]')
+        let sql = "SELECT line FROM entries WHERE kind = 'apply' AND json_valid(line) AND line ->> '$.report.id' IS NOT NULL
+            AND seq NOT IN (SELECT line ->> 'apply' FROM entries WHERE kind = 'undo_apply' AND json_valid(line) AND line -> '$.report.refused' = '[]')
             ORDER BY seq DESC LIMIT 1";
         Ok(self.entries(sql, [])?.pop())
     }
@@ -126,7 +126,7 @@ impl Store {
     /// Every path that an Apply has written or deleted in the project.
     pub fn applied_paths(&self) -> Result<Vec<String>> {
         let sql = "SELECT DISTINCT file.value ->> 'path'
-            FROM entries, json_each(line, '$.report.applied') AS file WHERE kind = 'apply'";
+            FROM entries, json_each(iif(json_valid(line), line, '{}'), '$.report.applied') AS file WHERE kind = 'apply'";
         self.column(sql, [])
     }
 

@@ -133,12 +133,7 @@ impl<'a> Snapshot<'a> {
     /// Replaces any file at `path`, unless it has a journal.
     pub fn place(self, path: &Path, transfer: &Transfer) -> Result<()> {
         let shown = show_path(path);
-        if let Some(journal) = journal_in_the_way(self.into, path) {
-            return Err(Error::Invalid(format!(
-                "the database {shown} cannot be put beside {}, the journal of another",
-                show_path(&journal)
-            )));
-        }
+        check_no_journal(self.into, path)?;
         for (suffix, staged) in self.files {
             let bytes = staged.file.metadata().at(&shown)?.len();
             staged.commit(with_suffix(path, suffix)).at(&shown)?;
@@ -146,6 +141,16 @@ impl<'a> Snapshot<'a> {
         }
         Ok(())
     }
+}
+
+/// For the place that a database is to go to.
+pub(crate) fn check_no_journal(dir: &Dir, path: &Path) -> Result<()> {
+    let Some(journal) = journal_in_the_way(dir, path) else { return Ok(()) };
+    Err(Error::Invalid(format!(
+        "the database {} cannot be put beside {}, the journal of another",
+        show_path(path),
+        show_path(&journal)
+    )))
 }
 
 /// What must be the same before and after a copy.

@@ -46,7 +46,7 @@ pub use self::{
     files::write_atomically,
     fingerprints::Fingerprints,
     mounts::{HostMount, check_folder_mount},
-    names::is_possible_name,
+    names::{is_possible_name, show_name},
     tools::{FileCall, FileTool, ToolError, ToolOutput},
     workspace::Workspace,
 };

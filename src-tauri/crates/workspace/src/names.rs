@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 
 /// Control characters and invalid bytes become `\xNN`, so that a name stays on one line.
 /// The resolver accepts this spelling back.
-pub(crate) fn show_name(name: &OsStr) -> String {
+pub fn show_name(name: &OsStr) -> String {
     let mut shown = String::with_capacity(name.len());
     for chunk in name.as_encoded_bytes().utf8_chunks() {
         for character in chunk.valid().chars() {

@@ -1,6 +1,7 @@
 //! Save as: copying a file or folder out to a place that the person chose.
 
 use std::{
+    ffi::OsStr,
     fs,
     path::{Component, Path},
 };
@@ -9,9 +10,9 @@ use cap_std::fs::Dir;
 use pidesk_protocol::workspace::{FileKind, ImportPlan, ImportReport, LeftOutReason};
 
 use crate::{
-    Cancel, OnProgress, Workspace,
+    Cancel, Workspace,
     database::{self, Snapshot},
-    error::{At, Error, Result, check_cancel},
+    error::{At, Error, Result},
     files::{StagedFile, open_host_folder},
     import::{
         gather::gather,
@@ -25,38 +26,47 @@ use crate::{
 impl Workspace {
     /// A file replaces `destination` in one step. A folder needs a new or empty `destination`, and
     /// is saved without any `.git`, whose hooks the host would run, or links that lead out of it.
-    /// A database takes its journals along.
-    pub fn save_as(
-        &self,
-        path: &str,
-        destination: &Path,
-        progress: &OnProgress<'_>,
-        cancel: &Cancel,
-    ) -> Result<ImportReport> {
-        let place = self.resolve(path, Spelling::Exact)?;
-        let destination = std::path::absolute(destination).at(destination.display())?;
-        match place.kind() {
-            Some(FileKind::Folder) => save_folder(&place, &destination, progress, cancel),
-            _ => save_file(&place, &destination, progress, cancel),
+    /// A database takes its journals along. All is first written to `draft`, a free path beside
+    /// `destination`, which only a crash leaves behind.
+    pub fn save_as(&self, path: &str, destination: &Path, draft: &Path) -> Result<ImportReport> {
+        let (place, shown) = (self.resolve(path, Spelling::Exact)?, destination.display());
+        let (Some(folder), Some(name)) = (destination.parent(), destination.file_name()) else {
+            return Err(Error::IsFolder(shown.to_string()));
+        };
+        let is_folder = place.kind() == Some(FileKind::Folder);
+        if is_folder && fs::read_dir(destination).is_ok_and(|mut entries| entries.next().is_some())
+        {
+            return Err(Error::Invalid(format!("{shown} is not empty. Choose a new folder")));
         }
+        fs::create_dir_all(draft).at(&shown)?;
+        let save = if is_folder { save_folder } else { save_file };
+        let saved = save(&place, draft, name).and_then(|report| {
+            move_out(&open_host_folder(draft)?, &open_host_folder(folder)?, name.as_ref())?;
+            Ok(report)
+        });
+        let removed = fs::remove_dir_all(draft).at(draft.display());
+        saved.and_then(|report| removed.map(|()| report))
     }
 }
 
-fn save_file(
-    place: &Resolved,
-    destination: &Path,
-    progress: &OnProgress<'_>,
-    cancel: &Cancel,
-) -> Result<ImportReport> {
-    let shown = destination.display();
+fn move_out(draft: &Dir, into: &Dir, name: &Path) -> Result<()> {
+    if database::is_database(draft, name) {
+        database::check_no_journal(into, name)?;
+    } else if draft.is_dir(name) {
+        // Windows renames nothing over a folder. One that stays makes the rename fail.
+        let _ = into.remove_dir(name);
+    }
+    let mut parts = [name.to_owned()].into_iter().chain(database::journals(draft, name));
+    parts.try_for_each(|part| draft.rename(&part, into, &part).at(part.display()))
+}
+
+fn save_file(place: &Resolved, folder: &Path, name: &OsStr) -> Result<ImportReport> {
+    let (shown, cancel) = (name.display(), &Cancel::new());
     let (source, metadata) = place.open()?;
-    let (Some(folder), Some(name)) = (destination.parent(), destination.file_name()) else {
-        return Err(Error::IsFolder(shown.to_string()));
-    };
     let (source_path, bytes) = (place.path.clone(), metadata.len());
     check_room(bytes, folder)?;
     let plan = ImportPlan { source: source_path, files: 1, bytes, ..ImportPlan::default() };
-    let transfer = Transfer::new(&plan, progress, cancel);
+    let transfer = Transfer::new(&plan, &|_| {}, cancel);
     let folder = open_host_folder(folder)?;
     if database::has_header(&source, bytes) {
         let (from, source_name) = place.file()?;
@@ -66,21 +76,12 @@ fn save_file(
     }
     let staged = StagedFile::create(&folder).at(&shown)?;
     let filled = transfer.fill(&source, &metadata, &staged.file);
-    check_cancel(cancel)?;
     filled.and_then(|()| staged.file.sync_all()).and_then(|()| staged.commit(name)).at(&shown)?;
     Ok(transfer.finish(plan))
 }
 
-fn save_folder(
-    place: &Resolved,
-    destination: &Path,
-    progress: &OnProgress<'_>,
-    cancel: &Cancel,
-) -> Result<ImportReport> {
-    let shown = destination.display();
-    if fs::read_dir(destination).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Error::Invalid(format!("{shown} is not empty. Choose a new folder")));
-    }
+fn save_folder(place: &Resolved, folder: &Path, name: &OsStr) -> Result<ImportReport> {
+    let (destination, shown, cancel) = (&folder.join(name), name.display(), &Cancel::new());
     let from = place.folder()?;
     let is_git = |path: &Path| path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(GIT));
     let (mut items, mut missed) = gather(from, |path| !is_git(path), cancel)?;
@@ -90,7 +91,7 @@ fn save_folder(
     let mut report = summarise(place.path.clone(), &items, missed);
     check_room(report.bytes, destination)?;
     fs::create_dir_all(destination).at(&shown)?;
-    let transfer = Transfer::new(&report, progress, cancel);
+    let transfer = Transfer::new(&report, &|_| {}, cancel);
     leave_out(&mut report, transfer.copy_all(from, &open_host_folder(destination)?, &items)?);
     Ok(transfer.finish(report))
 }

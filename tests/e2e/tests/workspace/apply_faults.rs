@@ -192,3 +192,15 @@ fn a_stranger_at_the_projects_path_gets_nothing_and_gives_nothing() {
     assert_eq!(tree(&work.project()), stranger);
     assert!(work.home.path("moved/new").exists());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_attachment_whose_name_is_not_text_is_no_change() {
+    use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+
+    let work = Work::on("");
+    let file = work.home.path("").join(OsStr::from_bytes(b"M\xFCller\t.csv"));
+    fs::write(&file, "pay\n").expect("a file");
+    output_of(work.home.cli_command(&["add", &work.id, "--attach"]).arg(file));
+    assert_eq!(work.changes(&[]), [""; 0]);
+}

@@ -204,3 +204,12 @@ impl Work {
         output_of(Command::new("ls").arg(self.workspace()))
     }
 }
+
+#[test]
+fn git_commits_in_a_repository_that_the_agent_made() {
+    let work = Work::on("echo one > a");
+    let author = work.shell(
+        "git init -q 2> /dev/null; git add a; git commit -qm First; git log --format='%an %ae'",
+    );
+    assert_eq!(author, "PiDesk pidesk@sandbox.invalid\n");
+}

@@ -3,10 +3,15 @@
 use std::{
     fs::{self, File},
     io::{self, BufWriter, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
-use crate::{Config, Error, Result, unfinished::Leftover};
+use pidesk_protocol::workspace::ImportReport;
+
+use crate::{
+    Config, Error, Result, Session,
+    unfinished::{Leftover, Mark},
+};
 
 impl Config {
     /// [`replace_file`] in one of the person's folders, where a draft must not stay.
@@ -16,10 +21,24 @@ impl Config {
         write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
     ) -> Result<()> {
         let mut mark = None;
-        // A full data folder must not keep the person from exporting.
-        let name = |draft: &Path| mark = self.mark(&Leftover::Draft(draft.into())).ok();
-        let written = replace(path, name, write);
-        written.and(mark.map_or(Ok(()), |mark| mark.lift()))
+        let written = replace(path, |draft| mark = self.mark_draft(draft), write);
+        written.and(mark.map_or(Ok(()), Mark::lift))
+    }
+
+    /// A full data folder must not keep the person from getting their work out.
+    fn mark_draft(&self, draft: &Path) -> Option<Mark> {
+        self.mark(&Leftover::Draft(draft.into())).ok()
+    }
+}
+
+impl Session {
+    pub(crate) fn save_as(&self, path: &str, destination: &Path) -> Result<ImportReport> {
+        let destination =
+            std::path::absolute(destination).map_err(Error::io("find the place to save to"))?;
+        let (workspace, draft) = (self.workspace()?, draft_beside(&destination));
+        let mark = self.services.config.mark_draft(&draft);
+        let saved = workspace.save_as(path, &destination, &draft);
+        mark.map_or(Ok(()), Mark::lift).and(Ok(saved?))
     }
 }
 
@@ -46,7 +65,7 @@ fn replace(
         return fill(&File::options().write(true).open(path).map_err(failed())?);
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(failed())?;
-    let draft = path.with_file_name(format!(".pidesk-{}.draft", uuid::Uuid::new_v4().simple()));
+    let draft = draft_beside(&path);
     let drafted = match unnamed::create(path.parent().unwrap_or(&path)) {
         Some(file) => {
             fill(&file)?;
@@ -66,6 +85,10 @@ fn replace(
     drafted
         .and_then(|()| fs::rename(&draft, &path).map_err(failed()))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+fn draft_beside(path: &Path) -> PathBuf {
+    path.with_file_name(format!(".pidesk-{}.draft", uuid::Uuid::new_v4().simple()))
 }
 
 fn create_private(path: &Path) -> io::Result<File> {

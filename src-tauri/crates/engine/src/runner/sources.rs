@@ -146,7 +146,7 @@ fn stage_project(
         Origin { project: plan.project().to_owned(), include, ignore: plan.ignore_rules().clone() };
     let arrival = Arrival::Project {
         origin: Box::new(origin),
-        names: names.iter().map(|name| name.to_string_lossy().into_owned()).collect(),
+        names: names.iter().map(|name| pidesk_workspace::show_name(name)).collect(),
         report: Box::new(report.clone()),
     };
     Ok((arrival, (project, report)))

@@ -36,9 +36,14 @@ impl Session {
         let mut report = refreshed.inspect_err(|_| runner.state.distrust())?;
         let undo = report.found_newer_work().then_some(from);
         report.source_commit = pidesk_workspace::import::source_commit(project.as_ref());
-        runner
-            .record_file_change(Body::Refresh { from, report: Box::new(report.clone()) }, |_| {})
-            .await?;
+        let [seq] = runner.record(|commit| {
+            let entry = commit.append(Body::Refresh { from, report: Box::new(report.clone()) })?;
+            commit.update(|pending: &mut Pending| {
+                (pending.restore, pending.checkpoint) = (None, Some(entry.seq))
+            })?;
+            Ok([entry])
+        })?;
+        runner.checkpoint_now(seq).await?;
         Ok((report, undo))
     }
 
@@ -82,23 +87,5 @@ impl Runner {
         self.session
             .commit(|commit| commit.update(|pending: &mut Pending| pending.restore = None))?;
         Ok(restored)
-    }
-
-    /// Records something other than a tool call that changed the files, and checkpoints them.
-    pub(super) async fn record_file_change(
-        &mut self,
-        body: Body,
-        change_info: impl FnOnce(&mut pidesk_protocol::session::SessionInfo),
-    ) -> Result<()> {
-        let checkpointed = self.session.history.is_some();
-        let [seq] = self.record(|commit| {
-            let entry = commit.append(body)?;
-            commit.update(change_info)?;
-            commit.update(|pending: &mut Pending| {
-                (pending.restore, pending.checkpoint) = (None, checkpointed.then_some(entry.seq))
-            })?;
-            Ok([entry])
-        })?;
-        self.checkpoint_now(seq).await
     }
 }

@@ -10,7 +10,8 @@ ALTER TABLE applied_files ADD COLUMN checkpoint INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE applied_files ADD COLUMN attributes TEXT;
 CREATE INDEX applied_files_by_apply ON applied_files (apply, path);
 CREATE TEMP TABLE applies AS
-SELECT line ->> '$.report.id' AS id, max(seq) AS seq FROM entries WHERE kind = 'apply' GROUP BY 1;
+SELECT line ->> '$.report.id' AS id, max(seq) AS seq FROM entries
+WHERE kind = 'apply' AND json_valid(line) GROUP BY 1;
 UPDATE applied_files SET checkpoint = coalesce(
     (SELECT seq FROM applies WHERE id = apply), (SELECT max(seq) FROM checkpoints), 0);
 DROP TABLE applies;
@@ -25,7 +26,7 @@ ALTER TABLE checkpoints ADD COLUMN rewound_to INTEGER;
 UPDATE checkpoints SET rewound_to = min(checkpoints.seq, rewinds.target)
 FROM (
     SELECT line ->> 'to' AS target, (SELECT max(seq) FROM checkpoints WHERE seq < entries.seq) AS after
-    FROM entries WHERE kind = 'rewind'
+    FROM entries WHERE kind = 'rewind' AND json_valid(line)
 ) AS rewinds
 WHERE rewinds.after = checkpoints.seq;
 

@@ -1,5 +1,4 @@
 use pidesk_protocol::workspace::FileKind;
-use pidesk_workspace::Cancel;
 
 use crate::fixture::{Scene, assert_holds, files_in};
 
@@ -41,7 +40,11 @@ fn save_as_takes_no_git_and_no_link_that_leads_out() {
          ln -s ../a out/inner/fine; ln -s ../../a out/inner/escape; echo old > ../outside/file",
     );
     let save = |path, to: &str| {
-        scene.workspace.save_as(path, &scene.path("../outside").join(to), &|_| {}, &Cancel::new())
+        scene.workspace.save_as(
+            path,
+            &scene.path("../outside").join(to),
+            &scene.path("../outside/draft"),
+        )
     };
     assert_eq!(save("out", "saved").unwrap().left_out_total, 2);
     save("out/a", "file").unwrap();

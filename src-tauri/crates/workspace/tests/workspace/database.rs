@@ -1,4 +1,4 @@
-use pidesk_workspace::{Cancel, import};
+use pidesk_workspace::import;
 
 use crate::fixture::{Scene, assert_holds, files_in};
 
@@ -12,7 +12,7 @@ os._exit(0)""#;
 fn a_database_is_saved_with_its_log_and_never_beside_the_log_of_another() {
     let scene = Scene::new(&format!("{SHOP}; touch ../outside/open.db ../outside/open.db-wal"));
     let outside = scene.path("../outside");
-    let save = |path, to| scene.workspace.save_as(path, &outside.join(to), &|_| {}, &Cancel::new());
+    let save = |path, to| scene.workspace.save_as(path, &outside.join(to), &outside.join("draft"));
 
     save("data/shop.db", "saved.db").unwrap();
     save("data", "folder").unwrap();
