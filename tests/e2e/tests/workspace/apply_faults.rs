@@ -6,6 +6,8 @@ use std::{
     os::unix::fs::{MetadataExt, chown},
     path::Path,
     process::Command,
+    thread,
+    time::Duration,
 };
 
 use pidesk_e2e::{assert_contains, of_kind, output_of};
@@ -15,24 +17,19 @@ use crate::{Work, home_with, spares, tree, write};
 
 #[test]
 fn a_save_by_rename_during_apply_survives() {
-    let work = Work::on("echo start > large");
-    let (file, draft) = (work.project().join("large"), work.home.path("draft"));
-    work.changes(&[]);
-    for round in 0..8 {
-        let saved = format!("{round}\n").repeat(500_000);
-        fs::write(&draft, &saved).expect("a draft");
-        fs::write(work.workspace().join("large"), "agent\n".repeat(200_000 + round))
-            .expect("an edit");
-        work.ask("Go", [write("step", "")]);
-        let before = work.original("large");
+    // The original is large, so that the save comes while it is being read.
+    for pause in [0, 1, 2, 4, 8, 16].map(Duration::from_millis) {
+        let work = Work::on("head -c 20000000 /dev/zero > large");
+        let draft = work.home.write("draft", "saved\n");
+        work.ask("Go", [write("large", "agent\n")]);
 
         let mut apply = work.home.start_cli(&["apply", &work.id]);
         while spares(&work.project()) == 0 && !apply.has_ended() {}
-        fs::rename(&draft, &file).expect("a save");
-        let applied = apply.finish().stdout.contains("large");
+        thread::sleep(pause);
+        fs::rename(draft, work.project().join("large")).expect("a save");
+        apply.finish();
 
-        assert!(work.original("large") == saved, "round {round}");
-        fs::write(&file, if applied { work.copy("large") } else { before }).expect("the baseline");
+        assert_eq!(work.original("large"), "saved\n", "after {pause:?}");
     }
 }
 
