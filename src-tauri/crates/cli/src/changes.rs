@@ -62,7 +62,7 @@ impl Changes {
                 output::remark("Applied only if you name them:");
                 apart.iter().try_for_each(|file| output::line(row(file)))?;
             }
-            if !changes.files.is_empty() && !self.last_turn && session.info()?.project.is_some() {
+            if !ordinary.is_empty() && !self.last_turn && session.info()?.project.is_some() {
                 output::remark(format!(
                     "To apply just what is listed: pidesk-cli apply {} --checkpoint {}",
                     self.id, changes.checkpoint
@@ -179,7 +179,9 @@ impl Apply {
             ));
         }
         if !self.undo && !report.refused.is_empty() {
-            output::remark("Nothing was applied. To take a part, name its files or use --except.");
+            output::remark(
+                "Nothing was applied. To take a part, name its files, with both ends of a move, or use --except.",
+            );
         }
         if report.refused.iter().any(|refusal| refusal.cause.refresh_helps()) {
             output::remark(format!("To merge your newer work: pidesk-cli refresh {}", self.id));

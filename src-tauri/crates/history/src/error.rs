@@ -20,6 +20,8 @@ pub enum HistoryError {
     ProjectGone(PathBuf),
     #[error("the folder at {} is not the one that this session copied. If the project has moved, or this is it all the same, {RELOCATE}", .0.display())]
     ProjectReplaced(PathBuf),
+    #[error("{} lacks most of this session's files, so it is not the project", .0.display())]
+    NotTheProject(PathBuf),
     #[error("this session has no checkpoints")]
     NoBaseline,
     #[error("checkpoint {seq} cannot be taken after checkpoint {newest}")]
@@ -28,7 +30,9 @@ pub enum HistoryError {
         "{0} changed after the last checkpoint and would be lost, so nothing was touched. Try again"
     )]
     Unsaved(String),
-    #[error("{0} is not among the changes")]
+    #[error(
+        "{0} is not among the changes. Name a path as `changes` lists it, and an ignored file by itself"
+    )]
     NotChanged(String),
     #[error("{0} is not a path inside the workspace")]
     BadPath(String),

@@ -1,6 +1,6 @@
 //! Bringing one of the person's newer files into the workspace, whatever the agent did to it.
 
-use std::{fs::File, io};
+use std::{collections::HashMap, fs::File, io};
 
 use bstr::ByteSlice;
 use diffy::{ConflictStyle, MergeOptions};
@@ -29,6 +29,8 @@ pub(crate) struct Merge<'a> {
     pub history: &'a History,
     pub head: &'a Head,
     pub baseline: &'a Baseline,
+    /// Where the agent moved each file to.
+    pub moves: HashMap<RelPath, RelPath>,
     pub describer: Describer,
     pub workspace: Tree,
     pub project: ProjectFolder,
@@ -90,16 +92,18 @@ impl Merge<'_> {
     fn both_changed(&mut self, files: &[Versions]) -> Result<()> {
         let [first, ..] = files else { return Ok(()) };
         let path = &first.path;
-        if let [Versions { base, ours: Some(ours), theirs: Some(theirs), .. }] = *files
+        // The person's edit follows a file that the agent has moved.
+        let place = self.moves.get(path).unwrap_or(path).clone();
+        if let [Versions { base, theirs: Some(theirs), .. }] = *files
+            && let Some(ours) = leaf(self.head.get(&place))
             && let Some((merged, is_clean)) = self.merge_files(base, ours, theirs)?
         {
-            self.put(path, Some(&merged))?;
+            self.put(&place, Some(&merged))?;
+            let path = place.to_string();
             if is_clean {
-                self.report.merged.push(path.to_string());
+                self.report.merged.push(path);
             } else {
-                self.report
-                    .conflicts
-                    .push(Conflict { path: path.to_string(), resolution: Resolution::Markers });
+                self.report.conflicts.push(Conflict { path, resolution: Resolution::Markers });
             }
             return Ok(());
         }
@@ -205,6 +209,11 @@ impl Merge<'_> {
             Resolution::TookProject { agent_version: kept.map(|kept| kept.to_string()) };
         self.report.conflicts.push(Conflict { path: path.to_string(), resolution });
     }
+}
+
+/// Whether a refresh may have given the agent's version of a file this name.
+pub(crate) fn is_kept_version(path: &RelPath) -> bool {
+    path.bytes().contains_str(KEPT_SUFFIX)
 }
 
 pub(crate) fn has_conflict_markers(text: &[u8]) -> bool {

@@ -51,10 +51,21 @@ impl History {
         self.open_project(&mut *self.state()?).map(drop)
     }
 
-    /// Takes the person's word that `folder` is the project now.
+    /// Takes the person's word that `folder` is the project now, unless it is plainly another.
     pub fn relocate(&self, folder: &Path) -> Result<()> {
-        let origin = self.state()?.project()?.origin.clone();
-        self.set_origin(Origin { project: folder.to_owned(), ..origin })
+        let mut state = self.state()?;
+        let (known, layer) = (state.project()?, state.layer);
+        let origin = Origin { project: folder.to_owned(), ..known.origin.clone() };
+        let found = ProjectFolder::open(&origin)?;
+        let is_plausible = folder == known.origin.project
+            || Identity::of(&found.tree).ok() == known.identity
+            || found.resembles(&*state.baseline(&self.db, layer)?);
+        drop(state);
+        if is_plausible {
+            self.set_origin(origin)
+        } else {
+            Err(HistoryError::NotTheProject(found.path))
+        }
     }
 
     pub(crate) fn open_project(&self, state: &mut State) -> Result<ProjectFolder> {
@@ -62,6 +73,7 @@ impl History {
         let folder = ProjectFolder::open(&known.origin)?;
         let is_the_project = match &known.identity {
             Some(identity) => Identity::of(&folder.tree).is_ok_and(|found| found == *identity),
+            // Formats 1 and 2 stored no identity.
             None => folder.resembles(&*state.baseline(&self.db, state.layer)?),
         };
         if is_the_project { Ok(folder) } else { Err(HistoryError::ProjectReplaced(folder.path)) }
@@ -80,7 +92,7 @@ impl ProjectFolder {
         }
     }
 
-    /// For a session stored without the folder's identity: at least half of its files are there.
+    /// Whether at least half of the project's files are there.
     fn resembles(&self, baseline: &Baseline) -> bool {
         let originals = baseline.iter().filter(|(path, _)| baseline.original(path).is_some());
         let (there, missing): (Vec<_>, Vec<_>) = originals

@@ -72,6 +72,11 @@ impl History {
         let (imported, project) = (state.project()?, self.open_project(state)?);
         let describer = Describer::new(state, &self.db)?;
         self.survey_before_overwriting(state)?;
+        // Also if no file is newer: the caller goes on to `.git`.
+        state.commit(&self.db, |_, state| {
+            state.sealed = true;
+            Ok(())
+        })?;
         let baseline = state.baseline(&self.db, state.layer)?;
         let mut newer = newer_work(&imported, &project, &baseline, |_, _| false)?;
         if newer.is_empty() {
@@ -79,6 +84,11 @@ impl History {
         }
         self.store_newer_work(&project.tree, &mut newer)?;
         let stored: HashMap<_, _> = newer.iter().cloned().collect();
+        let moves = self.review(state)?.into_iter().filter_map(|it| Some((it.source?, it.path)));
+        // A new place that the person has written to as well is merged by itself.
+        let moves: HashMap<_, _> = moves
+            .filter(|(from, to)| stored.contains_key(from) && !stored.contains_key(to))
+            .collect();
         let versions = |path: &RelPath| {
             let theirs = stored.get(path).and_then(Option::as_ref);
             [theirs, state.head.get(path), baseline.get(path)]
@@ -94,17 +104,18 @@ impl History {
                 None => files.push((None, vec![file])),
             }
         }
-        let touched = databases.keys().flat_map(Family::members).chain(stored.into_keys());
+        let touched = databases
+            .keys()
+            .flat_map(Family::members)
+            .chain(stored.into_keys())
+            .chain(moves.values().cloned());
         self.objects.protect(touched.filter_map(|path| state.head.get(&path)))?;
-        state.commit(&self.db, |_, state| {
-            state.sealed = true;
-            Ok(())
-        })?;
 
         let mut merge = Merge {
             history: self,
             head: &state.head,
             baseline: &baseline,
+            moves,
             describer,
             workspace: self.workspace()?,
             project,

@@ -86,6 +86,7 @@ pub struct FileChange {
 #[serde(rename_all = "snake_case")]
 pub enum Apart {
     Attachment,
+    SandboxVersion,
     TakesBackAndMore,
     TakesBack,
     NoStep,
@@ -95,13 +96,15 @@ pub enum Apart {
 impl Apart {
     /// Whether it may be part of the agent's work, which would be half done without it.
     pub fn holds_up_the_rest(self) -> bool {
-        !matches!(self, Self::Attachment | Self::TakesBack)
+        !matches!(self, Self::Attachment | Self::SandboxVersion | Self::TakesBack)
     }
 
     pub fn label(self) -> &'static str {
         match self {
             Self::Attachment => "attachment",
-            Self::TakesBack | Self::TakesBackAndMore => "takes back applied work",
+            Self::SandboxVersion => "kept from a conflict",
+            Self::TakesBack => "takes back applied work",
+            Self::TakesBackAndMore => "has new work, and takes back applied work",
             Self::NoStep => "written by no step",
             Self::MovedToUnsaved => "moved to a folder that is not saved",
         }
@@ -112,6 +115,7 @@ impl fmt::Display for Apart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Attachment => "it is an attachment, and no part of the project",
+            Self::SandboxVersion => "it is the agent's side of a conflict, kept by a refresh",
             Self::TakesBack => "it takes back work that you applied before a rewind",
             Self::TakesBackAndMore => "it has new work, but lacks what you applied before a rewind",
             Self::NoStep => "no step wrote it; a background process may have",

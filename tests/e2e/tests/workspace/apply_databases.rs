@@ -82,3 +82,17 @@ fn the_journal_of_an_attached_database_is_no_change() {
     assert!(work.workspace().join("own.db-wal").exists());
     assert_eq!(work.changes(&[]), [""; 0]);
 }
+
+#[test]
+fn an_undo_is_refused_once_the_applied_journal_has_moved_into_the_database() {
+    let home = home_with("");
+    let database = home.path("project/shop.db");
+    let create = "PRAGMA journal_mode = WAL; CREATE TABLE t (n); INSERT INTO t VALUES (1)";
+    Connection::open(&database).and_then(|db| db.execute_batch(create)).expect("a database");
+    let work = Work::start(home, &[]);
+    work.shell(&format!("python3 -c \"{INSERT_3}; import os; os._exit(0)\""));
+    assert_eq!(work.run("apply", &[]).succeeded().stdout, "added     shop.db-wal\n");
+    assert_eq!(rows(&database), "1,3");
+
+    work.run("apply", &["--undo"]).failed_with("shop.db-wal: it changed since it was applied");
+}

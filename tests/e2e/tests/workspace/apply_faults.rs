@@ -183,6 +183,8 @@ fn a_stranger_at_the_projects_path_gets_nothing_and_gives_nothing() {
     work.run("refresh", &[]).failed_with("pidesk-cli relocate");
     work.run("add", &["--include", "own"]).failed_with("pidesk-cli relocate");
     assert!(!work.workspace().join("own").exists());
+    work.home.write("other/z", "");
+    work.run("relocate", &["other"]).failed_with("lacks most of this session's files");
     work.run("relocate", &["moved"]).succeeded();
     work.run("apply", &[]).succeeded();
 

@@ -76,6 +76,8 @@ mod system {
         owner: (u32, u32),
         /// On Linux these hold the access control list too.
         extended: Vec<(OsString, Vec<u8>)>,
+        #[cfg(target_os = "macos")]
+        access: Vec<exacl::AclEntry>,
     }
 
     impl Attributes {
@@ -90,7 +92,13 @@ mod system {
                     }
                 }
             }
-            Ok(Self { owner: (metadata.uid(), metadata.gid()), extended })
+            Ok(Self {
+                owner: (metadata.uid(), metadata.gid()),
+                extended,
+                // A disk that has no such lists fails the request.
+                #[cfg(target_os = "macos")]
+                access: exacl::getfacl(path_of(file)?, None).unwrap_or_default(),
+            })
         }
 
         pub fn give_to(&self, file: &File) -> io::Result<()> {
@@ -98,6 +106,11 @@ mod system {
             if now.owner != self.owner {
                 fchown(file, Some(self.owner.0), Some(self.owner.1))
                     .map_err(|error| lost("owner and group", &error))?;
+            }
+            #[cfg(target_os = "macos")]
+            if now.access != self.access {
+                exacl::setfacl(&[path_of(file)?], &self.access, None)
+                    .map_err(|error| lost("access control list", &error))?;
             }
             let failed =
                 |name: &OsStr, error| lost(&format!("attribute {}", name.display()), &error);
@@ -112,6 +125,11 @@ mod system {
                 file.set_xattr(name, value).map_err(|error| failed(name, error))
             })
         }
+    }
+
+    #[cfg(target_os = "macos")]
+    fn path_of(file: &File) -> io::Result<OsString> {
+        Ok(std::os::unix::ffi::OsStringExt::from_vec(rustix::fs::getpath(file)?.into_bytes()))
     }
 
     fn lost(what: &str, error: &io::Error) -> io::Error {

@@ -12,7 +12,7 @@ mod underway;
 mod undo;
 mod write;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use pidesk_protocol::changes::{ApplyChoice, ApplyReport, Refusal, RefusalCause};
 use pidesk_store::Store;
@@ -33,7 +33,6 @@ use crate::{
     merge::has_conflict_markers,
     names,
     node::{Node, alike, leaf},
-    path::RelPath,
     project::ProjectFolder,
     state::State,
 };
@@ -51,7 +50,7 @@ impl History {
         let reviewed =
             self.db.read(|db| state.head.as_at(db, choice.checkpoint.unwrap_or(checkpoint)))?;
 
-        let (mut to_write, mut already_there) = (Vec::new(), Vec::new());
+        let mut wanted = Vec::new();
         for change in &changes {
             let (path, new) = (&change.path, change.new.as_ref());
             let failed = |error: HistoryError| Some(RefusalCause::Failed(error.to_string()));
@@ -61,21 +60,12 @@ impl History {
             };
             if let Some(cause) = objection {
                 refused.push(Refusal { path: path.to_string(), cause });
-            } else if (new.is_none() && baseline.entry(path).attached) || project.holds(path, new) {
-                already_there
-                    .push((path.clone(), Entry { node: new.cloned(), ..Entry::default() }));
-            } else {
-                to_write.push(change);
+            } else if new.is_some() || !baseline.entry(path).attached {
+                let (old, attributes) =
+                    (baseline.original(path).cloned(), attributes_for(change, &project));
+                wanted.push(Wanted { path, old, new, attributes });
             }
         }
-
-        let id = self.db.read(journal::next_apply)?;
-        let wanted = to_write.iter().map(|change| Wanted {
-            path: &change.path,
-            old: baseline.original(&change.path),
-            new: change.new.as_ref(),
-            attributes: attributes_for(change, &project),
-        });
         let files = state.head.view();
         let planner = Planner {
             history: self,
@@ -83,22 +73,24 @@ impl History {
             applied: &files,
             outcome: &|folder| files.get(folder).cloned(),
         };
-        let (transfer, obstacles) = planner.plan(wanted.collect())?;
+        let (transfer, obstacles) = planner.plan(wanted)?;
         refused.extend(
             obstacles.into_iter().map(|(path, cause)| Refusal { path: path.to_string(), cause }),
         );
         if !refused.is_empty() {
             return report::record_refusal(record, refused, passed_over);
         }
-        self.accept_as_the_persons(state, already_there)?;
+        let written: HashSet<_> = transfer.writes.iter().map(|write| &write.path).collect();
+        self.accept_as_the_persons(state, changes.iter().filter(|it| !written.contains(&it.path)))?;
         if transfer.writes.is_empty() {
             return Ok(ApplyReport { passed_over, ..ApplyReport::default() });
         }
 
+        let id = self.db.read(journal::next_apply)?;
         self.objects.protect(transfer.writes.iter().filter_map(|write| write.new.as_ref()))?;
         // Both ends of a move go into one layer, or a rewind could leave just the one to take back.
         let sources: HashMap<_, _> =
-            to_write.iter().filter_map(|it| Some((&it.path, it.source.as_ref()?))).collect();
+            changes.iter().filter_map(|it| Some((&it.path, it.source.as_ref()?))).collect();
         let entry = |path| {
             let (own, source) =
                 (baseline.entry(path), sources.get(path).map(|it| baseline.entry(it)));
@@ -123,11 +115,14 @@ impl History {
 
     /// Changes that the project already has are the person's work. Like a refresh they get a layer
     /// of their own, so that a rewind followed by an Apply cannot take them away.
-    fn accept_as_the_persons(
+    fn accept_as_the_persons<'a>(
         &self,
         state: &mut State,
-        entries: Vec<(RelPath, Entry)>,
+        changes: impl Iterator<Item = &'a Change>,
     ) -> Result<()> {
+        let entry =
+            |it: &Change| (it.path.clone(), Entry { node: it.new.clone(), ..Entry::default() });
+        let entries: Vec<_> = changes.map(entry).collect();
         if entries.is_empty() {
             return Ok(());
         }

@@ -29,7 +29,7 @@ const TAG_LENGTH: usize = 8;
 /// What one path is to go from and to.
 pub(super) struct Wanted<'a> {
     pub path: &'a RelPath,
-    pub old: Option<&'a Node>,
+    pub old: Option<Node>,
     pub new: Option<&'a Node>,
     /// For a file that has no original here to take them from.
     pub attributes: Attributes,
@@ -47,13 +47,27 @@ pub(super) struct Planner<'a> {
 pub(super) type Obstacles = BTreeMap<RelPath, RefusalCause>;
 
 impl Planner<'_> {
-    /// The transfer may begin only if there is no obstacle.
+    /// What the project has already gets no write. The transfer may begin only if there is no obstacle.
     pub fn plan(&self, mut wanted: Vec<Wanted>) -> Result<(Transfer, Obstacles)> {
         wanted.sort_by_key(|wanted| wanted.new.is_some());
+        let written: HashSet<_> = wanted.iter().map(|wanted| wanted.path).collect();
+        let mut transfer = Transfer::default();
+        // Also for a journal that is already gone: its rows may have moved into the database.
+        for wanted in &mut wanted {
+            let Some(family) = self.family(wanted)? else { continue };
+            transfer.guards.extend(self.guards(&family, wanted.path, &written));
+            if database::rows(wanted.old.as_ref()).is_none()
+                && let Ok(found) = self.project.inspect(wanted.path)
+                && database::rows(found.as_ref()).is_none()
+            {
+                wanted.old = leaf(found.as_ref()).cloned();
+            }
+        }
+        wanted.retain(|wanted| !self.project.holds(wanted.path, wanted.new));
+
         let deletions = wanted.iter().filter(|wanted| wanted.new.is_none());
         let deleted: HashSet<_> = deletions.map(|wanted| wanted.path).collect();
         let emptied: HashSet<_> = deleted.iter().flat_map(|path| path.ancestors()).collect();
-        let written: HashSet<_> = wanted.iter().map(|wanted| wanted.path).collect();
         let mut folders = HashMap::new();
         let mut stays = |folder: &RelPath| {
             *folders.entry(folder.clone()).or_insert_with(|| {
@@ -64,7 +78,7 @@ impl Planner<'_> {
         };
 
         let tag = &uuid::Uuid::new_v4().simple().to_string()[..TAG_LENGTH];
-        let (mut transfer, mut obstacles) = (Transfer::default(), Obstacles::new());
+        let mut obstacles = Obstacles::new();
         for (index, Wanted { path, old, new, attributes }) in wanted.into_iter().enumerate() {
             let folder = path.ancestors().take_while(&mut stays).last().unwrap_or_default();
             let made = path.ancestors().filter(|above| new.is_some() && *above > folder);
@@ -73,17 +87,8 @@ impl Planner<'_> {
                 _ => None,
             }));
             let spare = folder.join(format!(".pidesk-{tag}-{index}.tmp").as_ref());
-            let (old, new) = (old.cloned(), new.cloned());
+            let new = new.cloned();
             let mut write = Write { path: path.clone(), old, new, attributes, spare };
-            if let Some(family) = self.family(&write)? {
-                transfer.guards.extend(self.guards(&family, &write, &written));
-                if database::rows(write.old.as_ref()).is_none()
-                    && let Ok(found) = self.project.inspect(path)
-                    && database::rows(found.as_ref()).is_none()
-                {
-                    write.old = leaf(found.as_ref()).cloned();
-                }
-            }
             match self.check(&write, &deleted, &emptied) {
                 Ok(Some(original)) => write.attributes = original,
                 Ok(None) => {}
@@ -126,18 +131,22 @@ impl Planner<'_> {
         Ok(Some(attributes))
     }
 
-    fn family(&self, write: &Write) -> Result<Option<Family>> {
-        Family::of(&write.path, &self.history.objects, |path| {
-            let own =
-                [write.old.clone(), write.new.clone()].into_iter().filter(|_| *path == write.path);
-            own.chain([self.applied.get(path).cloned()]).flatten().collect()
+    fn family(&self, wanted: &Wanted) -> Result<Option<Family>> {
+        Family::of(wanted.path, &self.history.objects, |path| {
+            let own = [wanted.old.as_ref(), wanted.new].into_iter().filter(|_| path == wanted.path);
+            own.chain([self.applied.get(path)]).flatten().cloned().collect()
         })
     }
 
-    fn guards(&self, family: &Family, write: &Write, written: &HashSet<&RelPath>) -> Vec<Guard> {
+    fn guards(
+        &self,
+        family: &Family,
+        needed_by: &RelPath,
+        written: &HashSet<&RelPath>,
+    ) -> Vec<Guard> {
         let guard = |path: RelPath| Guard {
             expected: leaf(self.applied.get(&path)).cloned(),
-            needed_by: write.path.clone(),
+            needed_by: needed_by.clone(),
             path,
         };
         family.members().filter(|path| !written.contains(path)).map(guard).collect()

@@ -39,11 +39,6 @@ impl History {
             applied: &applied,
             outcome: &|folder| baseline.get(folder).cloned(),
         };
-        let plan = |files: &[Applied]| {
-            let to_write =
-                files.iter().filter(|file| !project.holds(&file.path, file.old.original()));
-            planner.plan(to_write.map(going_back).collect())
-        };
 
         let changes = files.iter().filter_map(|file| {
             describer.change(&file.path, file.old.original(), file.new.as_ref())
@@ -55,7 +50,7 @@ impl History {
             .collect();
         let mut refused = Vec::new();
         let transfer = loop {
-            let (transfer, mut obstacles) = plan(&files)?;
+            let (transfer, mut obstacles) = planner.plan(files.iter().map(going_back).collect())?;
             if obstacles.is_empty() {
                 break transfer;
             }
@@ -81,5 +76,5 @@ impl History {
 fn going_back(file: &Applied) -> Wanted<'_> {
     let original = file.old.original();
     let attributes = file.attributes.clone().unwrap_or_else(|| Attributes::for_original(original));
-    Wanted { path: &file.path, old: file.new.as_ref(), new: original, attributes }
+    Wanted { path: &file.path, old: file.new.clone(), new: original, attributes }
 }

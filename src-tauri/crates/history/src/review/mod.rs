@@ -13,6 +13,7 @@ use crate::{
     database,
     error::Result,
     manifest::View,
+    merge,
     node::{Node, leaf},
     path::RelPath,
     state::State,
@@ -96,6 +97,8 @@ impl History {
         let reasons = changes.iter().map(|change| {
             let reasons = [
                 is_attachment(change).then_some(Apart::Attachment),
+                (change.old.is_none() && merge::is_kept_version(&change.path))
+                    .then_some(Apart::SandboxVersion),
                 taken_back.get(&change.path).map(|taken| taken.reason),
                 unattended.contains(&change.path).then_some(Apart::NoStep),
                 hidden.contains(&change.path).then_some(Apart::MovedToUnsaved),

@@ -68,7 +68,8 @@ fn two_new_files_that_differ_in_case_both_survive() {
     session.agent("echo agent > Notes");
     session.person("echo person > notes");
     session.refresh();
-    session.apply();
+    let changes = session.changes();
+    session.apply_only(&[&changes[0][2..]]).unwrap();
     assert_eq!(contents(&session.project), ["agent\n", "person\n"]);
 }
 

@@ -85,3 +85,18 @@ fn a_rewind_never_leaves_half_of_an_applied_move_to_take_back() {
     session.rewind(0);
     assert_eq!(session.changes(), [""; 0]);
 }
+
+#[test]
+fn the_persons_edit_follows_a_moved_file() {
+    let mut session = Session::new(PROJECT);
+    session.agent(
+        "mkdir archive; mv text archive/moved; echo agent >> archive/moved; mv binary renamed",
+    );
+    session.person(r"(echo mine; seq 50) > text; printf '\0two' > binary");
+
+    assert_eq!(session.refresh().merged, ["renamed", "archive/moved"]);
+    assert_eq!(session.apply().applied.len(), 4);
+    let merged = session.original("archive/moved");
+    assert!(merged.starts_with("mine\n1\n") && merged.ends_with("50\nagent\n"));
+    assert_eq!(session.original("renamed"), "\0two");
+}

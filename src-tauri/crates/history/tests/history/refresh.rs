@@ -66,6 +66,7 @@ fn a_conflict_loses_neither_side_and_is_not_applied() {
     session.agent("echo resolved > text");
     session.apply();
     assert_eq!(session.original("text"), "resolved\n");
+    assert!(!session.project.join("binary.sandbox-version").exists());
 }
 
 #[test]
