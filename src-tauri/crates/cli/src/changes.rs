@@ -1,8 +1,7 @@
-//! `changes`, `apply`, `relocate`, `refresh` and `rewind`.
+//! `changes`, `refresh` and `rewind`.
 
 use std::{
     io::{self, BufWriter},
-    path::PathBuf,
     sync::Arc,
 };
 
@@ -11,13 +10,14 @@ use clap::Args;
 use pidesk_engine::{Desk, Session};
 use pidesk_protocol::{
     api::{ProjectState, Scope},
-    changes::{ApplyChoice, Capped, FileChange, NotCovered, RefusalCause, RewindPreview},
+    changes::{Capped, FileChange, NotCovered, RefusalCause, RewindPreview},
     entry::{Body, Seq},
     session::SessionId,
 };
 use serde_json::json;
 
 use crate::{
+    apply::remark_recovered,
     output::{self, Exit},
     work,
 };
@@ -42,6 +42,7 @@ pub struct Changes {
 impl Changes {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let session = desk.session(&self.id)?;
+        remark_recovered(&session).await?;
         if self.patch {
             let left_out = session.write_patch(BufWriter::new(io::stdout())).await?;
             left_out.iter().for_each(|file| output::remark(format!("Not in the patch: {file}")));
@@ -116,95 +117,12 @@ fn row(file: &FileChange) -> String {
 }
 
 /// A name with a line end in it must not pass for two rows.
-fn on_one_line(path: &str) -> String {
+pub fn on_one_line(path: &str) -> String {
     path.replace('\n', "\\n")
 }
 
 fn remark_not_covered(what: &str, list: &Capped<NotCovered>) {
     output::remark_each(list, |file| format!("{what}: {} ({})", file.path, file.reason));
-}
-
-#[derive(Args)]
-pub struct Apply {
-    id: SessionId,
-    /// Files or folders, as `changes` names them; all changes if none is given
-    #[arg(value_name = "PATH")]
-    paths: Vec<String>,
-    /// Leave this file or folder out
-    #[arg(long, value_name = "PATH")]
-    except: Vec<String>,
-    /// The checkpoint that you reviewed; a file that has changed since is refused
-    #[arg(long, value_name = "SEQ")]
-    checkpoint: Option<Seq>,
-    /// Take back the last Apply
-    #[arg(long, conflicts_with_all = ["paths", "except", "checkpoint"])]
-    undo: bool,
-}
-
-impl Apply {
-    pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
-        let choice =
-            ApplyChoice { paths: self.paths, except: self.except, checkpoint: self.checkpoint };
-        let work = async {
-            if self.undo { session.undo_apply(None).await } else { session.apply(choice).await }
-        };
-        let report = work::attend(desk, &session, work).await?;
-        if report.interrupted {
-            output::remark("This had been cut short, and is now finished.");
-        } else if report.had_nothing_to_do() && self.undo {
-            output::remark("The last Apply was cut short and left nothing in the project.");
-        } else if report.had_nothing_to_do() {
-            output::remark("There is nothing to apply.");
-        }
-        for file in &report.applied {
-            output::line(format!("{:8}  {}", file.status, on_one_line(&file.path)))?;
-        }
-        for path in &report.flagged {
-            output::remark(format!(
-                "{path} runs by itself: read it before you open or push the project."
-            ));
-        }
-        if !self.undo && !report.commit_message.is_empty() {
-            output::remark(format!(
-                "A commit message to copy:\n\n{}\n",
-                report.commit_message.trim()
-            ));
-        }
-        report.passed_over.iter().for_each(|file| output::remark(format!("Left out {file}")));
-        report.refused.iter().for_each(|refusal| output::remark(format!("Refused {refusal}")));
-        for path in &report.displaced {
-            output::remark(format!(
-                "A save came just as its file was replaced. It is kept as {path}"
-            ));
-        }
-        if !self.undo && !report.refused.is_empty() {
-            output::remark(
-                "Nothing was applied. To take a part, name its files, with both ends of a move, or use --except.",
-            );
-        }
-        if report.refused.iter().any(|refusal| refusal.cause.refresh_helps()) {
-            output::remark(format!("To merge your newer work: pidesk-cli refresh {}", self.id));
-        }
-        let is_clean = report.refused.is_empty() && report.displaced.is_empty();
-        Ok(if is_clean { Exit::Done } else { Exit::Failed })
-    }
-}
-
-#[derive(Args)]
-pub struct Relocate {
-    id: SessionId,
-    /// Where the project is now
-    folder: PathBuf,
-}
-
-impl Relocate {
-    pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
-        work::attend(desk, &session, session.relocate(self.folder)).await?;
-        remark_if_moved_on(&session).await;
-        Ok(Exit::Done)
-    }
 }
 
 #[derive(Args)]
@@ -215,6 +133,7 @@ pub struct Refresh {
 impl Refresh {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let session = desk.session(&self.id)?;
+        remark_recovered(&session).await?;
         let (report, undo) = work::attend(desk, &session, session.refresh()).await?;
         print_changed(&report.updated)?;
         report.merged.iter().try_for_each(|path| output::line(format!("merged    {path}")))?;

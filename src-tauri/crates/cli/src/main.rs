@@ -1,5 +1,6 @@
 //! `pidesk-cli`: a thin client of the engine, for people and for scripts.
 
+mod apply;
 mod ask;
 mod board;
 mod changes;
@@ -48,9 +49,9 @@ enum Command {
     /// List what differs from the project
     Changes(changes::Changes),
     /// Write changes back to the project
-    Apply(changes::Apply),
+    Apply(apply::Apply),
     /// Say where the project is, after you have moved it
-    Relocate(changes::Relocate),
+    Relocate(apply::Relocate),
     /// Merge the project's newer work into the session
     Refresh(changes::Refresh),
     /// Put files and conversation back as they were after a step

@@ -48,6 +48,10 @@ impl Baseline {
         self.entries.get(path).cloned().unwrap_or_default()
     }
 
+    pub fn is_attached(&self, path: &RelPath) -> bool {
+        self.entries.get(path).is_some_and(|entry| entry.attached)
+    }
+
     /// What the project is expected to hold at `path`.
     pub fn original(&self, path: &RelPath) -> Option<&Node> {
         self.entries.get(path).and_then(Entry::original)

@@ -24,6 +24,8 @@ pub enum HistoryError {
     NotTheProject(PathBuf),
     #[error("this session has no checkpoints")]
     NoBaseline,
+    #[error("this session has no checkpoint {0}")]
+    NoSuchCheckpoint(u64),
     #[error("checkpoint {seq} cannot be taken after checkpoint {newest}")]
     OutOfOrder { seq: u64, newest: u64 },
     #[error(

@@ -12,6 +12,7 @@ mod database;
 mod diff;
 mod error;
 mod history;
+mod lease;
 mod manifest;
 mod merge;
 mod names;

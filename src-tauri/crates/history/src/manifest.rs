@@ -257,22 +257,39 @@ pub(crate) fn deltas(db: &Connection, seq: u64) -> Result<Vec<Delta>> {
         .collect()
 }
 
-/// For each path that a step renamed a file to, the name that the file had at first.
-pub(crate) fn first_names(db: &Connection) -> Result<HashMap<RelPath, RelPath>> {
+/// Where files came and went.
+#[derive(Default)]
+pub(crate) struct Trail {
+    /// For each path that a step renamed a file to, the name that the file had at first.
+    pub first_names: HashMap<RelPath, RelPath>,
+    /// The checkpoint in which a path last appeared, and the one in which it last vanished.
+    pub came: HashMap<RelPath, u64>,
+    pub went: HashMap<RelPath, u64>,
+}
+
+pub(crate) fn trail(db: &Connection) -> Result<Trail> {
     let mut query = db.prepare_cached(
         "SELECT seq, path, old, new FROM checkpoint_deltas WHERE old IS NULL OR new IS NULL ORDER BY seq, old IS NULL",
     )?;
-    let (mut left, mut first_names) = (HashMap::new(), HashMap::new());
+    let (mut left, mut trail) = (HashMap::new(), Trail::default());
     let content = |node: Option<Node>| node.filter(|node| node.size() > 0)?.object();
     for row in query.query_map([], |row| row.try_into())? {
-        let (seq, path, old, new): (u64, RelPath, _, _) = row?;
+        let (seq, path, old, new): (u64, RelPath, Option<Node>, _) = row?;
+        if old.is_some() { &mut trail.went } else { &mut trail.came }.insert(path.clone(), seq);
         if let Some(hash) = content(old) {
-            left.insert((seq, hash), first_names.remove(&path).unwrap_or(path));
+            left.insert((seq, hash), trail.first_names.remove(&path).unwrap_or(path));
         } else if let Some(first) = content(new).and_then(|hash| left.remove(&(seq, hash))) {
-            first_names.insert(path, first);
+            trail.first_names.insert(path, first);
         }
     }
-    Ok(first_names)
+    Ok(trail)
+}
+
+/// Every version that a step gave `path`.
+pub(crate) fn versions(db: &Connection, path: &RelPath) -> Result<Vec<Node>> {
+    let mut query =
+        db.prepare_cached("SELECT new FROM checkpoint_deltas WHERE path = ? AND new IS NOT NULL")?;
+    query.query_map([path], |row| row.get(0))?.collect()
 }
 
 /// Every node that a step replaced, oldest first.

@@ -41,7 +41,7 @@ impl History {
         {
             // The project has no attached file, so there a changed one is new.
             let is_attached =
-                state.project.is_some() && state.reviewed_baseline(&self.db)?.entry(path).attached;
+                state.project.is_some() && state.reviewed_baseline(&self.db)?.is_attached(path);
             let (old, new) = (old.as_ref().filter(|_| !is_attached), new.as_ref());
             if let Some(reason) = [new, old].into_iter().flatten().find_map(Node::uncovered_reason)
             {

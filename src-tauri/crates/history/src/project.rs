@@ -7,6 +7,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use crate::{
     History, HistoryError,
@@ -118,6 +119,11 @@ impl ProjectFolder {
 
     pub fn has_folder(&self, path: &RelPath) -> bool {
         self.tree.metadata(path).is_some_and(|found| found.is_dir()) && !self.tree.is_alias(path)
+    }
+
+    pub fn everything_in(&self, folder: &RelPath) -> impl Iterator<Item = RelPath> {
+        let found = WalkDir::new(self.full_path(folder)).min_depth(1).into_iter().flatten();
+        found.filter_map(|it| it.path().strip_prefix(&self.path).map(RelPath::from_relative).ok())
     }
 
     /// Whether a folder, or a name in another letter case, stands where a new file is to go.

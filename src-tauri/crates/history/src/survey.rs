@@ -1,6 +1,6 @@
 //! Reading the live workspace: what differs from the newest checkpoint, with its content saved.
 
-use std::{sync::Arc, time::SystemTime};
+use std::{collections::HashSet, sync::Arc, time::SystemTime};
 
 use pidesk_protocol::changes::NotCoveredReason;
 use rayon::prelude::*;
@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use crate::{
     History, HistoryError,
     error::{Attempt, Result},
+    lease,
     manifest::Update,
     node::Node,
     objects::{INLINE_LIMIT, Staged},
@@ -59,6 +60,16 @@ impl History {
         let brought_in: Vec<_> = brought_in.into_iter().map(|file| (file, None)).collect();
         let made = self.admit(made, &scan.settled, &state.head)?;
 
+        // Only the first write through a mapping changes a file's time.
+        let may_be_mapped = |path: &RelPath| {
+            let file = workspace.place(path).and_then(|place| place.open_file());
+            file.is_ok_and(|file| lease::has_writer(&file) == Some(true))
+        };
+        let mapped: HashSet<_> = (made.par_iter().map(|(file, _)| &file.path))
+            .filter(|path| may_be_mapped(path))
+            .cloned()
+            .collect();
+
         let mut updates: Vec<_> = scan
             .settled
             .into_iter()
@@ -70,7 +81,10 @@ impl History {
                 let was_read = node.as_ref().is_some_and(|node| {
                     node.uncovered_reason() != Some(NotCoveredReason::Unreadable)
                 });
-                let stamp = file.stamp.if_settled(started).filter(|_| was_read);
+                let stamp = file
+                    .stamp
+                    .if_settled(started)
+                    .filter(|_| was_read && !mapped.contains(&file.path));
                 Update { path: file.path, node, stamp, modified: Some(file.stamp.modified) }
             }));
         }

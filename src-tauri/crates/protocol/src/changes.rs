@@ -90,7 +90,7 @@ pub enum Apart {
     TakesBackAndMore,
     TakesBack,
     NoStep,
-    MovedToUnsaved,
+    IgnoredCopy,
 }
 
 impl Apart {
@@ -106,7 +106,7 @@ impl Apart {
             Self::TakesBack => "takes back applied work",
             Self::TakesBackAndMore => "has new work, and takes back applied work",
             Self::NoStep => "written by no step",
-            Self::MovedToUnsaved => "moved to a folder that is not saved",
+            Self::IgnoredCopy => "only an ignored copy is left",
         }
     }
 }
@@ -119,8 +119,8 @@ impl fmt::Display for Apart {
             Self::TakesBack => "it takes back work that you applied before a rewind",
             Self::TakesBackAndMore => "it has new work, but lacks what you applied before a rewind",
             Self::NoStep => "no step wrote it; a background process may have",
-            Self::MovedToUnsaved => {
-                "it was moved to a dependency or build folder, so applying it would only delete it"
+            Self::IgnoredCopy => {
+                "only an ignored copy of it is left, so applying it would just delete it"
             }
         })
     }
@@ -134,6 +134,15 @@ pub struct ApplyChoice {
     pub except: Vec<String>,
     /// The one that was reviewed, if not the newest. A chosen file that has changed since is refused.
     pub checkpoint: Option<u64>,
+    /// Of an Apply that a crash cut and recovery finished, so what that wrote may be named again.
+    pub is_repeat: bool,
+}
+
+/// How an Apply or an undo that a crash cut came out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recovered {
+    pub was_undo: bool,
+    pub report: ApplyReport,
 }
 
 fn is_false(value: &bool) -> bool {
@@ -344,7 +353,9 @@ pub enum RefusalCause {
     AlreadyExists,
     ChangedSinceReview,
     DatabaseChanged,
-    SavedMeanwhile,
+    ChangedMeanwhile,
+    JournalLeftBehind(String),
+    InTheWay(String),
     Locked,
     InUse,
     Apart(Apart),
@@ -379,9 +390,13 @@ impl fmt::Display for RefusalCause {
             Self::DatabaseChanged => f.write_str(
                 "the database or its journal changed since it was copied in; refresh to get it",
             ),
-            Self::SavedMeanwhile => f.write_str(
-                "it was written, and then saved by another program, so it stays as saved",
+            Self::ChangedMeanwhile => f.write_str(
+                "it or its folder changed while it was being written, so it is left as it is, and may hold the new version",
             ),
+            Self::JournalLeftBehind(journal) => {
+                write!(f, "it was moved or deleted without {journal}, which holds some of its rows")
+            }
+            Self::InTheWay(path) => write!(f, "it replaces a folder that also holds {path}; move that away first"),
             Self::InUse => f.write_str("another program has it open for writing"),
             Self::Apart(reason) => write!(f, "{reason}. It is applied only if you name it"),
             Self::GoesWith(other) => write!(f, "it goes only together with {other}"),

@@ -96,3 +96,13 @@ fn an_undo_is_refused_once_the_applied_journal_has_moved_into_the_database() {
 
     work.run("apply", &["--undo"]).failed_with("shop.db-wal: it changed since it was applied");
 }
+
+#[test]
+fn a_database_is_not_moved_away_from_its_journal() {
+    let work = shop();
+    work.shell("mkdir data; mv shop.db data");
+    work.run("apply", &[]).failed_with("without shop.db-wal, which holds some of its rows");
+    work.shell("mv shop.db-wal data");
+    work.run("apply", &[]).succeeded();
+    assert_eq!(rows(&work.project().join("data/shop.db")), "1,2");
+}

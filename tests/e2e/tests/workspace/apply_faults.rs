@@ -203,3 +203,21 @@ fn an_attachment_whose_name_is_not_text_is_no_change() {
     output_of(work.home.cli_command(&["add", &work.id, "--attach"]).arg(file));
     assert_eq!(work.changes(&[]), [""; 0]);
 }
+
+#[test]
+fn a_write_through_a_mapping_is_applied() {
+    let work = Work::on("printf aaa > data");
+    let mapper = "import mmap, os, time
+file = open('data', 'r+b'); view = mmap.mmap(file.fileno(), 0); view[0:1] = b'1'; open('/tmp/first', 'w')
+while not os.path.exists('/tmp/go'): time.sleep(0.02)
+view[1:2] = b'2'; open('/tmp/second', 'w'); time.sleep(600)";
+    let wait = |signal| format!("until [ -e /tmp/{signal} ]; do sleep 0.02; done; sleep 0.1");
+    let start =
+        format!("python3 -c \"{mapper}\" > /dev/null 2>&1 & {}; touch other", wait("first"));
+    let asked = work
+        .ask("Go", [start, format!("touch /tmp/go; {}", wait("second"))].map(|it| Turn::bash(&it)));
+    assert_eq!(asked.statuses(), ["ok"; 2]);
+
+    work.run("apply", &["data"]).succeeded();
+    assert_eq!(work.original("data"), "12a");
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pidesk_e2e::of_kind;
+use pidesk_e2e::{assert_contains, of_kind};
 
 use crate::{Work, host_shell, tree, write};
 
@@ -97,4 +97,17 @@ fn a_cut_refresh_leaves_one_set_of_markers_when_it_is_repeated() {
 
     assert_eq!(work.copy("100"), "<<<<<<< ours\nagent\n=======\nnew 100\n>>>>>>> theirs\n");
     assert_eq!(work.changes(&[]), ["modified 100"]);
+}
+
+#[test]
+fn a_repeat_that_names_more_applies_that_too() {
+    let work = between_two_applies();
+    work.step("echo more > more");
+    assert!(work.kill_when("apply", &["--except", "more"], || work.original_begins("100", "new")));
+
+    let repeated = work.run("apply", &["100", "more"]).succeeded();
+
+    assert_eq!(work.original("more"), "more\n");
+    assert_contains(&repeated.stderr, "The last Apply was cut short, and has been finished");
+    work.run("apply", &["100"]).failed_with("100 is not among the changes");
 }

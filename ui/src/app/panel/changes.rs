@@ -6,7 +6,8 @@ use leptos::prelude::*;
 use pidesk_protocol::api::{
     Apply, CompareProject, ListChanges, ProjectState, Refresh, Relocate, Scope,
 };
-use pidesk_protocol::changes::{Apart, ApplyChoice, Capped, ChangeStatus, FileChange};
+use pidesk_protocol::changes::{ApplyChoice, Capped, ChangeStatus, FileChange};
+use pidesk_protocol::entry::Seq;
 use pidesk_protocol::window::Picker;
 
 use crate::app::bridge::{call, pick};
@@ -15,29 +16,36 @@ use crate::app::icon::Icon;
 use crate::app::load::load_here;
 use crate::app::state::{State, use_state};
 use crate::app::widgets::{
-    all, button, choices, code, empty, group, hint, icon_button, live, maybe, span, toggle, when,
+    all, button, choices, code, empty, group, hint, icon_button, live, maybe, quiet, span, toggle,
+    when,
 };
 use crate::app::{actions, rich_text, sync};
 use crate::text::{format, visible};
 
 /// Bounds the DOM after a step that touched a whole tree. Apply still takes every file.
-const MAX_LISTED: usize = 500;
+const LISTED_AT_ONCE: usize = 500;
 const SCOPES: [(Scope, &str); 2] = [(Scope::Session, "Session"), (Scope::LastTurn, "Last turn")];
 
 /// What the person has ticked or unticked.
 #[derive(Clone, Copy)]
-struct Ticks(RwSignal<BTreeMap<TickKey, bool>>);
+struct Ticks {
+    set: RwSignal<BTreeMap<TickKey, bool>>,
+    /// The one on show.
+    checkpoint: Seq,
+}
 
-/// Files that go together share one. A tick does not outlast the reason that a file is apart.
-type TickKey = (String, Option<Apart>);
+/// Files that go together share one. For a file that is apart it holds for one checkpoint alone,
+/// or it would pass content that nobody has seen.
+type TickKey = (String, Option<Seq>);
 
 impl Ticks {
-    fn key(file: &FileChange) -> TickKey {
-        (file.group.as_ref().unwrap_or(&file.path).clone(), file.apart)
+    fn key(self, file: &FileChange) -> TickKey {
+        (file.group.as_ref().unwrap_or(&file.path).clone(), file.apart.map(|_| self.checkpoint))
     }
 
     fn has(self, file: &FileChange) -> bool {
-        self.0.read().get(&Self::key(file)).copied().unwrap_or(file.apart.is_none())
+        let unless_set = file.apart.is_none() && !file.ignored;
+        self.set.read().get(&self.key(file)).copied().unwrap_or(unless_set)
     }
 }
 
@@ -47,18 +55,19 @@ pub fn changes() -> AnyView {
         return empty("An ephemeral session keeps no checkpoints. Save what you need from Files.");
     }
     let (scope, include_ignored) = (RwSignal::new(Scope::Session), RwSignal::new(false));
-    let ticks = Ticks(RwSignal::default());
+    let (set, listed) = (RwSignal::default(), RwSignal::new(LISTED_AT_ONCE));
     let changes = load_here(move |session| {
         state.files_changed.track();
         ListChanges { session, scope: scope.get(), include_ignored: include_ignored.get() }
     });
     let chosen = Memo::new(move |_| {
         let Some(changes) = changes.value() else { return ApplyChoice::default() };
+        let ticks = Ticks { set, checkpoint: changes.checkpoint };
         let paths = changes.files.into_iter().filter(|file| ticks.has(file)).map(|file| file.path);
         ApplyChoice {
             paths: paths.collect(),
-            except: Vec::new(),
             checkpoint: Some(changes.checkpoint),
+            ..ApplyChoice::default()
         }
     });
     let has_project = state.fact(|view| view.info.project.is_some());
@@ -68,12 +77,13 @@ pub fn changes() -> AnyView {
         if changes.files.is_empty() {
             return empty("No changes. What Pi adds, edits or deletes is listed here.");
         }
+        let ticks = Ticks { set, checkpoint: changes.checkpoint };
         let mut files = changes.files;
         files.sort_by_key(|file| file.apart.is_some());
         let paths =
             StoredValue::new(files.iter().map(|file| file.path.clone()).collect::<Vec<_>>());
         let rows = |start: usize, files: &[FileChange]| {
-            let rows = (start..).zip(files).take(MAX_LISTED).map(|(index, file)| {
+            let rows = (start..).zip(files).take(listed.get()).map(|(index, file)| {
                 let review = move || {
                     state.show(Dialog::Review {
                         scope: scope.get(),
@@ -83,9 +93,12 @@ pub fn changes() -> AnyView {
                 };
                 row(file, can_apply.get().then_some(ticks), Box::new(review))
             });
-            let unlisted = files.len().saturating_sub(MAX_LISTED);
-            let more = (unlisted > 0)
-                .then(|| empty(format!("and {}", format::count(unlisted, "other file"))));
+            let unlisted = files.len().saturating_sub(listed.get());
+            let more = (unlisted > 0).then(|| {
+                quiet(format!("and {}…", format::count(unlisted, "other file")), move || {
+                    *listed.write() += LISTED_AT_ONCE
+                })
+            });
             all([all(rows), maybe(more)])
         };
         let (ordinary, apart) = files.split_at(files.partition_point(|file| file.apart.is_none()));
@@ -114,9 +127,9 @@ fn row(file: &FileChange, ticks: Option<Ticks>, review: Box<dyn Fn()>) -> AnyVie
         })
     });
     let tick = ticks.map(|ticks| {
-        let (key, listed) = (Ticks::key(file), file.clone());
+        let (key, listed) = (ticks.key(file), file.clone());
         let ticked = move || ticks.has(&listed);
-        let change = move |event| _ = ticks.0.write().insert(key.clone(), event_target_checked(&event));
+        let change = move |event| _ = ticks.set.write().insert(key.clone(), event_target_checked(&event));
         view! { <input type="checkbox" aria-label=format!("Apply {}", file.path) prop:checked=ticked on:change=change /> }.into_any()
     });
     let remark = file.apart.map(|reason| reason.label().to_owned());

@@ -4,50 +4,57 @@ use std::{path::PathBuf, sync::Arc};
 
 use pidesk_history::{History, HistoryError};
 use pidesk_protocol::{
-    changes::{ApplyChoice, ApplyReport},
-    entry::{Body, Entry, Seq},
+    changes::{ApplyChoice, ApplyReport, Recovered},
+    entry::{Body, Seq},
     session::SessionInfo,
 };
-use pidesk_store::Store;
+use pidesk_store::{Slot, Store};
+use serde::{Deserialize, Serialize};
 
 use super::Runner;
 use crate::{Error, Result, blocking, session::Session, unfinished::Leftover};
+
+/// The entry of the last recovered Apply or undo that the person was told of.
+#[derive(Default, Serialize, Deserialize)]
+struct Told(Seq);
+
+impl Slot for Told {
+    const NAME: &str = "told_of_apply";
+}
 
 impl Session {
     /// Writes the reviewed content of the chosen changes back to the project: all of it, or none.
     pub async fn apply(self: &Arc<Self>, choice: ApplyChoice) -> Result<ApplyReport> {
         let mut runner = Runner::take_idle(self).await?;
         runner.make_reviewable().await?;
-        let recovered = match self.last_entry()?.map(|entry| entry.body) {
-            Some(Body::Apply { report }) if report.interrupted && report.refused.is_empty() => {
-                Some(*report)
-            }
-            _ => None,
+        runner.write_to_project(move |history, store| history.apply(store, &choice)).await
+    }
+
+    /// The last Apply or undo, if a crash cut it and nobody has asked since. It is finished by now.
+    pub async fn take_recovered_apply(self: &Arc<Self>) -> Result<Option<Recovered>> {
+        let Some(mut runner) = self.runner_if_free().await? else { return Ok(None) };
+        let newest = [self.store.newest("apply")?, self.store.newest("undo_apply")?];
+        let Some(entry) = newest.into_iter().flatten().max_by_key(|entry| entry.seq) else {
+            return Ok(None);
         };
-        let applied =
-            runner.write_to_project(move |history, store| history.apply(store, &choice)).await;
-        // Repeating an Apply that a crash cut is no mistake, although recovery has finished it.
-        match (applied, recovered) {
-            (Err(Error::History(HistoryError::NotChanged(_))), Some(recovered)) => Ok(recovered),
-            (Ok(report), Some(recovered)) if report.had_nothing_to_do() => Ok(recovered),
-            (applied, _) => applied,
+        let (was_undo, report) = match entry.body {
+            Body::Apply { report } => (false, *report),
+            Body::UndoApply { report, .. } => (true, *report),
+            _ => return Ok(None),
+        };
+        if !report.interrupted
+            || entry.seq <= self.store.get::<Told>()?.0.max(self.info()?.forked_at)
+        {
+            return Ok(None);
         }
+        runner.record(|commit| commit.set(&Told(entry.seq)).map(|()| []))?;
+        Ok(Some(Recovered { was_undo, report }))
     }
 
     /// Takes back the Apply of the entry `apply`, or else the last one that still stands.
     pub async fn undo_apply(self: &Arc<Self>, apply: Option<Seq>) -> Result<ApplyReport> {
         let mut runner = Runner::take_idle(self).await?;
         runner.finish_apply().await?;
-        // The repeat of an undo that a crash cut must not go on to the Apply before.
-        if let Some(Body::UndoApply { apply: undone, report }) =
-            self.last_entry()?.map(|it| it.body)
-            && report.interrupted
-            && report.refused.is_empty()
-            && apply.is_none_or(|apply| apply == undone)
-        {
-            runner.append(Body::UndoApply { apply: undone, report: Box::default() })?;
-            return Ok(*report);
-        }
         let entry = match apply {
             Some(seq) => self.store.entry(seq)?,
             None => self.store.last_standing_apply()?,
@@ -83,10 +90,6 @@ impl Session {
             Ok([commit.append(Body::Note { text, for_model: false })?])
         })?;
         runner.finish_apply().await
-    }
-
-    fn last_entry(&self) -> Result<Option<Entry>> {
-        Ok(self.store.entry(self.store.head()?.seq)?)
     }
 }
 

@@ -100,7 +100,7 @@ impl Session {
         runner.finish_saving().await
     }
 
-    async fn runner_if_free(self: &Arc<Self>) -> Result<Option<Runner>> {
+    pub(crate) async fn runner_if_free(self: &Arc<Self>) -> Result<Option<Runner>> {
         match Runner::take_idle(self).await {
             Err(Error::Busy | Error::Store(StoreError::Owned(_))) => Ok(None),
             taken => taken.map(Some),

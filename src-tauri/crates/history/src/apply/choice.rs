@@ -21,14 +21,19 @@ enum Pick {
     Named,
 }
 
-pub(super) fn choose(changes: Vec<Change>, choice: &ApplyChoice) -> Result<Chosen> {
+/// `done` are files that may be named although they are no changes.
+pub(super) fn choose(
+    changes: Vec<Change>,
+    choice: &ApplyChoice,
+    done: &[String],
+) -> Result<Chosen> {
     let everything = [".".to_owned()];
     let mut picks = match choice.paths.as_slice() {
         [] if changes.iter().all(|change| change.shown.ignored) => vec![Pick::No; changes.len()],
-        [] => pick(&changes, &everything)?,
-        paths => pick(&changes, paths)?,
+        [] => pick(&changes, &everything, done)?,
+        paths => pick(&changes, paths, done)?,
     };
-    for (pick, excepted) in picks.iter_mut().zip(pick(&changes, &choice.except)?) {
+    for (pick, excepted) in picks.iter_mut().zip(pick(&changes, &choice.except, done)?) {
         if excepted != Pick::No {
             *pick = Pick::No;
         }
@@ -72,16 +77,18 @@ pub(super) fn choose(changes: Vec<Change>, choice: &ApplyChoice) -> Result<Chose
 }
 
 /// An ignored file is picked only by its own name.
-fn pick(changes: &[Change], paths: &[String]) -> Result<Vec<Pick>> {
+fn pick(changes: &[Change], paths: &[String], done: &[String]) -> Result<Vec<Pick>> {
     let names = paths.iter().map(|path| Ok(RelPath::parse(path)?.to_string()));
     let names: Vec<_> = names.collect::<Result<_>>()?;
     let named: HashSet<_> = names.iter().map(String::as_str).collect();
-    let mut found = HashSet::new();
+    let mut found: HashSet<_> =
+        done.iter().flat_map(|path| folders_of(path).chain([&**path])).collect();
     let mut picks = Vec::new();
     for Change { shown, .. } in changes {
-        let folders = shown.path.match_indices('/').map(|(end, _)| &shown.path[..end]).chain([""]);
         let mut pick = Pick::No;
-        for folder in folders.filter(|folder| !shown.ignored && named.contains(folder)) {
+        for folder in
+            folders_of(&shown.path).filter(|folder| !shown.ignored && named.contains(folder))
+        {
             found.insert(folder);
             pick = Pick::Swept;
         }
@@ -95,4 +102,8 @@ fn pick(changes: &[Change], paths: &[String]) -> Result<Vec<Pick>> {
         Some((_, path)) => Err(HistoryError::NotChanged(path.clone())),
         None => Ok(picks),
     }
+}
+
+fn folders_of(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end]).chain([""])
 }

@@ -33,7 +33,7 @@ pub(super) fn among<'a>(
         let Ok(file) = project.tree.place(path).and_then(|place| place.open_file()) else {
             continue;
         };
-        match has_writer(&file) {
+        match crate::lease::has_writer(&file) {
             Some(has_writer) => in_use.extend(has_writer.then_some(path)),
             None => unknown.extend(file.metadata().map(|found| (path, found.ino()))),
         }
@@ -65,33 +65,6 @@ pub(super) fn among<'a>(
 /// Windows: another program has the file open, or has locked part of it.
 pub(super) fn is_sharing_violation(error: &std::io::Error) -> bool {
     cfg!(windows) && matches!(error.raw_os_error(), Some(32 | 33))
-}
-
-/// Linux grants a read lease only on a file that nobody has open for writing.
-/// It has no answer for another user's file, nor for one on another kind of disk.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code, reason = "no crate wraps leases")]
-fn has_writer(file: &std::fs::File) -> Option<bool> {
-    use std::os::fd::AsRawFd;
-
-    const F_SETSIG: libc::c_int = 10;
-
-    // A network share turns a lease down for reasons of its own, with the same error.
-    rustix::fs::fstatfs(file).ok().filter(pidesk_workspace::is_local_disk)?;
-    // SAFETY: the descriptor is open, and these commands take an integer and touch no memory.
-    let control =
-        |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) == 0 };
-    // A writer who comes during the lease raises a signal: by default SIGIO, which would end us.
-    if control(F_SETSIG, libc::SIGURG) && control(libc::F_SETLEASE, libc::F_RDLCK) {
-        control(libc::F_SETLEASE, libc::F_UNLCK);
-        return Some(false);
-    }
-    (std::io::Error::last_os_error().kind() == std::io::ErrorKind::WouldBlock).then_some(true)
-}
-
-#[cfg(all(unix, not(target_os = "linux")))]
-fn has_writer(_: &std::fs::File) -> Option<bool> {
-    None
 }
 
 #[cfg(unix)]

@@ -27,7 +27,7 @@ use self::{
 use crate::{
     History, HistoryError,
     baseline::{self, Entry},
-    changes::Change,
+    changes::{Change, Describer},
     error::Result,
     manifest::Checkpoint,
     merge::has_conflict_markers,
@@ -44,23 +44,38 @@ impl History {
         let state = &mut *self.state()?;
         self.finish_in(state, record)?;
         let project = self.open_project(state)?;
-        let Chosen { changes, mut refused, passed_over } =
-            choice::choose(self.review(state)?, choice)?;
         let (checkpoint, baseline) = (state.newest()?.seq, state.reviewed_baseline(&self.db)?);
-        let reviewed =
-            self.db.read(|db| state.head.as_at(db, choice.checkpoint.unwrap_or(checkpoint)))?;
+        let (mut changes, describer) = (self.review(state)?, Describer::new(state, &self.db)?);
+        let named = choice.checkpoint.unwrap_or(checkpoint);
+        if named > checkpoint.max(record.head()?.seq) {
+            return Err(HistoryError::NoSuchCheckpoint(named));
+        }
+        let reviewed = self.db.read(|db| state.head.as_at(db, named))?;
+        // A change that was reviewed and has gone since is missed like any other.
+        let listed: HashSet<_> = changes.iter().map(|change| change.path.clone()).collect();
+        let gone = reviewed.differences.iter().filter(|(path, _)| !listed.contains(*path));
+        changes.extend(gone.filter_map(|(path, then)| {
+            let (old, then) = (leaf(baseline.get(path)), leaf(then.as_ref()));
+            describer.change(path, old, then).filter(|_| !alike(old, then))
+        }));
+        let repeated = match choice.is_repeat {
+            true => self.db.read(|db| journal::standing_of(db, journal::next_apply(db)? - 1))?,
+            false => Vec::new(),
+        };
+        let done: Vec<_> = repeated.iter().map(|file| file.path.to_string()).collect();
+        let Chosen { changes, mut refused, passed_over } = choice::choose(changes, choice, &done)?;
 
         let mut wanted = Vec::new();
         for change in &changes {
             let (path, new) = (&change.path, change.new.as_ref());
             let failed = |error: HistoryError| Some(RefusalCause::Failed(error.to_string()));
-            let objection = match alike(leaf(reviewed.get(path)), new) {
+            let objection = match alike(leaf(reviewed.get(path)), leaf(state.head.get(path))) {
                 true => self.objection(change).unwrap_or_else(failed),
                 false => Some(RefusalCause::ChangedSinceReview),
             };
             if let Some(cause) = objection {
                 refused.push(Refusal { path: path.to_string(), cause });
-            } else if new.is_some() || !baseline.entry(path).attached {
+            } else if new.is_some() || !baseline.is_attached(path) {
                 let (old, attributes) =
                     (baseline.original(path).cloned(), attributes_for(change, &project));
                 wanted.push(Wanted { path, old, new, attributes });

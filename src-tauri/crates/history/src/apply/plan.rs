@@ -51,11 +51,21 @@ impl Planner<'_> {
     pub fn plan(&self, mut wanted: Vec<Wanted>) -> Result<(Transfer, Obstacles)> {
         wanted.sort_by_key(|wanted| wanted.new.is_some());
         let written: HashSet<_> = wanted.iter().map(|wanted| wanted.path).collect();
-        let mut transfer = Transfer::default();
+        let (mut transfer, mut obstacles) = (Transfer::default(), Obstacles::new());
         // Also for a journal that is already gone: its rows may have moved into the database.
         for wanted in &mut wanted {
             let Some(family) = self.family(wanted)? else { continue };
-            transfer.guards.extend(self.guards(&family, wanted.path, &written));
+            let guards = self.guards(&family, wanted.path, &written);
+            if let Some(journal) =
+                guards.iter().find(|it| database::rows(it.expected.as_ref()).is_some())
+                && (wanted.path, wanted.new) == (&family.database, None)
+            {
+                obstacles.insert(
+                    family.database,
+                    RefusalCause::JournalLeftBehind(journal.path.to_string()),
+                );
+            }
+            transfer.guards.extend(guards);
             if database::rows(wanted.old.as_ref()).is_none()
                 && let Ok(found) = self.project.inspect(wanted.path)
                 && database::rows(found.as_ref()).is_none()
@@ -78,7 +88,6 @@ impl Planner<'_> {
         };
 
         let tag = &uuid::Uuid::new_v4().simple().to_string()[..TAG_LENGTH];
-        let mut obstacles = Obstacles::new();
         for (index, Wanted { path, old, new, attributes }) in wanted.into_iter().enumerate() {
             let folder = path.ancestors().take_while(&mut stays).last().unwrap_or_default();
             let made = path.ancestors().filter(|above| new.is_some() && *above > folder);
@@ -117,10 +126,14 @@ impl Planner<'_> {
         if path.ancestors().find(is_no_folder).is_some_and(|above| !deleted.contains(&above)) {
             return Err(RefusalCause::BehindLink);
         }
-        if !project.holds(path, write.old.as_ref())
-            || (project.has_folder(path) && !emptied.contains(path))
-        {
+        let is_folder = project.has_folder(path);
+        if !project.holds(path, write.old.as_ref()) || (is_folder && !emptied.contains(path)) {
             return Err(write.conflict());
+        }
+        if is_folder {
+            let mut inside = project.everything_in(path);
+            let staying = inside.find(|it| !deleted.contains(it) && !emptied.contains(it));
+            staying.map_or(Ok(()), |it| Err(RefusalCause::InTheWay(it.to_string())))?;
         }
         let Some(Node::File { .. }) = write.old else { return Ok(None) };
         let file = project.tree.place(path).and_then(|place| place.open_file()).map_err(refusal)?;

@@ -65,7 +65,7 @@ impl Transfer {
 
     pub fn swap(&self, project: &ProjectFolder, history: &History, resumed: bool) -> Phase {
         let make = |write: &Write| {
-            let is_made = resumed && write.resume(project, history).map_err(refusal)?;
+            let is_made = resumed && write.resume(project, history)?;
             if is_made { Ok(()) } else { write.make(project) }
         };
         let (deletions, others) = self.writes.split_at(self.deletions().count());
@@ -114,7 +114,7 @@ impl Transfer {
         for write in self.writes.iter().rev() {
             let path = write.path.to_string();
             if !write.take_back(project, history).attempting(format_args!("put {path} back"))? {
-                refused.push(Refusal { path, cause: RefusalCause::SavedMeanwhile });
+                refused.push(Refusal { path, cause: RefusalCause::ChangedMeanwhile });
             }
         }
         self.sync(project);

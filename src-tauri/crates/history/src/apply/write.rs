@@ -58,19 +58,27 @@ impl Write {
     }
 
     /// Picks up after a crash: says whether the write was made, and if not leaves it staged.
-    pub fn resume(&self, project: &ProjectFolder, history: &History) -> io::Result<bool> {
-        let spare = self.spare_node(project)?;
+    pub fn resume(&self, project: &ProjectFolder, history: &History) -> Outcome<bool> {
+        let spare = self.spare_node(project).map_err(refusal)?;
         let is_made = self.is_made(project, spare.as_ref());
+        if is_made && project.holds(&self.path, self.old.as_ref()) {
+            // The person has put the original back, as `git checkout .` does.
+            return Err(self.conflict());
+        }
         if !is_made && spare.is_none() {
-            self.stage(project, history)?;
+            self.stage(project, history).map_err(refusal)?;
         }
         Ok(is_made)
     }
 
-    /// Says whether the write is out of the project, which it is not if the person has built on it.
+    /// Says whether the write is out of the project, which is not sure if the person has built on
+    /// it or moved its folder.
     pub fn take_back(&self, project: &ProjectFolder, history: &History) -> io::Result<bool> {
+        if if_present(project.tree.place(&self.spare))?.is_none() {
+            return Ok(false);
+        }
         let spare = self.spare_node(project)?;
-        if !self.is_made(project, spare.as_ref()) {
+        if !self.is_made(project, spare.as_ref()) || project.holds(&self.path, self.old.as_ref()) {
             return Ok(true);
         }
         if !self.is_in_place(project) {
@@ -82,7 +90,11 @@ impl Write {
         } else if self.old.is_none() {
             project.tree.place(&self.spare)?.remove_file()?;
         }
-        back.swap(project)?;
+        match if_present(back.swap(project)) {
+            Ok(Some(())) => {}
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+            _ => return Ok(false),
+        }
         if self.old.is_none() {
             self.prune(project);
         }

@@ -1,5 +1,6 @@
 //! The changes as Apply sees them: which belong together, and which need the person's own word.
 
+mod likeness;
 pub(crate) mod lineage;
 mod moves;
 
@@ -12,7 +13,7 @@ use crate::{
     changes::Change,
     database,
     error::Result,
-    manifest::View,
+    manifest::{self, View},
     merge,
     node::{Node, leaf},
     path::RelPath,
@@ -53,13 +54,22 @@ impl History {
                 changes[at].shown.ignored = true;
             }
         }
-        for (from, to) in moves::find(self, changes)? {
-            let source = changes[from].shown.path.clone();
-            changes[from].shown.group = Some(source.clone());
-            changes[to].source = Some(changes[from].path.clone());
-            let moved = &mut changes[to].shown;
-            (moved.group, moved.moved_from, moved.ignored) =
-                (Some(source.clone()), Some(source), false);
+        let moves::Found { moves, outlived } = moves::find(self, changes)?;
+        outlived.into_iter().for_each(|at| changes[at].shown.apart = Some(Apart::IgnoredCopy));
+        // A file can be where one move ends and the next begins.
+        let next: HashMap<_, _> = moves.iter().copied().collect();
+        let ends: HashSet<_> = next.values().collect();
+        for &start in next.keys().filter(|at| !ends.contains(at)) {
+            let group = changes[start].shown.path.clone();
+            for member in std::iter::successors(Some(start), |at| next.get(at).copied()) {
+                changes[member].shown.group = Some(group.clone());
+            }
+        }
+        for (from, to) in moves {
+            let source = changes[from].path.clone();
+            let moved = &mut changes[to];
+            (moved.shown.moved_from, moved.shown.ignored) = (Some(source.to_string()), false);
+            moved.source = Some(source);
         }
         for at in 0..changes.len() {
             let Some(owner) = changes[at].database.clone() else { continue };
@@ -76,10 +86,13 @@ impl History {
 
     fn set_apart(&self, changes: &mut [Change], state: &mut State) -> Result<()> {
         let baseline = state.reviewed_baseline(&self.db)?;
-        let attached: HashSet<_> = (baseline.iter())
-            .filter(|(path, node)| baseline.original(path).is_none() && node.size() > 0)
-            .filter_map(|(_, node)| node.object())
-            .collect();
+        let mut attached = HashSet::new();
+        for (path, node) in baseline.iter().filter(|(path, _)| baseline.is_attached(path)) {
+            let versions = self.db.read(|db| manifest::versions(db, path))?;
+            attached.extend(
+                versions.iter().chain([node]).filter(|it| it.size() > 0).filter_map(Node::object),
+            );
+        }
         let is_attachment = |change: &Change| {
             let entry = baseline.entry(&change.path);
             let content =
@@ -101,22 +114,26 @@ impl History {
                     .then_some(Apart::SandboxVersion),
                 taken_back.get(&change.path).map(|taken| taken.reason),
                 unattended.contains(&change.path).then_some(Apart::NoStep),
-                hidden.contains(&change.path).then_some(Apart::MovedToUnsaved),
+                hidden.contains(&change.path).then_some(Apart::IgnoredCopy),
+                change.shown.apart,
             ];
             reasons.into_iter().flatten().next()
         });
         let reasons: Vec<_> = reasons.collect();
         let mut of_group = HashMap::new();
-        for (change, reason) in changes.iter().zip(&reasons) {
-            if let Some((group, reason)) = change.shown.group.clone().zip(*reason) {
-                of_group
-                    .entry(group)
-                    .and_modify(|other| *other = reason.min(*other))
-                    .or_insert(reason);
-            }
+        for (change, &reason) in changes.iter().zip(&reasons) {
+            let Some(group) = change.shown.group.clone() else { continue };
+            let joined = of_group.entry(group).or_insert(reason);
+            *joined = match (*joined, reason) {
+                (Some(Apart::TakesBack), None) | (None, Some(Apart::TakesBack)) => {
+                    Some(Apart::TakesBackAndMore)
+                }
+                (Some(one), Some(other)) => Some(one.min(other)),
+                (one, other) => one.or(other),
+            };
         }
         for (Change { shown, .. }, reason) in changes.iter_mut().zip(reasons) {
-            shown.apart = shown.group.as_ref().map_or(reason, |group| of_group.get(group).copied());
+            shown.apart = shown.group.as_ref().map_or(reason, |group| of_group[group]);
         }
         Ok(())
     }

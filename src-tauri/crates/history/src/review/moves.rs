@@ -1,15 +1,15 @@
-//! Finding where the content of a deleted file went.
+//! Finding where the content of a deleted or replaced file went.
 
 use std::{
-    cell::OnceCell,
+    cmp::Reverse,
     collections::{BTreeSet, HashMap, HashSet},
-    hash::{BuildHasher, Hash, RandomState},
+    hash::Hash,
 };
 
-use bstr::ByteSlice;
 use pidesk_protocol::changes::NotCoveredReason;
 use walkdir::WalkDir;
 
+use super::likeness::{Index, Reader};
 use crate::{
     History,
     changes::Change,
@@ -19,135 +19,152 @@ use crate::{
     path::RelPath,
 };
 
-/// Bounds the work on moves that were also edited. Unchanged ones are always found.
-const MAX_COMPARISONS: usize = 20_000;
+/// By indexes into the changes.
+#[derive(Default)]
+pub(super) struct Found {
+    /// From the file that had the content to the one that has it now.
+    pub moves: Vec<(usize, usize)>,
+    /// Deleted files that an earlier, ignored copy outlives. It may be an archive's or a build's.
+    pub outlived: Vec<usize>,
+}
 
-/// Pairs of indexes, each from a deletion to the change that holds its content now.
-pub(super) fn find(history: &History, changes: &[Change]) -> Result<Vec<(usize, usize)>> {
-    let is_file = |node: &Option<Node>| node.as_ref().and_then(Node::object).is_some();
-    let those = |wanted: &dyn Fn(&Change) -> bool| -> BTreeSet<_> {
-        let is_wanted = |at: &usize| changes[*at].database.is_none() && wanted(&changes[*at]);
-        (0..changes.len()).filter(is_wanted).collect()
+pub(super) fn find(history: &History, changes: &[Change]) -> Result<Found> {
+    let those = |version: fn(&Change) -> &Option<Node>| -> BTreeSet<_> {
+        let is_file = |change: &Change| version(change).as_ref().and_then(Node::object).is_some();
+        (0..changes.len())
+            .filter(|&at| changes[at].database.is_none() && is_file(&changes[at]))
+            .collect()
     };
-    let sources = those(&|change| is_file(&change.old) && change.new.is_none());
-    let mut pairing = Pairing { sources, targets: BTreeSet::new(), moves: Vec::new() };
-    let texts = Texts::new(history, changes);
+    let (reader, targets) = (Reader::new(history), those(|change| &change.new));
+    let added = targets.iter().filter(|&&at| changes[at].old.is_none());
+    let added: HashMap<_, _> = added.map(|&at| (hash(&changes[at].new), at)).collect();
+    let mut sources = those(|change| &change.old);
+    sources.retain(|&at| {
+        let Change { old, new, .. } = &changes[at];
+        // An edit with a backup beside it is no move.
+        let is_replaced = |copy: &Change| match [old, new].map(|it| reader.lines(it.as_ref())) {
+            [Some(before), Some(after)] => before.shared_with(&after) * 2 < size(old),
+            _ => copy.shown.ignored,
+        };
+        let copy = added.get(&hash(old)).filter(|_| hash(old) != hash(new));
+        new.is_none() || copy.is_some_and(|&copy| is_replaced(&changes[copy]))
+    });
+    let mut found = Found::default();
+    if sources.is_empty() || targets.is_empty() {
+        return Ok(found);
+    }
+
+    let trail = history.db.read(manifest::trail)?;
+    let mut pairing = Pairing { changes, sources, targets: BTreeSet::new(), pairs: Vec::new() };
     // A build's copy of a file must not stand in for the file's real new place.
     for ignored in [false, true] {
-        pairing.targets = those(&|change| is_file(&change.new) && change.shown.ignored == ignored);
-        if pairing.sources.is_empty() || pairing.targets.is_empty() {
-            continue;
-        }
-        let size = |at: usize| content(&changes[at]).map_or(0, Node::size);
-        let hash = |at: usize| content(&changes[at]).and_then(Node::object);
-        let name = |at: usize| changes[at].path.name();
-        pairing.pair(|at| (size(at) > 0 || ignored).then(|| (hash(at), name(at))), |_, _| true);
-        pairing.pair(|at| hash(at).filter(|_| size(at) > 0), |_, _| true);
+        pairing.targets =
+            targets.iter().copied().filter(|&at| changes[at].shown.ignored == ignored).collect();
+        pairing.by_key(|path, node| {
+            (node.size() > 0 || ignored).then(|| (node.object(), path.name()))
+        });
+        pairing.by_key(|_, node| node.object().filter(|_| node.size() > 0));
         pairing.targets.retain(|&at| changes[at].old.is_none());
-        if pairing.sources.is_empty() || pairing.targets.is_empty() {
-            continue;
-        }
-        let first_names = history.db.read(manifest::first_names)?;
-        let first_name = |at: usize| {
-            let Change { path, new, .. } = &changes[at];
-            if new.is_some() { first_names.get(path) } else { Some(path) }
-        };
-        pairing.pair(first_name, |_, _| true);
-        // Under the same name, what cannot be compared is taken for the same file.
-        pairing.pair(
-            |at| Some(name(at)),
-            |from, to| {
-                texts.shared(from, to).is_none_or(|shared| shared > 0 && shared * 2 >= size(from))
-            },
-        );
-        let enough = |from, to| size(from).max(size(to)).div_ceil(2).max(1);
-        pairing.pair(
-            |_| Some(()),
-            |from, to| {
-                size(from).min(size(to)) >= enough(from, to)
-                    && texts.shared(from, to).is_some_and(|shared| shared >= enough(from, to))
-            },
-        );
+        pairing.by_key(|path, _| Some(trail.first_names.get(path).unwrap_or(path)));
+        pairing.by_likeness(&reader);
     }
-    Ok(pairing.moves)
+    for (from, to) in pairing.pairs {
+        let (source, target) = (&changes[from], &changes[to]);
+        let came_first = trail.came.get(&target.path).zip(trail.went.get(&source.path));
+        if target.shown.ignored && came_first.is_some_and(|(came, went)| came < went) {
+            found.outlived.push(from);
+        } else {
+            found.moves.push((from, to));
+        }
+    }
+    Ok(found)
 }
 
-/// What a deletion removes, or another change writes.
-fn content(change: &Change) -> Option<&Node> {
-    change.new.as_ref().or(change.old.as_ref())
+fn hash(node: &Option<Node>) -> Option<crate::node::Hash> {
+    node.as_ref()?.object()
 }
 
-struct Pairing {
+fn size(node: &Option<Node>) -> u64 {
+    node.as_ref().map_or(0, Node::size)
+}
+
+struct Pairing<'a> {
+    changes: &'a [Change],
     sources: BTreeSet<usize>,
     targets: BTreeSet<usize>,
-    moves: Vec<(usize, usize)>,
+    pairs: Vec<(usize, usize)>,
 }
 
-impl Pairing {
-    /// Gives each source the first target that has its key and fits.
-    fn pair<K: Hash + Eq>(
-        &mut self,
-        key: impl Fn(usize) -> Option<K>,
-        mut fits: impl FnMut(usize, usize) -> bool,
-    ) {
-        let mut by_key = HashMap::<K, BTreeSet<usize>>::new();
-        for (key, &target) in self.targets.iter().filter_map(|at| Some((key(*at)?, at))) {
-            by_key.entry(key).or_default().insert(target);
+impl<'a> Pairing<'a> {
+    fn pair(&mut self, source: usize, target: usize) {
+        // Two files that are both still there may have come by the same content in any way.
+        let is_move = self.changes[source].new.is_none() || self.changes[target].old.is_none();
+        if is_move && self.sources.contains(&source) && self.targets.remove(&target) {
+            self.sources.remove(&source);
+            self.pairs.push((source, target));
         }
-        let mut misses = 0;
-        self.sources.retain(|&source| {
-            let Some(targets) = key(source).and_then(|key| by_key.get_mut(&key)) else {
-                return true;
-            };
-            let mut tried = targets.iter().copied().take(MAX_COMPARISONS - misses);
-            let found = tried.find(|&target| {
-                fits(source, target) || {
-                    misses += 1;
-                    false
-                }
-            });
-            let Some(target) = found else { return true };
-            targets.remove(&target);
-            self.targets.remove(&target);
-            self.moves.push((source, target));
-            false
-        });
-    }
-}
-
-/// How many bytes of a text are in each of its distinct lines.
-type Lines = HashMap<u64, u64>;
-
-/// Each change's content is read once, when it is first compared.
-struct Texts<'a> {
-    history: &'a History,
-    changes: &'a [Change],
-    lines: Vec<OnceCell<Option<Lines>>>,
-    hasher: RandomState,
-}
-
-impl<'a> Texts<'a> {
-    fn new(history: &'a History, changes: &'a [Change]) -> Self {
-        let lines = vec![OnceCell::new(); changes.len()];
-        Self { history, changes, lines, hasher: RandomState::new() }
     }
 
-    /// The bytes in lines that both have, if both are text.
-    fn shared(&self, a: usize, b: usize) -> Option<u64> {
-        let (a, b) = (self.lines(a)?, self.lines(b)?);
-        Some(a.iter().filter_map(|(line, bytes)| Some(*bytes.min(b.get(line)?))).sum())
-    }
-
-    fn lines(&self, at: usize) -> Option<&Lines> {
-        let read = || {
-            let [text] = self.history.texts([content(&self.changes[at])]).ok()?.ok()?;
-            let mut lines = Lines::new();
-            for line in text.lines_with_terminator() {
-                *lines.entry(self.hasher.hash_one(line)).or_default() += line.len() as u64;
+    /// Gives each source the first target whose new version has the key of its old one.
+    fn by_key<K: Hash + Eq>(&mut self, key: impl Fn(&'a RelPath, &'a Node) -> Option<K>) {
+        let changes = self.changes;
+        let mut by_key = HashMap::<K, Vec<usize>>::new();
+        for &at in self.targets.iter().rev() {
+            if let Some(key) = changes[at].new.as_ref().and_then(|new| key(&changes[at].path, new))
+            {
+                by_key.entry(key).or_default().push(at);
             }
-            Some(lines)
-        };
-        self.lines[at].get_or_init(read).as_ref()
+        }
+        for at in self.sources.clone() {
+            let key = changes[at].old.as_ref().and_then(|old| key(&changes[at].path, old));
+            if let Some(target) = key.and_then(|key| by_key.get_mut(&key)?.pop()) {
+                self.pair(at, target);
+            }
+        }
+    }
+
+    /// Texts need half of their bytes in common, and under the same name only half of the source's.
+    /// What cannot be compared goes by its name alone.
+    fn by_likeness(&mut self, reader: &Reader) {
+        let changes = self.changes;
+        if self.targets.is_empty() {
+            return;
+        }
+        let (mut index, mut sizes, mut names) = (Index::default(), BTreeSet::new(), HashMap::new());
+        for &at in &self.sources {
+            if let Some(text) = reader.lines(changes[at].old.as_ref()) {
+                index.add(at, text);
+                sizes.insert(size(&changes[at].old));
+            }
+            names.insert(changes[at].path.name(), at);
+        }
+        let mut candidates = Vec::new();
+        for &to in &self.targets {
+            let Change { path, new, .. } = &changes[to];
+            let namesake = names.get(&path.name()).copied();
+            if namesake.is_none() && sizes.range(size(new) / 2..=size(new) * 2).next().is_none() {
+                continue;
+            }
+            let Some(text) = reader.lines(new.as_ref()) else { continue };
+            for from in index.likeliest(&text).chain(namesake) {
+                let Some(source) = index.get(from) else { continue };
+                let (shared, source_size) = (source.shared_with(&text), size(&changes[from].old));
+                let is_namesake = changes[from].path.name() == path.name();
+                let whole = if is_namesake { source_size } else { source_size.max(size(new)) };
+                candidates.extend((shared * 2 >= whole.max(1)).then_some((
+                    Reverse(shared),
+                    from,
+                    to,
+                )));
+            }
+        }
+        candidates.sort_unstable();
+        candidates.into_iter().for_each(|(_, from, to)| self.pair(from, to));
+
+        let texts: BTreeSet<_> =
+            self.sources.extract_if(.., |&at| index.get(at).is_some()).collect();
+        self.by_key(|path, _| Some(path.name()));
+        self.sources.extend(texts);
     }
 }
 

@@ -18,16 +18,16 @@ fn an_attachment_stays_out_when_it_is_edited_moved_or_copied() {
         "for f in changed copied moved removed; do seq -f \"$f %g\" 9 > $f; done",
     );
     session.history.add_to_baseline(&names.map(String::from), Source::Attached).unwrap();
-    session.agent("echo two > changed; rm removed; mkdir d; cp copied d; mv moved d/a; echo 0 >> d/a; touch d/own");
+    session.agent("echo two > changed; rm removed; mkdir d; cp copied d; mv moved d/a; echo 0 >> d/a; touch d/own; cp changed d/edited");
     assert!(session.history.project_moved_on().unwrap().is_empty());
     session.person("echo mine > removed");
 
     assert_eq!(
         session.apart(),
-        all(&["changed", "d/a", "d/copied", "moved", "removed"], Apart::Attachment)
+        all(&["changed", "d/a", "d/copied", "d/edited", "moved", "removed"], Apart::Attachment)
     );
     assert_eq!(session.apply_only(&["d"]).unwrap().commit_message, "Add d/own");
-    assert_eq!(session.apply().passed_over.len(), 5);
+    assert_eq!(session.apply().passed_over.len(), 6);
     assert_eq!(session.apply_only(&["changed", "removed"]).unwrap().commit_message, "Add changed");
     assert_eq!(session.original("removed"), "mine\n");
 }
@@ -104,12 +104,15 @@ fn what_no_step_wrote_is_known_through_a_rewind_and_until_a_step_writes_it() {
 #[test]
 fn a_file_that_changed_since_the_reviewed_checkpoint_is_refused() {
     let mut session = Session::new("");
-    session.agent("echo reviewed | tee a b");
+    session.agent("echo reviewed | tee a b gone");
     let reviewed = ApplyChoice { checkpoint: Some(session.seq), ..ApplyChoice::default() };
-    session.agent("echo unseen | tee b c");
+    session.agent("echo unseen | tee b c; rm gone");
 
     let report = session.history.apply(&session.record, &reviewed).unwrap();
-    assert_eq!(refusals(&report), ["b", "c"].map(|path| (path, RefusalCause::ChangedSinceReview)));
-    let rest = ApplyChoice { except: vec!["b".into(), "c".into()], ..reviewed };
+    assert_eq!(
+        refusals(&report),
+        ["b", "c", "gone"].map(|path| (path, RefusalCause::ChangedSinceReview))
+    );
+    let rest = ApplyChoice { except: ["b", "c", "gone"].map(String::from).into(), ..reviewed };
     assert_eq!(session.history.apply(&session.record, &rest).unwrap().commit_message, "Add a");
 }

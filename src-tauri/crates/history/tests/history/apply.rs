@@ -3,7 +3,7 @@ use std::{fs, os::unix::fs::MetadataExt};
 use pidesk_history::{HistoryError, Source};
 use pidesk_protocol::changes::RefusalCause;
 
-use crate::fixture::{Session, refusals, shell, snapshot};
+use crate::fixture::{Session, refusals, shell, snapshot, unprivileged};
 
 #[test]
 fn apply_writes_chosen_files_advances_the_baseline_and_can_be_undone() {
@@ -197,15 +197,25 @@ fn a_file_and_a_folder_can_change_places_and_change_back() {
 
 #[test]
 fn a_write_that_fails_late_takes_back_those_before_it() {
-    let mut session = Session::new("mkdir old z; echo one | tee a old/b z/file");
-    session.agent("echo two > a; rm -r old z; mkdir new; echo three > new/c; echo four > z");
-    session.person("echo mine > z/mine");
-    let (originals, inode) = (snapshot(&session.project), |at| fs::metadata(at).unwrap().ino());
-    let original = inode(session.project.join("a"));
+    unprivileged(|| {
+        let mut session = Session::new("mkdir old z; echo one | tee a old/b z/file z/other");
+        session.agent("echo two > a; rm -r old z/file; mkdir new; echo three > new/c");
+        session.person("chmod 555 z");
+        let (originals, inode) = (snapshot(&session.project), |at| fs::metadata(at).unwrap().ino());
+        let original = inode(session.project.join("old/b"));
 
-    assert_eq!(refusals(&session.apply()), [("z", RefusalCause::AlreadyExists)]);
-    assert_eq!(snapshot(&session.project), originals);
-    assert_eq!(inode(session.project.join("a")), original);
+        assert_eq!(refusals(&session.apply()), [("z/file", RefusalCause::Locked)]);
+        assert_eq!(snapshot(&session.project), originals);
+        assert_eq!(inode(session.project.join("old/b")), original);
+    });
+}
+
+#[test]
+fn what_keeps_a_folder_from_becoming_a_file_is_named() {
+    let mut session =
+        Session::new("echo '*.pyc' > .gitignore; mkdir tool; echo one | tee tool/a tool/b.pyc");
+    session.agent("rm -r tool; echo two > tool");
+    assert_eq!(refusals(&session.apply()), [("tool", RefusalCause::InTheWay("tool/b.pyc".into()))]);
 }
 
 #[test]

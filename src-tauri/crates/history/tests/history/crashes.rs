@@ -45,8 +45,8 @@ fn was_killed_when(session: &Session, has_begun: impl Fn() -> bool) -> bool {
 fn killed_apply() -> Session {
     if_victim(|history, record| drop(history.apply(record, &ApplyChoice::default()).unwrap()));
     let attempt = || {
-        let mut session = Session::new(&format!("{FILL}; echo gone > deleted"));
-        session.agent(&format!("{CHANGE}; rm deleted; mkdir 0; echo new > 0/added"));
+        let mut session = Session::new(&format!("{FILL}; mkdir kept; echo gone > kept/deleted"));
+        session.agent(&format!("{CHANGE}; rm kept/deleted; mkdir 0; echo new > 0/added"));
         let was_killed = was_killed_when(&session, || session.original("110").starts_with("new"));
         (was_killed && session.original("499").starts_with("old")).then_some(session)
     };
@@ -68,7 +68,10 @@ fn a_killed_apply_is_finished_and_can_be_undone() {
     assert_eq!((report.applied.len(), report.refused.len()), (FILES + 2, 0));
     assert!(snapshot(&session.project) == snapshot(&session.workspace));
     assert_eq!(session.undo(&report).unwrap().applied.len(), FILES + 2);
-    assert_eq!([session.original("499"), session.original("deleted")], ["old 499\n", "gone\n"]);
+    assert_eq!(
+        [session.original("499"), session.original("kept/deleted")],
+        ["old 499\n", "gone\n"]
+    );
 }
 
 #[test]
@@ -91,6 +94,26 @@ fn a_killed_apply_is_taken_back_if_the_person_has_saved_in_its_way() {
         session.agent("echo mine > 499");
         assert!(snapshot(&session.project) == snapshot(&session.workspace));
     }
+}
+
+#[test]
+fn a_killed_apply_is_taken_back_if_the_person_has_reverted_a_part() {
+    let mut session = killed_apply();
+    session.person("echo old 100 > 100");
+    assert_eq!(refusals(&recover(&session)), [("100", RefusalCause::OriginalChanged)]);
+    session.rewind(0);
+    assert!(snapshot(&session.project) == snapshot(&session.workspace));
+}
+
+#[test]
+fn a_killed_apply_comes_to_an_end_and_says_so_if_the_person_has_moved_a_folder() {
+    let session = killed_apply();
+    session.person("mv kept elsewhere; echo mine > 499");
+    assert!(
+        refusals(&recover(&session)).contains(&("kept/deleted", RefusalCause::ChangedMeanwhile))
+    );
+    assert!(!session.history.has_unfinished_apply().unwrap());
+    assert_eq!(session.original("100"), "old 100\n");
 }
 
 #[test]
