@@ -182,6 +182,21 @@ fn a_dockerfile_gets_no_more_and_an_image_that_did_is_not_given_network() {
 }
 
 #[test]
+fn a_dockerfile_in_an_ignored_folder_gets_no_ignored_file() {
+    let home = Home::new();
+    write_dockerfile(&home, "COPY . /context");
+    home.write("project/.env", "");
+    home.write(".gitignore", ".env\n/project/\n");
+    git(&home.path(""), &["init", "-q"]);
+    let id = home.new_session(&[]);
+
+    home.cli(&["environment", &id, "--dockerfile", "project/Dockerfile"]).succeeded();
+
+    let _built = Built::of(&home, &id);
+    assert_eq!(shell(&home, &id, "ls -A /context"), "Dockerfile\n");
+}
+
+#[test]
 fn a_build_still_gets_its_version_from_git() {
     let home = Home::new();
     home.write(

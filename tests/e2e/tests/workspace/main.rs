@@ -9,6 +9,7 @@ mod fresh_code;
 mod import;
 mod import_databases;
 mod import_git;
+mod import_secrets;
 mod interleaving;
 mod killed;
 mod mounts;

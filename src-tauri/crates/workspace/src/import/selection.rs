@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
+    slice,
     sync::{Arc, OnceLock},
 };
 
@@ -30,6 +31,8 @@ use crate::{
 const MAX_PATHS: usize = 2_000_000;
 /// Git's own limit.
 const MAX_GITIGNORE_BYTES: u64 = 100 * 1024 * 1024;
+/// A name that no file has, so only a pattern for every name, such as `*`, matches it.
+const UNNAMED: &str = "\0\0";
 const SHARED_MEMORY: &[u8] = database::SHARED_MEMORY_SUFFIX.as_bytes();
 
 pub(super) struct Selection {
@@ -49,7 +52,7 @@ pub(super) fn select(project: &Path, include: &[String], cancel: &Cancel) -> Res
         found: Mutex::default(),
         failure: OnceLock::new(),
     };
-    let scope = selector.scope_from_above()?.unwrap_or_default();
+    let scope = selector.scope_from_above()?;
     walk(&open_host_folder(project)?, &selector.prefix, scope, &selector, cancel)?;
     if let Some(error) = selector.failure.take() {
         return Err(error);
@@ -107,26 +110,33 @@ impl Scope {
 }
 
 impl Selector<'_> {
-    /// A project inside a repository obeys the rules of the folders above it, unless these ignore
-    /// the project itself, as a home folder kept in git does.
-    fn scope_from_above(&mut self) -> Result<Option<Scope>> {
+    /// A project inside a repository obeys the rules of the folders above it. If these ignore the
+    /// project itself, as a home folder kept in git does, those that would empty it are dropped.
+    fn scope_from_above(&mut self) -> Result<Scope> {
         let Some(top) = git::enclosing_top(self.project).filter(|top| *top != self.project) else {
-            return Ok(None);
+            return Ok(Scope::default());
         };
         let repository = Repository::open(top)?;
-        let (mut scope, mut folder) = (Scope::default(), PathBuf::new());
+        let (syntax, mut patterns) = (repository.syntax(), repository.excluded_patterns()?);
+        let (mut above, mut rules, mut is_ignored) = (Vec::new(), Rules::default(), false);
         for name in self.project.iter().skip(top.iter().count()) {
-            let dir = open_host_folder(&top.join(&folder))?;
-            let repository = folder.parent().is_none().then_some(&repository);
-            scope = self.capture(scope, &folder, read_gitignore(&dir, &folder)?, repository)?;
-            folder.push(name);
-            if scope.rules.ignores(&folder, true) {
-                self.found = Mutex::default();
-                return Ok(None);
-            }
+            let folder = self.prefix.clone();
+            patterns.extend(read_gitignore(&open_host_folder(&top.join(&folder))?, &folder)?);
+            rules = rules.inside_as(syntax, &folder, &patterns, false);
+            above.push((folder, std::mem::take(&mut patterns)));
+            self.prefix.push(name);
+            is_ignored |= rules.ignores(&self.prefix, true);
         }
-        self.prefix = folder;
-        Ok(Some(scope))
+        let (mut scope, anything) = (Scope::default(), self.prefix.join(UNNAMED));
+        for (folder, mut patterns) in above {
+            let alone = |it: &[String]| Rules::default().inside_as(syntax, &folder, it, false);
+            if is_ignored {
+                patterns.retain(|it| !alone(slice::from_ref(it)).ignores(&anything, true));
+            }
+            let repository = folder.parent().is_none().then_some(&repository);
+            scope = self.capture(scope, &folder, patterns, repository);
+        }
+        Ok(scope)
     }
 
     fn scope_inside(
@@ -141,8 +151,15 @@ impl Selector<'_> {
         let top = self.project.join(folder);
         let is_repository = holds(GIT) && git::is_top(&top);
         let repository = is_repository.then(|| Repository::open(&top)).transpose()?;
-        let own = if holds(GITIGNORE) { read_gitignore(dir, path)? } else { Vec::new() };
-        let scope = self.capture(scope, path, own, repository.as_ref())?;
+        let mut patterns = match &repository {
+            Some(repository) => repository.excluded_patterns()?,
+            None if path.parent().is_none() => git::personal_patterns(self.project)?,
+            None => Vec::new(),
+        };
+        if holds(GITIGNORE) {
+            patterns.extend(read_gitignore(dir, path)?);
+        }
+        let scope = self.capture(scope, path, patterns, repository.as_ref());
         if let Some(repository) = repository {
             self.found.lock().repositories.insert(folder.into(), repository);
         } else if holds(GIT) {
@@ -151,30 +168,25 @@ impl Selector<'_> {
         Ok(scope)
     }
 
-    /// Adds a folder's own patterns to the scope, and keeps them for [`IgnoreRules`].
+    /// Adds a folder's patterns to the scope, and keeps them for [`IgnoreRules`].
     fn capture(
         &self,
         mut scope: Scope,
         folder: &Path,
-        own: Vec<String>,
+        patterns: Vec<String>,
         repository: Option<&Repository>,
-    ) -> Result<Scope> {
-        let mut patterns = Vec::new();
+    ) -> Scope {
         if let Some(repository) = repository {
-            patterns = repository.excluded_patterns()?;
             scope.tracked = Arc::new(repository.tracked(folder));
             scope.syntax = repository.syntax();
-        } else if folder.parent().is_none() {
-            patterns = git::personal_patterns(self.project)?;
         }
-        patterns.extend(own);
         let (is_repository, syntax) = (repository.is_some(), scope.syntax);
         scope.rules = scope.rules.inside_as(syntax, folder, &patterns, is_repository);
         if is_repository || !patterns.is_empty() {
             let path = show_path(folder);
             self.found.lock().folders.push(IgnoreFolder { path, patterns, is_repository, syntax });
         }
-        Ok(scope)
+        scope
     }
 
     fn in_project<'p>(&self, path: &'p Path) -> &'p Path {
