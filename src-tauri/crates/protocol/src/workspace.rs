@@ -195,6 +195,8 @@ pub enum LeftOutReason {
     Unreadable,
     /// An S3 key that cannot be a file's path.
     UnusableName,
+    /// What a `.git` is, under another name: a bare repository, for one.
+    GitFolder,
 }
 
 impl fmt::Display for LeftOutReason {
@@ -204,6 +206,7 @@ impl fmt::Display for LeftOutReason {
             Self::Special => "not a regular file",
             Self::Unreadable => "could not be read",
             Self::UnusableName => "not usable as a file name",
+            Self::GitFolder => "a git folder",
         })
     }
 }
@@ -217,6 +220,9 @@ pub struct IgnoreRules {
     pub folders: Vec<IgnoreFolder>,
     /// Project paths that match a rule but were copied, because they are tracked or asked for.
     pub kept: Vec<String>,
+    /// Project paths left out as [`LeftOutReason::GitFolder`]. They count as ignored, so that no
+    /// hook is applied there.
+    pub git_folders: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use pidesk_e2e::{Home, output_of};
+use pidesk_e2e::{Home, assert_contains, output_of};
 
 /// Runs `script` in the scratch folder, as a person whose home folder is `home`.
 fn run(home: &Home, script: &str) -> String {
@@ -56,4 +56,43 @@ fn a_rule_for_every_name_holds_in_a_project_that_is_not_ignored() {
          mkdir app; touch app/.env app/main.py",
     );
     assert_eq!(copied(&home, &home.new_session(&["--project", "shop/app"])), "main.py");
+}
+
+const BARE: &str = "git init -qb main origin; cd origin; touch a; git add a; git commit -qm Start
+    bare() { git clone -q --bare ../origin $1; git -C $1 remote set-url origin https://me:hush-1@example.invalid/a; }
+    mkdir ../shop; cd ../shop";
+
+#[test]
+fn a_git_folder_with_another_name_stays_out_and_is_named() {
+    let own = "bare .bare; echo 'gitdir: ./.bare' > .git; git config core.bare false
+               git reset -q --hard";
+    for (setup, left_out, files) in [
+        (own, ".bare", "a"),
+        (&format!("{own}; git add .bare/config"), ".bare", "a"),
+        ("bare .bare; echo 'gitdir: ./.bare' > .git; git worktree add -q main", ".bare", "main/a"),
+        ("mkdir old; bare old/backup; touch a", "old/backup", "a"),
+        ("git init -q; bare backup; echo backup > .git/info/exclude; touch a", "backup", "a"),
+    ] {
+        let home = person_with(&format!("{BARE}\n{setup}"));
+
+        let made = home.cli(&["new", "--project", "shop", "--include", left_out]).succeeded();
+
+        let id = made.stdout.trim();
+        assert_eq!(copied(&home, id), files, "{setup}");
+        assert_contains(&made.stderr, &format!("{left_out} (a git folder)"));
+        assert_eq!(run(&home, "grep -rl hush-1 data || :"), "");
+        let plant = format!("mkdir -p {left_out}/hooks; touch made {left_out}/hooks/planted");
+        home.cli(&["shell", id, &plant]).succeeded();
+        home.cli(&["apply", id]).succeeded();
+        assert_eq!(run(&home, "find shop -name made -o -name planted"), "shop/made\n");
+    }
+}
+
+#[test]
+fn a_git_folder_is_no_project_but_one_that_is_tracked_is_part_of_one() {
+    let home = person_with(&format!("{BARE}; git init -q; bare fixture; git add fixture"));
+
+    home.cli(&["new", "--project", "shop/fixture"]).failed_with("git's own folder");
+
+    assert_contains(&copied(&home, &home.new_session(&["--project", "shop"])), "fixture/HEAD");
 }

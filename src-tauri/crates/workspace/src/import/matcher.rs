@@ -13,6 +13,7 @@ pub struct IgnoreMatcher {
     prefix: PathBuf,
     by_folder: HashMap<PathBuf, Rules>,
     kept: BTreeSet<PathBuf>,
+    git_folders: Vec<PathBuf>,
 }
 
 impl IgnoreMatcher {
@@ -21,6 +22,7 @@ impl IgnoreMatcher {
             prefix: rules.prefix.clone().into(),
             by_folder: HashMap::new(),
             kept: rules.kept.iter().map(PathBuf::from).collect(),
+            git_folders: rules.git_folders.iter().map(PathBuf::from).collect(),
         };
         let mut folders: Vec<_> = rules.folders.iter().collect();
         folders.sort_by_key(|folder| folder.path.len());
@@ -43,7 +45,8 @@ impl IgnoreMatcher {
             let rules = part.parent().and_then(|folder| self.rules_in(folder));
             rules.is_some_and(|rules| rules.ignores(part, is_folder || height > 0))
         });
-        matched && !self.is_kept(show_path(path).into())
+        (matched && !self.is_kept(show_path(path).into()))
+            || self.git_folders.iter().any(|folder| Path::new(&show_path(path)).starts_with(folder))
     }
 
     fn rules_in(&self, folder: &Path) -> Option<&Rules> {

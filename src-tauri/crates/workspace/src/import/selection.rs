@@ -17,6 +17,7 @@ use super::{
     Selected,
     gather::Gathered,
     git::{self, Repository, Tracked},
+    report,
 };
 use crate::{
     Cancel, database,
@@ -44,6 +45,12 @@ pub(super) struct Selection {
 }
 
 pub(super) fn select(project: &Path, include: &[String], cancel: &Cancel) -> Result<Selection> {
+    if git::is_git_folder(project) {
+        let project = project.display();
+        return Err(Error::Invalid(format!(
+            "{project} is git's own folder, which can hold credentials. Choose a checkout of it"
+        )));
+    }
     let mut selector = Selector {
         project,
         prefix: PathBuf::new(),
@@ -64,15 +71,26 @@ pub(super) fn select(project: &Path, include: &[String], cancel: &Cancel) -> Res
         )));
     }
 
-    let Found { repositories, mut folders, kept } = selector.found.into_inner();
+    let Found { repositories, mut folders, mut kept, git_folders } = selector.found.into_inner();
+    // A repository can lead to a git folder that the walk has already entered, as tracked.
+    let is_in_git = |path: &Path| git_folders.iter().any(|folder| path.starts_with(folder));
+    kept.retain(|path| !is_in_git(path));
     let above_kept: BTreeSet<_> = kept.iter().flat_map(|path| path.ancestors().skip(1)).collect();
     for folder in above_kept.into_iter().filter(|path| path.parent().is_some()) {
         selector.gathered.add(folder, FileKind::Folder, 0);
     }
-    let (items, left_out) = selector.gathered.finish();
+    let (mut items, mut left_out) = selector.gathered.finish();
+    items.retain(|item| !is_in_git(&item.path));
+    left_out.retain(|it| !is_in_git(it.path.as_ref()));
+    let is_outermost = |folder: &&PathBuf| !folder.parent().is_some_and(is_in_git);
+    let git_folders: Vec<_> = git_folders.iter().filter(is_outermost).collect();
+    for folder in &git_folders {
+        left_out.push(report::left_out(folder, FileKind::Folder, LeftOutReason::GitFolder));
+    }
     folders.sort_by(|a, b| a.path.cmp(&b.path));
     let kept = kept.iter().map(|path| show_path(path)).collect();
-    let rules = IgnoreRules { prefix: show_path(&selector.prefix), folders, kept };
+    let git_folders = git_folders.into_iter().map(|path| show_path(path)).collect();
+    let rules = IgnoreRules { prefix: show_path(&selector.prefix), folders, kept, git_folders };
     Ok(Selection { items, left_out, repositories, rules })
 }
 
@@ -91,6 +109,8 @@ struct Found {
     repositories: HashMap<PathBuf, Repository>,
     folders: Vec<IgnoreFolder>,
     kept: BTreeSet<PathBuf>,
+    /// Those with another name than `.git`, relative to the project.
+    git_folders: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Default)]
@@ -179,6 +199,7 @@ impl Selector<'_> {
         if let Some(repository) = repository {
             scope.tracked = Arc::new(repository.tracked(folder));
             scope.syntax = repository.syntax();
+            self.found.lock().git_folders.extend(repository.git_folders_in(self.project));
         }
         let (is_repository, syntax) = (repository.is_some(), scope.syntax);
         scope.rules = scope.rules.inside_as(syntax, folder, &patterns, is_repository);
@@ -213,6 +234,14 @@ impl Visitor for Selector<'_> {
         }
         let path = self.in_project(full);
         let is_folder = entry.kind == FileKind::Folder;
+        // One that is tracked, such as a test's fixture, is part of the project.
+        if is_folder
+            && !scope.tracked.has_any_below(full)
+            && git::is_git_folder(&self.project.join(path))
+        {
+            self.found.lock().git_folders.insert(path.into());
+            return None;
+        }
         let owner = database::owner(dir, entry.name.as_ref()).filter(|_| !is_folder);
         if owner.is_some() && entry.name.as_encoded_bytes().ends_with(SHARED_MEMORY) {
             return None;

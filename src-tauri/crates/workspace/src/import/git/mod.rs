@@ -47,6 +47,11 @@ pub(super) fn is_top(folder: &Path) -> bool {
     gix::discover::is_git(&folder.join(GIT)).is_ok()
 }
 
+/// Whether `folder` is itself what a `.git` is, as a bare repository is.
+pub(super) fn is_git_folder(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && gix::discover::is_git(folder).is_ok()
+}
+
 pub(super) fn head(top: &Path) -> Option<String> {
     Some(Refs::read_head(&open(top).ok()?.to_thread_local()).ok()?.commit()?.to_string())
 }
@@ -93,6 +98,16 @@ impl Repository {
         tracked.paths = paths.collect();
         tracked.paths.sort_unstable();
         tracked
+    }
+
+    /// Its own and its shared git folder, where they lie in `project` under another name than `.git`.
+    pub fn git_folders_in(&self, project: &Path) -> impl Iterator<Item = PathBuf> {
+        [self.store.git_dir().to_owned(), self.shared("")]
+            .into_iter()
+            .filter_map(move |it| {
+                Some(dunce::canonicalize(it).ok()?.strip_prefix(project).ok()?.into())
+            })
+            .filter(|inside: &PathBuf| inside.iter().all(|name| name != GIT))
     }
 
     /// A path in the folder that all of the repository's worktrees share.
