@@ -96,3 +96,32 @@ fn a_git_folder_is_no_project_but_one_that_is_tracked_is_part_of_one() {
 
     assert_contains(&copied(&home, &home.new_session(&["--project", "shop"])), "fixture/HEAD");
 }
+
+#[test]
+fn a_condition_that_names_the_project_through_a_link_holds_also_in_a_refresh() {
+    for (condition, link, target, way) in [
+        ("gitdir:~/work/", "home/work", "disk", "home/work/shop"),
+        ("gitdir:~/work/shop/.git", "home/work", "disk", "home/work/shop"),
+        ("gitdir:~/work/", "home/work/client/it", "disk/shop", "home/work/client/it"),
+        ("gitdir:~/w*/", "home/work", "disk", "home/work/shop"),
+        ("gitdir:work/", "home/work", "disk", "home/work/shop"),
+        ("gitdir/i:~/WORK/", "home/work", "disk", "home/work/shop"),
+    ] {
+        let home = person_with(&format!(
+            "git init -q disk/shop; mkdir -p $(dirname {link}); ln -s $PWD/{target} {link}
+             echo 'private*' > ~/usual; git config --global core.excludesFile '~/usual'
+             echo 'secret*' > ~/list; git config -f ~/more core.excludesFile '~/list'
+             git config --global 'includeIf.{condition}.path' more
+             cd disk/shop; touch a private secret"
+        ));
+        let ignored_in = |way| run(&home, &format!("cd {way}; git check-ignore private secret"));
+        assert_eq!([way, "disk/shop"].map(ignored_in), ["secret\n", "private\n"], "{condition}");
+
+        let id = home.new_session(&["--project", way]);
+        assert_eq!(copied(&home, &id), "a", "{condition}");
+
+        run(&home, "cd disk/shop; touch b private-2 secret-2");
+        home.cli(&["refresh", &id]).succeeded();
+        assert_eq!(copied(&home, &id), "a b", "{condition}");
+    }
+}

@@ -14,7 +14,7 @@ use gix::{
     refs::FullNameRef,
 };
 
-use super::{Reading, read_if_present};
+use super::{Reading, read_if_present, spellings};
 use crate::error::Result;
 
 const WHAT: &str = "git's configuration";
@@ -28,17 +28,32 @@ impl Config {
     }
 
     /// Put together here because `gix` alone judges `includeIf` without a reftable's branch or a
-    /// linked worktree's own folder.
-    pub fn of(repository: &gix::Repository, branch: Option<&FullNameRef>) -> Result<Self> {
+    /// linked worktree's own folder. What git reads depends on the path that it was reached by, so
+    /// this gives the fullest reading, and the others.
+    pub fn of(
+        repository: &gix::Repository,
+        branch: Option<&FullNameRef>,
+    ) -> Result<(Self, Vec<Self>)> {
         let mut files = personal_files();
         files.push((Source::Local, repository.common_dir().join("config")));
         let git_dir = repository.git_dir();
         if repository.config_snapshot().boolean("extensions.worktreeConfig") == Some(true) {
             files.push((Source::Worktree, git_dir.join("config.worktree")));
         }
-        let context =
-            includes::conditional::Context { git_dir: Some(git_dir), branch_name: branch };
-        Self::load(files, context)
+        let reached_by = |path: &Path| {
+            let context =
+                includes::conditional::Context { git_dir: Some(path), branch_name: branch };
+            Self::load(files.clone(), context)
+        };
+        let (mut fullest, mut others) = (reached_by(git_dir)?, Vec::new());
+        for path in spellings::through_links(&fullest.0, git_dir) {
+            let mut other = reached_by(&path)?;
+            if other.0.num_values() > fullest.0.num_values() {
+                std::mem::swap(&mut other, &mut fullest);
+            }
+            others.push(other);
+        }
+        Ok((fullest, others))
     }
 
     fn load(
@@ -134,6 +149,6 @@ pub(super) fn is_switched_on(variable: &str) -> bool {
     env::var(variable).is_some_and(|value| Boolean::try_from(value).is_ok_and(|value| value.0))
 }
 
-fn expanding(home: Option<&Path>) -> interpolate::Context<'_> {
+pub(super) fn expanding(home: Option<&Path>) -> interpolate::Context<'_> {
     interpolate::Context { home_dir: home, ..Default::default() }
 }

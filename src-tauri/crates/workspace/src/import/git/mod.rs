@@ -8,6 +8,7 @@ mod copy;
 mod refs;
 mod reftable;
 mod sandbox_config;
+mod spellings;
 
 use std::{
     borrow::Cow,
@@ -33,6 +34,8 @@ pub(super) struct Repository {
     /// Opened without the person's configuration, which is in `config`.
     store: ThreadSafeRepository,
     config: Config,
+    /// As git reads it when reached by other paths. What any of them ignores stays out.
+    other_configs: Vec<Config>,
     index: index::File,
     /// Whether the disk, and so git, takes a name in any case for the one in the index.
     is_case_blind: bool,
@@ -72,13 +75,14 @@ impl Repository {
     pub fn open(top: &Path) -> Result<Self> {
         let store = open(top)?;
         let repository = store.to_thread_local();
-        let config = Config::of(&repository, Refs::read_head(&repository)?.branch())?;
+        let (config, other_configs) =
+            Config::of(&repository, Refs::read_head(&repository)?.branch())?;
         let path = repository.git_dir().join("index");
         let index =
             index::File::at_or_default(&path, repository.object_hash(), false, Default::default())
                 .reading(format_args!("git's index {}", path.display()))?;
         let is_case_blind = config.ignores_case() && top.join(GIT.to_uppercase()).exists();
-        Ok(Self { top: top.into(), store, config, index, is_case_blind })
+        Ok(Self { top: top.into(), store, config, other_configs, index, is_case_blind })
     }
 
     pub fn syntax(&self) -> IgnoreSyntax {
@@ -87,8 +91,12 @@ impl Repository {
 
     /// The rules that no `.gitignore` holds, weakest first.
     pub fn excluded_patterns(&self) -> Result<Vec<String>> {
-        let files = [self.config.excludes_file(&self.top)?, Some(self.shared("info/exclude"))];
-        read_patterns(files.into_iter().flatten())
+        let mut files = Vec::new();
+        for config in self.other_configs.iter().chain([&self.config]) {
+            files.extend(config.excludes_file(&self.top)?);
+        }
+        files.dedup();
+        read_patterns(files.into_iter().chain([self.shared("info/exclude")]))
     }
 
     /// `top` is what the paths that will be asked about start with.
