@@ -19,6 +19,7 @@ mod patience;
 mod plan;
 mod platform;
 mod prepare;
+mod prepare_inputs;
 mod recipe;
 mod sandbox;
 mod selection;

@@ -1,11 +1,10 @@
 //! Prepare: installs a project's own dependencies into an image, so that its tests run offline.
 
 use std::collections::HashMap;
-use std::io::Read;
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use bollard::models::{ContainerConfig, ContainerCreateBody, HostConfig};
-use bollard::query_parameters::CommitContainerOptions;
+use bollard::query_parameters::{CommitContainerOptions, ListImagesOptions};
 use futures_util::StreamExt;
 use pidesk_protocol::sandbox::{PreparePlan, SandboxImage};
 use sha2::{Digest, Sha256};
@@ -19,15 +18,16 @@ use crate::frames::{Decoder, Event};
 use crate::image::{BuildLog, Progress};
 use crate::patience::unless_abandoned;
 use crate::platform::bind_source;
+use crate::prepare_inputs::Inputs;
 use crate::recipe::{self, PYTHON_VENV, TRUST_EXTRA_CA};
-use crate::settings::{MB, bytes, check_limits};
+use crate::settings::{bytes, check_limits};
 
 const SCRIPT: &str = include_str!("prepare.sh");
 const CARGO_HOME: &str = "/opt/pidesk/cargo";
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-const MAX_LOCKFILE_MB: u64 = 64;
-/// They decide what is installed along with the lockfiles, or in their place for an edited command.
-const MANIFESTS: [&str; 4] = ["pyproject.toml", "setup.py", "package.json", "Cargo.toml"];
+const REPOSITORY: &str = "pidesk-prepared";
+/// Holds [`Prepare::purpose`].
+const PURPOSE_LABEL: &str = "pidesk.prepared-for";
 /// Make the tools use what was installed instead of reaching for the network.
 const OFFLINE: [&str; 3] = ["UV_OFFLINE=1", "UV_NO_SYNC=1", "CARGO_NET_OFFLINE=true"];
 
@@ -42,9 +42,20 @@ pub struct Prepare<'a> {
 }
 
 impl Docker {
-    /// The result of an earlier Prepare with the same lockfiles, command and base image.
+    /// The result of this project's last Prepare with the same dependencies, command and base image.
     pub async fn find_prepared(&self, prepare: &Prepare<'_>) -> Result<Option<SandboxImage>> {
-        self.image_named(prepare.tag()?, prepare.installed()).await
+        let filters = HashMap::from([
+            ("reference".to_owned(), vec![REPOSITORY.to_owned()]),
+            ("label".to_owned(), vec![format!("{PURPOSE_LABEL}={}", prepare.purpose().await?)]),
+        ]);
+        let options = ListImagesOptions { filters: Some(filters), ..Default::default() };
+        let found = self.api.list_images(Some(options)).await;
+        let found = found.map_err(SandboxError::docker("look for the prepared image"))?;
+        let newest = found.into_iter().max_by_key(|image| image.created);
+        match newest.and_then(|image| image.repo_tags.into_iter().next()) {
+            Some(tag) => self.image_named(tag, prepare.installed()).await,
+            None => Ok(None),
+        }
     }
 
     /// Runs the plan's command in a container that has network, unless its result is cached.
@@ -61,21 +72,29 @@ impl Docker {
                     .to_owned(),
             ));
         }
-        let tag = prepare.tag()?;
-        let cached = cancel.run_until_cancelled(self.find_prepared(prepare)).await;
-        if let Some(image) = cached.ok_or(SandboxError::Cancelled)?? {
+        let version = self.describe_commit(prepare, cancel).await?;
+        let identified = cancel.run_until_cancelled(async {
+            // A command can read any file, so it is spared only if none has changed.
+            let (purpose, files) =
+                (prepare.purpose().await?, prepare.read(Inputs::everything).await?);
+            let identity = [&purpose, &files, version.as_deref().unwrap_or_default()].join("\0");
+            let tag = recipe::tag(REPOSITORY, identity.as_bytes());
+            let cached = self.image_named(tag.clone(), prepare.installed()).await?;
+            Ok::<_, SandboxError>((tag, purpose, cached))
+        });
+        let (tag, purpose, cached) = identified.await.ok_or(SandboxError::Cancelled)??;
+        if let Some(image) = cached {
             log("These dependencies were already prepared.\n");
             return Ok(image);
         }
         let token = uuid::Uuid::new_v4().simple().to_string();
         let env = cancel.run_until_cancelled(self.prepared_env(prepare.base)).await;
         let env = env.ok_or(SandboxError::Cancelled)??;
-        let version = self.describe_commit(prepare, cancel).await?;
         let config = self.prepare_config(prepare, &env, &token, version)?;
         let (token, name) = (&token, &tag);
         self.with_container(config, cancel, |id| async move {
             self.upload_selection(&id, prepare.project).await?;
-            self.install(&id, token, name, env, log).await
+            self.install(&id, token, name, purpose, env, log).await
         })
         .await?;
         let image = self.image_named(tag.clone(), prepare.installed()).await?;
@@ -115,13 +134,14 @@ impl Docker {
         prepare: &Prepare<'_>,
         cancel: &CancellationToken,
     ) -> Result<Option<String>> {
-        let repository = prepare.project.join(".git");
-        if !repository.is_dir() {
-            return Ok(repository.exists().then(String::new));
-        }
-        let script = "git --git-dir=/mnt/git describe --tags --long --always 2>/dev/null";
+        let dot_git = prepare.project.join(".git");
+        let Some((repository, own)) = git_folders(&dot_git) else {
+            return Ok(dot_git.exists().then(String::new));
+        };
+        let script = "git --work-tree=/ describe --tags --long --always 2>/dev/null";
         let config = ContainerCreateBody {
             user: Some("0:0".to_owned()),
+            env: Some(vec![format!("GIT_DIR=/mnt/git/{own}")]),
             labels: Some(labels(prepare.data_folder, prepare.session)),
             host_config: Some(HostConfig {
                 network_mode: Some("none".to_owned()),
@@ -201,6 +221,7 @@ impl Docker {
         id: &str,
         token: &str,
         tag: &str,
+        purpose: String,
         mut env: Vec<String>,
         log: Progress<'_>,
     ) -> Result<()> {
@@ -231,10 +252,12 @@ impl Docker {
         env.extend(OFFLINE.map(str::to_owned));
         // Blanked, or a container that the person starts from the image would count as ours.
         let blank = [DATA_FOLDER_LABEL, SESSION_LABEL].map(|name| (name.to_owned(), String::new()));
+        let mut labels = HashMap::from(blank);
+        labels.insert(PURPOSE_LABEL.to_owned(), purpose);
         let config = ContainerConfig {
             env: Some(env),
             entrypoint: Some(vec!["sh".to_owned()]),
-            labels: Some(HashMap::from(blank)),
+            labels: Some(labels),
             ..Default::default()
         };
         let committed = self.for_bulk().commit_container(options, config).await;
@@ -243,16 +266,23 @@ impl Docker {
 }
 
 impl Prepare<'_> {
-    fn tag(&self) -> Result<String> {
-        let mut identity = format!("{}\0{SCRIPT}\0{}\0", self.base.digest, self.plan.command);
-        for name in self.plan.lockfiles.iter().map(String::as_str).chain(MANIFESTS) {
-            let path = self.project.join(name);
-            if path.symlink_metadata().is_ok_and(|file| file.is_file()) {
-                let hash = hash_lockfile(&path).map_err(SandboxError::file(&path))?;
-                identity += &format!("{name}\0{hash}\0");
-            }
-        }
-        Ok(recipe::tag("pidesk-prepared", identity.as_bytes()))
+    /// A hash of the project and of what it installs. A command can copy any file into the image,
+    /// so no two projects share one.
+    async fn purpose(&self) -> Result<String> {
+        let plan = self.plan.clone();
+        let read = self.read(move |inputs| Ok((inputs.project()?, inputs.dependencies(&plan)?)));
+        let (project, dependencies) = read.await?;
+        let identity = [&self.base.digest, SCRIPT, &self.plan.command, &project, &dependencies];
+        Ok(hex::encode(Sha256::digest(identity.join("\0"))))
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Inputs) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let project = self.project.to_owned();
+        let read = tokio::task::spawn_blocking(move || work(&Inputs::of(&project)?)).await;
+        read.map_err(|error| SandboxError::file(self.project)(error.into()))?
     }
 
     fn installed(&self) -> String {
@@ -272,11 +302,12 @@ impl Prepare<'_> {
     }
 }
 
-fn hash_lockfile(path: &Path) -> std::io::Result<String> {
-    let mut content = Vec::new();
-    std::fs::File::open(path)?.take(MAX_LOCKFILE_MB * MB + 1).read_to_end(&mut content)?;
-    if content.len() as u64 > MAX_LOCKFILE_MB * MB {
-        return Err(std::io::Error::other(format!("it is larger than {MAX_LOCKFILE_MB} MB")));
-    }
-    Ok(hex::encode(Sha256::digest(content)))
+/// The folder that all of a repository's worktrees share, and the way from there to this one's own.
+fn git_folders(dot_git: &Path) -> Option<(PathBuf, String)> {
+    let options = gix::open::Options::isolated().with_enforced_trust(gix::sec::Trust::Full);
+    let repository = gix::open_opts(dot_git, options.open_path_as_is(true)).ok()?;
+    let shared = dunce::canonicalize(repository.common_dir()).ok()?;
+    let own = dunce::canonicalize(repository.git_dir()).ok()?;
+    let way = own.strip_prefix(&shared).ok()?.to_str()?.replace(MAIN_SEPARATOR, "/");
+    Some((shared, way))
 }

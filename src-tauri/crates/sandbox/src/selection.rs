@@ -19,8 +19,8 @@ const CHUNK_BYTES: usize = 256 * 1024;
 const QUEUED_CHUNKS: usize = 4;
 
 pub(crate) struct Selection {
-    folder: PathBuf,
-    items: Vec<Selected>,
+    pub folder: PathBuf,
+    pub items: Vec<Selected>,
 }
 
 impl Selection {
@@ -35,7 +35,7 @@ impl Selection {
     }
 
     /// What was installed or built on the host can be gigabytes, and may be for another system.
-    fn without_installs(mut self) -> Self {
+    pub fn without_installs(mut self) -> Self {
         let is_mark = |name: &Path| name.ends_with("pyvenv.cfg") || name.ends_with("CACHEDIR.TAG");
         let marks = self.items.iter().filter(|it| it.path.iter().count() == 2 && is_mark(&it.path));
         let mut installs: Vec<_> = marks.filter_map(|it| Some(it.path.parent()?.into())).collect();
@@ -57,11 +57,12 @@ impl Selection {
     }
 }
 
+/// An import goes on without such a file too.
+pub(crate) fn is_unreadable(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied)
+}
+
 fn append(archive: &mut tar::Builder<impl Write>, source: &Path, name: &Path) -> io::Result<()> {
-    // An import goes on without these too.
-    let is_unreadable = |error: &io::Error| {
-        matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied)
-    };
     let opened = fs::symlink_metadata(source)
         .and_then(|found| Ok((found.is_file().then(|| File::open(source)).transpose()?, found)));
     let (file, found) = match opened {

@@ -235,3 +235,67 @@ fn an_ignored_lockfile_stays_behind_and_the_manifest_is_used() {
     assert_contains(&prepared.stdout, "uv.lock is ignored");
     assert_eq!(shell(&home, &id, "python3 -c 'import six; print(six.__version__)'"), "1.16.0\n");
 }
+
+#[test]
+fn no_project_gets_the_image_of_another_even_at_its_path() {
+    let home = Home::new();
+    let command = format!("cp own* /opt/owner # {:?}", home.data());
+    let prepare_for = |folder: &str, owner: &str| {
+        home.write(&format!("{folder}/owner"), owner);
+        let id = home.new_session(&["--project", folder]);
+        assert_eq!(shell(&home, &id, "cat /opt/owner 2>/dev/null || :"), "");
+        home.cli(&["prepare", &id, "--command", &command]).succeeded();
+        assert_eq!(shell(&home, &id, "cat /opt/owner"), owner);
+        Built::of(&home, &id)
+    };
+
+    let _first = prepare_for("a", "first\n");
+    let _second = prepare_for("b", "second\n");
+    fs::rename(home.path("a"), home.path("moved")).unwrap();
+    let _third = prepare_for("a", "third\n");
+}
+
+#[test]
+fn an_edit_to_any_file_is_prepared_anew_and_one_to_a_requirement_is_pointed_out() {
+    let home = Home::new();
+    home.write("project/lists/more.txt", "--requirement=../base.txt\n");
+    home.write("project/base.txt", "one\n");
+    home.write("project/code.py", "1\n");
+    project_needing(&home, "-r lists/more.txt");
+    let mut built = Vec::new();
+    let mut prepare = |id: &str| {
+        home.cli(&["prepare", id, "--command", "cat base.* code.* >/opt/seen"]).succeeded();
+        built.push(Built::of(&home, id));
+        shell(&home, id, "cat /opt/seen")
+    };
+    let next_session = || home.new_session(&["--project", "project"]);
+    assert_eq!(prepare(&next_session()), "one\n1\n");
+
+    home.write("project/base.txt", "two\n");
+    let id = next_session();
+    assert_contains(&last_note(&home, &id), "Run Prepare again");
+    assert_eq!(prepare(&id), "two\n1\n");
+
+    home.write("project/code.py", "2\n");
+    let id = next_session();
+    assert_eq!(shell(&home, &id, "cat /opt/seen"), "two\n1\n");
+    assert_eq!(prepare(&id), "two\n2\n");
+}
+
+#[test]
+fn a_linked_worktree_keeps_its_tag() {
+    let home = Home::new();
+    home.write("main/a", "");
+    for command in [
+        "init -q",
+        "commit -qm Start --allow-empty",
+        "tag v1.4.0",
+        "worktree add -q ../linked",
+        "-C ../linked commit -qm Later --allow-empty",
+    ] {
+        git(&home.path("main"), &Vec::from_iter(command.split(' ')));
+    }
+    let id = home.new_session(&["--project", "linked"]);
+
+    home.cli(&["prepare", &id, "--command", "git describe; false"]).failed_with("v1.4.0-1-g");
+}
