@@ -21,13 +21,14 @@ pub fn account_id(id: &str) -> Result<&str, BadSetting> {
     Ok(id)
 }
 
-/// Routes a request through a gateway, logged and never answered from its cache.
+/// Routes a request through a gateway, logged without its content and never answered from its cache.
 pub fn gateway_headers(gateway_id: &str) -> Result<HeaderMap, BadSetting> {
     // The gateway named `default` creates itself.
     let gateway_id = Some(gateway_id.trim()).filter(|id| !id.is_empty()).unwrap_or("default");
     let mut headers = HeaderMap::new();
     headers.insert("cf-aig-gateway-id", header_value("gateway id", gateway_id)?);
     headers.insert("cf-aig-collect-log", HeaderValue::from_static("true"));
+    headers.insert("cf-aig-collect-log-payload", HeaderValue::from_static("false"));
     headers.insert("cf-aig-skip-cache", HeaderValue::from_static("true"));
     Ok(headers)
 }

@@ -34,6 +34,8 @@ async fn every_route_sends_its_documented_request_and_reads_its_reply() {
         assert_eq!((request.path.as_str(), request.model.as_str()), (path, model));
         let bearer = route.needs_key().then(|| format!("Bearer {KEY}"));
         assert_eq!(request.header("authorization"), bearer.as_deref());
+        let logs_payload = (route == JevRoute::Cloudflare).then_some("false");
+        assert_eq!(request.header("cf-aig-collect-log-payload"), logs_payload);
         let is_tagged = matches!(route, JevRoute::Cloudflare | JevRoute::JevGateway);
         assert_eq!(request.consumer.as_deref(), is_tagged.then_some("pidesk-gate"));
         assert!(request.body_text().contains(r#"{"write":"Changes","read":"Looks"}"#));

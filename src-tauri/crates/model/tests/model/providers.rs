@@ -55,6 +55,7 @@ async fn cloudflare_requests_are_logged_tagged_and_priced() {
     for (name, value) in [
         ("cf-aig-gateway-id", "default"),
         ("cf-aig-collect-log", "true"),
+        ("cf-aig-collect-log-payload", "false"),
         ("cf-aig-skip-cache", "true"),
         ("cf-aig-metadata", r#"{"app":"pidesk","consumer":"pidesk-agent","session":"s1"}"#),
         ("x-session-affinity", "s1"),
@@ -69,6 +70,17 @@ async fn cloudflare_requests_are_logged_tagged_and_priced() {
     assert_eq!(request.path, "/v1/acc1/gw/compat/chat/completions");
     assert_eq!(request.header("authorization"), None);
     assert_eq!(request.header("cf-aig-authorization"), Some(&*format!("Bearer {KEY}")));
+}
+
+#[tokio::test]
+async fn cloudflare_logs_prompts_for_a_person_who_asks_for_that() {
+    const PAYLOAD: &str = "cf-aig-collect-log-payload";
+    let server = ScriptedModel::steps([Turn::text("ok")]);
+    let secrets = Secrets { key: Some(KEY.into()), headers: vec![(PAYLOAD.into(), "true".into())] };
+    let connection = Connection::new(&settings(Provider::Cloudflare, "", &server), secrets);
+    ask(&connection.unwrap().client().await.unwrap()).await.0.unwrap();
+    let sent = server.requests()[0].headers.clone();
+    assert_eq!(Vec::from_iter(sent.get_all(PAYLOAD)), ["true"]);
 }
 
 #[tokio::test]
