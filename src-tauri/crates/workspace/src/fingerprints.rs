@@ -70,10 +70,25 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// Stands in for the content of a file too large to hash on every read.
+/// Stands in for the content of a file too large to hash on every read. A program can put the time
+/// of writing back, as `cp -p` does, but not the time of change.
 pub(crate) fn of_size_and_time(metadata: &Metadata) -> String {
     let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    sha256(format!("{} {}", metadata.len(), modified.unwrap_or_default().as_nanos()).as_bytes())
+    let (bytes, modified) = (metadata.len(), modified.unwrap_or_default().as_nanos());
+    sha256(format!("{bytes} {modified} {}", last_change(metadata)).as_bytes())
+}
+
+#[cfg(unix)]
+fn last_change(metadata: &Metadata) -> String {
+    use std::os::unix::fs::MetadataExt;
+    format!("{} {} {}", metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+}
+
+/// The standard library gives no time of change here. This shows a file that was replaced.
+#[cfg(not(unix))]
+fn last_change(metadata: &Metadata) -> String {
+    let created = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    created.unwrap_or_default().as_nanos().to_string()
 }
 
 pub(crate) fn of_file(mut file: &File, metadata: &Metadata) -> io::Result<String> {

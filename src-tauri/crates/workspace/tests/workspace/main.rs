@@ -16,3 +16,4 @@ mod read_write;
 mod s3;
 mod search;
 mod stale;
+mod stale_large;
