@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::disk::Reserve;
 use crate::docker::{Docker, labels};
 use crate::error::{Result, SandboxError, cause_of, http_status};
+use crate::frames::Limits;
 use crate::mounts::Mounts;
 use crate::platform::{bind_source, container_user, has_security_option};
 use crate::sandbox::SandboxSpec;
@@ -78,6 +79,7 @@ impl Container {
         };
         let searched = halt.run_until_cancelled(mounts.binds.refuse_channels()).await;
         searched.ok_or(SandboxError::Cancelled)??;
+        mounts.overlays.start_watching();
         let config = sandbox_config(&docker, spec, image, &mounts)?;
         let id = docker.api.create_container(None, config).await.map_err(refused)?.id;
         let ready = async {
@@ -108,11 +110,25 @@ impl Container {
         }
     }
 
-    /// Whether it shows the mounted folders as they are. An error means that no command may run.
-    pub async fn check_mounts(&mut self, has_run: bool) -> Result<bool> {
+    /// Begins a command's exchange. With `None` the container is unfit, or shows a mounted folder
+    /// as it no longer is. An error means that no command may run.
+    pub async fn open(&mut self, has_run: bool) -> Result<Option<Limits>> {
         self.mounts.binds.refuse_channels().await?;
-        // Until a command has looked, an overlay remembers nothing.
-        Ok(!has_run || !self.mounts.overlays.have_changed().await)
+        let sightings = if has_run {
+            self.mounts.overlays.take_sightings().await
+        } else {
+            // Until a command has looked, an overlay remembers nothing.
+            self.mounts.overlays.forget_files();
+            Some(Vec::new())
+        };
+        let Some(sightings) = sightings else { return Ok(None) };
+        let Some(limits) = self.shell.open().await else { return Ok(None) };
+        Ok((sightings.is_empty() || self.shell.sees(&sightings).await).then_some(limits))
+    }
+
+    /// The overlays that have changed since `open`.
+    pub fn changed_mounts(&self) -> impl Future<Output = Vec<String>> {
+        self.mounts.overlays.changed()
     }
 
     pub async fn engine_answers(&mut self) -> bool {
@@ -124,20 +140,15 @@ impl Container {
     }
 }
 
-/// Walks the overlays ahead of the second command, and ends the container if a socket or a pipe
-/// appears in a bound folder.
+/// Ends the container if a socket or a pipe appears in a bound folder.
 fn guard(docker: &Docker, id: &str, mounts: &Mounts) -> AbortOnDropHandle<()> {
-    let (overlays, binds) = (mounts.overlays.clone(), mounts.binds.clone());
-    let (docker, id) = (docker.clone(), id.to_owned());
-    let end_at_channel = async move {
+    let (docker, id, binds) = (docker.clone(), id.to_owned(), mounts.binds.clone());
+    AbortOnDropHandle::new(tokio::spawn(async move {
         if binds.count > 0 {
             binds.until_channel().await;
             // If this fails, the next command is refused all the same.
             docker.remove(&id).await.ok();
         }
-    };
-    AbortOnDropHandle::new(tokio::spawn(async move {
-        tokio::join!(overlays.have_changed(), end_at_channel);
     }))
 }
 

@@ -1,5 +1,6 @@
-//! Knowing whether the names in a folder have changed, without walking it again.
+//! Knowing which names in a folder have changed, without walking it again.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -11,11 +12,15 @@ pub(crate) use self::events::is_on_local_disk;
 
 /// Watches are a ration that the person's editor needs too. Further folders are asked their time.
 const MAX_WATCHES: usize = 16_384;
+/// Past this many, asking after each would take longer than starting a container.
+const MAX_CHANGED_FILES: usize = 1_000;
 
 pub(crate) struct FolderWatch {
     events: Option<Events>,
     unwatched: Vec<(PathBuf, Option<SystemTime>)>,
-    changed: bool,
+    files: BTreeSet<PathBuf>,
+    /// For good: something has changed that `files` does not tell.
+    lost_track: bool,
     /// A socket or named pipe that the walk met, relative to the folder.
     pub channel: Option<PathBuf>,
 }
@@ -24,15 +29,17 @@ impl FolderWatch {
     /// Walks `root` once. What changed from `since` until now counts as a change too.
     pub fn start(root: &Path, since: SystemTime, cancel: &CancellationToken) -> Self {
         let events = Events::for_disk_of(root);
-        let mut watch = Self { events, unwatched: Vec::new(), changed: false, channel: None };
+        let (unwatched, files) = (Vec::new(), BTreeSet::new());
+        let mut watch = Self { events, unwatched, files, lost_track: false, channel: None };
         let (mut pending, mut watches) = (vec![root.to_owned()], 0);
         while let Some(folder) = pending.pop().filter(|_| !cancel.is_cancelled()) {
             // Before the listing, so that a change is either listed or reported.
             let is_watched = watches < MAX_WATCHES
-                && watch.events.as_ref().is_some_and(|events| events.add(&folder));
+                && watch.events.as_mut().is_some_and(|events| events.add(&folder));
             watches += usize::from(is_watched);
             let time = changed_at(&folder);
-            watch.changed |= time.is_some_and(|time| (since..=SystemTime::now()).contains(&time));
+            watch.lost_track |=
+                time.is_some_and(|time| (since..=SystemTime::now()).contains(&time));
             for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
                 match entry.file_type() {
                     Ok(kind) if kind.is_dir() => pending.push(entry.path()),
@@ -42,19 +49,39 @@ impl FolderWatch {
                     _ => {}
                 }
             }
-            // No event tells that the root's path has come to lead to another folder.
-            if !is_watched || folder == root {
+            if !is_watched {
                 watch.unwatched.push((folder, time));
             }
         }
         watch
     }
 
+    /// Whether anything has changed since the last call.
     pub fn has_changed(&mut self) -> bool {
-        self.changed = self.changed
-            || self.events.as_ref().is_some_and(Events::has_any)
+        let mut has_changed = false;
+        while !self.lost_track
+            && let Some(changes) = self.events.as_ref().and_then(Events::read)
+        {
+            has_changed = true;
+            for change in changes {
+                match change {
+                    Some(file) if self.files.len() < MAX_CHANGED_FILES => {
+                        self.files.insert(file);
+                    }
+                    _ => self.lost_track = true,
+                }
+            }
+        }
+        self.lost_track = self.lost_track
             || self.unwatched.iter().any(|(folder, time)| changed_at(folder) != *time);
-        self.changed
+        has_changed || self.lost_track
+    }
+
+    /// The files that have come, gone or changed other than in content since the last call.
+    /// `None` if they are not the whole change.
+    pub fn take_files(&mut self) -> Option<BTreeSet<PathBuf>> {
+        self.has_changed();
+        (!self.lost_track).then(|| std::mem::take(&mut self.files))
     }
 }
 
@@ -85,11 +112,15 @@ fn is_channel(_: fs::FileType) -> bool {
 
 #[cfg(target_os = "linux")]
 mod events {
+    use std::collections::HashMap;
+    use std::ffi::OsStr;
     use std::mem::MaybeUninit;
     use std::os::fd::OwnedFd;
-    use std::path::Path;
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::MetadataExt;
+    use std::path::{Path, PathBuf};
 
-    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+    use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
     use rustix::io::Errno;
 
     /// An overlay remembers a file's mode along with its name.
@@ -103,29 +134,59 @@ mod events {
         rustix::fs::statfs(folder).is_ok_and(|disk| pidesk_workspace::is_local_disk(&disk))
     }
 
-    pub struct Events(OwnedFd);
+    pub struct Events {
+        queue: OwnedFd,
+        folders: HashMap<i32, PathBuf>,
+        root: (PathBuf, (u64, u64)),
+    }
 
     impl Events {
         pub fn for_disk_of(root: &Path) -> Option<Self> {
             let flags = CreateFlags::NONBLOCK | CreateFlags::CLOEXEC;
-            is_on_local_disk(root).then(|| inotify::init(flags).ok().map(Self))?
+            let queue = is_on_local_disk(root).then(|| inotify::init(flags).ok())??;
+            Some(Self { queue, folders: HashMap::new(), root: (root.to_owned(), identity(root)?) })
         }
 
-        pub fn add(&self, folder: &Path) -> bool {
-            inotify::add_watch(&self.0, folder, NAMES | WatchFlags::DONT_FOLLOW).is_ok()
+        pub fn add(&mut self, folder: &Path) -> bool {
+            let watch = inotify::add_watch(&self.queue, folder, NAMES | WatchFlags::DONT_FOLLOW);
+            watch.map(|watch| self.folders.insert(watch, folder.to_owned())).is_ok()
         }
 
-        pub fn has_any(&self) -> bool {
-            let mut buffer = [MaybeUninit::uninit(); 1024];
-            !matches!(inotify::Reader::new(&self.0, &mut buffer).next(), Err(Errno::AGAIN))
+        /// The next changes, if there are any. One that is not to a single file is `None`.
+        pub fn read(&self) -> Option<Vec<Option<PathBuf>>> {
+            // No event tells that the root's path has come to lead to another folder.
+            if identity(&self.root.0) != Some(self.root.1) {
+                return Some(vec![None]);
+            }
+            let mut buffer = [MaybeUninit::uninit(); 8192];
+            let (mut reader, mut changes) =
+                (inotify::Reader::new(&self.queue, &mut buffer), vec![]);
+            while changes.is_empty() || !reader.is_buffer_empty() {
+                match reader.next() {
+                    Ok(event) => changes.push(self.file_of(&event)),
+                    Err(Errno::AGAIN) => return None,
+                    Err(_) => return Some(vec![None]),
+                }
+            }
+            Some(changes)
         }
+
+        /// What happened in a new folder before it could be watched is not known.
+        fn file_of(&self, event: &inotify::Event) -> Option<PathBuf> {
+            let name = event.file_name().filter(|_| !event.events().contains(ReadFlags::ISDIR))?;
+            Some(self.folders.get(&event.wd())?.join(OsStr::from_bytes(name.to_bytes())))
+        }
+    }
+
+    fn identity(folder: &Path) -> Option<(u64, u64)> {
+        folder.symlink_metadata().ok().map(|found| (found.dev(), found.ino()))
     }
 }
 
 /// Elsewhere the engine is in a virtual machine, and events arrive late.
 #[cfg(not(target_os = "linux"))]
 mod events {
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
 
     pub fn is_on_local_disk(_: &Path) -> bool {
         false
@@ -138,11 +199,11 @@ mod events {
             None
         }
 
-        pub fn add(&self, _: &Path) -> bool {
+        pub fn add(&mut self, _: &Path) -> bool {
             match *self {}
         }
 
-        pub fn has_any(&self) -> bool {
+        pub fn read(&self) -> Option<Vec<Option<PathBuf>>> {
             match *self {}
         }
     }

@@ -24,6 +24,9 @@ pub(crate) enum Event {
     Armed(u32),
     Exit(i32),
     Killed,
+    /// The answers to `compare_files`.
+    Same,
+    Different,
     /// Nothing more of the command's output follows.
     Drained(Limits),
 }
@@ -84,6 +87,8 @@ fn parse(frame: &[u8]) -> Option<Event> {
         ["armed", pid] => pid.parse().ok().map(Event::Armed),
         ["exit", code] => code.parse().ok().map(Event::Exit),
         ["killed"] => Some(Event::Killed),
+        ["same"] => Some(Event::Same),
+        ["different"] => Some(Event::Different),
         ["drained", forks, kills] => limits(forks, kills).map(Event::Drained),
         _ => None,
     }

@@ -25,6 +25,7 @@ mod sandbox;
 mod selection;
 mod settings;
 mod shell;
+mod sighting;
 
 pub use control::{Deadline, Log, RunControl, Spill};
 pub use discovery::{KnownSocket, Search};

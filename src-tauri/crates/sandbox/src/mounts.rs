@@ -2,9 +2,10 @@
 //!
 //! Both work through a read-only bind, and would be a way out of a container that has no network.
 //! Through an overlay they are dead: the kernel finds their other end by inode, and an overlay has
-//! inodes of its own. But an overlay also remembers what each name led to, so its container is
-//! replaced once names have changed. Where there can be no overlay, a folder is bound, and no
-//! container runs while it holds either.
+//! inodes of its own. But an overlay also remembers what each name led to, and only a
+//! privileged process can make it forget. So a container is asked how it sees the files that have
+//! changed, and is replaced if it is wrong. Where there can be no overlay, a folder is bound, and no
+//! container runs while it holds a socket or a pipe.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ use crate::error::{Result, SandboxError};
 use crate::folder_watch::{FolderWatch, is_on_local_disk};
 use crate::platform::bind_source;
 use crate::sandbox::SandboxSpec;
+use crate::sighting::Sighting;
 
 const MIN_PAUSE: Duration = Duration::from_millis(50);
 /// Checking a large folder takes at most a tenth of one core.
@@ -76,6 +78,7 @@ impl Mounts {
             count: folders.len(),
             folders: Arc::new(Mutex::new(folders)),
             mounted,
+            workspace: spec.workspace.clone(),
             ended: ended.clone(),
         };
         let (overlays, binds) = (watched(overlays), watched(binds));
@@ -83,13 +86,17 @@ impl Mounts {
     }
 }
 
-/// With no upper layer it is read-only, and then it needs two lower ones.
+/// With no upper layer it is read-only, and then it needs two lower ones. Without `xino` it
+/// shows each file's own inode number.
 fn overlay(source: &str, target: &str, runtime_dir: &Path) -> Result<Mount> {
     let empty = runtime_dir.join("empty");
     std::fs::create_dir_all(&empty).map_err(SandboxError::file(&empty))?;
     let escape = |path: &str| path.replace('\\', r"\\").replace(':', r"\:").replace(',', r"\,");
-    let layers =
-        format!("ro,nosuid,nodev,lowerdir={}:{}", escape(source), escape(&bind_source(&empty)?));
+    let layers = format!(
+        "ro,nosuid,nodev,xino=off,lowerdir={}:{}",
+        escape(source),
+        escape(&bind_source(&empty)?)
+    );
     let options = [("type", "overlay"), ("device", "overlay"), ("o", &layers)];
     let options = HashMap::from(options.map(|(name, value)| (name.to_owned(), value.to_owned())));
     Ok(Mount {
@@ -113,27 +120,63 @@ struct Folder {
     watch: Option<FolderWatch>,
 }
 
+impl Folder {
+    /// Only the first call walks.
+    fn watch(&mut self, Watched { mounted, ended, .. }: &Watched) -> &mut FolderWatch {
+        self.watch.get_or_insert_with(|| FolderWatch::start(&self.root, *mounted, ended))
+    }
+
+    fn take_sightings(&mut self, all: &Watched) -> Option<Vec<Sighting>> {
+        let files = self.watch(all).take_files()?;
+        let sighting = |file: &PathBuf| {
+            let path = Path::new(&self.target).join(file.strip_prefix(&self.root).ok()?);
+            Sighting::of(file, &path, &all.workspace)
+        };
+        files.iter().map(sighting).collect()
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Watched {
     pub count: usize,
     folders: Arc<Mutex<Vec<Folder>>>,
     mounted: SystemTime,
+    workspace: PathBuf,
     ended: CancellationToken,
 }
 
 impl Watched {
-    /// Whether a name has come, gone or been given to another file. Only the first call walks.
-    pub async fn have_changed(&self) -> bool {
-        let changed = self.find(|folder, Self { mounted, ended, .. }| {
-            let start = || FolderWatch::start(&folder.root, *mounted, ended);
-            folder.watch.get_or_insert_with(start).has_changed().then_some(())
-        });
-        !matches!(changed.await, Ok(None))
+    /// Walks the folders in the background, unless that has been done.
+    pub fn start_watching(&self) {
+        let all = self.clone();
+        tokio::spawn(async move { all.each(|folder, all| _ = folder.watch(all)).await });
+    }
+
+    /// The mounts in which a name has come, gone or been given to another file since the last look.
+    pub async fn changed(&self) -> Vec<String> {
+        let changed =
+            self.each(|folder, all| folder.watch(all).has_changed().then(|| folder.target.clone()));
+        changed.await.into_iter().flatten().flatten().collect()
+    }
+
+    /// How the files that have changed since the last call should look, if that is all there is.
+    pub async fn take_sightings(&self) -> Option<Vec<Sighting>> {
+        let folders = self.each(Folder::take_sightings).await.ok()?;
+        Some(folders.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    /// Does not wait for a walk.
+    pub fn forget_files(&self) {
+        if let Some(mut folders) = self.folders.try_lock() {
+            for watch in folders.iter_mut().filter_map(|folder| folder.watch.as_mut()) {
+                watch.take_files();
+            }
+        }
     }
 
     /// Fails while one of them holds a socket or a pipe.
     pub async fn refuse_channels(&self) -> Result<()> {
-        let found = self.find(|folder, Self { ended, .. }| {
+        let found = self.each(|folder, Self { ended, .. }| {
             if folder.watch.as_mut().is_none_or(FolderWatch::has_changed) {
                 let since = SystemTime::now() - CLOCK_TICK;
                 // Its share of the system's watches is needed again.
@@ -143,7 +186,8 @@ impl Watched {
             let inside = folder.watch.as_ref()?.channel.as_ref()?;
             Some(format!("{}/{}", folder.target, inside.display()))
         });
-        found.await?.map_or(Ok(()), |path| Err(SandboxError::ChannelInMount(path)))
+        let found = found.await?.into_iter().flatten().next();
+        found.map_or(Ok(()), |path| Err(SandboxError::ChannelInMount(path)))
     }
 
     pub async fn until_channel(&self) {
@@ -156,15 +200,12 @@ impl Watched {
         }
     }
 
-    async fn find<T: Send + 'static>(
-        &self,
-        look: fn(&mut Folder, &Self) -> Option<T>,
-    ) -> Result<Option<T>> {
+    async fn each<T: Send + 'static>(&self, look: fn(&mut Folder, &Self) -> T) -> Result<Vec<T>> {
         if self.count == 0 {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let all = self.clone();
-        let find = move || all.folders.lock().iter_mut().find_map(|folder| look(folder, &all));
-        tokio::task::spawn_blocking(find).await.map_err(|_| SandboxError::Cancelled)
+        let each = move || all.folders.lock().iter_mut().map(|folder| look(folder, &all)).collect();
+        tokio::task::spawn_blocking(each).await.map_err(|_| SandboxError::Cancelled)
     }
 }

@@ -27,6 +27,8 @@ pub struct CommandOutput {
     pub restarted: bool,
     /// The restart was because a background process filled the workspace or its disk.
     pub overfilled: bool,
+    /// The mounts, as `/mnt/NAME`, that changed while it ran and may have shown it old names.
+    pub changed_mounts: Vec<String>,
 }
 
 pub(crate) struct Capture {
@@ -93,6 +95,7 @@ impl Capture {
             binary: self.binary,
             restarted: false,
             overfilled: false,
+            changed_mounts: Vec::new(),
         }
     }
 

@@ -145,6 +145,10 @@ impl Sandbox {
         let (container, spec) = (&mut running.container, &self.0.spec);
         let Finished { output, reusable } =
             command::run(container, before, permit.command(), spec, &control, &halt).await;
+        // A large folder's first walk may not be over.
+        let changed = halt.run_until_cancelled(container.changed_mounts());
+        let changed_mounts =
+            control.cancel.run_until_cancelled(changed).await.flatten().unwrap_or_default();
         slot.last_used = Instant::now();
         let overfilled = std::mem::take(&mut slot.overfilled);
         if reusable {
@@ -163,7 +167,7 @@ impl Sandbox {
             let removed = unless_abandoned(removal, &control.cancel).await;
             self.0.stop_unanswered.store(removed.is_none(), Relaxed);
         }
-        Ok(CommandOutput { restarted, overfilled, ..output })
+        Ok(CommandOutput { restarted, overfilled, changed_mounts, ..output })
     }
 
     /// Ends any build or command and removes the container. The next command starts a new one.
@@ -186,8 +190,7 @@ impl Sandbox {
         for _ in 0..2 {
             slot = self.0.started(slot, halt.clone()).await?;
             if let Some(running) = &mut slot.running
-                && running.container.check_mounts(running.has_run).await?
-                && let Some(limits) = running.container.shell.open().await
+                && let Some(limits) = running.container.open(running.has_run).await?
                 && let Some(running) = slot.running.take()
             {
                 return Ok((slot, running, limits));

@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::frames::{Decoder, Event, Limits};
 use crate::patience::reply_within;
+use crate::sighting::Sighting;
 
 pub(crate) const SCRIPT: &str = concat!(include_str!("bytecode.sh"), include_str!("shell.sh"));
 pub(crate) const PYTHON_HOOK: &str = include_str!("bytecode.py");
@@ -28,6 +29,7 @@ pub(crate) enum Request<'a> {
     Hello { overlays: usize },
     Arm,
     Poll,
+    Compare(&'a [Sighting]),
     Run { directory: &'a str, command: &'a str },
     Detach,
     Kill,
@@ -157,6 +159,24 @@ impl Shell {
         reply_within(ANSWER_TIMEOUT, &engine, reply).await?
     }
 
+    /// Whether the container sees these files as they are. It follows `open`.
+    pub async fn sees(&mut self, sightings: &[Sighting]) -> bool {
+        self.send(Request::Compare(sightings)).await;
+        let engine = self.engine.clone();
+        let reply = async {
+            loop {
+                match self.next().await {
+                    Some(Event::Same) => return true,
+                    Some(Event::Different | Event::Exit(_) | Event::Drained(_)) | None => {
+                        return false;
+                    }
+                    Some(_) => {}
+                }
+            }
+        };
+        reply_within(ANSWER_TIMEOUT, &engine, reply).await.unwrap_or(false)
+    }
+
     /// Ends a command's exchange.
     pub fn finish(&mut self) {
         self.spent = true;
@@ -176,6 +196,15 @@ impl Shell {
             Request::Hello { overlays } => format!("hello {token} {overlays}\n"),
             Request::Arm => format!("arm {token}\n"),
             Request::Poll => "poll\n".to_owned(),
+            Request::Compare(files) => {
+                let opens =
+                    String::from_iter(files.iter().map(|it| if it.opens { 'y' } else { 'n' }));
+                let inodes = String::from_iter(
+                    files.iter().filter_map(|it| Some(format!("{},", it.inode?))),
+                );
+                let paths = Vec::from_iter(files.iter().map(|it| quote(&it.path)));
+                format!("compare_files {opens}{inodes} {}\n", paths.join(" "))
+            }
             Request::Run { directory, command } => {
                 format!("run {} {}\n", quote(directory), quote(command))
             }

@@ -2,7 +2,8 @@
 # The container's main process. It evaluates one request a line from stdin and ends, taking the
 # container with it, when stdin closes. A reply is a frame: RS, the command's random token, words
 # and a newline. Frames whose order in the output matters go to stdout, the others to stderr.
-# Requests other than `arm` use only builtins, so they work when nothing more can be forked.
+# Requests other than `arm` and `compare_files` use only builtins, so they work when nothing more
+# can be forked.
 
 unset PIDESK_SHELL
 exec 3<&0 </dev/null
@@ -58,6 +59,28 @@ hello() {
 
 poll() {
     frame_with_limits limits >&2
+}
+
+# The first argument is what should be found of the others: for each whether it is a plain file that
+# opens, and then the inode numbers of those that exist. Some shells' `-r` only reads the mode.
+compare_files() {
+    wanted=$1 found=
+    shift
+    for file; do
+        if [ ! -L "$file" ] && [ -f "$file" ] && true <"$file"; then
+            found=${found}y
+        else
+            found=${found}n
+        fi
+    done 2>/dev/null
+    for inode in $(stat -c %i "$@" 2>/dev/null); do
+        found=$found$inode,
+    done
+    if [ "$found" = "$wanted" ] && command -v stat >/dev/null; then
+        frame same
+    else
+        frame different
+    fi >&2
 }
 
 serve() {

@@ -4,12 +4,15 @@ use std::{
     fs::{self, File},
     io::{Read, Write},
     os::unix::net::{UnixDatagram, UnixListener},
-    path::PathBuf,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Arc, OnceLock},
 };
 
 use pidesk_e2e::{Home, assert_contains, wait_until};
 use pidesk_scripted::{ScriptedModel, Turn};
 use rustix::fs::{CWD, Mode, OFlags};
+use serde_json::json;
 
 use crate::{ask_until_begun, engine_proxy::EngineProxy, environments::shell, results};
 
@@ -111,6 +114,90 @@ fn each_command_sees_the_folder_as_it_is() {
     });
     let wanted = ["old", "old more same container", "new", "new added", "added", "other"];
     assert_eq!(printed.collect::<Vec<_>>(), wanted);
+}
+
+/// Runs each command after making the change before it. Returns the results.
+fn results_after(
+    steps: Vec<(&'static str, Turn)>,
+    during: impl Fn(&Home, &str, &Path),
+) -> Vec<String> {
+    let (folder, count) = (Arc::new(OnceLock::<PathBuf>::new()), steps.len());
+    let mounted = folder.clone();
+    let model = ScriptedModel::start(move |request| match steps.get(request.position()) {
+        Some((change, command)) => {
+            person(mounted.get().unwrap(), change);
+            command.clone()
+        }
+        None => Turn::text("."),
+    });
+    let home = Home::new().with_env(model.env());
+    let (id, data) = session(&home);
+    folder.set(data.clone()).unwrap();
+    person(&data, "mkdir deep; echo old >unseen; touch unwanted locked tool; chmod 0 locked");
+    let asking = home.start_cli(&["ask", "--session", &id, "--json", "Go"]);
+    during(&home, &id, &data);
+    let entries = asking.finish().succeeded().lines();
+    assert_eq!(results(&entries).len(), count);
+    results(&entries).into_iter().map(str::to_owned).collect()
+}
+
+fn person(folder: &Path, script: &str) {
+    assert!(
+        Command::new("sh").args(["-ec", script]).current_dir(folder).status().unwrap().success()
+    );
+}
+
+#[test]
+fn a_command_is_told_that_the_folder_changed_while_it_ran() {
+    const TOLD: &str = "/mnt/data changed while this command ran, so it may have seen old names";
+    let poll = format!("test -e /mnt/data/done; touch at0; {}", wait_for_file("/mnt/data/done"));
+    let reread = format!("cat /mnt/data/rows; touch at1; {}", wait_for_file("go1"));
+    let steps = vec![
+        (":", Turn::tool("bash", json!({"command": poll, "timeout": 4}))),
+        (":", Turn::bash(&reread)),
+        ("touch between", Turn::bash("cat /mnt/data/done /mnt/data/rows")),
+    ];
+
+    let results = results_after(steps, |home, id, data| {
+        for (step, change) in
+            ["echo yes >done", "echo new >saved; mv saved rows"].iter().enumerate()
+        {
+            wait_until("a command", || home.workspace(id).join(format!("at{step}")).exists());
+            person(data, change);
+            fs::write(home.workspace(id).join(format!("go{step}")), "").unwrap();
+        }
+    });
+
+    assert_contains(&results[0], "timed out");
+    assert_contains(&results[0], TOLD);
+    assert_contains(&results[1], TOLD);
+    assert_contains(&results[2], "\nyes\nnew\n");
+    assert!(!results[2].contains(TOLD), "{}", results[2]);
+}
+
+#[test]
+fn only_a_container_that_would_see_something_old_is_replaced() {
+    // The change, the command, what it prints, and whether it needs a new container.
+    let steps = [
+        (":", "sleep 600 & echo $! >/tmp/server; ls; cat rows absent locked; ./tool", "old", false),
+        (r#"echo 1 >"it's new.log"; echo 2 >deep/b.log"#, "cat *.log deep/*", "1\n2", false),
+        ("touch rows; echo more >>rows; ln -s rows link", "cat link", "old\nmore", false),
+        ("echo new >saved; mv saved unseen", "cat unseen", "new", false),
+        ("rm unwanted", "test -e unwanted || echo gone", "gone", false),
+        (":", "kill -0 $(cat /tmp/server) && echo serving", "serving", false),
+        ("chmod 644 locked", "cat locked && echo opened; ./tool", "opened", true),
+        ("chmod 755 tool", "./tool && echo ran; cat absent", "ran", true),
+        ("echo here >absent", "cat absent", "here", true),
+        ("rm absent", "test -e absent || echo gone", "gone", true),
+    ];
+    let turn = |command| Turn::bash(&format!("cd /mnt/data; {command}"));
+
+    let results = results_after(steps.map(|it| (it.0, turn(it.1))).into(), |_, _, _| {});
+
+    for (result, (change, _, printed, restarts)) in results.iter().zip(steps) {
+        assert_contains(result, &format!("\n{printed}\n"));
+        assert_eq!(result.contains("had restarted"), restarts, "{change}: {result}");
+    }
 }
 
 #[test]

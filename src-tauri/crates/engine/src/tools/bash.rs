@@ -306,6 +306,14 @@ fn finished(line: String, output: CommandOutput, spill_name: &str) -> Outcome {
             "[It was stopped because a background process was filling the workspace or its disk.]"
                 .to_owned()
         }),
+        (!output.changed_mounts.is_empty()).then(|| {
+            format!(
+                "[{} changed while this command ran, so it may have seen old names there: a new \
+                 file as missing, or a replaced or removed one as it was. The next command sees \
+                 them as they are. To wait for a file, list its folder, or look once in each command.]",
+                output.changed_mounts.join(" and ")
+            )
+        }),
         (!output.end.is_success()).then(|| output.end.to_string()),
     ];
     for remark in remarks.into_iter().flatten() {
