@@ -1,23 +1,21 @@
 # shellcheck shell=sh
-# Has each Python of the image load bytecode.py as it starts, in two ways: a command can replace
-# PYTHONPATH, and a virtual environment can turn the user's own packages off.
+# Has every Python load bytecode.py as it starts. See bytecode.rs.
 
-add_python_hook() {
-    [ -d "$1" ] || { mkdir -p "$1" && printf '%s' "$PIDESK_BYTECODE" >"$1/$2.py"; }
-} 2>/dev/null
+export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH="/opt/pidesk/site${PYTHONPATH:+:$PYTHONPATH}"
 
-add_python_hooks() {
-    add_python_hook "$HOME/.local/lib/python" sitecustomize
+# Names the standard libraries that lack it, of the Pythons on PATH: in place, behind a link as in
+# a virtual environment, or behind pyenv's shims.
+report_pythons() (
     IFS=:
     for folder in $PATH /usr/bin; do
-        for python in "$folder"/python3.[0-9] "$folder"/python3.[0-9][0-9]; do
-            [ -x "$python" ] &&
-                add_python_hook "$HOME/.local/lib/${python##*/}/site-packages" usercustomize
+        [ -x "$folder/python3" ] || continue
+        python=$(readlink -f "$folder/python3")
+        for prefix in "${folder%/*}" "${python%/*/*}" "${folder%/*}"/versions/*; do
+            for library in "$prefix"/lib/python3.* "$prefix"/lib64/python3.*; do
+                [ -f "$library/os.py" ] && [ ! -e "$library/sitecustomize" ] && cd -P "$library" &&
+                    frame "python $PWD"
+            done
         done
     done
-    unset IFS PIDESK_BYTECODE
-}
-
-add_python_hooks
-export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH="$HOME/.local/lib/python${PYTHONPATH:+:$PYTHONPATH}"
+) 2>/dev/null
 

@@ -1,6 +1,7 @@
 //! The hardened container.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bollard::models::{
@@ -12,6 +13,7 @@ use pidesk_protocol::sandbox::SandboxImage;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::bytecode::{hook_mounts, learn_libraries};
 use crate::disk::Reserve;
 use crate::docker::{Docker, labels};
 use crate::error::{Result, SandboxError, cause_of, http_status};
@@ -34,6 +36,7 @@ pub(crate) struct Container {
     pub shell: Shell,
     pub reserve: Option<Reserve>,
     mounts: Mounts,
+    unhooked_pythons: Vec<String>,
     _guard: AbortOnDropHandle<()>,
 }
 
@@ -45,13 +48,28 @@ impl Container {
         image: SandboxImage,
         halt: CancellationToken,
     ) -> Result<Self> {
-        let mounts = Mounts::new(&spec, true)?;
+        let container = Self::start_once(&docker, &spec, &image, &halt).await?;
+        // Only a running container can say where an image keeps its Pythons.
+        if !learn_libraries(&spec, &image, &container.unhooked_pythons) {
+            return Ok(container);
+        }
+        container.remove().await?;
+        Self::start_once(&docker, &spec, &image, &halt).await
+    }
+
+    async fn start_once(
+        docker: &Docker,
+        spec: &SandboxSpec,
+        image: &SandboxImage,
+        halt: &CancellationToken,
+    ) -> Result<Self> {
+        let mounts = Mounts::new(spec, true)?;
         let has_overlays = mounts.overlays.count > 0;
-        match Self::start_with(mounts, docker.clone(), &spec, &image, &halt).await {
+        match Self::start_with(mounts, docker.clone(), spec, image, halt).await {
             Err(SandboxError::NoOverlay(_) | SandboxError::WorkspaceNotShared { .. })
                 if has_overlays =>
             {
-                Self::start_with(Mounts::new(&spec, false)?, docker, &spec, &image, &halt).await
+                Self::start_with(Mounts::new(spec, false)?, docker.clone(), spec, image, halt).await
             }
             started => started,
         }
@@ -85,23 +103,23 @@ impl Container {
         let ready = async {
             let attached = docker.attach_and_start(&id).await.map_err(refused)?;
             let mut shell = Shell::new(docker.api.clone(), attached);
-            match shell.greet(mounts.overlays.count).await {
-                Greeting::Ready => {}
+            let unhooked_pythons = match shell.greet(mounts.overlays.count).await {
+                Greeting::Ready { unhooked_pythons } => unhooked_pythons,
                 Greeting::Unshared => return Err(unshared(format!("{WORKSPACE} is not writable"))),
                 Greeting::Failed(cause) => {
                     return Err(SandboxError::NoShell { image: image.name.clone(), cause });
                 }
-            }
+            };
             // The engine may have been creating one still when its dead owner's were removed.
             let is_stray = |session: &str, other: &str| session == spec.session && other != id;
             docker.remove_where(&spec.data_folder, is_stray).await.ok();
-            Ok(shell)
+            Ok((shell, unhooked_pythons))
         };
         match halt.run_until_cancelled(ready).await.unwrap_or(Err(SandboxError::Cancelled)) {
-            Ok(shell) => {
+            Ok((shell, unhooked_pythons)) => {
                 let (reserve, guard) =
                     (Reserve::take(&spec.runtime_dir), guard(&docker, &id, &mounts));
-                Ok(Self { docker, id, shell, reserve, mounts, _guard: guard })
+                Ok(Self { docker, id, shell, reserve, mounts, unhooked_pythons, _guard: guard })
             }
             Err(failure) => {
                 docker.remove(&id).await.ok();
@@ -164,6 +182,7 @@ fn sandbox_config(
     let (uid, gid) = container_user(&docker.info, &spec.workspace)?;
     mounts.extend(folders.config.iter().cloned());
     mounts.extend(account_files(spec, uid, gid)?);
+    mounts.extend(hook_mounts(spec, image)?);
 
     // Files in these count as memory, so together they must leave room for processes.
     let scratch =
@@ -200,7 +219,6 @@ fn sandbox_config(
         "PYTHONUNBUFFERED=1".to_owned(),
         // Kept out of the command line, where a command's `pkill -f WORD` would match it.
         format!("PIDESK_SHELL={}", shell::SCRIPT),
-        format!("PIDESK_BYTECODE={}", shell::PYTHON_HOOK),
     ];
     Ok(ContainerCreateBody {
         hostname: Some("sandbox".to_owned()),
@@ -270,14 +288,19 @@ fn account_files(spec: &SandboxSpec, uid: u32, gid: u32) -> Result<Vec<Mount>> {
          nobody:x:65534:65534::/:/bin/false\n"
     );
     let group = format!("pidesk:x:{gid}:\nroot:x:0:\nnogroup:x:65534:\n");
-    std::fs::create_dir_all(&spec.runtime_dir).map_err(SandboxError::file(&spec.runtime_dir))?;
     let mount = |(name, content): (&str, String)| {
-        let path = spec.runtime_dir.join(name);
-        // Left alone when right, so that a sandbox can start on a full disk to free it.
-        if !std::fs::read_to_string(&path).is_ok_and(|present| present == content) {
-            std::fs::write(&path, content).map_err(SandboxError::file(&path))?;
-        }
+        let path = write_if_different(&spec.runtime_dir, name, &content)?;
         Ok(bind(bind_source(&path)?, &format!("/etc/{name}"), true))
     };
     [("passwd", passwd), ("group", group)].into_iter().map(mount).collect()
+}
+
+/// A file that is right is left alone, so that a sandbox can start on a full disk to free it.
+pub(crate) fn write_if_different(folder: &Path, name: &str, content: &str) -> Result<PathBuf> {
+    std::fs::create_dir_all(folder).map_err(SandboxError::file(folder))?;
+    let path = folder.join(name);
+    if !std::fs::read_to_string(&path).is_ok_and(|present| present == content) {
+        std::fs::write(&path, content).map_err(SandboxError::file(&path))?;
+    }
+    Ok(path)
 }

@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 
-/// The longest frame is a word and two 64-bit counters.
-const MAX_FRAME_BYTES: usize = 128;
+/// The longest frame is a word and a folder.
+const MAX_FRAME_BYTES: usize = 512;
 
 /// How often the container has hit its limits since it started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub(crate) enum Event {
     Output(Vec<u8>),
     /// What the shell itself printed, such as why it cannot start.
     Diagnostic(Vec<u8>),
+    /// A standard library that lacks the hook of `bytecode.rs`.
+    Python(String),
     Ready,
     Unshared,
     Limits(Limits),
@@ -81,6 +83,7 @@ fn parse(frame: &[u8]) -> Option<Event> {
         Some(Limits { refused_forks: forks.parse().ok()?, oom_kills: kills.parse().ok()? })
     };
     match frame.to_str().ok()?.split_whitespace().collect::<Vec<_>>()[..] {
+        ["python", library] => Some(Event::Python(library.to_owned())),
         ["ready"] => Some(Event::Ready),
         ["unshared"] => Some(Event::Unshared),
         ["limits", forks, kills] => limits(forks, kills).map(Event::Limits),

@@ -3,6 +3,7 @@
 //! [`Sandbox`] runs one session's commands. [`Docker`] is a connection to the engine, for building
 //! images, preparing a project's dependencies and cleaning up.
 
+mod bytecode;
 mod command;
 mod container;
 mod control;

@@ -16,7 +16,6 @@ use crate::patience::reply_within;
 use crate::sighting::Sighting;
 
 pub(crate) const SCRIPT: &str = concat!(include_str!("bytecode.sh"), include_str!("shell.sh"));
-pub(crate) const PYTHON_HOOK: &str = include_str!("bytecode.py");
 /// Chunks are at most 32 KiB. When the queue is full the command waits, so memory stays bounded.
 const QUEUED_CHUNKS: usize = 16;
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
@@ -37,7 +36,7 @@ pub(crate) enum Request<'a> {
 }
 
 pub(crate) enum Greeting {
-    Ready,
+    Ready { unhooked_pythons: Vec<String> },
     Unshared,
     Failed(String),
 }
@@ -111,13 +110,15 @@ impl Shell {
         self.renew_token();
         self.send(Request::Hello { overlays }).await;
         let (engine, mut printed) = (self.engine.clone(), Vec::new());
+        let mut unhooked_pythons = Vec::new();
         while let Some(Some(event)) = reply_within(GREETING_TIMEOUT, &engine, self.next()).await
             && printed.len() < MAX_DIAGNOSTIC_BYTES
         {
             match event {
+                Event::Python(library) => unhooked_pythons.push(library),
                 Event::Ready => {
                     self.arm().await;
-                    return Greeting::Ready;
+                    return Greeting::Ready { unhooked_pythons };
                 }
                 Event::Unshared => return Greeting::Unshared,
                 Event::Output(bytes) | Event::Diagnostic(bytes) => printed.extend(bytes),

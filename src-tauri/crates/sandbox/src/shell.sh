@@ -51,6 +51,7 @@ has_overlays() {
 hello() {
     token=$1
     if [ -f /etc/passwd ] && [ -w /workspace ] && has_overlays "$2"; then
+        report_pythons
         frame ready
     else
         frame unshared

@@ -64,10 +64,22 @@ fn neither_the_gates_line_nor_the_name_of_a_saved_output_hides_a_loop() {
 }
 
 #[test]
+fn how_long_a_failure_took_hides_no_loop() {
+    let report = r#"echo >>runs; echo "1 failed in 0.$(wc -l <runs)s""#;
+    for command in [format!("{report}; time false"), format!("({report}; false) | tail")] {
+        let model = model_of(30, move |_| Turn::bash(&command));
+        let lines = Chat::with(&model).ask(&["--json", "Go"]).failed_with("loop").lines();
+        assert_eq!((model.request_count(), untold(&lines)), (20, 2));
+    }
+}
+
+#[test]
 fn polling_that_sees_progress_is_no_loop() {
-    let model = model_of(25, |_| Turn::bash("echo >>log; wc -l log; false"));
-    let lines = Chat::with(&model).ask(&["--json", "Go"]).succeeded().lines();
-    assert_eq!(untold(&lines), 25);
+    for poll in ["echo >>log; time wc -l log; false", "date +%T.%N; false"] {
+        let model = model_of(25, move |_| Turn::bash(poll));
+        let lines = Chat::with(&model).ask(&["--json", "Go"]).succeeded().lines();
+        assert_eq!(untold(&lines), 25);
+    }
 }
 
 #[test]

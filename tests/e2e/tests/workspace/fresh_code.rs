@@ -1,6 +1,6 @@
 //! What is on disk is what runs, whatever was cached by size and time.
 
-use pidesk_e2e::{assert_contains, of_kind};
+use pidesk_e2e::{assert_contains, of_kind, text_of};
 use pidesk_scripted::Turn;
 
 use crate::{Work, edit, home_with, write};
@@ -38,6 +38,64 @@ fn python_runs_an_edit_of_the_same_length_and_second() {
     assert_eq!(work.shell(&format!("{SAME_SECOND}; {RUN}")), "5\n");
 }
 
+/// Has `python` run four edits of `cfg.py` in `folder`, the first of which has bytecode.
+fn four_edits(folder: &str, python: &str) -> String {
+    format!(
+        r#"(cd {folder}; rm -rf __pycache__; for n in 1 2 3 4; do
+            echo "N = $n" >cfg.py; {SAME_SECOND}; [ $n != 1 ] || python3 -m py_compile cfg.py
+            {python} -c 'import sys; sys.path.append("."); import cfg; print(cfg.N, end=" ")'
+        done; echo)"#
+    )
+}
+
+#[test]
+fn python_runs_each_edit_however_it_is_started() {
+    let work = Work::on("echo venv > .gitignore");
+    work.shell("python3 -m venv --without-pip venv");
+    let venv = "/workspace/venv/bin/python";
+    let ways =
+        ["python3 -I", &format!("env -i {venv}"), &format!("{venv} -E"), &format!("{venv} -I")];
+
+    let printed = work.shell(&ways.map(|python| four_edits(".", python)).join("; "));
+
+    assert_eq!(printed, "1 2 3 4 \n".repeat(4));
+}
+
+#[test]
+fn python_runs_each_edit_of_an_installed_package() {
+    let work = Work::on("echo venv > .gitignore");
+    work.shell("python3 -m venv --without-pip venv");
+    let (packages, python) = ("venv/lib/*/site-packages", "/workspace/venv/bin/python");
+
+    assert_eq!(work.shell(&four_edits(packages, python)), "1 2 3 4 \n");
+
+    let loaded = format!("rm -r {packages}/__pycache__; {python} -v -c 'import cfg' 2>&1");
+    assert_contains(
+        &work.shell(&format!("{loaded} | grep 'code object from'")),
+        "__pycache__/cfg.",
+    );
+}
+
+#[test]
+fn a_python_that_the_image_keeps_elsewhere_runs_each_edit() {
+    let work = Work::on("true");
+    work.shell("true");
+    let entries = work.home.entries(&work.id);
+    let default = text_of(&of_kind(&entries, "environment")[0]["image"], "name");
+    let dockerfile = format!(
+        "FROM {default}
+         RUN mkdir -p /opt/other/bin /opt/other/lib && cp /usr/bin/python3 /opt/other/bin \
+             && cp -RL /usr/lib/python3.* /opt/other/lib \
+             && /opt/other/bin/python3 -m venv --without-pip /opt/venv
+         ENV PATH=/opt/venv/bin:$PATH"
+    );
+    work.home.write("image/Dockerfile", dockerfile);
+    work.run("environment", &["--dockerfile", "image/Dockerfile"]).succeeded();
+
+    assert_contains(&work.shell("python3 -c 'import os; print(os.__file__)'"), "/opt/other/lib/");
+    assert_eq!(work.shell(&four_edits(".", "python3 -I")), "1 2 3 4 \n");
+}
+
 #[test]
 fn bytecode_that_came_with_the_project_is_neither_run_nor_changed() {
     let maker = Work::on("echo 'N = 1' > cfg.py");
@@ -67,8 +125,9 @@ fn pytest_runs_the_edit_and_installed_code_keeps_its_bytecode() {
     // Later versions compare hashes.
     work.run("environment", &["--pip", "pytest==8.3.5"]).succeeded();
     let same_second = "touch -d @1700000000 test_it.py";
-    // With -I nothing of the sandbox's applies, so it leaves what an earlier version would have.
-    work.shell(&format!("{same_second}; python3 -I -m pytest -q; ls __pycache__/*pytest*"));
+    // Leaves what pytest would have outside the sandbox.
+    let cached = "import sys, pytest; sys.dont_write_bytecode = False; pytest.main()";
+    work.shell(&format!("{same_second}; python3 -c '{cached}'; ls __pycache__/*pytest*"));
 
     let edited = format!("sed -i 's/== 1/== 2/' test_it.py; {same_second}; pytest -q");
     assert_contains(&work.run("shell", &[&edited]).exited(1).stdout, "1 failed");

@@ -16,6 +16,7 @@ mod repeats;
 mod reply;
 mod sandbox;
 mod sources;
+mod timings;
 mod turn;
 mod undo;
 

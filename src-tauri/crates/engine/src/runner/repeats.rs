@@ -11,6 +11,7 @@ use pidesk_protocol::{
     model::Image,
 };
 
+use super::timings::without_timings;
 use crate::prompt;
 
 /// In calls. A B A B is a cycle of two.
@@ -39,7 +40,8 @@ impl Step {
         // The gate's line has Jev's latency, and the name of a saved output has its entry's number.
         match (details, status) {
             (Some(Details::Command { end, output_start, output_end, .. }), _) => {
-                (end.to_string(), text.get(*output_start..*output_end)).hash(&mut hasher)
+                let output = text.get(*output_start..*output_end).unwrap_or_default();
+                (end.to_string(), without_timings(output, end.is_success())).hash(&mut hasher)
             }
             (_, CallStatus::Blocked | CallStatus::Held | CallStatus::NotRun) => {}
             _ => text.strip_suffix(prompt::REPEATING).unwrap_or(text).hash(&mut hasher),

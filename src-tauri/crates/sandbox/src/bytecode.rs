@@ -1,0 +1,53 @@
+//! Mounting `bytecode.py` where Python finds it however it is started.
+//!
+//! It is the package `sitecustomize` in each standard library of the image, which virtual
+//! environments share and no variable or `-I` hides. A Python elsewhere finds it on `PYTHONPATH`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use bollard::models::Mount;
+use pidesk_protocol::sandbox::SandboxImage;
+
+use crate::container::{bind, write_if_different};
+use crate::error::Result;
+use crate::platform::bind_source;
+use crate::sandbox::SandboxSpec;
+
+/// As `bytecode.sh` sets it.
+const PYTHONPATH: &str = "/opt/pidesk/site";
+/// Known ahead, which saves PiDesk's own images a second start.
+const DEFAULT_LIBRARY: &str = "/usr/lib/python3.11";
+/// A mount under one of these would make a folder outside the image.
+const NOT_THE_IMAGES: [&str; 5] = ["/workspace/", "/mnt/", "/tmp/", "/home/pidesk/", "/dev/"];
+
+pub(crate) fn hook_mounts(spec: &SandboxSpec, image: &SandboxImage) -> Result<Vec<Mount>> {
+    let package = spec.runtime_dir.join("sitecustomize");
+    write_if_different(&package, "__init__.py", include_str!("bytecode.py"))?;
+    let source = bind_source(&package)?;
+    let known = fs::read_to_string(libraries_file(spec, image)).unwrap_or_default();
+    let mut folders = BTreeSet::from_iter(known.lines().chain([PYTHONPATH]));
+    folders.extend(image.name.starts_with("pidesk-").then_some(DEFAULT_LIBRARY));
+    let mount = |folder| bind(source.clone(), &format!("{folder}/sitecustomize"), true);
+    Ok(folders.into_iter().map(mount).collect())
+}
+
+/// Takes the standard libraries in which a container found no hook. Says whether the next
+/// container will have more.
+pub(crate) fn learn_libraries(spec: &SandboxSpec, image: &SandboxImage, found: &[String]) -> bool {
+    let in_image = |library: &&str| {
+        library.starts_with('/') && !NOT_THE_IMAGES.iter().any(|it| library.starts_with(it))
+    };
+    let libraries = Vec::from_iter(found.iter().map(String::as_str).filter(in_image));
+    let file = libraries_file(spec, image);
+    // Renamed into place, as half a path would be mounted too.
+    let draft = file.with_extension("draft");
+    !libraries.is_empty()
+        && !file.exists()
+        && fs::write(&draft, libraries.join("\n")).and_then(|()| fs::rename(&draft, &file)).is_ok()
+}
+
+fn libraries_file(spec: &SandboxSpec, image: &SandboxImage) -> PathBuf {
+    spec.runtime_dir.join(format!("pythons-{}", image.digest.replace(':', "-")))
+}
