@@ -113,10 +113,11 @@ pub(crate) fn news(body: Body) -> Option<String> {
             Some(format!("[The person added these files: {}]", paths.join(", ")))
         }
         Body::Refresh { report, .. } if report.found_newer_work() => {
-            let conflicts: String =
-                report.conflicts.iter().map(|conflict| format!("\n{conflict}")).collect();
+            let conflicts = report.conflicts.iter().map(ToString::to_string);
+            let details: String =
+                conflicts.chain(report.git).map(|line| format!("\n{line}")).collect();
             Some(format!(
-                "[The person's newer work was merged into /workspace. Read files again before you change them.{conflicts}]"
+                "[The person's newer work was merged into /workspace. Read files again before you change them.{details}]"
             ))
         }
         Body::Note { text, for_model: true } => Some(text),

@@ -421,6 +421,8 @@ pub struct RefreshReport {
     pub conflicts: Vec<Conflict>,
     /// Left as they were, in the workspace and in the baseline.
     pub skipped: Vec<Refusal>,
+    /// What became of git in the sandbox, for each repository that had moved on.
+    pub git: Vec<String>,
     /// The commit that the project was on.
     pub source_commit: Option<String>,
 }

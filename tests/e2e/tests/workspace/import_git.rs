@@ -6,10 +6,10 @@ use pidesk_e2e::{Home, assert_contains, of_kind, output_of};
 
 use crate::{Work, home_with};
 
-const COMMIT: &str =
+pub const COMMIT: &str =
     "git add -A; git -c user.name=test -c user.email=test@example.com commit -qm Start";
 /// What is stored is not what the file holds, as with Git LFS or git-crypt.
-const FILTER: &str = "git config --global filter.vault.clean base64
+pub const FILTER: &str = "git config --global filter.vault.clean base64
     git config --global filter.vault.smudge 'base64 -d'";
 
 /// `setup` starts in a new repository, with a home folder and a system configuration of its own.
@@ -30,7 +30,7 @@ fn person_with(init: &str, setup: &str) -> Home {
     home.with_env(variables)
 }
 
-fn work_on(setup: &str) -> Work {
+pub fn work_on(setup: &str) -> Work {
     Work::start(person_with("", setup), &[])
 }
 
@@ -212,4 +212,30 @@ fn git_commits_in_a_repository_that_the_agent_made() {
         "git init -q 2> /dev/null; git add a; git commit -qm First; git log --format='%an %ae'",
     );
     assert_eq!(author, "PiDesk pidesk@sandbox.invalid\n");
+}
+
+#[test]
+fn a_renamed_or_refreshed_script_keeps_its_line_ends() {
+    for others in ["echo 1 | tee a b > c", r"printf '1\r\n' | tee a b > c"] {
+        let work = work_on(&format!(
+            "git config --global core.autocrlf true; echo 1 > old.sh; {others}; {COMMIT}"
+        ));
+        work.person("echo 2 > brought.py");
+        work.run("refresh", &[]).succeeded();
+
+        work.shell("git mv old.sh moved.sh; git stash -u; git stash pop");
+
+        assert_eq!(["moved.sh", "brought.py"].map(|name| work.copy(name)), ["1\n", "2\n"]);
+    }
+}
+
+#[test]
+fn git_in_the_sandbox_trusts_the_times_of_the_copy() {
+    let work = work_on(&format!(
+        "{FILTER}; echo '*.bin filter=vault' > .gitattributes; mkdir data
+         echo 1 | tee data/a.bin > data/b.bin; touch -t 202001010000 data/*; {COMMIT}"
+    ));
+
+    // Unlike `status`, this reads no file, and lists each whose times git does not know.
+    assert_eq!(work.shell("echo 2 > data/b.bin; git diff-files --name-only data"), "data/b.bin\n");
 }

@@ -13,6 +13,7 @@ mod import_secrets;
 mod interleaving;
 mod killed;
 mod mounts;
+mod refresh_git;
 mod rewind;
 mod s3;
 mod tools;

@@ -1,15 +1,17 @@
 //! Refresh and rewind, each of which can be taken back.
 
-use std::sync::Arc;
+use std::{fs, path::Path, sync::Arc};
 
 use pidesk_protocol::{
     changes::{RefreshReport, RewindPreview},
     entry::{Body, Seq},
 };
+use pidesk_workspace::{Cancel, import};
 
 use super::Runner;
 use crate::{
     Error, Result, blocking,
+    files::remove_folder,
     session::{Pending, Session},
 };
 
@@ -31,11 +33,16 @@ impl Session {
         let from = runner.snapshot().await?;
         // Until the refresh is in the record, recovery puts the files back.
         self.commit(|commit| commit.update(|pending: &mut Pending| pending.restore = Some(from)))?;
-        let store = self.store.clone();
-        let refreshed = blocking(move || Ok(history.refresh(&store)?)).await;
+        let (session, source) = (self.clone(), project.clone());
+        let refreshed = blocking(move || {
+            let mut report = history.refresh(&session.store)?;
+            report.git = session.refresh_git(source.as_ref(), report.found_newer_work())?;
+            Ok(report)
+        })
+        .await;
         let mut report = refreshed.inspect_err(|_| runner.state.distrust())?;
         let undo = report.found_newer_work().then_some(from);
-        report.source_commit = pidesk_workspace::import::source_commit(project.as_ref());
+        report.source_commit = import::source_commit(project.as_ref());
         let [seq] = runner.record(|commit| {
             let entry = commit.append(Body::Refresh { from, report: Box::new(report.clone()) })?;
             commit.update(|pending: &mut Pending| {
@@ -45,6 +52,16 @@ impl Session {
         })?;
         runner.checkpoint_now(seq).await?;
         Ok((report, undo))
+    }
+
+    fn refresh_git(&self, project: &Path, has_newer_files: bool) -> Result<Vec<String>> {
+        let (workspace, staging) = (self.layout.workspace()?, self.layout.staging());
+        remove_folder(&staging)?;
+        fs::create_dir_all(&staging).map_err(Error::io("copy the project's git"))?;
+        let news =
+            import::refresh_git(project, &workspace, &staging, has_newer_files, &Cancel::new());
+        remove_folder(&staging)?;
+        Ok(news?)
     }
 
     /// Puts files and conversation back as they were after the step that holds `seq`.

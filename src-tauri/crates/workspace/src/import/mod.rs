@@ -10,7 +10,7 @@ pub(crate) mod transfer;
 mod twins;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -20,7 +20,7 @@ use pidesk_protocol::workspace::{FileKind, IgnoreRules, ImportPlan, ImportReport
 pub(crate) use self::git::spelled_by_git;
 pub use self::matcher::IgnoreMatcher;
 use self::{
-    git::{GitCopy, Repository},
+    git::{GitCopy, Refresh, Repository},
     report::{leave_out, summarise},
     selection::Selection,
     transfer::{Transfer, check_import},
@@ -63,7 +63,8 @@ pub fn plan(project: &Path, include: &[String], cancel: &Cancel) -> Result<Plan>
     let source_commit = source_commit(&project);
     let repositories = plan_repositories(&repositories, &items, cancel)?;
     let mut summary = summarise(project.display().to_string(), &items, left_out);
-    for bytes in repositories.iter().flat_map(GitCopy::sizes) {
+    let nothing = HashSet::new();
+    for bytes in repositories.iter().flat_map(|git| git.sizes_beyond(&nothing)) {
         summary.files += 1;
         summary.bytes += bytes;
     }
@@ -71,6 +72,7 @@ pub fn plan(project: &Path, include: &[String], cancel: &Cancel) -> Result<Plan>
     Ok(Plan { project, items, repositories, rules, summary })
 }
 
+/// In the order of `repositories`.
 fn plan_repositories(
     repositories: &HashMap<PathBuf, Repository>,
     items: &[Selected],
@@ -117,6 +119,35 @@ pub fn copy(
         leave_out(&mut report, repository.copy(&into, &transfer)?);
     }
     Ok(transfer.finish(report))
+}
+
+/// For a [`copy`] whose top entries have been moved into `workspace`, before any sandbox has had it.
+/// Saves git from reading those files again.
+pub fn note_move(workspace: &Path) -> Result<()> {
+    if git::is_top(workspace) { git::note_move(workspace) } else { Ok(()) }
+}
+
+/// Brings each `.git` in `workspace` up to date with the project's, and says what changed. The
+/// sandbox must be stopped. `staging` is an empty folder on the same disk. After an error the
+/// workspace has to be put back.
+pub fn refresh_git(
+    project: &Path,
+    workspace: &Path,
+    staging: &Path,
+    has_newer_files: bool,
+    cancel: &Cancel,
+) -> Result<Vec<String>> {
+    let Selection { items, repositories, .. } =
+        selection::select(&real_folder(project)?, &[], cancel)?;
+    let copies = plan_repositories(&repositories, &items, cancel)?;
+    let transfer = &Transfer::new(&ImportPlan::default(), &|_| {}, cancel);
+    let workspace = &open_host_folder(workspace)?;
+    let refresh = Refresh { workspace, staging, has_newer_files, transfer, cancel };
+    let news =
+        repositories.values().zip(&copies).map(|(repository, copy)| refresh.run(repository, copy));
+    let mut news: Vec<_> = news.filter_map(Result::transpose).collect::<Result<_>>()?;
+    news.sort();
+    Ok(news)
 }
 
 impl Plan {

@@ -1,8 +1,10 @@
 //! Filters and line ends, with this machine's git at work in the copy.
 
+use pidesk_workspace::{Cancel, import};
+
 use crate::{
     fixture::{Scene, assert_holds},
-    import::imported,
+    import::{imported, planned},
     import_git::{REPOSITORY, git_says},
 };
 
@@ -76,8 +78,77 @@ fn every_file_keeps_its_line_ends_whatever_git_was_told() {
         let scene = copy_of(&format!("{setting}\n{files}"));
         let sums = "cksum a *lf *mixed ?c*";
         let before = scene.shell(sums);
-        let rewrite = "git status -suno; git stash -qu; rm a *lf mixed ?c*; git reset -q --hard
+        let rewrite = "touch a *lf *mixed ?c*; git status -suno; git stash -qu; rm a *lf mixed ?c*; git reset -q --hard
                        git stash pop >&2; git status -suno";
         assert_eq!(git_says(&scene, &format!("{rewrite}; {sums}")), before, "{setting}");
     }
+}
+
+#[test]
+fn line_ends_are_pinned_by_the_kind_and_not_by_the_file() {
+    let scene = copy_of(
+        r#"git config core.autocrlf true; mkdir -p 'w[i]n/deep' unix; echo 'raw* -text' > .gitattributes
+           for n in $(seq 40); do
+               echo $n | tee unix/$n unix/$n.c > unix/$n.h
+               printf '1\r\n' | tee unix/$n.bat 'w[i]n'/$n > 'w[i]n'/deep/$n.c
+           done
+           echo 1 > 'w[i]n/odd'; printf '1\r\n2\n' > 'w[i]n/raw'; printf '\0\n' > 'w[i]n/picture'
+           git add .; git commit -qm more"#,
+    );
+    let sums = "git ls-files -z | xargs -0 cksum";
+    let before = scene.shell(sums);
+
+    let rewrite =
+        "git ls-files -z | xargs -0 touch; git status -s; rm -r unix w*; git reset -q --hard";
+
+    assert_eq!(git_says(&scene, &format!("{rewrite}; {sums}")), before);
+    let pins = scene.text(".git/info/attributes");
+    assert_eq!(pins.lines().count(), 4, "{pins}");
+}
+
+/// Older than the index, as git needs them to be before it trusts their times.
+const SETTLED: &str = "echo 1 | tee top.bin app/a.bin app/b.bin; touch -t 202001010000 *.bin app/*
+                       git add .; git commit -qm more";
+const FILTERED: &str = "GIT_TRACE=1 git status -s 2>&1 | grep 'run_command.* clean ' | wc -l";
+
+#[test]
+fn the_first_status_filters_no_unchanged_file_and_misses_no_edit() {
+    let disguised = |file| format!("echo 2 > {file}; touch -t 202001010000 {file}");
+    let (scene, plan) = planned(&format!("{REPOSITORY}\n{CIPHER}\n{SETTLED}"), "main", &[]);
+    import::copy(&plan, &scene.path(".staging"), &|_| {}, &Cancel::new()).unwrap();
+    // Git tells times apart by the second.
+    scene.shell("sleep 1; mv .staging/* .staging/.git* .; rmdir .staging");
+    import::note_move(&scene.path("")).unwrap();
+
+    assert_eq!(git_says(&scene, FILTERED).trim(), "0");
+    assert_eq!(
+        scene.shell(&format!("{}; git status -s", disguised("app/a.bin"))),
+        " M app/a.bin\n"
+    );
+
+    let scene = copy_of(&format!("{SETTLED}; {}", disguised("app/b.bin")));
+    assert_eq!(git_says(&scene, "git status -s"), " M app/b.bin\n");
+}
+
+#[test]
+fn a_checkout_that_fails_leaves_what_git_had_not_looked_at() {
+    let pruned = format!("{LFS}\n{TWO_VERSIONS}; rm -r .git/lfs");
+    for setup in [pruned, format!("{CIPHER}\n{TWO_VERSIONS}")] {
+        let scene = copy_of(&setup);
+        let fail = "git checkout HEAD~ -- app >&2 && exit 1; cat app/*.bin || echo none";
+        for (work, left) in [
+            ("echo work | tee -a app/*.bin >&2", "new\nwork\n"),
+            ("sed -i.old s/work/other/ app/*.bin", "new\nother\n"),
+            ("rm app/*.bin", "none\n"),
+        ] {
+            assert_eq!(git_says(&scene, &format!("{work}; {fail}")), left, "{setup}");
+        }
+    }
+}
+
+#[test]
+fn an_lfs_file_that_was_only_touched_is_unchanged() {
+    let scene =
+        copy_of(&format!("{LFS}\n{TWO_VERSIONS}; rm -r .git/lfs; touch -t 202001010000 app/*"));
+    assert_eq!(git_says(&scene, "git status -s; echo 2 > a; git stash -q; cat app/*.bin"), "new\n");
 }

@@ -9,6 +9,7 @@ mod fixture;
 mod import;
 mod import_conversions;
 mod import_git;
+mod import_repacking;
 mod mounts;
 mod preview;
 mod prompt;

@@ -1,8 +1,8 @@
 //! Keeps git in the sandbox from writing a file of the project in another form than it came in.
 //!
 //! The person's filters cannot run there, so `filter.sh` stands in for each, and is given the real
-//! content of the files. Line ends follow the person's settings, except for a file that has other
-//! ones than a checkout would give it: an attribute pins that file to its own.
+//! content of the files. Git's default line end is the one that most files have, and attributes
+//! pin the others to their own.
 
 use std::{
     collections::BTreeMap,
@@ -16,18 +16,19 @@ use bstr::{BStr, BString, ByteSlice};
 use cap_std::fs::Dir;
 use gix::{ObjectId, attrs::State, index::entry::Stat};
 use rayon::prelude::*;
+use sha2::{Digest, Sha256};
 
 use super::{
     Repository,
     attributes::{Attributes, Lookup},
     config::Config,
+    pins::{self, Ends, Pinned},
     spelled_by_git,
 };
 use crate::{
     error::{At, Result},
     files::open_regular,
     import::transfer::Transfer,
-    rules::GIT,
 };
 
 /// In the sandbox's `.git`, like the next two, which the script explains.
@@ -41,7 +42,7 @@ const MAX_POINTER_BYTES: u64 = 1024;
 const MIXED_FILTER: &str = "pidesk-mixed-line-ends";
 
 /// What a filter stores in git.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Stored {
     /// What a checkout gives as it is.
     Content,
@@ -79,19 +80,41 @@ pub(super) fn filters(config: &Config) -> BTreeMap<BString, Stored> {
     configured.chain([(MIXED_FILTER.into(), Stored::Content)]).collect()
 }
 
-/// A file of the project that git converts.
+/// What git does to the files that are copied.
 #[derive(Debug)]
-pub(super) struct Converted {
-    /// From the repository's top.
-    path: PathBuf,
-    indexed: Option<(ObjectId, Stat)>,
-    how: Conversion,
+pub(super) struct Conversions {
+    /// Empty if it converts none.
+    files: Vec<Converted>,
+    /// Whether `core.autocrlf` is on, in either form.
+    is_automatic: bool,
+    /// The default where the files do not decide it.
+    prefers_crlf: bool,
+    ignores_case: bool,
 }
 
 #[derive(Debug)]
-enum Conversion {
-    Filter { pins: String, is_in_lfs_store: bool },
-    LineEnds { checked_out: LineEnds },
+struct Converted {
+    /// From the repository's top.
+    path: PathBuf,
+    indexed: Option<(ObjectId, Stat)>,
+    checkout: Checkout,
+    filter: Option<Filter>,
+}
+
+/// The line ends that the person's attributes give a file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Checkout {
+    Default,
+    Fixed(Ends),
+}
+
+#[derive(Debug)]
+struct Filter {
+    stored: Stored,
+    /// Its name, if the file that gives it is not copied.
+    unnamed: Option<BString>,
+    lfs_object: Option<String>,
+    is_in_lfs_store: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,11 +125,10 @@ enum LineEnds {
 }
 
 /// `files` are those that the import copies, sorted, from the repository's top.
-pub(super) fn find(repository: &Repository, files: &[&Path]) -> Result<Vec<Converted>> {
+pub(super) fn find(repository: &Repository, files: &[&Path]) -> Result<Conversions> {
     let (config, store) = (&repository.config, repository.store.to_thread_local());
     let (mut lookup, filters) = (Lookup::new(repository)?, filters(config));
     let is_automatic = config.is_true("core.autocrlf") || config.is("core.autocrlf", "input");
-    let by_default = if config.checks_out_crlf() { LineEnds::Crlf } else { LineEnds::Lf };
     let is_left_out = |source: &Path| {
         let path = source.strip_prefix(&repository.top).unwrap_or(source);
         let found = files.binary_search_by_key(&path.as_os_str(), |file| file.as_os_str());
@@ -116,31 +138,35 @@ pub(super) fn find(repository: &Repository, files: &[&Path]) -> Result<Vec<Conve
     for path in files {
         let spelled = spelled_by_git(path);
         let Attributes { text, eol, filter, filter_source } = lookup.of(&spelled)?;
-        let checked_out = match (text, eol.as_ref().as_bstr().map(|it| it.as_bytes())) {
-            (State::Unset, _) => None,
-            (_, Some(b"crlf")) => Some(LineEnds::Crlf),
-            (_, Some(b"lf")) => Some(LineEnds::Lf),
-            (State::Unspecified, _) if !is_automatic => None,
-            _ => Some(by_default),
+        let checkout = match (text, eol.as_ref().as_bstr().map(|it| it.as_bytes())) {
+            (State::Unset, _) => Checkout::Fixed(Ends::AsStored),
+            (_, Some(b"crlf")) => Checkout::Fixed(Ends::Crlf),
+            (_, Some(b"lf")) => Checkout::Fixed(Ends::Lf),
+            (State::Unspecified, _) if !is_automatic => Checkout::Fixed(Ends::AsStored),
+            _ => Checkout::Default,
         };
-        let indexed = || repository.index.entry_by_path(&spelled).map(|it| (it.id, it.stat));
-        let how = match (filter.filter(|name| filters.contains_key(name)), checked_out) {
-            (Some(name), _) => {
-                // The stand-in knows a blob by its exact bytes.
-                let mut pins = checked_out.map_or(String::new(), |_| " -text".into());
-                if filter_source.is_some_and(|source| is_left_out(&source)) {
-                    pins += &format!(" filter={name}");
-                }
-                let object = indexed().and_then(|(id, _)| lfs_object(&store, id));
-                let is_in_lfs_store = object.is_some_and(|it| repository.shared(&it).is_file());
-                Conversion::Filter { pins, is_in_lfs_store }
-            }
-            (None, Some(checked_out)) => Conversion::LineEnds { checked_out },
-            (None, None) => continue,
-        };
-        converted.push(Converted { path: path.into(), indexed: indexed(), how });
+        let indexed = repository.index.entry_by_path(&spelled).map(|it| (it.id, it.stat));
+        let filter = filter.and_then(|name| {
+            let stored = *filters.get(&name)?;
+            let lfs_object = indexed.and_then(|(id, _)| lfs_object(&store, id));
+            Some(Filter {
+                stored,
+                unnamed: filter_source.is_some_and(|source| is_left_out(&source)).then_some(name),
+                is_in_lfs_store: lfs_object.iter().any(|it| repository.shared(it).is_file()),
+                lfs_object,
+            })
+        });
+        converted.push(Converted { path: path.into(), indexed, checkout, filter });
     }
-    Ok(converted)
+    if converted.iter().all(Converted::is_left_alone) {
+        converted = Vec::new();
+    }
+    Ok(Conversions {
+        files: converted,
+        is_automatic,
+        prefers_crlf: config.checks_out_crlf(),
+        ignores_case: config.ignores_case(),
+    })
 }
 
 /// Where Git LFS keeps what a blob points at.
@@ -156,59 +182,118 @@ fn lfs_object(repository: &gix::Repository, id: ObjectId) -> Option<String> {
     Some(format!("{LFS_OBJECTS}/{}/{}/{name}", name.get(..2)?, name.get(2..4)?))
 }
 
-/// Stores what the stand-in needs of the files under `top`, a copy's, and returns the pins.
-pub(super) fn protect(files: &[Converted], top: &Dir, transfer: &Transfer) -> Result<Vec<u8>> {
-    let pins = files.par_iter().map(|file| {
-        transfer.check_cancel()?;
-        let pins = file.protect(top, transfer);
-        transfer.check_cancel()?;
-        let pins = pins.at(file.path.display())?;
-        Ok(if pins.is_empty() { Vec::new() } else { pin(&file.path, pins) })
-    });
-    Ok(pins.collect::<Result<Vec<_>>>()?.concat())
+/// What to add to two files of the sandbox's `.git`.
+pub(super) struct Protection {
+    pub config: String,
+    pub attributes: Vec<u8>,
+}
+
+impl Conversions {
+    /// The size of each second copy that will be made, as far as that is known beforehand.
+    pub fn stored_sizes(&self) -> impl Iterator<Item = u64> {
+        let is_stored = |file: &&Converted| file.filter.iter().any(|it| !it.is_in_lfs_store);
+        self.files.iter().filter(is_stored).filter_map(|file| Some(file.indexed?.1.size.into()))
+    }
+
+    /// Whether the stand-in could be asked for a version that it does not have.
+    pub fn may_fail(&self) -> bool {
+        let mut filters = self.files.iter().filter_map(|file| file.filter.as_ref());
+        filters.any(|filter| !matches!(filter.stored, Stored::Content))
+    }
+
+    /// What the person's git last saw of each filtered file, which decides what can be stored.
+    pub fn last_seen(&self) -> impl Iterator<Item = Stat> {
+        self.files.iter().filter(|it| it.filter.is_some()).filter_map(|it| Some(it.indexed?.1))
+    }
+
+    /// Stores in `git` what the stand-in needs of the files under `top`.
+    pub fn protect(&self, top: &Dir, git: &Dir, transfer: &Transfer) -> Result<Protection> {
+        let found = self.files.par_iter().map(|file| {
+            transfer.check_cancel()?;
+            let found = file.protect(top, git, transfer);
+            transfer.check_cancel()?;
+            Ok((file, spelled_by_git(&file.path), found.at(file.path.display())?))
+        });
+        let found: Vec<_> = found.collect::<Result<_>>()?;
+        let count = |ends| {
+            let by_default = found.iter().filter(|(file, ..)| file.checkout == Checkout::Default);
+            by_default.filter(|(.., found)| *found == Some(ends)).count()
+        };
+        let is_crlf = count(LineEnds::Crlf) + usize::from(self.prefers_crlf) > count(LineEnds::Lf);
+        let (default, eol, automatic) =
+            if is_crlf { (Ends::Crlf, "crlf", "true") } else { (Ends::Lf, "lf", "input") };
+        let autocrlf = if self.is_automatic { automatic } else { "false" };
+
+        let (mut pinned, mut filters) = (Vec::new(), Vec::new());
+        for (file, path, found) in &found {
+            let given = if let Checkout::Fixed(ends) = file.checkout { ends } else { default };
+            let wanted = match found {
+                Some(LineEnds::Lf) => Ends::Lf,
+                Some(LineEnds::Crlf) => Ends::Crlf,
+                None if file.filter.is_none() && given != Ends::AsStored => continue,
+                // The stand-in knows a blob by its exact bytes.
+                None | Some(LineEnds::Mixed) => Ends::AsStored,
+            };
+            pinned.push(Pinned { path, given, wanted });
+            let unnamed = file.filter.as_ref().and_then(|it| Some(it.unnamed.as_ref()?.as_bstr()));
+            let mixed = (*found == Some(LineEnds::Mixed)).then_some(MIXED_FILTER.into());
+            if let Some(name) = unnamed.or(mixed) {
+                filters.extend(pins::for_file(path, &format!("filter={name}")));
+            }
+        }
+        Ok(Protection {
+            config: format!("[core]\n\tautocrlf = {autocrlf}\n\teol = {eol}\n"),
+            attributes: [pins::line_ends(pinned, self.ignores_case), filters].concat(),
+        })
+    }
 }
 
 impl Converted {
-    /// The size of the second copy that will be made, as far as that is known beforehand.
-    pub fn stored_bytes(&self) -> Option<u64> {
-        let is_stored = matches!(self.how, Conversion::Filter { is_in_lfs_store: false, .. });
-        self.indexed.filter(|_| is_stored).map(|(_, stat)| stat.size.into())
+    fn is_left_alone(&self) -> bool {
+        self.filter.is_none() && self.checkout == Checkout::Fixed(Ends::AsStored)
     }
 
-    /// Returns the attributes to pin.
-    fn protect(&self, top: &Dir, transfer: &Transfer) -> io::Result<String> {
-        // One that could not be copied is in the report already.
-        let Ok((file, metadata)) = open_regular(top, &self.path) else { return Ok(String::new()) };
-        match &self.how {
-            Conversion::Filter { pins, is_in_lfs_store } => {
-                if !is_in_lfs_store || self.unchanged_blob(&metadata).is_none() {
-                    self.store(top, transfer)?;
-                }
-                Ok(pins.clone())
-            }
-            Conversion::LineEnds { checked_out } => {
-                Ok(match line_ends(&file)?.filter(|found| found != checked_out) {
-                    None => String::new(),
-                    Some(LineEnds::Lf) => " text=auto eol=lf".into(),
-                    Some(LineEnds::Crlf) => " text=auto eol=crlf".into(),
-                    Some(LineEnds::Mixed) => {
-                        self.store(top, transfer)?;
-                        format!(" -text filter={MIXED_FILTER}")
-                    }
-                })
-            }
+    /// Returns the line ends that it has, if git would convert them.
+    fn protect(&self, top: &Dir, git: &Dir, transfer: &Transfer) -> io::Result<Option<LineEnds>> {
+        if self.is_left_alone() {
+            return Ok(None);
         }
+        // One that could not be copied is in the report already.
+        let Ok((file, metadata)) = open_regular(top, &self.path) else { return Ok(None) };
+        let Some(filter) = &self.filter else {
+            let found = line_ends(&file)?;
+            if found == Some(LineEnds::Mixed) {
+                self.store(self.unchanged_blob(&metadata), top, git, transfer)?;
+            }
+            return Ok(found);
+        };
+        let blob = match (self.unchanged_blob(&metadata), &filter.lfs_object) {
+            (None, Some(object)) if object.ends_with(&sha256(&file)?) => {
+                self.indexed.map(|it| it.0)
+            }
+            (blob, _) => blob,
+        };
+        if !filter.is_in_lfs_store || blob.is_none() {
+            self.store(blob, top, git, transfer)?;
+        }
+        Ok(None)
     }
 
-    fn store(&self, top: &Dir, transfer: &Transfer) -> io::Result<()> {
+    fn store(
+        &self,
+        blob: Option<ObjectId>,
+        top: &Dir,
+        git: &Dir,
+        transfer: &Transfer,
+    ) -> io::Result<()> {
         let (file, metadata) = open_regular(top, &self.path)?;
-        let place = Path::new(GIT).join(match self.unchanged_blob(&metadata) {
+        let place = match blob {
             Some(id) => Path::new(REAL).join(id.to_string()),
             None if self.indexed.is_some() => Path::new(EDITED).join(&self.path),
             None => return Ok(()),
-        });
-        top.create_dir_all(place.parent().unwrap_or(&place))?;
-        match transfer.create_copy(&file, &metadata, top, &place) {
+        };
+        git.create_dir_all(place.parent().unwrap_or(&place))?;
+        match transfer.create_copy(&file, &metadata, git, &place) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
             created => created,
         }
@@ -245,18 +330,15 @@ fn line_ends(file: &File) -> io::Result<Option<LineEnds>> {
     }
 }
 
-/// A line of an attributes file that is about this one path.
-fn pin(path: &Path, attributes: String) -> Vec<u8> {
-    let mut line = b"\"/".to_vec();
-    for &byte in spelled_by_git(path).iter() {
-        // Escaped once as a pattern, and then again as a quoted string.
-        if b"*?[\\".contains(&byte) {
-            line.extend(br"\\");
+fn sha256(file: &File) -> io::Result<String> {
+    let (mut reader, mut hasher) = (BufReader::with_capacity(64 * 1024, file), Sha256::new());
+    loop {
+        let chunk = reader.fill_buf()?;
+        let length = chunk.len();
+        if length == 0 {
+            return Ok(hex::encode(hasher.finalize()));
         }
-        match byte {
-            b'"' | b'\\' | ..b' ' => line.extend(format!("\\{byte:03o}").bytes()),
-            _ => line.push(byte),
-        }
+        hasher.update(chunk);
+        reader.consume(length);
     }
-    [&line, b"\"".as_slice(), attributes.as_bytes(), b"\n"].concat()
 }

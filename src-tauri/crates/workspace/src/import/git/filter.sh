@@ -4,15 +4,22 @@
 # is stored as it is. It never writes a pointer or ciphertext into a file.
 #
 #   filter.sh clean|smudge content|pointer|unknown PATH    the middle word is what the filter stores
+#   filter.sh look PID ...                                 as the fsmonitor hook of that git process
 #   real/BLOB      the content that a blob stands for
 #   edited/PATH    a file as it was last seen, if that is not what the index has
+#   absent         the files that were missing at the last look
 set -eu
-direction=$1 stored=$2 path=$3
+action=$1 stored=$2 path=$3
 here=${0%/*}
 input=$here/input.$$
 edited=$here/edited/$path
-trap 'rm -f "$input"' EXIT
-cat >"$input"
+
+git() { command git -c core.fsmonitor= "$@"; }
+
+take_input() {
+    trap 'rm -f "$input"' EXIT
+    cat >"$input"
+}
 
 id_of() { git hash-object --no-filters -- "$1"; }
 
@@ -61,8 +68,19 @@ is_content() {
     esac
 }
 
-# Git removes a file before it asks for the new content, and does not put it back on a failure.
+# Git removes a file, perhaps unread, before it asks for the new content, and does not put it back
+# on a failure. So each filtered file that may have changed goes through `clean` beforehand.
+look() {
+    case $(tr '\0' ' ' <"/proc/$1/cmdline") in
+    'git status '* | 'git diff '* | 'git add '* | 'git commit '* | 'git ls-files '*) return ;;
+    esac
+    git diff-files --ignore-submodules --name-only --diff-filter=D -z | tr '\0' '\n' >"$here/absent"
+    git diff-files --ignore-submodules --name-only --diff-filter=M | git check-attr --stdin filter |
+        sed -e '/: unspecified$/d' -e 's/: filter: [^:]*$//' | git hash-object --stdin-paths >/dev/null
+}
+
 put_back() {
+    ! grep -Fqsx -e "$path" "$here/absent" || return 0
     entry=$(git --literal-pathspecs ls-files --stage -- "$path")
     blob=${entry#* }
     if [ -f "$edited" ]; then
@@ -88,8 +106,15 @@ smudge() {
     [ -e "$path" ] || forget_edit
 }
 
-case $direction in
-clean) clean ;;
-smudge) smudge ;;
+case $action in
+clean | smudge)
+    take_input
+    "$action"
+    ;;
+look)
+    look "$2"
+    # A token, and the answer that any file may have changed.
+    printf 'pidesk\0/\0'
+    ;;
 *) exit 2 ;;
 esac

@@ -5,10 +5,14 @@ mod attributes;
 mod config;
 mod conversions;
 mod copy;
+mod objects;
+mod pins;
+mod refresh;
 mod refs;
 mod reftable;
 mod sandbox_config;
 mod spellings;
+mod sandbox_index;
 
 use std::{
     borrow::Cow,
@@ -22,8 +26,8 @@ use gix::{ThreadSafeRepository, index, sec::Trust};
 use pidesk_protocol::workspace::IgnoreSyntax;
 use unicode_normalization::UnicodeNormalization;
 
-pub(super) use self::copy::GitCopy;
 use self::{config::Config, refs::Refs};
+pub(super) use self::{copy::GitCopy, refresh::Refresh, sandbox_index::note_move};
 use crate::{
     error::{At, Error, Result},
     rules::{GIT, patterns_in},

@@ -8,13 +8,12 @@ use gix::config::File;
 use super::{
     attributes::PERSONAL_ATTRIBUTES,
     config::Config,
-    conversions::{self, FILTER_SCRIPT},
+    conversions::{self, Conversions, FILTER_SCRIPT},
 };
 use crate::rules::GIT;
 
 /// What decides how the repository is read, and what `git status` shows.
-const KEPT: [&str; 13] = [
-    "core.autocrlf",
+const KEPT: [&str; 12] = [
     "core.fileMode",
     "core.ignoreCase",
     "core.repositoryFormatVersion",
@@ -45,21 +44,26 @@ const IDENTITY: [(&str, &str); 4] = [
 const NEUTRAL_NAME: &str = "PiDesk";
 const NEUTRAL_EMAIL: &str = "pidesk@sandbox.invalid";
 
-pub(super) fn build(person: &Config) -> gix::Result<Vec<u8>> {
+/// All but the line ends, which are known once the files have been read.
+pub(super) fn build(person: &Config, conversions: &Conversions) -> gix::Result<Vec<u8>> {
     let mut sandbox = Builder(File::default());
     sandbox.set("core.bare", "false")?;
     // The index may hold one that was made for the original's place, which git would warn of.
     sandbox.set("core.untrackedCache", "false")?;
     sandbox.set("core.safecrlf", "false")?;
-    sandbox.set("core.eol", if person.checks_out_crlf() { "crlf" } else { "lf" })?;
     sandbox.set("core.attributesFile", format!("{GIT}/{PERSONAL_ATTRIBUTES}"))?;
     for key in KEPT {
         person.value(key).map_or(Ok(()), |value| sandbox.set(key, value))?;
     }
     copy_named_sections(person, &mut sandbox)?;
     copy_identity(person, &mut sandbox)?;
+    let script = format!(r#"sh "$(git rev-parse --git-common-dir)/{FILTER_SCRIPT}""#);
+    if conversions.may_fail() {
+        // The one hook that git runs before it removes a file.
+        sandbox.set("core.fsmonitor", format!("{script} look $PPID"))?;
+        sandbox.set("core.fsmonitorHookVersion", "2")?;
+    }
     for (name, kind) in conversions::filters(person) {
-        let script = format!(r#"sh "$(git rev-parse --git-common-dir)/{FILTER_SCRIPT}""#);
         let name = Some(name.as_bstr());
         for direction in ["clean", "smudge"] {
             let command = format!("{script} {direction} {} %f", kind.word());
