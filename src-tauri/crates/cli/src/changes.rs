@@ -142,6 +142,7 @@ impl Refresh {
             .iter()
             .for_each(|conflict| output::remark(format!("Conflict in {conflict}")));
         report.skipped.iter().for_each(|refusal| output::remark(format!("Skipped {refusal}")));
+        report.git.iter().for_each(output::remark);
         undo.into_iter().for_each(|seq| remark_undo(&self.id, seq));
         let clean = report.conflicts.is_empty() && report.skipped.is_empty();
         Ok(if clean { Exit::Done } else { Exit::Failed })

@@ -179,6 +179,7 @@ fn refreshed(report: &RefreshReport, undo: AnyView) -> AnyView {
         conflicts.chain(report.skipped.iter().map(ToString::to_string)).take(MAX_LISTED).collect();
     all([
         line(text, [undo]),
+        maybe((!report.git.is_empty()).then(|| hint(report.git.join(" ")))),
         maybe((!troubles.is_empty()).then(|| group("callout warn", [bullets(troubles)]))),
     ])
 }

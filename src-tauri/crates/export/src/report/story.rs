@@ -258,6 +258,7 @@ impl<'a> Story<'a> {
         self.page.fact("Source commit", report.source_commit.as_deref().unwrap_or_default())?;
         self.files("Updated", &report.updated)?;
         self.page.fact("Merged", &report.merged.join(", "))?;
+        self.page.fact("Git", &report.git.join(" "))?;
         report.conflicts.iter().try_for_each(|file| self.page.fact("Conflict", &file.to_string()))
     }
 

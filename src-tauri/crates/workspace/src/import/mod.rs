@@ -121,12 +121,6 @@ pub fn copy(
     Ok(transfer.finish(report))
 }
 
-/// For a [`copy`] whose top entries have been moved into `workspace`, before any sandbox has had it.
-/// Saves git from reading those files again.
-pub fn note_move(workspace: &Path) -> Result<()> {
-    if git::is_top(workspace) { git::note_move(workspace) } else { Ok(()) }
-}
-
 /// Brings each `.git` in `workspace` up to date with the project's, and says what changed. The
 /// sandbox must be stopped. `staging` is an empty folder on the same disk. After an error the
 /// workspace has to be put back.

@@ -11,8 +11,8 @@ mod refresh;
 mod refs;
 mod reftable;
 mod sandbox_config;
-mod spellings;
 mod sandbox_index;
+mod spellings;
 
 use std::{
     borrow::Cow,
@@ -27,7 +27,7 @@ use pidesk_protocol::workspace::IgnoreSyntax;
 use unicode_normalization::UnicodeNormalization;
 
 use self::{config::Config, refs::Refs};
-pub(super) use self::{copy::GitCopy, refresh::Refresh, sandbox_index::note_move};
+pub(super) use self::{copy::GitCopy, refresh::Refresh};
 use crate::{
     error::{At, Error, Result},
     rules::{GIT, patterns_in},

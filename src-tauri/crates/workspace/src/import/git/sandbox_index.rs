@@ -4,7 +4,7 @@
 //! Any other entry keeps the original's, which the copy cannot match. Git's checks stay as strict
 //! as ever, so it misses no edit that it would see elsewhere.
 
-use std::{fs::File, io, path::Path};
+use std::{fs::File, io};
 
 use bstr::ByteSlice;
 use cap_std::fs::Dir;
@@ -16,10 +16,7 @@ use gix::index::{
 use rayon::prelude::*;
 
 use super::Reading;
-use crate::{
-    error::{At, Result},
-    files::open_regular,
-};
+use crate::{error::Result, files::open_regular};
 
 pub(super) const INDEX: &str = "index";
 const STRICT: stat::Options =
@@ -48,27 +45,6 @@ pub(super) fn for_copy(
         entry.stat = of_copy().unwrap_or(entry.stat);
     });
     encode(&index)
-}
-
-/// A move changes a file's ctime. Only for a copy that no sandbox has had yet.
-pub(in crate::import) fn note_move(top: &Path) -> Result<()> {
-    let store = super::open(top)?.to_thread_local();
-    let path = store.git_dir().join(INDEX);
-    let mut index = index::File::at_or_default(&path, store.object_hash(), false, <_>::default())
-        .reading(path.display())?;
-    let mut is_changed = false;
-    for (entry, name) in index.entries_mut_with_paths().filter(|(_, name)| !name.contains(&b'/')) {
-        let found = index::fs::Metadata::from_path_no_follow(&top.join(name.to_path_lossy()));
-        let Some(now) = found.ok().and_then(|found| Stat::from_fs(&found).ok()) else { continue };
-        if now == (Stat { ctime: now.ctime, ..entry.stat }) {
-            (entry.stat, is_changed) = (now, true);
-        }
-    }
-    if !is_changed {
-        return Ok(());
-    }
-    let git = crate::files::open_host_folder(store.git_dir())?;
-    crate::write_atomically(&git, INDEX.as_ref(), &encode(&index)?, None).at(path.display())
 }
 
 /// For a copy that was just made, and was given its original's time.
