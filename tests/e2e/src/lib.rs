@@ -17,6 +17,7 @@ mod process;
 pub mod window;
 
 use std::{
+    cell::Cell,
     env,
     path::{Path, PathBuf},
     process::Command,
@@ -28,8 +29,19 @@ pub use home::Home;
 pub use process::{Finished, Running};
 use serde_json::Value;
 
+thread_local! {
+    static PATIENCE: Cell<Duration> = const { Cell::new(Duration::from_secs(180)) };
+}
+
 /// Long enough for a slow, busy machine. Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(180);
+pub fn patience() -> Duration {
+    PATIENCE.get()
+}
+
+/// For the rest of this test: on a slow processor a real model takes minutes to read its prompt.
+pub fn allow_for_a_real_model() {
+    PATIENCE.set(Duration::from_secs(900));
+}
 
 /// A program of this workspace, from the same build as the running test or example.
 pub fn program(name: &str) -> PathBuf {
@@ -53,7 +65,7 @@ pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = found() {
             return value;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < patience(), "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(20));
     }
 }

@@ -26,7 +26,7 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::{Home, PATIENCE, Running, output_of, program, wait_for, wait_until};
+use crate::{Home, Running, output_of, patience, program, wait_for, wait_until};
 
 const TITLE: &str = "^PiDesk";
 const BUILD_TIME: Duration = Duration::from_secs(20 * 60);
@@ -317,7 +317,8 @@ impl Window {
         let start = Instant::now();
         wait_for(what, || {
             found().or_else(|| {
-                let gave_up = start.elapsed() > PATIENCE / 2 || !self.texts(".crashed").is_empty();
+                let gave_up =
+                    start.elapsed() > patience() / 2 || !self.texts(".crashed").is_empty();
                 if gave_up {
                     let picture = env::temp_dir().join(format!("pidesk-{}.png", self.pid()));
                     self.screenshot(&picture);

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command, time::Instant};
 
-use pidesk_e2e::{Home, PATIENCE, of_kind, output_of, text_of};
+use pidesk_e2e::{Home, of_kind, output_of, patience, text_of};
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::json;
 
@@ -29,7 +29,7 @@ fn kill_when(home: &Home, arguments: &[&str], is_time: impl Fn(u32) -> bool) -> 
             running.finish().succeeded();
             return false;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting to kill {arguments:?}");
+        assert!(start.elapsed() < patience(), "gave up waiting to kill {arguments:?}");
     }
     running.kill().code.is_none()
 }

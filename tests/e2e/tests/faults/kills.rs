@@ -9,7 +9,7 @@ use std::{
 
 use fastrand::Rng;
 use parking_lot::Mutex;
-use pidesk_e2e::{Home, PATIENCE, Running, assert_contains, of_kind, text_of};
+use pidesk_e2e::{Home, Running, assert_contains, of_kind, patience, text_of};
 use pidesk_protocol::session::Stream;
 use pidesk_scripted::{JevTurn, ScriptedJev, ScriptedModel, Turn};
 use pidesk_store::Store;
@@ -253,7 +253,7 @@ fn watch(running: &mut Running, after: usize, enough: impl Fn(&[Value]) -> bool)
         {
             return;
         }
-        assert!(started.elapsed() < PATIENCE, "the turn is stuck after:\n{stdout}");
+        assert!(started.elapsed() < patience(), "the turn is stuck after:\n{stdout}");
         thread::sleep(Duration::from_micros(500));
     }
 }

@@ -10,7 +10,8 @@ use std::{
 
 use parking_lot::Mutex;
 use pidesk_e2e::{
-    Home, Running, assert_contains, in_repo, of_kind, output_of, text_of, wait_for, wait_until,
+    Home, Running, allow_for_a_real_model, assert_contains, in_repo, of_kind, output_of, text_of,
+    wait_for, wait_until,
     window::{Window, processes},
 };
 use pidesk_scripted::{ClosedPort, HubFault, ScriptedHub};
@@ -33,6 +34,7 @@ fn small_model() -> String {
 }
 
 fn hub_and_home() -> (ScriptedHub, Home) {
+    allow_for_a_real_model();
     let hub = ScriptedHub::serving(fs::read(small_model()).expect("the small model"));
     let home = Home::new().with_env([("HF_ENDPOINT", hub.address())]);
     home.write("note.txt", format!("The secret word is {WORD}.\n"));
@@ -48,7 +50,7 @@ fn servers(home: &Home) -> Vec<u32> {
 fn ask_until_waiting(home: &Home) -> (Running, String) {
     let id = home.new_session(&["--attach", "wait.sh"]);
     let asking =
-        home.start_cli(&["ask", "--session", &id, "--json", "--command-timeout", "170", WAIT]);
+        home.start_cli(&["ask", "--session", &id, "--json", "--command-timeout", "900", WAIT]);
     asking.wait_for_stdout(r#""kind":"tool_call""#);
     (asking, id)
 }
