@@ -26,6 +26,7 @@ fn git_cannot_bring_back_what_the_person_has_replaced() {
 
     let refreshed = work.run("refresh", &[]).succeeded();
 
+    assert!(refreshed.stderr.starts_with("/workspace/.git now has the project's commits, HEAD"));
     let said = work.shell("git status -s; git checkout -- a; git log --format=%s%d; git fsck");
     assert_eq!(said, "Second (HEAD -> main, tag: two)\nStart\n");
     assert_eq!((work.copy("a"), work.changes(&[]).len()), ("v2\n".into(), 0));

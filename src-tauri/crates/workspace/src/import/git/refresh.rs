@@ -50,8 +50,7 @@ pub(in crate::import) struct Refresh<'a> {
 impl Refresh<'_> {
     /// Says what changed, unless that is only what git needs to know of the newer files.
     pub fn run(&self, repository: &Repository, copy: &GitCopy) -> Result<Option<String>> {
-        let place: PathBuf = Path::new(WORKSPACE_ROOT).join(&copy.folder).components().collect();
-        let shown = show_path(&place.join(GIT));
+        let shown = format!("{WORKSPACE_ROOT}/{}", show_path(&copy.folder.join(GIT)));
         // The agent has removed or replaced the folder, or its `.git` leads elsewhere.
         let Some((top, git)) = open_checkout(self.workspace, &copy.folder).at(&shown)? else {
             return Ok(None);
@@ -105,7 +104,7 @@ impl Refresh<'_> {
         outdated.iter().try_for_each(|path| remove_path(&git, path)).at(&shown)?;
         move_over(&staged, &git).at(&shown)?;
 
-        let mut news = format!("Git in {} now has the project's commits", show_path(&place));
+        let mut news = format!("{shown} now has the project's commits");
         news += if takes_checkout { ", HEAD and index." } else { "." };
         if !kept.is_empty() {
             news += &format!(" The sandbox's own commits are kept on {}.", kept.join(", "));
