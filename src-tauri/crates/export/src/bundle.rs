@@ -6,9 +6,10 @@ use std::{
     io::{self, BufReader, BufWriter, Read, Write},
 };
 
+use digest_io::HashWriter;
 use pidesk_protocol::{api::ExportFormat, session::GateRow};
 use pidesk_store::Store;
-use sha2::{Digest, Sha256};
+use sha2::Sha256;
 use zip::{DateTime, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use crate::{
@@ -40,10 +41,10 @@ pub(crate) fn write(record: &Record, out: &mut dyn Write) -> Result<()> {
     let (mut zip, mut checksums) = (ZipWriter::new_stream(out), String::new());
     let mut add = |name: &str, fill: &dyn Fn(&mut dyn Write) -> Result<()>| -> Result<()> {
         zip.start_file(name, options).map_err(io::Error::from)?;
-        let mut member = BufWriter::new(Hashing(Sha256::new(), &mut zip));
+        let mut member = BufWriter::new(HashWriter::<Sha256, _>::new(&mut zip));
         fill(&mut member)?;
         let hashing = member.into_inner().map_err(|error| error.into_error())?;
-        checksums += &format!("{}  {name}\n", hashing.finish());
+        checksums += &format!("{}  {name}\n", hex::encode(hashing.finalize()));
         Ok(())
     };
     add(REPORT, &|out| report::write_html_with(record, &patch, out))?;
@@ -176,13 +177,13 @@ impl Bundle {
     }
 
     fn checksum(&mut self, name: &str) -> Result<String> {
-        let mut hashing = Hashing(Sha256::new(), io::sink());
+        let mut hashing = HashWriter::<Sha256, _>::new(io::sink());
         self.member(name)
             .and_then(|mut member| {
                 io::copy(&mut member, &mut hashing).map_err(ExportError::invalid)
             })
             .map_err(|error| error.within(name))?;
-        Ok(hashing.finish())
+        Ok(hex::encode(hashing.finalize()))
     }
 
     fn member(&mut self, name: &str) -> Result<impl Read> {
@@ -199,25 +200,5 @@ fn none_left(mut expected: impl Iterator<Item = Result<GateRow>>) -> Result<()> 
             Err(ExportError::invalid(format!("the check at entry {} is missing", row.seq)))
         }
         None => Ok(()),
-    }
-}
-
-struct Hashing<W>(Sha256, W);
-
-impl<W> Hashing<W> {
-    fn finish(self) -> String {
-        hex::encode(self.0.finalize())
-    }
-}
-
-impl<W: Write> Write for Hashing<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.1.write(bytes)?;
-        self.0.update(&bytes[..written]);
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.1.flush()
     }
 }

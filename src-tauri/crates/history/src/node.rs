@@ -5,6 +5,7 @@ use std::{
     io::{self, Read, Write},
 };
 
+use digest_io::HashWriter;
 use pidesk_protocol::changes::NotCoveredReason;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
@@ -141,26 +142,9 @@ impl Hash {
 
     /// Copies a stream, and gives its hash and length.
     pub fn of_copy(mut from: impl Read, to: impl Write) -> io::Result<(Self, u64)> {
-        let mut hashing = Hashing { hasher: Sha256::new(), to };
+        let mut hashing = HashWriter::<Sha256, _>::new(to);
         let size = io::copy(&mut from, &mut hashing)?;
-        Ok((Self(hashing.hasher.finalize().into()), size))
-    }
-}
-
-struct Hashing<W> {
-    hasher: Sha256,
-    to: W,
-}
-
-impl<W: Write> Write for Hashing<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.to.write(bytes)?;
-        self.hasher.update(&bytes[..written]);
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.to.flush()
+        Ok((Self(hashing.finalize().into()), size))
     }
 }
 

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
+use digest_io::IoWrapper;
 use pidesk_protocol::sandbox::PreparePlan;
 use pidesk_protocol::workspace::FileKind;
 use sha2::{Digest, Sha256};
@@ -18,7 +19,6 @@ const MANIFESTS: [&str; 6] =
 /// Lists of requirements and scripts, which can name more of their kind.
 const NAMING_EXTENSIONS: [&str; 4] = ["in", "pip", "sh", "txt"];
 const MAX_SEARCHED_BYTES: u64 = 4 * 1024 * 1024;
-const CHUNK_BYTES: usize = 64 * 1024;
 
 pub(crate) struct Inputs(Selection);
 
@@ -127,14 +127,11 @@ fn resolved(folder: &Path, path: &Path) -> PathBuf {
 }
 
 fn hash_content(source: &Path) -> io::Result<Vec<u8>> {
-    let mut hash = Sha256::new();
+    let mut hashing = IoWrapper(Sha256::new());
     if source.is_symlink() {
-        hash.update(fs::read_link(source)?.as_os_str().as_encoded_bytes());
+        hashing.0.update(fs::read_link(source)?.as_os_str().as_encoded_bytes());
     } else {
-        let (mut file, mut chunk) = (File::open(source)?, vec![0; CHUNK_BYTES]);
-        while let read @ 1.. = file.read(&mut chunk)? {
-            hash.update(&chunk[..read]);
-        }
+        io::copy(&mut File::open(source)?, &mut hashing)?;
     }
-    Ok(hash.finalize().to_vec())
+    Ok(hashing.0.finalize().to_vec())
 }

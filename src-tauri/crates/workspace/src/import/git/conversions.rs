@@ -14,6 +14,7 @@ use std::{
 
 use bstr::{BStr, BString, ByteSlice};
 use cap_std::fs::Dir;
+use digest_io::IoWrapper;
 use gix::{ObjectId, attrs::State, index::entry::Stat};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
@@ -330,15 +331,8 @@ fn line_ends(file: &File) -> io::Result<Option<LineEnds>> {
     }
 }
 
-fn sha256(file: &File) -> io::Result<String> {
-    let (mut reader, mut hasher) = (BufReader::with_capacity(64 * 1024, file), Sha256::new());
-    loop {
-        let chunk = reader.fill_buf()?;
-        let length = chunk.len();
-        if length == 0 {
-            return Ok(hex::encode(hasher.finalize()));
-        }
-        hasher.update(chunk);
-        reader.consume(length);
-    }
+fn sha256(mut file: &File) -> io::Result<String> {
+    let mut hashing = IoWrapper(Sha256::new());
+    io::copy(&mut file, &mut hashing)?;
+    Ok(hex::encode(hashing.0.finalize()))
 }
