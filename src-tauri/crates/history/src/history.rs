@@ -16,7 +16,7 @@ use crate::{
     node::Hash,
     objects::Objects,
     path::RelPath,
-    project::{self, Identity, ProjectFolder},
+    project::{self, ProjectFolder},
     state::{Origin, Project, State},
     tree::{self, Tree},
 };
@@ -54,7 +54,8 @@ impl History {
 
     /// Names the project that Apply writes to. Without one, changes, checkpoints and rewind still work.
     pub fn set_origin(&self, origin: Origin) -> Result<()> {
-        let identity = Identity::of(&ProjectFolder::open(&origin)?.tree)
+        let identity = ProjectFolder::open(&origin)?
+            .identity()
             .map_err(|cause| project::unreadable(&origin, cause))?;
         self.set_project(Project::new(origin, identity))
     }

@@ -3,10 +3,9 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
-use serde::{Deserialize, Serialize};
+use pidesk_workspace::FolderIdentity;
 use walkdir::WalkDir;
 
 use crate::{
@@ -25,27 +24,6 @@ pub(crate) struct ProjectFolder {
     path: PathBuf,
 }
 
-/// What stays with a folder when it is renamed, and differs for another made in its place.
-/// A disk's own number is no part of it, as that can change at every restart.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Identity {
-    inode: Option<u64>,
-    /// A deleted folder's inode is soon used again.
-    created: Option<SystemTime>,
-}
-
-impl Identity {
-    pub fn of(folder: &Tree) -> io::Result<Self> {
-        let metadata = folder.root().try_clone()?.into_std_file().metadata()?;
-        #[cfg(unix)]
-        let inode = Some(std::os::unix::fs::MetadataExt::ino(&metadata));
-        #[cfg(windows)]
-        let inode = None;
-        let created = metadata.created().ok().filter(|time| *time > SystemTime::UNIX_EPOCH);
-        Ok(Self { inode, created })
-    }
-}
-
 impl History {
     /// Fails unless the project's path still leads to the project.
     pub fn check_project(&self) -> Result<()> {
@@ -59,7 +37,7 @@ impl History {
         let origin = Origin { project: folder.to_owned(), ..known.origin.clone() };
         let found = ProjectFolder::open(&origin)?;
         let is_plausible = folder == known.origin.project
-            || Identity::of(&found.tree).ok() == known.identity
+            || found.identity().ok() == known.identity
             || found.resembles(&*state.baseline(&self.db, layer)?);
         drop(state);
         if is_plausible {
@@ -73,7 +51,7 @@ impl History {
         let known = state.project()?;
         let folder = ProjectFolder::open(&known.origin)?;
         let is_the_project = match &known.identity {
-            Some(identity) => Identity::of(&folder.tree).is_ok_and(|found| found == *identity),
+            Some(identity) => folder.identity().is_ok_and(|found| found == *identity),
             // Formats 1 and 2 stored no identity.
             None => folder.resembles(&*state.baseline(&self.db, state.layer)?),
         };
@@ -82,6 +60,10 @@ impl History {
 }
 
 impl ProjectFolder {
+    pub fn identity(&self) -> io::Result<FolderIdentity> {
+        Ok(FolderIdentity::of(&self.tree.root().try_clone()?.into_std_file().metadata()?))
+    }
+
     /// Whatever folder has the path.
     pub fn open(origin: &Origin) -> Result<Self> {
         match Tree::open(&origin.project) {

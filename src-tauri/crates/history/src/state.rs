@@ -7,6 +7,7 @@ use std::{
 
 use pidesk_protocol::workspace::IgnoreRules;
 use pidesk_store::Db;
+use pidesk_workspace::FolderIdentity;
 use pidesk_workspace::import::IgnoreMatcher;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,6 @@ use crate::{
     names,
     node::Node,
     path::RelPath,
-    project::Identity,
     watch::Watch,
 };
 
@@ -36,13 +36,13 @@ pub(crate) struct Project {
     #[serde(flatten)]
     pub origin: Origin,
     /// Absent in what formats 1 and 2 stored.
-    pub identity: Option<Identity>,
+    pub identity: Option<FolderIdentity>,
     #[serde(skip)]
     matcher: OnceLock<IgnoreMatcher>,
 }
 
 impl Project {
-    pub fn new(origin: Origin, identity: Identity) -> Arc<Self> {
+    pub fn new(origin: Origin, identity: FolderIdentity) -> Arc<Self> {
         Arc::new(Self { origin, identity: Some(identity), matcher: OnceLock::new() })
     }
 

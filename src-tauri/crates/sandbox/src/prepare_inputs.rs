@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use digest_io::IoWrapper;
 use pidesk_protocol::sandbox::PreparePlan;
 use pidesk_protocol::workspace::FileKind;
+use pidesk_workspace::FolderIdentity;
 use sha2::{Digest, Sha256};
 
 use crate::error::{Result, SandboxError};
@@ -32,13 +33,7 @@ impl Inputs {
         let folder = &self.0.folder;
         let real = dunce::canonicalize(folder).map_err(SandboxError::file(folder))?;
         let found = real.metadata().map_err(SandboxError::file(folder))?;
-        let born =
-            found.created().ok().and_then(|it| it.duration_since(std::time::UNIX_EPOCH).ok());
-        #[cfg(unix)]
-        let inode = std::os::unix::fs::MetadataExt::ino(&found);
-        #[cfg(not(unix))]
-        let inode = 0;
-        Ok(format!("{}\0{inode}\0{}", real.display(), born.unwrap_or_default().as_nanos()))
+        Ok(format!("{}\0{}", real.display(), serde_json::json!(FolderIdentity::of(&found))))
     }
 
     /// A hash of all that the command can read.

@@ -13,6 +13,7 @@ mod disks;
 mod error;
 mod files;
 mod fingerprints;
+mod identity;
 pub mod import;
 mod mounts;
 mod names;
@@ -45,6 +46,7 @@ pub use self::{
     error::{Error, Result},
     files::write_atomically,
     fingerprints::Fingerprints,
+    identity::FolderIdentity,
     mounts::{HostMount, check_folder_mount},
     names::{is_possible_name, show_name},
     tools::{FileCall, FileTool, ToolError, ToolOutput},
