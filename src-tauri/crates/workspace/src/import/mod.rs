@@ -72,7 +72,6 @@ pub fn plan(project: &Path, include: &[String], cancel: &Cancel) -> Result<Plan>
     Ok(Plan { project, items, repositories, rules, summary })
 }
 
-/// In the order of `repositories`.
 fn plan_repositories(
     repositories: &HashMap<PathBuf, Repository>,
     items: &[Selected],
@@ -137,8 +136,7 @@ pub fn refresh_git(
     let transfer = &Transfer::new(&ImportPlan::default(), &|_| {}, cancel);
     let workspace = &open_host_folder(workspace)?;
     let refresh = Refresh { workspace, staging, has_newer_files, transfer, cancel };
-    let news =
-        repositories.values().zip(&copies).map(|(repository, copy)| refresh.run(repository, copy));
+    let news = copies.iter().map(|copy| refresh.run(&repositories[&copy.folder], copy));
     let mut news: Vec<_> = news.filter_map(Result::transpose).collect::<Result<_>>()?;
     news.sort();
     Ok(news)

@@ -56,7 +56,7 @@ const FOLDERS: [&str; 4] = ["hooks", "info", "refs/heads", "refs/tags"];
 #[derive(Debug)]
 pub(in crate::import) struct GitCopy {
     /// The repository's top, relative to the project.
-    pub(super) folder: PathBuf,
+    pub folder: PathBuf,
     pub(super) top: PathBuf,
     pub(super) refs: Refs,
     index: gix::index::File,
