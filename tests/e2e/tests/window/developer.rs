@@ -115,6 +115,7 @@ fn a_conflict_is_refused_until_refreshed_and_a_step_is_rewound() {
     home.cli(&["ask", "--session", &id, "Fix it"]).succeeded();
     let newer = format!("# Host names.\n{BROKEN}");
     home.write("shop/hosts.py", &newer);
+    git(&folder, &["commit", "--allow-empty", "-m", "Later"]);
     let window = Window::open(&home);
 
     window.wait_for_text(".panel .callout", "has changed");
@@ -125,6 +126,8 @@ fn a_conflict_is_refused_until_refreshed_and_a_step_is_rewound() {
     assert_eq!(fs::read_to_string(folder.join("hosts.py")).unwrap(), newer);
     window.press("Refresh");
     window.wait_for_text(".event", "1 merged");
+    window.wait_for_text(".event", "/workspace/.git now has the project's commits");
+    window.inspect("refreshed");
     window.press("Apply 1 file");
     window.wait_for_text(".event", "Applied 1 file");
     let merged = newer.replace("host.lower()", FIX);

@@ -164,7 +164,8 @@ fn apply(apply: Option<Seq>, report: &ApplyReport) -> AnyView {
         let names = visible::line(&report.displaced.join(", "));
         warning(format!("A save came just as its file was replaced. It is kept as {names}"))
     });
-    let interrupted = report.interrupted.then(|| hint("PiDesk had stopped in the middle of this."));
+    let interrupted =
+        report.interrupted.then(|| line("PiDesk had stopped in the middle of this.", []));
     all([summary, maybe(interrupted), maybe(flagged), maybe(displaced), maybe(refused)])
 }
 
@@ -179,7 +180,7 @@ fn refreshed(report: &RefreshReport, undo: AnyView) -> AnyView {
         conflicts.chain(report.skipped.iter().map(ToString::to_string)).take(MAX_LISTED).collect();
     all([
         line(text, [undo]),
-        maybe((!report.git.is_empty()).then(|| hint(report.git.join(" ")))),
+        maybe((!report.git.is_empty()).then(|| line(report.git.join(" "), []))),
         maybe((!troubles.is_empty()).then(|| group("callout warn", [bullets(troubles)]))),
     ])
 }
