@@ -25,7 +25,10 @@ const SMALL_RELEASE: [(&str, &str); 5] = [
 ];
 
 fn main() -> Result<()> {
-    for input in ["ui/src", "ui/Cargo.toml", "src-tauri/crates/protocol/src", "Cargo.lock"] {
+    let shared =
+        ["protocol", "record", "settings"].map(|name| format!("src-tauri/crates/{name}/src"));
+    for input in shared.iter().map(String::as_str).chain(["ui/src", "ui/Cargo.toml", "Cargo.lock"])
+    {
         println!("cargo:rerun-if-changed={input}");
     }
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);

@@ -1,8 +1,10 @@
 //! All that the webview can ask for. `ui/src/app/bridge.rs` is the other end.
 
 use pidesk_engine::Desk;
-use pidesk_protocol::api::{ApiError, Request};
-use pidesk_protocol::window::{Notice, Picker, is_web_link};
+use pidesk_protocol::{
+    api::{ApiError, Request},
+    window::{Notice, Picker, is_web_link},
+};
 use serde_json::Value;
 use tauri::{State, Window};
 use tauri_plugin_dialog::{DialogExt, FilePath};

@@ -29,6 +29,7 @@ fn main() -> Result<()> {
     graphics::restart_with_safe_renderer()?;
 
     let config = Config::from_env(Client::Window)?;
+    pidesk_engine::start_log(&config);
     let mut context = tauri::generate_context!(assets = assets::Embedded);
     if std::env::var_os("PIDESK_HOME").is_some() {
         // Instances find each other by this name, and each data folder has a window of its own.

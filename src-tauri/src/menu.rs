@@ -1,13 +1,16 @@
 //! The native menu, which also owns the keyboard shortcuts.
 
+use pidesk_engine::Desk;
 use pidesk_protocol::window::{Action, Notice};
 use tauri::menu::{AboutMetadata, Menu, MenuEvent, MenuItem, SubmenuBuilder};
 use tauri::{AppHandle, Manager, Result};
+use tauri_plugin_dialog::DialogExt;
 
 use crate::notices::Notices;
 
 /// GTK has no ready-made Quit item.
 const QUIT: &str = "quit";
+const SHOW_LOG: &str = "show-log";
 
 pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
     // An item's id is its action as JSON.
@@ -58,7 +61,9 @@ pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
         .item(&item(Action::Environment, "Sandbox…", None)?)
         .item(&item(Action::GateLog, "Gate Log", Some("G"))?)
         .item(&item(Action::Ledger, "Call Ledger", None)?);
-    let help = SubmenuBuilder::new(app, "&Help").item(&item(Action::Setup, "Check Setup…", None)?);
+    let help = SubmenuBuilder::new(app, "&Help")
+        .item(&item(Action::Setup, "Check Setup…", None)?)
+        .text(SHOW_LOG, "Show Log Folder");
 
     let submenus = if cfg!(target_os = "macos") {
         let application =
@@ -80,6 +85,16 @@ pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
 pub fn chosen(app: &AppHandle, event: MenuEvent) {
     if event.id() == QUIT {
         app.exit(0);
+    } else if event.id() == SHOW_LOG {
+        let folder = app.state::<Desk>().config().log_folder();
+        let opened = std::fs::create_dir_all(&folder).is_ok()
+            && tauri_plugin_opener::open_path(&folder, None::<&str>).is_ok();
+        if !opened {
+            app.dialog()
+                .message(format!("The log is in {}", folder.display()))
+                .title("PiDesk")
+                .show(drop);
+        }
     } else if let Ok(action) = serde_json::from_str(event.id().as_ref()) {
         app.state::<Notices>().send(Notice::Menu(action));
     }

@@ -3,8 +3,7 @@
 //! The webview asks for the next batch when it is ready for one. A burst is so merged instead of
 //! queued, and no capability for Tauri's events is needed.
 
-use pidesk_protocol::api::Event;
-use pidesk_protocol::window::Notice;
+use pidesk_protocol::{api::Event, window::Notice};
 use tauri::AppHandle;
 use tauri_plugin_notification::NotificationExt;
 use tokio::sync::broadcast::error::{RecvError, TryRecvError};

@@ -3,12 +3,14 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use pidesk_protocol::board::BoardEvent;
-use pidesk_protocol::changes::{ChangeStatus, CheckpointSummary};
-use pidesk_protocol::entry::{Body, Call, CallResult, Choice, Entry, Outcome, Seq};
-use pidesk_protocol::gate::GateCheck;
 use pidesk_protocol::input::Input;
-use pidesk_protocol::session::Page;
+use pidesk_record::{
+    board::BoardEvent,
+    changes::{ChangeStatus, CheckpointSummary},
+    entry::{Body, Call, CallResult, Choice, Entry, Outcome, Seq},
+    gate::GateCheck,
+    session::Page,
+};
 
 /// Entries read at a time: a few screens' worth.
 pub const PAGE: usize = 50;
@@ -96,7 +98,7 @@ impl Timeline {
 
     /// What the person typed, oldest first.
     pub fn prompts(&self) -> Vec<String> {
-        use pidesk_protocol::entry::Origin::{Person, PersonPrivate};
+        use pidesk_record::entry::Origin::{Person, PersonPrivate};
         let given = |entry: &Arc<Entry>| match &entry.body {
             Body::User { text } => Some(Input::Prompt(text.clone())),
             Body::Gate { origin: origin @ (Person | PersonPrivate), check, .. } => {

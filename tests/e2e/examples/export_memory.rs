@@ -5,7 +5,7 @@
 use std::{error::Error, fs, process::Stdio, thread, time::Duration};
 
 use pidesk_e2e::{Home, measure};
-use pidesk_protocol::{entry::Body, ledger::CallRecord};
+use pidesk_record::{entry::Body, ledger::CallRecord};
 use pidesk_store::Store;
 use serde_json::json;
 

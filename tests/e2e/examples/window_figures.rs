@@ -27,7 +27,7 @@ mod figures {
         of_kind, program,
         window::{Desktop, Window, processes},
     };
-    use pidesk_protocol::entry::Body;
+    use pidesk_record::entry::Body;
     use pidesk_scripted::{ScriptedModel, Turn};
     use pidesk_store::Store;
     use serde_json::{Value, json};
@@ -91,7 +91,7 @@ mod figures {
         pidesk_e2e::output_of(ask.envs(model.env()));
 
         let store = Store::open(&home.session_folder(&id)).expect("a store");
-        let mut turn = store.entries_after(0, 100).expect("entries");
+        let mut turn = store.entries().after(0, 100).expect("entries");
         turn.retain(|entry| !matches!(entry.body, Body::Session { .. } | Body::Setup(_)));
         let filled = store.commit(|commit| {
             while commit.head()?.seq < entries {

@@ -1,9 +1,11 @@
 //! What the menu, the shortcuts and the buttons do.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{AttachFiles, ImportSession, NewSession, SaveAs, Stop};
-use pidesk_protocol::input::Input;
-use pidesk_protocol::window::{Action, Picker};
+use pidesk_protocol::{
+    api::{AttachFiles, ImportSession, NewSession, SaveAs, Stop},
+    input::Input,
+    window::{Action, Picker},
+};
 
 use super::bridge::{self, Reply, call};
 use super::dialogs::Dialog;
@@ -34,7 +36,7 @@ pub fn perform(state: State, action: Action) {
         Action::ImportSession => state.attempt(async move {
             if let Some(file) = bridge::pick("Import a session", Picker::File).await?.pop() {
                 state.dialog.set(None);
-                sync::open(state, call(ImportSession { file }).await?);
+                sync::open(state, call(ImportSession { file: file.into() }).await?);
             }
             Ok(())
         }),
@@ -84,7 +86,7 @@ pub fn save_as(state: State, path: String) {
         let session = state.session()?;
         let name = file_name(&path).to_owned();
         if let Some(destination) = bridge::pick("Save as", Picker::Save { name }).await?.pop() {
-            let report = call(SaveAs { session, path, destination: destination.clone() }).await?;
+            let report = call(SaveAs { session, path, destination: (&destination).into() }).await?;
             match report.left_out_in_words() {
                 None => state.confirm(format!("Saved {destination}")),
                 Some(left_out) => state.complain(visible::line(&left_out)),
@@ -102,7 +104,11 @@ pub async fn new_session(state: State, ephemeral: bool) -> Reply<()> {
 
 async fn attach(state: State, files: Vec<String>) -> Reply<()> {
     if !files.is_empty() {
-        call(AttachFiles { session: state.session()?, files }).await?;
+        call(AttachFiles {
+            session: state.session()?,
+            files: files.into_iter().map(Into::into).collect(),
+        })
+        .await?;
         browser::focus(composer::INPUT_ID);
     }
     Ok(())

@@ -1,8 +1,10 @@
 //! The only place that speaks to Tauri.
 
 use js_sys::JSON;
-use pidesk_protocol::api::{ApiError, Query, Request};
-use pidesk_protocol::window::{Notice, Picker};
+use pidesk_protocol::{
+    api::{ApiError, Query, Request},
+    window::{Notice, Picker},
+};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;

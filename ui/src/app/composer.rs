@@ -3,11 +3,13 @@
 use leptos::ev::KeyboardEvent;
 use leptos::html::Textarea;
 use leptos::prelude::*;
-use pidesk_protocol::api::{Ask, AttachText, ErrorCode, ReadDraft, SaveDraft};
-use pidesk_protocol::input::Input;
-use pidesk_protocol::session::Delivery;
-use pidesk_protocol::settings::Limits;
-use pidesk_protocol::window::Action;
+use pidesk_protocol::{
+    api::{Ask, AttachText, ErrorCode, ReadDraft, SaveDraft},
+    input::Input,
+    window::Action,
+};
+use pidesk_record::session::Delivery;
+use pidesk_settings::Limits;
 
 use super::bridge::call;
 use super::completion::{self, Completion, Offer};
@@ -229,7 +231,8 @@ impl Composer {
             let ask = Ask {
                 session: session.clone(),
                 input: Input::from_typed(&text),
-                request_id: browser::unique_id(),
+                request_id: Some(browser::unique_id()),
+                limits: None,
                 delivery,
             };
             match call(ask).await {

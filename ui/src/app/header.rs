@@ -1,8 +1,7 @@
 //! The session's title and chips.
 
 use leptos::prelude::*;
-use pidesk_protocol::sandbox::SandboxState;
-use pidesk_protocol::window::Action;
+use pidesk_protocol::{sandbox::SandboxState, window::Action};
 
 use super::actions;
 use super::dialogs::Dialog;

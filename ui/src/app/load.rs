@@ -6,7 +6,7 @@ use std::rc::Rc;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use pidesk_protocol::api::Query;
-use pidesk_protocol::session::SessionId;
+use pidesk_record::session::SessionId;
 
 use super::bridge;
 use super::state::use_state;

@@ -2,9 +2,11 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::Decide;
-use pidesk_protocol::entry::{Choice, Seq};
-use pidesk_protocol::gate::{GateCheck, JevReading, RiskClass, Verdict};
-use pidesk_protocol::session::GateRow;
+use pidesk_record::{
+    entry::{Choice, Seq},
+    gate::{GateCheck, JevReading, RiskClass, Verdict},
+    session::GateRow,
+};
 
 use super::dialogs::Dialog;
 use super::state::use_state;

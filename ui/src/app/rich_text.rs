@@ -3,9 +3,11 @@
 use leptos::html::Div;
 use leptos::prelude::*;
 use leptos::web_sys::{Element, Event};
-use pidesk_protocol::api::{PreviewFile, ReadBoardAt};
-use pidesk_protocol::entry::Seq;
-use pidesk_protocol::workspace::{PreviewContent, WORKSPACE_ROOT};
+use pidesk_protocol::{
+    api::{PreviewFile, ReadBoardAt},
+    workspace::PreviewContent,
+};
+use pidesk_record::{entry::Seq, workspace::WORKSPACE_ROOT};
 
 use super::bridge::call;
 use super::dialogs::Dialog;

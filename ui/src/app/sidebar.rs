@@ -1,9 +1,11 @@
 //! The list of sessions.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::ListSessions;
-use pidesk_protocol::session::{SessionSummary, Status};
-use pidesk_protocol::window::Action;
+use pidesk_protocol::{
+    api::ListSessions,
+    session::{SessionSummary, Status},
+    window::Action,
+};
 
 use super::dialogs::Dialog;
 use super::icon::Icon;

@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use pidesk_protocol::api::{ErrorCode, Query};
-use pidesk_protocol::session::{SessionId, SessionView, Status};
-use pidesk_protocol::settings::SettingsView;
+use pidesk_protocol::{
+    api::{ErrorCode, Query},
+    session::{SessionView, Status},
+    settings::SettingsView,
+};
+use pidesk_record::session::SessionId;
 
 use super::bridge::{self, Reply};
 use super::browser;

@@ -1,12 +1,14 @@
 //! Keeps the state in step with what the engine has committed.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{
-    Event, ListSessions, NewSession, ReadDockerStatus, ReadPage, ReadSettings, Watch,
+use pidesk_protocol::{
+    api::{Event, ListSessions, NewSession, ReadDockerStatus, ReadPage, ReadSettings, Watch},
+    window::Notice,
 };
-use pidesk_protocol::entry::{Body, Seq};
-use pidesk_protocol::session::{Page, SessionId};
-use pidesk_protocol::window::Notice;
+use pidesk_record::{
+    entry::{Body, Seq},
+    session::{Page, SessionId},
+};
 
 use super::bridge::{self, Reply, call};
 use super::dialogs::Dialog;

@@ -2,10 +2,8 @@
 
 use std::io::{self, Write};
 
-use pidesk_protocol::{
-    board::{Board, Card},
-    spreadsheet::{BYTE_ORDER_MARK, cell},
-};
+use pidesk_protocol::spreadsheet::{BYTE_ORDER_MARK, cell};
+use pidesk_record::board::{Board, Card};
 
 use crate::{Result, query::Column};
 

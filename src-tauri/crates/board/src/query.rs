@@ -3,9 +3,9 @@
 use std::{borrow::Cow, cmp::Ordering};
 
 use pidesk_protocol::board::{
-    AnswerColumn, Board, Card, CardPage, CardQuery, Comparison, Filter, NUMBER_COLUMN,
-    STATUS_COLUMN,
+    CardPage, CardQuery, Comparison, Filter, NUMBER_COLUMN, STATUS_COLUMN,
 };
+use pidesk_record::board::{AnswerColumn, Board, Card};
 use pidesk_store::Store;
 
 use crate::{

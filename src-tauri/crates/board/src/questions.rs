@@ -1,8 +1,9 @@
 //! What a board asks about each card.
 
 use pidesk_jev::Limits;
-use pidesk_protocol::{
-    board::{Board, STATUS_COLUMN},
+use pidesk_protocol::board::STATUS_COLUMN;
+use pidesk_record::{
+    board::Board,
     jev::{Question, Questions},
 };
 

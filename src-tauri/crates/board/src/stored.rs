@@ -1,6 +1,6 @@
 //! The board's tables in a session's store.
 
-use pidesk_protocol::{
+use pidesk_record::{
     board::{Board, BoardId, Card, Run, RunEnding, RunId},
     entry::Seq,
     jev::{Decision, Named, Questions},

@@ -1,12 +1,16 @@
 //! `apply` and `relocate`.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use pidesk_engine::{Desk, Session};
+use pidesk_engine::Desk;
 use pidesk_protocol::{
-    changes::{ApplyChoice, ApplyReport, Recovered, RefusalCause},
+    api,
+    changes::{ApplyChoice, Recovered},
+};
+use pidesk_record::{
+    changes::{ApplyReport, RefusalCause},
     entry::Seq,
     session::SessionId,
 };
@@ -36,8 +40,8 @@ pub struct Apply {
 
 impl Apply {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
-        let recovered = remark_recovered(&session).await?;
+        let (id, session) = (&self.id, self.id.clone());
+        let recovered = remark_recovered(desk, id).await?;
         let left_a_mess = recovered.as_ref().is_some_and(|it| needs_a_look(&it.report));
         // Repeating what a crash cut finishes that, and an undo must not go on to the Apply before.
         let repeated =
@@ -46,12 +50,14 @@ impl Apply {
             left_a_mess || repeated.as_ref().is_some_and(|it| !it.report.refused.is_empty());
         let mut report = match &repeated {
             Some(Recovered { was_undo: true, .. }) => ApplyReport::default(),
-            _ if self.undo => work::attend(desk, &session, session.undo_apply(None)).await?,
+            _ if self.undo => {
+                work::attend(desk, id, api::UndoApply { session, apply: None }).await?
+            }
             _ => {
                 let Self { paths, except, checkpoint, .. } = self;
                 let choice =
                     ApplyChoice { paths, except, checkpoint, is_repeat: repeated.is_some() };
-                work::attend(desk, &session, session.apply(choice)).await?
+                work::attend(desk, id, api::Apply { session, choice }).await?
             }
         };
         if let Some(repeated) = repeated {
@@ -72,8 +78,8 @@ fn needs_a_look(report: &ApplyReport) -> bool {
         || report.refused.iter().any(|it| it.cause == RefusalCause::ChangedMeanwhile)
 }
 
-pub async fn remark_recovered(session: &Arc<Session>) -> Result<Option<Recovered>> {
-    let recovered = session.take_recovered_apply().await?;
+pub async fn remark_recovered(desk: &Desk, id: &SessionId) -> Result<Option<Recovered>> {
+    let recovered = desk.query(api::TakeRecoveredApply { session: id.clone() }).await?;
     if let Some(Recovered { was_undo, report }) = &recovered {
         let what = if *was_undo { "undo" } else { "Apply" };
         let outcome = if report.applied.is_empty() { "taken back" } else { "finished" };
@@ -131,9 +137,9 @@ pub struct Relocate {
 
 impl Relocate {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
-        work::attend(desk, &session, session.relocate(self.folder)).await?;
-        remark_if_moved_on(&session).await;
+        let Self { id, folder } = self;
+        work::attend(desk, &id, api::Relocate { session: id.clone(), folder }).await?;
+        remark_if_moved_on(desk, &id).await;
         Ok(Exit::Done)
     }
 }

@@ -4,9 +4,10 @@ use std::io::{self, Read};
 
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, value_parser};
-use pidesk_engine::{Desk, TurnLimits};
-use pidesk_protocol::{
-    input::Input,
+use pidesk_engine::Desk;
+use pidesk_protocol::{api, input::Input};
+use pidesk_record::{
+    pending::TurnLimits,
     session::{Delivery, SessionId},
 };
 
@@ -86,41 +87,50 @@ impl Ask {
             "-" => Input::Prompt(prompt_from_stdin()?),
             typed => Input::from_typed(typed),
         };
-        let request_id = self.request_id.as_deref();
-        let (session, start) = match &self.session {
-            Some(id) => {
-                let session = desk.session(id)?;
-                let first = request_id.map(|id| session.store().request_start(id)).transpose()?;
-                (session, first.flatten().map_or(Start::Now, Start::RepeatOf))
+        let (session, start) = match (self.session, self.request_id.clone()) {
+            (Some(session), None) => (session, Start::Now),
+            (Some(session), Some(request_id)) => {
+                let first =
+                    desk.query(api::FindRequest { session: session.clone(), request_id }).await?;
+                (session, first.map_or(Start::Now, Start::RepeatOf))
             }
-            None => {
+            (None, _) => {
                 if let Input::Prompt(prompt) = &input {
-                    desk.check_prompt(prompt).await?;
+                    desk.query(api::CheckPrompt { prompt: prompt.clone() }).await?;
                 }
-                let session = desk.new_session(false)?;
+                let session = desk.query(api::NewSession { ephemeral: false }).await?;
                 if !self.json {
-                    output::remark(format!("Session {}", session.id()));
+                    output::remark(format!("Session {session}"));
                 }
                 (session, Start::FirstEntry)
             }
         };
-        let asked = session.ask(&input, request_id, Delivery::FollowUp, self.limits.into());
-        let exit = Report::new(&session, self.json, start)?.follow(desk, asked).await?;
-        crate::changes::remark_if_moved_on(&session).await;
+        let ask = api::Ask {
+            session: session.clone(),
+            input,
+            request_id: self.request_id,
+            delivery: Delivery::FollowUp,
+            limits: Some(self.limits.into()),
+        };
+        let exit = Report { session: &session, json: self.json, start }.follow(desk, ask).await?;
+        crate::changes::remark_if_moved_on(desk, &session).await;
         Ok(exit)
     }
 }
 
 impl Resume {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
         let limits = TurnLimits::from(self.limits);
         ensure!(
             self.go_on || limits == TurnLimits::default(),
             "an interrupted turn keeps the limits it was asked with; new ones need --continue"
         );
-        let started = async { if self.go_on { session.go_on(limits) } else { session.resume() } };
-        Report::new(&session, self.json, Start::Now)?.follow(desk, started).await
+        let (report, session) =
+            (Report { session: &self.id, json: self.json, start: Start::Now }, self.id.clone());
+        match self.go_on {
+            true => report.follow(desk, api::Continue { session, limits: Some(limits) }).await,
+            false => report.follow(desk, api::Resume { session }).await,
+        }
     }
 }
 

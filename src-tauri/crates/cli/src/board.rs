@@ -1,12 +1,19 @@
 //! `board`.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, Subcommand};
-use pidesk_engine::{Desk, Session};
+use pidesk_engine::Desk;
 use pidesk_protocol::{
-    board::{BoardImport, Card, CardQuery, Filter, ImportOptions, RunEnding},
+    api::{
+        EstimateRun, ExportBoard, ImportBoard, ReadBoard, ReadCards, RunBoard, SaveQuestions,
+        Settle,
+    },
+    board::{BoardImport, CardQuery, Filter, ImportOptions, NO_BOARD},
+};
+use pidesk_record::{
+    board::{self, Card, RunEnding},
     jev::Answer,
     session::SessionId,
 };
@@ -75,11 +82,11 @@ impl Board {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         match self {
             Self::Import(import) => import.run(desk).await?,
-            Self::Questions { id, file } => questions(&*desk.session(&id)?, file)?,
+            Self::Questions { id, file } => questions(desk, &id, file).await?,
             Self::Run { id, estimate: true } => {
-                output::line(desk.session(&id)?.estimate_run().await?)?
+                output::line(desk.query(EstimateRun { session: id }).await?)?
             }
-            Self::Run { id, estimate: false } => return score(desk, &desk.session(&id)?).await,
+            Self::Run { id, estimate: false } => return score(desk, &id).await,
             Self::Show(show) => show.run(desk).await?,
         }
         Ok(Exit::Done)
@@ -89,36 +96,41 @@ impl Board {
 impl Import {
     async fn run(self, desk: &Desk) -> Result<()> {
         let Self { id, file, sheet, header_row, encoding, .. } = self;
-        let (session, options) =
-            (desk.session(&id)?, ImportOptions { sheet, header_row, encoding });
-        let imported = work::attend(desk, &session, session.import_board(file, options)).await?;
+        let options = ImportOptions { sheet, header_row, encoding };
+        let imported =
+            work::attend(desk, &id, ImportBoard { session: id.clone(), file, options }).await?;
         if let BoardImport::ChooseSheet(sheets) = imported {
             bail!("the file holds several tables; choose one with --sheet: {}", sheets.join(", "));
         }
-        let board = session.required_board()?;
+        let board = read(desk, &id).await?;
         board.notes.iter().for_each(output::remark);
         Ok(output::line(board)?)
     }
 }
 
-fn questions(session: &Session, file: Option<PathBuf>) -> Result<()> {
+async fn read(desk: &Desk, id: &SessionId) -> Result<board::Board> {
+    desk.query(ReadBoard { session: id.clone() }).await?.context(NO_BOARD)
+}
+
+async fn questions(desk: &Desk, id: &SessionId, file: Option<PathBuf>) -> Result<()> {
     if let Some(file) = file {
         let unreadable = |cause: &dyn std::fmt::Display| anyhow!("{}: {cause}", file.display());
         let bytes = fs::read(&file).map_err(|error| unreadable(&error))?;
         let questions = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0);
-        session.set_board_questions(&questions.map_err(|error| unreadable(&error))?)?;
+        let questions = questions.map_err(|error| unreadable(&error))?;
+        desk.query(SaveQuestions { session: id.clone(), questions }).await?;
     }
-    Ok(output::line(serde_json::to_string_pretty(&session.required_board()?.questions)?)?)
+    Ok(output::line(serde_json::to_string_pretty(&read(desk, id).await?.questions)?)?)
 }
 
-async fn score(desk: &Desk, session: &Arc<Session>) -> Result<Exit> {
-    output::remark(session.estimate_run().await?);
+async fn score(desk: &Desk, id: &SessionId) -> Result<Exit> {
+    output::remark(desk.query(EstimateRun { session: id.clone() }).await?);
     let run = async {
-        session.run_board().await?;
-        session.settled().await
+        desk.query(RunBoard { session: id.clone() }).await?;
+        desk.query(Settle { session: id.clone() }).await
     };
-    work::attend(desk, session, run).await?;
-    let board = session.required_board()?;
+    work::follow(desk, id, run, async || Ok(())).await?;
+    let board = read(desk, id).await?;
     output::line(&board)?;
     let run = board.run.context("the run did not start")?;
     match run.ending {
@@ -136,13 +148,12 @@ async fn score(desk: &Desk, session: &Arc<Session>) -> Result<Exit> {
 impl Show {
     async fn run(self, desk: &Desk) -> Result<()> {
         let Self { id, json, csv, filter: filters, sort, descending, limit } = self;
-        let session = desk.session(&id)?;
         let query = CardQuery { filters, sort, descending, limit, ..CardQuery::default() };
-        if let Some(path) = csv {
-            return Ok(session.export_board(query, path).await?);
+        if let Some(destination) = csv {
+            return Ok(desk.query(ExportBoard { session: id, query, destination }).await?);
         }
-        let board = session.required_board()?;
-        let page = session.cards(board.clone(), query).await?;
+        let board = read(desk, &id).await?;
+        let page = desk.query(ReadCards { session: id, board: board.clone(), query }).await?;
         page.notes.iter().for_each(output::remark);
         if json {
             return Ok(output::line(serde_json::to_string(&page.cards)?)?);

@@ -1,17 +1,18 @@
 //! `changes`, `refresh` and `rewind`.
 
-use std::{
-    io::{self, BufWriter},
-    sync::Arc,
-};
+use std::io::{self, BufWriter};
 
 use anyhow::Result;
 use clap::Args;
-use pidesk_engine::{Desk, Session};
+use pidesk_engine::Desk;
 use pidesk_protocol::{
-    api::{ProjectState, Scope},
-    changes::{Capped, FileChange, NotCovered, RefusalCause, RewindPreview},
-    entry::{Body, Seq},
+    api::{self, CompareProject, ListChanges, PreviewRewind, ProjectState, ReadSession, Scope},
+    changes::{Refreshed, RewindPreview, Rewound},
+    session::Unsaved,
+};
+use pidesk_record::{
+    changes::{Capped, FileChange, NotCovered, RefusalCause},
+    entry::Seq,
     session::SessionId,
 };
 use serde_json::json;
@@ -41,10 +42,10 @@ pub struct Changes {
 
 impl Changes {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
-        remark_recovered(&session).await?;
+        let (id, session) = (&self.id, || self.id.clone());
+        remark_recovered(desk, id).await?;
         if self.patch {
-            let left_out = session.write_patch(BufWriter::new(io::stdout())).await?;
+            let left_out = desk.write_patch(id, BufWriter::new(io::stdout())).await?;
             left_out.iter().for_each(|file| output::remark(format!("Not in the patch: {file}")));
             let is_whole = left_out.iter().all(|file| {
                 matches!(file.cause, RefusalCause::Apart(reason) if !reason.holds_up_the_rest())
@@ -52,7 +53,9 @@ impl Changes {
             return Ok(if is_whole { Exit::Done } else { Exit::Failed });
         }
         let scope = if self.last_turn { Scope::LastTurn } else { Scope::Session };
-        let changes = session.changes(scope, self.ignored).await?;
+        let changes = desk
+            .query(ListChanges { session: session(), scope, include_ignored: self.ignored })
+            .await?;
         if self.json {
             output::line(json!(changes.files))?;
         } else {
@@ -63,41 +66,40 @@ impl Changes {
                 output::remark("Applied only if you name them:");
                 apart.iter().try_for_each(|file| output::line(row(file)))?;
             }
-            if !ordinary.is_empty() && !self.last_turn && session.info()?.project.is_some() {
+            if !ordinary.is_empty()
+                && !self.last_turn
+                && desk.query(ReadSession { session: session() }).await?.info.project.is_some()
+            {
                 output::remark(format!(
                     "To apply just what is listed: pidesk-cli apply {} --checkpoint {}",
                     self.id, changes.checkpoint
                 ));
             }
         }
-        remark_if_moved_on(&session).await;
+        remark_if_moved_on(desk, id).await;
         Ok(Exit::Done)
     }
 }
 
-pub async fn remark_if_moved_on(session: &Arc<Session>) {
-    match session.compare_project().await {
+pub async fn remark_if_moved_on(desk: &Desk, id: &SessionId) {
+    match desk.query(CompareProject { session: id.clone() }).await {
         Ok(ProjectState::Unchanged) => {}
         Ok(ProjectState::Elsewhere) => output::remark(format!(
-            "Could not compare with the project, which is no longer where it was. To point to it: pidesk-cli relocate {} FOLDER",
-            session.id()
+            "Could not compare with the project, which is no longer where it was. To point to it: pidesk-cli relocate {id} FOLDER"
         )),
         Ok(ProjectState::MovedOn) => output::remark(format!(
-            "The project has changed since it was copied in. To merge that: pidesk-cli refresh {}",
-            session.id()
+            "The project has changed since it was copied in. To merge that: pidesk-cli refresh {id}"
         )),
         Err(error) => output::remark(format!("Could not compare with the project: {error}")),
     }
 }
 
-/// Says what a step did that a rewind cannot bring back.
-pub fn remark_unsaved(entry: &Body) {
-    let Body::Checkpoint { summary, error, .. } = entry else { return };
-    if let Some(cause) = error {
-        output::remark(format!("A step's files could not be saved for rewind: {cause}"));
-    }
-    if let Some(summary) = summary {
-        remark_not_covered("Not saved for rewind", &summary.not_covered);
+pub fn remark_unsaved(unsaved: &Unsaved) {
+    match unsaved {
+        Unsaved::Step { cause } => {
+            output::remark(format!("A step's files could not be saved for rewind: {cause}"))
+        }
+        Unsaved::Files(files) => remark_not_covered("Not saved for rewind", files),
     }
 }
 
@@ -132,9 +134,10 @@ pub struct Refresh {
 
 impl Refresh {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
-        remark_recovered(&session).await?;
-        let (report, undo) = work::attend(desk, &session, session.refresh()).await?;
+        let (id, session) = (&self.id, || self.id.clone());
+        remark_recovered(desk, id).await?;
+        let Refreshed { report, undo } =
+            work::attend(desk, id, api::Refresh { session: session() }).await?;
         print_changed(&report.updated)?;
         report.merged.iter().try_for_each(|path| output::line(format!("merged    {path}")))?;
         report
@@ -170,12 +173,13 @@ pub struct Rewind {
 
 impl Rewind {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
+        let (id, session) = (&self.id, || self.id.clone());
         if self.preview {
-            print_rewind(&session.preview_rewind(self.seq).await?)?;
+            print_rewind(&desk.query(PreviewRewind { session: session(), seq: self.seq }).await?)?;
         } else {
-            let (done, undo) = work::attend(desk, &session, session.rewind(self.seq)).await?;
-            print_rewind(&done)?;
+            let Rewound { files, undo } =
+                work::attend(desk, id, api::Rewind { session: session(), seq: self.seq }).await?;
+            print_rewind(&files)?;
             remark_undo(&self.id, undo);
         }
         Ok(Exit::Done)

@@ -22,6 +22,7 @@ impl Doctor {
             output::line(json!(diagnosis))?;
         } else {
             output::line(format!("Data folder: {}", desk.config().home().display()))?;
+            output::line(format!("Log folder:  {}", diagnosis.log_folder))?;
             for check in &diagnosis.checks {
                 let part = format!("{:?}", check.part);
                 let health = format!("{:?}", check.health).to_lowercase();

@@ -5,7 +5,8 @@ use std::path::{self, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use pidesk_engine::Desk;
-use pidesk_protocol::{sandbox::Environment, session::SessionId};
+use pidesk_protocol::api::{self, PlanPrepare, ReadSession, SetEnvironment};
+use pidesk_record::{sandbox::Environment, session::SessionId};
 
 use crate::{
     output::{self, Exit},
@@ -42,11 +43,12 @@ pub struct Choose {
 
 impl Choose {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
+        let session = self.id.clone();
         if let Some(environment) = self.environment()? {
-            work::attend(desk, &session, session.set_environment(environment)).await?;
+            work::attend(desk, &session, SetEnvironment { session: session.clone(), environment })
+                .await?;
         }
-        match session.info()?.chosen_image() {
+        match desk.query(ReadSession { session }).await?.info.chosen_image() {
             Some(image) => {
                 output::line(format!("{} {}\n{}", image.name, image.digest, image.installed))?
             }
@@ -84,8 +86,8 @@ pub struct Prepare {
 
 impl Prepare {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
-        let offer = session.plan_prepare().await?;
+        let session = self.id.clone();
+        let offer = desk.query(PlanPrepare { session: session.clone() }).await?;
         let command = self.command.unwrap_or(offer.plan.command);
         ensure!(!command.trim().is_empty(), "the project has no lockfile; name a --command");
         output::line(&command)?;
@@ -96,7 +98,7 @@ impl Prepare {
                  Review them, then add --yes",
                 offer.changed.join(", ")
             );
-            work::attend(desk, &session, session.prepare(command)).await?;
+            work::attend(desk, &self.id, api::Prepare { session, command }).await?;
         }
         Ok(Exit::Done)
     }

@@ -8,12 +8,15 @@ use std::{
 use anyhow::{Result, ensure};
 use clap::{Args, CommandFactory, ValueEnum, error::ErrorKind};
 use pidesk_engine::Desk;
-use pidesk_export::Verified;
-use pidesk_protocol::{api::ExportFormat, entry::Body, session::SessionId};
+use pidesk_protocol::{
+    api::{self, BeginImport, ExportFormat, FinishSession},
+    session::{SessionImported, Verified},
+};
+use pidesk_record::session::SessionId;
 
 use crate::{
     output::{self, Exit},
-    sources, work,
+    sources,
 };
 
 #[derive(Args)]
@@ -49,20 +52,18 @@ impl Export {
         let format = self.format().unwrap_or_else(|problem| {
             crate::Command::command().error(ErrorKind::ArgumentConflict, problem).exit()
         });
-        let session = desk.session(&self.id)?;
-        if let Some(path) = self.output {
-            session.export_to(format, path).await?;
+        if let Some(destination) = self.output {
+            desk.query(api::Export { session: self.id, format, destination }).await?;
             return Ok(Exit::Done);
         }
-        session.ready_for_export(format).await;
         if io::stdout().is_terminal() {
             ensure!(format != ExportFormat::Bundle, "a zip file needs -o FILE, or a pipe");
             let mut text = Vec::new();
-            session.export(format, &mut text)?;
+            desk.export(&self.id, format, &mut text).await?;
             output::text(&String::from_utf8_lossy(&text))?;
         } else {
             let mut out = BufWriter::new(io::stdout().lock());
-            session.export(format, &mut out)?;
+            desk.export(&self.id, format, &mut out).await?;
             out.flush()?;
         }
         Ok(Exit::Done)
@@ -102,9 +103,9 @@ fn sha256(text: &str) -> Result<String, &'static str> {
 }
 
 impl Verify {
-    pub fn run(self) -> Result<Exit> {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let Verified { session, head, checksums } =
-            pidesk_export::verify(&self.file, self.head.as_deref())?;
+            desk.query(api::Verify { file: self.file, head: self.head.clone() }).await?;
         output::remark(format!("Session {session}: {} entries in one unbroken chain.", head.seq));
         if let Some(hash) = checksums {
             output::remark(format!("The other files match SHA256SUMS, whose own hash is {hash}."));
@@ -131,21 +132,14 @@ pub struct Import {
 
 impl Import {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.begin_import(self.file).await?;
-        let imported = session.info()?.forked_at;
-        let mut filled = Ok(());
+        let SessionImported { session, remarks } =
+            desk.query(BeginImport { file: self.file }).await?;
         if let Some(project) = self.project {
-            let copy = session.import_project(project, Vec::new());
-            filled =
-                work::attend(desk, &session, copy).await.map(|report| sources::describe(&report));
+            sources::copy_project(desk, &session, project, Vec::new()).await?;
         }
-        let session = session.finish_if(filled).await?;
-        for entry in session.store().entries_after(imported, u32::MAX)? {
-            if let Body::Note { text, for_model: false } = entry.body {
-                output::remark(text);
-            }
-        }
-        output::line(session.id())?;
+        desk.query(FinishSession { session: session.clone() }).await?;
+        remarks.iter().for_each(output::remark);
+        output::line(session)?;
         Ok(Exit::Done)
     }
 }

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
 use pidesk_engine::Desk;
-use pidesk_protocol::gate::Verdict;
+use pidesk_record::gate::Verdict;
 use serde_json::{Value, json};
 
 use crate::output::{self, Exit};

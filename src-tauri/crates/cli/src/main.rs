@@ -101,7 +101,7 @@ impl Command {
             Self::Ask(command) => command.run(desk).await,
             Self::Resume(command) => command.run(desk).await,
             Self::Shell(command) => command.run(desk).await,
-            Self::Sessions(command) => command.run(desk),
+            Self::Sessions(command) => command.run(desk).await,
             Self::Add(command) => command.run(desk).await,
             Self::Changes(command) => command.run(desk).await,
             Self::Apply(command) => command.run(desk).await,
@@ -109,12 +109,12 @@ impl Command {
             Self::Refresh(command) => command.run(desk).await,
             Self::Rewind(command) => command.run(desk).await,
             Self::Fork(command) => command.run(desk).await,
-            Self::Rename(command) => command.run(desk),
+            Self::Rename(command) => command.run(desk).await,
             Self::Delete(command) => command.run(desk).await,
             Self::Environment(command) => command.run(desk).await,
             Self::Prepare(command) => command.run(desk).await,
             Self::Export(command) => command.run(desk).await,
-            Self::Verify(command) => command.run(),
+            Self::Verify(command) => command.run(desk).await,
             Self::Import(command) => command.run(desk).await,
             Self::Mcp(command) => command.run(desk).await,
             Self::Gate(command) => command.run(desk).await,
@@ -133,7 +133,9 @@ impl Command {
 }
 
 async fn run(command: Command) -> Result<Exit> {
-    let desk = Desk::open(Config::from_env(command.client())?).await;
+    let config = Config::from_env(command.client())?;
+    pidesk_engine::start_log(&config);
+    let desk = Desk::open(config).await;
     let ran = command.run(&desk).await;
     let closed = desk.shutdown().await;
     ran.and_then(|exit| Ok(closed.map(|()| exit)?))

@@ -14,10 +14,11 @@ use pidesk_protocol::{
         BeginSignIn, CancelPull, FinishSignIn, ListModelSources, PullModel, ReadBuiltIn,
         ReadKeyStatus, RemoveModel,
     },
-    offers::{BuiltIn, BuiltInModel, Download, ModelInfo, ModelSource, gigabytes},
-    provider::Provider,
+    offers::{BuiltIn, BuiltInModel, Download, ModelInfo, ModelSource},
     settings::{KeyName, KeySource},
+    sizes::gigabytes,
 };
+use pidesk_record::provider::Provider;
 use serde_json::{Value, json};
 
 use crate::{

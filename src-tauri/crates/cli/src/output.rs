@@ -6,7 +6,7 @@ use std::{
     process::ExitCode,
 };
 
-use pidesk_protocol::changes::Capped;
+use pidesk_record::changes::Capped;
 
 /// Wrong usage, 2, is clap's to report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

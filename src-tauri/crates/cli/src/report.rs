@@ -1,18 +1,22 @@
 //! What `ask` and `resume` print: each entry as it is committed, or the answer at the end.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use pidesk_engine::{Desk, Session};
-use pidesk_protocol::entry::{Body, CallResult, Origin, Outcome, Seq, TurnEnd};
+use pidesk_engine::{Answered, Desk};
+use pidesk_protocol::{
+    api::{ReadLines, ReadSession, ReadWorkDone, Settle, StopSandbox},
+    session::{Ending, Lines, WorkDone},
+};
+use pidesk_record::{
+    entry::{Outcome, Seq, TurnEnd},
+    session::{Head, SessionId, summary_line},
+};
 use serde_json::json;
 
 use crate::{
+    changes::remark_unsaved,
     output::{self, Exit},
     shell, work,
 };
-
-const ENTRIES_AT_ONCE: u32 = 64;
 
 /// Where in the record a report begins.
 #[derive(Clone, Copy)]
@@ -24,62 +28,49 @@ pub enum Start {
 }
 
 pub struct Report<'a> {
-    session: &'a Arc<Session>,
-    json: bool,
-    start: Start,
-    after: Seq,
+    pub session: &'a SessionId,
+    pub json: bool,
+    pub start: Start,
 }
 
-enum Ending {
-    Turn {
-        end: TurnEnd,
-        answer: String,
-    },
-    /// The prompt was a `!` command.
-    Command(Box<CallResult>),
-}
-
-impl<'a> Report<'a> {
-    pub fn new(session: &'a Arc<Session>, json: bool, start: Start) -> Result<Self> {
-        let after = match start {
+impl Report<'_> {
+    pub async fn follow(self, desk: &Desk, begin: impl Answered<Reply = ()>) -> Result<Exit> {
+        let session = || self.session.clone();
+        let after = match self.start {
             Start::FirstEntry => 0,
-            Start::Now => session.store().head()?.seq,
+            Start::Now => desk.query(ReadSession { session: session() }).await?.head.seq,
             Start::RepeatOf(seq) => seq,
         };
-        Ok(Self { session, json, start, after })
-    }
-
-    pub async fn follow(
-        self,
-        desk: &Desk,
-        begin: impl Future<Output = pidesk_engine::Result<()>>,
-    ) -> Result<Exit> {
-        let (session, mut printed) = (self.session, self.after);
         let work = async {
-            begin.await?;
-            session.settled().await?;
+            desk.query(begin).await?;
+            desk.query(Settle { session: session() }).await?;
             // Background processes can leave a last checkpoint, which the summary line must count.
-            if self.json { session.stop_sandbox().await } else { Ok(()) }
+            if self.json { desk.query(StopSandbox { session: session() }).await } else { Ok(()) }
         };
-        work::follow(desk, session, work, || {
-            if self.json {
-                let head = session.store().head()?.seq;
-                session
-                    .store()
-                    .for_each_line(printed, head, |line| anyhow::Ok(output::line(line)?))?;
-                printed = head;
+        let mut printed = after;
+        let print_entries = async || {
+            while self.json
+                && let Lines { lines, until } =
+                    desk.query(ReadLines { session: session(), after: printed }).await?
+                && until > printed
+            {
+                lines.iter().try_for_each(output::line)?;
+                printed = until;
             }
             Ok(())
-        })
-        .await?;
-        let ending = self.ending()?;
+        };
+        work::follow(desk, self.session, work, print_entries).await?;
+        let first_turn_only = matches!(self.start, Start::RepeatOf(_));
+        let WorkDone { ending, unsaved, head } =
+            desk.query(ReadWorkDone { session: session(), after, first_turn_only }).await?;
+        unsaved.iter().for_each(remark_unsaved);
         if self.json {
-            self.print_summary(ending.as_ref())?;
+            self.print_summary(&head, ending.as_ref())?;
         }
         match ending {
             None => Ok(Exit::Done),
             Some(Ending::Command(result)) if self.json => Ok(shell::exit_of(&result)),
-            Some(Ending::Command(result)) => shell::print(session, &result),
+            Some(Ending::Command(result)) => shell::print(desk, self.session, &result).await,
             Some(Ending::Turn { end, answer }) => {
                 if !self.json && !answer.is_empty() {
                     output::line(answer.trim_end())?;
@@ -89,36 +80,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// How the last piece of work ended; for a repeated ask, how its own did.
-    fn ending(&self) -> Result<Option<Ending>> {
-        let (mut after, mut ending) = (self.after, None);
-        let (mut answer, mut asked, mut by_person) = (String::new(), false, false);
-        loop {
-            let entries = self.session.store().entries_after(after, ENTRIES_AT_ONCE)?;
-            let Some(last) = entries.last() else { return Ok(ending) };
-            after = last.seq;
-            for entry in entries {
-                crate::changes::remark_unsaved(&entry.body);
-                match entry.body {
-                    Body::User { .. } => (answer, asked) = (String::new(), true),
-                    Body::Assistant(reply) if reply.tool_calls.is_empty() => answer = reply.text,
-                    Body::ToolCall(call) => by_person = call.origin != Origin::Model,
-                    Body::ToolResult(result) if by_person => ending = Some(Ending::Command(result)),
-                    Body::TurnEnd(end) => {
-                        ending = Some(Ending::Turn { end, answer: std::mem::take(&mut answer) });
-                        if asked && matches!(self.start, Start::RepeatOf(_)) {
-                            return Ok(ending);
-                        }
-                    }
-                    _ => {}
-                }
-            }
-        }
-    }
-
-    fn print_summary(&self, ending: Option<&Ending>) -> Result<()> {
-        let head = self.session.store().head()?;
-        let mut summary = pidesk_export::summary_line(self.session.id(), &head);
+    fn print_summary(&self, head: &Head, ending: Option<&Ending>) -> Result<()> {
+        let mut summary = summary_line(self.session, head);
         let (outcome, blocks, cost_usd) = match ending {
             Some(Ending::Turn { end, .. }) => (end.outcome, end.blocks, end.cost_usd),
             Some(Ending::Command(result)) => match shell::exit_of(result) {

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use clap::Args;
 use pidesk_engine::Desk;
-use pidesk_protocol::{entry::Seq, session::SessionId};
+use pidesk_protocol::api::{DeleteSession, ForkSession, ListSessions, RenameSession};
+use pidesk_record::{entry::Seq, session::SessionId};
 use serde_json::json;
 
 use crate::output::{self, Exit};
@@ -19,8 +20,8 @@ pub struct List {
 }
 
 impl List {
-    pub fn run(self, desk: &Desk) -> Result<Exit> {
-        let sessions = desk.list(self.search.as_deref());
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let sessions = desk.query(ListSessions { search: self.search }).await?;
         if self.json {
             output::line(json!(sessions))?;
             return Ok(Exit::Done);
@@ -44,7 +45,7 @@ pub struct Fork {
 
 impl Fork {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        output::line(desk.fork(&desk.session(&self.id)?, self.seq).await?.id())?;
+        output::line(desk.query(ForkSession { session: self.id, seq: self.seq }).await?)?;
         Ok(Exit::Done)
     }
 }
@@ -56,8 +57,8 @@ pub struct Rename {
 }
 
 impl Rename {
-    pub fn run(self, desk: &Desk) -> Result<Exit> {
-        desk.session(&self.id)?.rename(&self.title)?;
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        desk.query(RenameSession { session: self.id, title: self.title }).await?;
         Ok(Exit::Done)
     }
 }
@@ -69,7 +70,7 @@ pub struct Delete {
 
 impl Delete {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        desk.delete(&self.id).await?;
+        desk.query(DeleteSession { session: self.id }).await?;
         Ok(Exit::Done)
     }
 }

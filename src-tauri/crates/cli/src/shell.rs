@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use clap::{Args, builder::NonEmptyStringValueParser, value_parser};
-use pidesk_engine::{Desk, Session};
-use pidesk_protocol::{
-    entry::{CallResult, CallStatus, Details, Origin},
+use pidesk_engine::Desk;
+use pidesk_protocol::api::{ReadOutput, ReadUnsaved, RunCommand};
+use pidesk_record::{
+    entry::{CallResult, CallStatus, Details},
     session::SessionId,
 };
-use serde_json::json;
 
 use crate::{
     output::{self, Exit},
@@ -29,35 +29,28 @@ pub struct Shell {
 
 impl Shell {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
-        let origin = if self.private { Origin::PersonPrivate } else { Origin::Person };
-        let mut arguments = json!({ "command": self.command });
-        if let Some(seconds) = self.command_timeout {
-            arguments["timeout"] = seconds.into();
-        }
-        let call = session.call_tool("bash", arguments, origin, Default::default());
-        let result = work::attend(desk, &session, call).await?;
-        let exit = print(&session, &result)?;
-        session.catch_up_on_checkpoints().await?;
-        if let Some(checkpoint) = session.store().checkpoint_of(result.call)? {
-            crate::changes::remark_unsaved(&checkpoint.body);
-        }
+        let Self { id, command, private, command_timeout: seconds } = self;
+        let result =
+            work::attend(desk, &id, RunCommand { session: id.clone(), command, private, seconds })
+                .await?;
+        let exit = print(desk, &id, &result).await?;
+        let unsaved = desk.query(ReadUnsaved { session: id, step: result.call }).await?;
+        unsaved.iter().for_each(crate::changes::remark_unsaved);
         Ok(exit)
     }
 }
 
 /// The command's output goes to stdout, and all that PiDesk says of it to stderr.
-pub fn print(session: &Session, result: &CallResult) -> Result<Exit> {
+pub async fn print(desk: &Desk, id: &SessionId, result: &CallResult) -> Result<Exit> {
     let Some(Details::Command { end, output_start, full_output, .. }) = &result.details else {
         output::remark(&result.text);
         return Ok(exit_of(result));
     };
     output::log(result.text.get(..*output_start).unwrap_or_default());
     match full_output {
-        Some(path) => {
-            let saved = session.workspace()?.read_bytes(path, u64::MAX)?;
-            output::text(&String::from_utf8_lossy(&saved))?
-        }
+        Some(path) => output::text(
+            &desk.query(ReadOutput { session: id.clone(), path: path.clone() }).await?,
+        )?,
         None => output::text(result.command_output().unwrap_or_default())?,
     }
     if !end.is_success() {

@@ -1,12 +1,18 @@
 //! `new` and `add`: bringing files into a session.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use pidesk_engine::{Desk, Session};
+use pidesk_engine::Desk;
 use pidesk_protocol::{
-    entry::{Body, Entry, Seq},
+    api::{
+        AddMount, AttachFiles, BeginSession, FinishSession, ImportProject, IncludeMatching,
+        SetOptions,
+    },
+    workspace::{Included, ProjectCopied},
+};
+use pidesk_record::{
     session::{SessionId, SessionOptions},
     workspace::{ImportReport, Mount},
 };
@@ -90,68 +96,66 @@ impl From<Options> for SessionOptions {
 
 impl New {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        output::line(self.create(desk).await?.id())?;
+        output::line(self.create(desk).await?)?;
         Ok(Exit::Done)
     }
 
-    pub async fn create(self, desk: &Desk) -> Result<Arc<Session>> {
-        let session = desk.begin_session(self.ephemeral)?;
-        let fill = async {
-            if let Some(project) = self.project {
-                describe(&session.import_project(project, self.include).await?);
-            }
-            self.sources.add_to(&session).await?;
-            session.set_options(self.options.into())
-        };
-        let filled = work::attend(desk, &session, fill).await;
-        let session = session.finish_if(filled).await?;
-        remark_notes(&session, 0)?;
-        Ok(session)
+    pub async fn create(self, desk: &Desk) -> Result<SessionId> {
+        let id = desk.query(BeginSession { ephemeral: self.ephemeral }).await?;
+        if let Some(project) = self.project {
+            copy_project(desk, &id, project, self.include).await?;
+        }
+        self.sources.add_to(desk, &id).await?;
+        desk.query(SetOptions { session: id.clone(), options: self.options.into() }).await?;
+        desk.query(FinishSession { session: id.clone() }).await?;
+        Ok(id)
     }
 }
 
 impl Add {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = desk.session(&self.id)?;
-        let before = session.store().head()?.seq;
-        let add = async {
-            if !self.include.is_empty() {
-                let included = session.include_matching(self.include).await?;
-                output::remark(format!("Included: {}. {WARNING}", included.join(", ")));
-            }
-            self.sources.add_to(&session).await
-        };
-        work::attend(desk, &session, add).await?;
-        remark_notes(&session, before)?;
+        let Self { id, include: globs, sources } = self;
+        if !globs.is_empty() {
+            let Included { paths, remarks } =
+                work::attend(desk, &id, IncludeMatching { session: id.clone(), globs }).await?;
+            output::remark(format!("Included: {}. {WARNING}", paths.join(", ")));
+            remarks.iter().for_each(output::remark);
+        }
+        sources.add_to(desk, &id).await?;
         Ok(Exit::Done)
     }
 }
 
 impl Sources {
-    async fn add_to(self, session: &Arc<Session>) -> pidesk_engine::Result<()> {
+    async fn add_to(self, desk: &Desk, id: &SessionId) -> Result<()> {
         if !self.attach.is_empty() {
-            for path in session.attach(self.attach).await? {
+            let attach = AttachFiles { session: id.clone(), files: self.attach };
+            for path in work::attend(desk, id, attach).await? {
                 output::remark(format!("Attached as {path}"));
             }
         }
-        for mount in self.mount {
-            session.add_mount(mount).await?;
+        for Mount { name, source } in self.mount {
+            let add = AddMount { session: id.clone(), mount: format!("{name}={source}") };
+            work::attend(desk, id, add).await?.iter().for_each(output::remark);
         }
         Ok(())
     }
 }
 
-/// Such as the keys of an S3 mount that could not become files.
-fn remark_notes(session: &Session, after: Seq) -> Result<()> {
-    for seq in after + 1..=session.store().head()?.seq {
-        if let Some(Entry { body: Body::Note { text, .. }, .. }) = session.store().entry(seq)? {
-            output::remark(text);
-        }
-    }
+pub async fn copy_project(
+    desk: &Desk,
+    id: &SessionId,
+    project: PathBuf,
+    include: Vec<String>,
+) -> Result<()> {
+    let copy = ImportProject { session: id.clone(), project, include };
+    let ProjectCopied { report, remark } = work::attend(desk, id, copy).await?;
+    describe(&report);
+    remark.iter().for_each(output::remark);
     Ok(())
 }
 
-pub fn describe(report: &ImportReport) {
+fn describe(report: &ImportReport) {
     let shown = &report.left_out[..report.left_out.len().min(LEFT_OUT_SHOWN)];
     for item in shown {
         output::remark(format!("Left out: {} ({})", item.path, item.reason));

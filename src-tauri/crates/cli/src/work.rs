@@ -1,10 +1,14 @@
 //! Waiting for a session's work: signals stop it, and its progress is shown.
 
-use std::{io, pin::pin, sync::Arc, time::Duration};
+use std::{io, pin::pin, time::Duration};
 
 use anyhow::Result;
-use pidesk_engine::{Desk, Session};
-use pidesk_protocol::session::Activity;
+use pidesk_engine::{Answered, Desk};
+use pidesk_protocol::{
+    api::{ReadProgress, Stop},
+    session::{Activity, Progress},
+};
+use pidesk_record::session::SessionId;
 
 use crate::output;
 
@@ -13,61 +17,63 @@ const STOP_AGAIN_AFTER: Duration = Duration::from_millis(200);
 /// How often a long copy says how far it is. A shorter one says nothing.
 const SHOW_SHARE_EVERY: Duration = Duration::from_secs(1);
 
-/// Runs `work`, with the logs of builds and copies on stderr.
-pub async fn attend<T>(
-    desk: &Desk,
-    session: &Arc<Session>,
-    work: impl Future<Output = pidesk_engine::Result<T>>,
-) -> Result<T> {
-    follow(desk, session, work, || Ok(())).await
+/// Waits for the answer to `request`, with the logs of builds and copies on stderr.
+pub async fn attend<Q: Answered>(desk: &Desk, session: &SessionId, request: Q) -> Result<Q::Reply> {
+    follow(desk, session, desk.query(request), async || Ok(())).await
 }
 
 /// Like [`attend`], and calls `show` whenever more has been committed. If that fails, as when the
 /// reader of stdout has left, the work is stopped and still ends with a whole record.
 pub async fn follow<T>(
     desk: &Desk,
-    session: &Arc<Session>,
+    session: &SessionId,
     work: impl Future<Output = pidesk_engine::Result<T>>,
-    mut show: impl FnMut() -> Result<()>,
+    mut show: impl AsyncFnMut() -> Result<()>,
 ) -> Result<T> {
     let (mut work, mut events, mut signals) = (pin!(work), desk.subscribe(), Signals::listen()?);
-    let (mut progress, mut shown, mut stopping) = (Progress::default(), Ok(()), false);
+    let (mut said, mut shown, mut stopping) = (Said::default(), Ok(()), false);
     let mut stops = tokio::time::interval(STOP_AGAIN_AFTER);
     stops.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let first_share = tokio::time::Instant::now() + SHOW_SHARE_EVERY;
     let mut shares = tokio::time::interval_at(first_share, SHOW_SHARE_EVERY);
+    let progress = || desk.query(ReadProgress { session: session.clone() });
     loop {
         tokio::select! {
-            biased;
-            done = &mut work => {
-                progress.show(session);
-                return shown.and_then(|()| show()).and(done.map_err(Into::into));
-            }
-            () = signals.next() => stopping = true,
-            _ = stops.tick(), if stopping => drop(session.stop()?),
-            _ = shares.tick() => progress.show_share(session),
-            _ = events.recv(), if shown.is_ok() => {
-                events = events.resubscribe();
-                progress.show(session);
-                shown = show();
-                stopping |= shown.is_err();
-            }
+                   biased;
+                   done = &mut work => {
+                       said.show(progress().await?);
+                       shown?;
+        return show().await.and(done.map_err(Into::into));
+                   }
+                   () = signals.next() => stopping = true,
+                   _ = stops.tick(), if stopping => drop(desk.query(Stop { session: session.clone() }).await?),
+                   _ = shares.tick() => {
+        let now = progress().await?;
+        said.show_share(now.activity.as_ref());
+        said.show(now);
         }
+                   _ = events.recv(), if shown.is_ok() => {
+                       events = events.resubscribe();
+                       said.show(progress().await?);
+                       shown = show().await;
+                       stopping |= shown.is_err();
+                   }
+               }
     }
 }
 
 /// What has been said of the session's activity and retries.
 #[derive(Default)]
-struct Progress {
+struct Said {
     label: Option<String>,
     logged: u64,
     retry_at_ms: u64,
     share: String,
 }
 
-impl Progress {
-    fn show_share(&mut self, session: &Session) {
-        let Some(activity) = session.progress().0 else { return };
+impl Said {
+    fn show_share(&mut self, activity: Option<&Activity>) {
+        let Some(activity) = activity else { return };
         let Some(done) = activity.fraction else { return };
         let share = format!("{}… {:.0}%", activity.label, done * 100.0);
         if share != self.share {
@@ -76,12 +82,11 @@ impl Progress {
         }
     }
 
-    fn show(&mut self, session: &Session) {
-        if let Some(ended) = session.take_ended_activity() {
+    fn show(&mut self, Progress { ended, activity, retry }: Progress) {
+        if let Some(ended) = ended {
             self.show_log(ended);
             self.label = None;
         }
-        let (activity, retry) = session.progress();
         if let Some(retry) = retry.filter(|retry| retry.at_ms != self.retry_at_ms) {
             output::remark(format!("Trying again (attempt {}): {}", retry.attempt, retry.cause));
             self.retry_at_ms = retry.at_ms;

@@ -1,16 +1,22 @@
-//! What a process knows before it reads any settings: where the data is, and who is asking.
+//! Where a process keeps its data, who is asking, and the settings in force.
 
 use std::{
-    collections::BTreeMap,
-    env, fs, io,
+    env, io,
     path::{Path, PathBuf},
 };
 
-use parking_lot::Mutex;
-use pidesk_local::{Local, Mirrors};
-use pidesk_protocol::settings::Settings;
+use pidesk_local::{Library, Local, Mirrors};
+use pidesk_record::{model::ModelChoice, provider::Provider, session::SessionInfo};
+use pidesk_sandbox::Sandboxes;
+use pidesk_settings::{ModelSettings, Settings};
 
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    folders::create_private_folder,
+    marks::Marks,
+    projects::Projects,
+    settings::{SettingsFile, Variables},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Client {
@@ -24,9 +30,10 @@ pub enum Client {
 pub struct Config {
     pub(crate) home: PathBuf,
     pub(crate) client: Client,
-    variables: BTreeMap<String, String>,
-    /// The text of `settings.toml` as last read, and what it says. Every step asks.
-    pub(crate) parsed: Mutex<Option<(String, Settings)>>,
+    pub(crate) variables: Variables,
+    pub(crate) settings_file: SettingsFile,
+    pub(crate) marks: Marks,
+    pub(crate) projects: Projects,
 }
 
 impl Config {
@@ -50,7 +57,14 @@ impl Config {
         client: Client,
         variables: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
-        Self { home, client, variables: variables.into_iter().collect(), parsed: Mutex::default() }
+        Self {
+            client,
+            variables: Variables(variables.into_iter().collect()),
+            settings_file: SettingsFile::new(home.join("settings.toml")),
+            marks: Marks { folder: home.join("unfinished") },
+            projects: Projects { file: home.join("projects.json") },
+            home,
+        }
     }
 
     /// The data folder.
@@ -63,9 +77,8 @@ impl Config {
         create_private_folder(&self.home)
     }
 
-    /// An empty variable counts as unset.
-    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    pub fn log_folder(&self) -> PathBuf {
+        self.home.join("logs")
     }
 
     pub(crate) fn sessions_folder(&self) -> PathBuf {
@@ -73,8 +86,8 @@ impl Config {
     }
 
     pub(crate) fn local(&self) -> Local {
-        let [hub, channels] =
-            ["HF_ENDPOINT", "CONDA_CHANNEL_ALIAS"].map(|name| self.variable(name).map(Into::into));
+        let [hub, channels] = ["HF_ENDPOINT", "CONDA_CHANNEL_ALIAS"]
+            .map(|name| self.variables.get(name).map(Into::into));
         Local::new(self.home.join("local"), Mirrors { hub, channels })
     }
 
@@ -87,12 +100,77 @@ impl Config {
         };
         format!("{program} (pid {})", std::process::id())
     }
+
+    /// Read afresh each time, so that an edit reaches a session that is already open.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = self.settings_file.read()?;
+        self.variables.override_model(&mut settings.model, &self.local())?;
+        self.default_built_in(&mut settings.model);
+        self.variables.override_jev(&mut settings.jev)?;
+        settings.jev.inherit_account(&settings.model);
+        pidesk_sandbox::apply_env_overrides(&mut settings.sandbox, |name| {
+            self.variables.get(name).map(Into::into)
+        });
+        Ok(settings)
+    }
+
+    /// With a session's own choices applied.
+    pub(crate) fn settings_for(&self, session: SessionInfo) -> Result<Settings> {
+        let mut settings = self.settings()?;
+        if let Some(Ok(picked)) = session.model.map(|it| self.model_for(&settings.model, &it)) {
+            settings.model = picked;
+        }
+        settings.gate.builtin_only |= session.builtin_only;
+        settings.workspace.apply(session.options);
+        Ok(settings)
+    }
+
+    pub(crate) fn sandboxes(&self) -> Result<Sandboxes> {
+        Ok(Sandboxes::new(self.settings()?.sandbox, &self.home))
+    }
+
+    /// The settings for a model that was picked by hand, unless the environment names another.
+    pub(crate) fn model_for(
+        &self,
+        in_force: &ModelSettings,
+        choice: &ModelChoice,
+    ) -> Result<ModelSettings> {
+        let is_there = in_force.reaches(choice);
+        let differs = [
+            ("PI_MODEL", !is_there || in_force.model_id() != choice.model),
+            ("PI_PROVIDER", !is_there),
+        ];
+        match differs
+            .into_iter()
+            .find(|(name, differs)| *differs && self.variables.get(name).is_some())
+        {
+            Some((name, _)) => Err(Error::refused(format!(
+                "{name} is set in the environment, which wins over a model that is picked here"
+            ))),
+            None => Ok(in_force.for_choice(choice)),
+        }
+    }
+
+    /// `PI_BASE_URL` goes with whichever provider is saved, and would take that provider's key along.
+    pub(crate) fn check_not_redirected(&self, choice: &ModelChoice) -> Result<()> {
+        let has_address =
+            choice.provider != Provider::Local && self.variables.get("PI_BASE_URL").is_some();
+        if has_address && !self.settings()?.model.reaches(choice) {
+            return Err(Error::refused(
+                "PI_BASE_URL is set in the environment and names another server; unset it first",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Names the built-in model where none is named: the best that is downloaded, or that could be.
+    pub(crate) fn default_built_in(&self, model: &mut ModelSettings) {
+        if model.provider == Some(Provider::Local) && model.model.trim().is_empty() {
+            model.model =
+                self.local().library.downloaded().unwrap_or_else(Library::recommended).into();
+        }
+    }
 }
 
-/// Creates a folder and its parents, for this user alone.
-pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
-}
+#[cfg(test)]
+mod tests;

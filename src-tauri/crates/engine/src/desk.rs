@@ -1,57 +1,46 @@
-//! The sessions of one data folder.
+//! The engine as a client sees it.
 
-use std::{
-    fs,
-    sync::{Arc, Weak},
-};
+use std::{io::Write, sync::Arc};
 
-use parking_lot::Mutex;
 use pidesk_gate::NoWorkspace;
+use pidesk_local::Progress;
 use pidesk_protocol::{
-    api::{Event, GateFilter, VerdictChange},
-    gate::{GateCheck, Thresholds},
-    session::{SessionId, SessionSummary, Status},
-    settings::Settings,
+    api::{ApiError, Event, ExportFormat, Request},
+    settings::Diagnosis,
 };
-use pidesk_store::Store;
+use pidesk_record::{changes::Refusal, gate::GateCheck, session::SessionId};
+use pidesk_settings::Settings;
+use serde_json::Value;
 use tokio::sync::broadcast;
 
 use crate::{
-    Client, Config, Error, Result, Session, open_sessions::OpenSessions, services::Services,
-    session::Layout, upkeep::watch_other_processes,
+    Client, Config, Error, Result, Session, creation, diagnose,
+    dispatch::{self, Answered, Backend},
+    export, review,
+    services::Services,
+    sessions::Sessions,
+    tasks::abandonable,
+    upkeep,
 };
 
-/// How far back a session's gate log is searched for the preview of new thresholds.
-const PREVIEW_CHECKS: u32 = 5_000;
-
+/// One process's view of a data folder. What a request cannot carry, a stream or a callback, has a
+/// method of its own.
 #[derive(Clone)]
-pub struct Desk(pub(crate) Arc<Shared>);
-
-pub(crate) struct Shared {
-    pub services: Arc<Services>,
-    pub sessions: OpenSessions,
-    /// The session on show in the window.
-    pub watched: Mutex<Weak<Session>>,
-}
+pub struct Desk(Arc<Sessions>);
 
 impl Desk {
     /// For the window, this also resumes interrupted turns and starts watching other processes.
     pub async fn open(config: Config) -> Self {
         let client = config.client;
-        let services = Arc::new(Services::new(config));
-        let desk = Self(Arc::new(Shared {
-            services,
-            sessions: OpenSessions::default(),
-            watched: Mutex::default(),
-        }));
+        let sessions = Arc::new(Sessions::new(Arc::new(Services::new(config))));
         if client == Client::Window {
-            tokio::spawn(desk.clone().tidy_after_last_run());
-            tokio::spawn(watch_other_processes(Arc::downgrade(&desk.0)));
+            tokio::spawn(upkeep::tidy_after_last_run(sessions.clone()));
+            tokio::spawn(upkeep::watch_other_processes(Arc::downgrade(&sessions)));
         } else {
-            desk.clear_leftovers().await;
-            desk.wipe_idle_sessions().await;
+            upkeep::clear_leftovers(&sessions).await;
+            upkeep::wipe_idle_sessions(&sessions).await;
         }
-        desk
+        Self(sessions)
     }
 
     pub fn config(&self) -> &Config {
@@ -63,103 +52,89 @@ impl Desk {
         self.0.services.events.subscribe()
     }
 
+    /// For a client in another process or a webview.
+    pub async fn call(&self, request: Request) -> std::result::Result<Value, ApiError> {
+        // A task of its own: a caller that goes away must not leave a change half made.
+        let answer = dispatch::answer_as_json(Backend(self.0.clone()), request);
+        Ok(tokio::spawn(answer).await.map_err(Error::from)??)
+    }
+
+    /// For a client in this process, which waits for the answer.
+    pub async fn query<Q: Answered>(&self, query: Q) -> Result<Q::Reply> {
+        query.answer(Backend(self.0.clone())).await
+    }
+
     pub fn session(&self, id: &SessionId) -> Result<Arc<Session>> {
-        Ok(self.keep_open(self.peek(id)?))
+        self.0.get(id)
     }
 
-    pub(crate) fn keep_open(&self, session: Arc<Session>) -> Arc<Session> {
-        let session = self.0.sessions.keep(session);
-        self.close_unused_sessions();
-        session
+    pub fn new_session(&self, ephemeral: bool) -> Result<Arc<Session>> {
+        creation::finish(&self.0, creation::begin(&self.0, ephemeral)?.id())
     }
 
-    pub(crate) fn close_unused_sessions(&self) {
-        let _on_show = self.0.watched.lock().upgrade();
-        self.0.sessions.close_unused();
+    pub async fn export(
+        &self,
+        id: &SessionId,
+        format: ExportFormat,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        export::to_stream(&self.session(id)?, format, out).await
     }
 
-    /// A session for reading only, which is not kept open on that account.
-    pub(crate) fn peek(&self, id: &SessionId) -> Result<Arc<Session>> {
-        if let Some(open) = self.0.sessions.get(id) {
-            return Ok(open);
-        }
-        let folder = Layout::new(self.config(), id, false).folder;
-        if !folder.is_dir() || self.config().is_unfinished(id) {
-            return Err(Error::NoSession(id.clone()));
-        }
-        Ok(Arc::new(Session::new(self.0.services.clone(), id.clone(), Store::open(&folder)?)?))
-    }
-
-    fn session_ids(&self) -> Vec<SessionId> {
-        let folders = fs::read_dir(self.config().sessions_folder()).into_iter().flatten().flatten();
-        folders
-            .filter(|folder| folder.path().is_dir())
-            .filter_map(|folder| folder.file_name().to_str()?.parse().ok())
-            .filter(|id| !self.config().is_unfinished(id))
-            .collect()
-    }
-
-    /// Newest first. A session that cannot be opened is listed with the reason.
-    pub fn list(&self, search: Option<&str>) -> Vec<SessionSummary> {
-        let search = search.map(str::trim).filter(|search| !search.is_empty());
-        let summary = |id: SessionId| match self
-            .peek(&id)
-            .and_then(|session| session.summary_matching(search))
-        {
-            Ok(summary) => summary,
-            Err(error) => search.is_none().then(|| SessionSummary {
-                id,
-                title: None,
-                project: None,
-                status: Status::Unreadable,
-                updated: String::new(),
-                entries: 0,
-                error: Some(error.to_string()),
-                excerpt: None,
-            }),
-        };
-        let mut summaries: Vec<_> = self.session_ids().into_iter().filter_map(summary).collect();
-        summaries.sort_by(|a, b| b.updated.cmp(&a.updated));
-        summaries
-    }
-
-    /// Fails as [`Session::ask`] would for this prompt, without making a session for it.
-    pub async fn check_prompt(&self, prompt: &str) -> Result<()> {
-        self.0.services.check_prompt(prompt.trim(), &self.config().settings()?).await
+    /// Writes what is not yet applied, nor apart, as a git patch. Returns what it does not hold.
+    pub async fn write_patch(
+        &self,
+        id: &SessionId,
+        out: impl Write + Send + 'static,
+    ) -> Result<Vec<Refusal>> {
+        self.session(id)?.read_history(|history| review::write_patch(history, out)).await
     }
 
     /// Judges a command outside any session, and runs nothing.
     pub async fn check_command(&self, settings: &Settings, command: &str) -> Result<GateCheck> {
-        Ok(self.0.services.judge(settings, command, Arc::new(NoWorkspace)).await?.check)
+        let (gate, command) = (self.0.services.gate(settings).await, command.to_owned());
+        Ok(abandonable(move || gate.examine(&command, &NoWorkspace)).await?.judge().await.check)
     }
 
-    pub(crate) fn preview_thresholds(&self, thresholds: &Thresholds) -> Vec<VerdictChange> {
-        let mut changes = Vec::new();
-        for id in self.session_ids() {
-            let rows = self.peek(&id).and_then(|session| {
-                Ok(session.store.gate_log(&GateFilter::default(), PREVIEW_CHECKS)?)
-            });
-            for check in rows.into_iter().flatten().map(|row| row.check) {
-                let (was, would_be) = (check.verdict, check.verdict_under(thresholds));
-                if was != would_be {
-                    changes.push(VerdictChange {
-                        session: id.clone(),
-                        command: check.command,
-                        was,
-                        would_be,
-                    });
-                }
-            }
-        }
-        changes
+    /// A model that is set up has to make a tool round trip.
+    pub async fn diagnose_with_trial(&self, progress: Progress<'_>) -> Result<Diagnosis> {
+        diagnose::diagnose_with_trial(&self.0.services, progress).await
     }
 
-    /// Stops all work, finishes checkpoints and removes containers. A held command stays held.
+    /// Stops all work, finishes checkpoints and removes containers. A held command stays held, and
+    /// a session that was never finished is deleted.
     pub async fn shutdown(&self) -> Result<()> {
-        let sessions = self.0.sessions.take_all();
-        futures_util::future::join_all(sessions.iter().map(Session::close))
-            .await
-            .into_iter()
-            .collect()
+        let unfinished: Vec<_> = self.0.unfinished.lock().keys().cloned().collect();
+        let mut ended = Vec::new();
+        for id in unfinished {
+            ended.push(creation::delete(&self.0, &id).await);
+        }
+        let sessions = self.0.open.take_all();
+        ended.extend(futures_util::future::join_all(sessions.iter().map(Session::close)).await);
+        ended.into_iter().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::marks::Leftover;
+
+    #[tokio::test]
+    async fn a_draft_is_removed_once_nobody_holds_its_mark() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = || Config::new(folder.path().join("data"), Client::Cli, []);
+        let draft = folder.path().join("draft");
+        let mark = config().marks.set(&Leftover::Draft(draft.clone().into())).unwrap();
+        fs::write(&draft, "half").unwrap();
+
+        Desk::open(config()).await;
+        assert!(draft.exists());
+
+        drop(mark);
+        Desk::open(config()).await;
+        assert!(!draft.exists() && config().marks.abandoned().is_empty());
     }
 }

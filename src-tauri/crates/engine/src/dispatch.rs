@@ -1,207 +1,341 @@
 //! Answers the requests of clients.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
+use pidesk_history::Listing;
 use pidesk_protocol::{
-    api::{ApiError, Event, Query, Request},
+    api::{self, Changes, Event, ProjectState, Query, Request, Scope},
     offers::BuiltIn,
+    session::Progress,
+    settings::{KeyName, SettingsView},
+};
+use pidesk_record::{
+    entry::Origin,
+    pending::{Draft, Job},
     provider::Provider,
     session::SessionId,
-    settings::{KeyName, Settings, SettingsView},
 };
+use pidesk_settings::Settings;
 use pidesk_workspace::{Cancel, Workspace};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
-    Desk, Error, Result, TurnLimits, blocking,
+    Error, Result, Session, board, calls, control, creation, diagnose, drafts, environment, export,
+    folders::folder_size,
     models::{find_servers, signed_in, usable_sources},
+    project::{apply, import, mounts, refresh},
+    review, rewind,
+    session::Locked,
+    sessions::Sessions,
+    tasks::blocking,
+    tools, view,
 };
 
 const MAX_ROWS: u32 = 1_000;
+/// Above what is saved of any command.
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+
+/// A request that the engine answers, as every one of `pidesk_protocol::api` is.
+pub trait Answered: Query {
+    #[doc(hidden)]
+    fn answer(self, desk: Backend) -> BoxFuture<'static, Result<Self::Reply>>;
+}
+
+pub struct Backend(pub(crate) Arc<Sessions>);
 
 /// One arm for each request. The compiler checks each answer against the request's reply type.
-macro_rules! answer {
-    ($request:expr, $($name:ident { $($field:ident),* } => $answer:expr,)*) => {
-        match $request {
-            $(Request::$name(request) => {
-                let pidesk_protocol::api::$name { $($field),* } = *request;
-                let reply: <pidesk_protocol::api::$name as Query>::Reply = $answer;
-                serde_json::to_value(reply).map_err(|error| Error::refused(error.to_string()))
-            })*
+macro_rules! answers {
+    (|$desk:ident, $services:ident, $config:ident| $($name:ident { $($field:ident),* } => $answer:expr,)*) => {
+        $(impl Answered for api::$name {
+            fn answer(self, $desk: Backend) -> BoxFuture<'static, Result<Self::Reply>> {
+                let Self { $($field),* } = self;
+                logged(stringify!($name), Box::pin(async move {
+                    #[allow(unused_variables)]
+                    let ($services, $config) = (&*$desk.0.services, &*$desk.0.services.config);
+                    let reply: Self::Reply = $answer;
+                    Ok(reply)
+                }))
+            }
+        })*
+
+        pub(crate) async fn answer_as_json(desk: Backend, request: Request) -> Result<Value> {
+            let json = match request {
+                $(Request::$name(request) => serde_json::to_value(request.answer(desk).await?),)*
+            };
+            json.map_err(|error| Error::refused(error.to_string()))
         }
     };
 }
 
-impl Desk {
-    pub async fn call(&self, request: Request) -> std::result::Result<Value, ApiError> {
-        // A task of its own: a caller that goes away must not leave a change half made.
-        let desk = self.clone();
-        let answered = tokio::spawn(async move { desk.answer(request).await }).await;
-        Ok(answered.map_err(Error::from)??)
-    }
+answers! { |desk, services, config|
+    ListSessions { search } => desk.in_background(move |sessions| Ok(sessions.list(search.as_deref()))).await?,
+    NewSession { ephemeral } => creation::finish(&desk.0, creation::begin(&desk.0, ephemeral)?.id())?.id().clone(),
+    BeginSession { ephemeral } => creation::begin(&desk.0, ephemeral)?.id().clone(),
+    BeginImport { file } => desk.in_background(move |sessions| creation::begin_import(sessions, &file)).await?,
+    FinishSession { session } => creation::finish(&desk.0, &session).map(drop)?,
+    ImportSession { file } => {
+        let imported = desk.in_background(move |sessions| creation::begin_import(sessions, &file)).await?;
+        creation::finish(&desk.0, &imported.session)?.id().clone()
+    },
+    ForkSession { session, seq } => creation::fork(&desk.0, &desk.open(session)?, seq).await?,
+    RenameSession { session, title } => control::rename(services, &desk.open(session)?.journal, &title)?,
+    SetOptions { session, options } => {
+        let session = desk.open(session)?;
+        control::set_options(&session.journal, &session.files, options)?
+    },
+    DeleteSession { session } => creation::delete(&desk.0, &session).await?,
+    DiskUse { session } => desk.in_background(move |sessions| Ok(folder_size(&sessions.get(&session)?.files.layout.folder))).await?,
+    CleanUp { session } => {
+        let session = desk.open(session)?;
+        let _claim = session.journal.claim()?;
+        // Files go first, so that this works on a full disk.
+        tools::drop_old_spills(&session.files.layout.own_mount()?, 0);
+        session.lock_idle().await?.lease.stop().await?
+    },
 
-    /// [`Self::call`], for a client in this process.
-    pub async fn query<Q: Query>(&self, query: Q) -> std::result::Result<Q::Reply, ApiError> {
-        let reply = self.call(query.into()).await?;
-        Ok(serde_json::from_value(reply).map_err(|error| Error::refused(error.to_string()))?)
-    }
-
-    async fn answer(&self, request: Request) -> Result<Value> {
-        let (config, services) = (self.config(), &self.0.services);
-        let open = |id: SessionId| self.session(&id);
-        answer! { request,
-            ListSessions { search } => self.in_background(move |desk| Ok(desk.list(search.as_deref()))).await?,
-            NewSession { ephemeral } => self.new_session(ephemeral)?.id.clone(),
-            ForkSession { session, seq } => self.fork(&open(session)?, seq).await?.id.clone(),
-            RenameSession { session, title } => open(session)?.rename(&title)?,
-            DeleteSession { session } => self.delete(&session).await?,
-            DiskUse { session } => self.in_background(move |desk| Ok(desk.session(&session)?.disk_use())).await?,
-            CleanUp { session } => open(session)?.clean_up().await?,
-
-            ReadPage { session, until, limit } => open(session)?.page(until, limit)?,
-            Watch { session, after } => {
-                let session = open(session)?;
-                *self.0.watched.lock() = Arc::downgrade(&session);
-                session.watch(after)?
-            },
-            Ask { session, input, request_id, delivery } => open(session)?.ask(&input, Some(&request_id), delivery, TurnLimits::default()).await?,
-            Continue { session } => open(session)?.go_on(TurnLimits::default())?,
-            Stop { session } => open(session)?.stop()?,
-            KeepRunning { session } => open(session)?.keep_running(),
-            Decide { session, gate, choice } => open(session)?.decide(gate, choice)?,
-            UseJevAgain { session } => open(session)?.use_jev_again()?,
-            PickModel { session, choice } => open(session)?.pick_model(choice).await?,
-            ReadDraft { session } => open(session)?.draft()?,
-            SaveDraft { session, text } => open(session)?.save_draft(text)?,
-            ListSlashCommands { session } => self.with_files(session, |files| Ok(files.slash_commands())).await?,
-
-            ReadGateLog { session, filter, limit } => open(session)?.store.gate_log(&filter, limit.min(MAX_ROWS))?,
-            PreviewThresholds { thresholds } => self.in_background(move |desk| Ok(desk.preview_thresholds(&thresholds))).await?,
-            ReadLedger { session, before, limit } => open(session)?.store.ledger_before(before, limit.min(MAX_ROWS))?,
-            Export { session, format, destination } => open(session)?.export_to(format, destination.into()).await?,
-            ImportSession { file } => self.import_session(file.into()).await?.id.clone(),
-
-            PlanImport { project, include } => {
-                blocking(move || Ok(pidesk_workspace::import::plan(Path::new(&project), &include, &Cancel::new())?.summary().clone())).await?
-            },
-            ImportProject { session, project, include } => {
-                open(session)?.import_project(project.into(), include).await?;
-                services.announce(Event::Sessions);
-            },
-            IncludePaths { session, paths } => open(session)?.include(paths).await?,
-            AttachFiles { session, files } => open(session)?.attach(files.into_iter().map(Into::into).collect()).await?,
-            AddMount { session, mount } => open(session)?.add_mount(mount.parse().map_err(|error| Error::refused(format!("{error}")))?).await?,
-            AttachText { session, text } => open(session)?.attach_text(text).await?,
-
-            ListFolder { session, path, offset } => self.with_files(session, move |files| files.list_folder(&path, offset)).await?,
-            PreviewFile { session, path, cursor } => self.with_files(session, move |files| files.preview(&path, cursor)).await?,
-            CompletePath { session, typed } => self.with_files(session, move |files| Ok(files.complete_path(&typed))).await?,
-            SaveAs { session, path, destination } => {
-                self.in_background(move |desk| desk.session(&session)?.save_as(&path, Path::new(&destination))).await?
-            },
-
-            ListChanges { session, scope, include_ignored } => open(session)?.changes(scope, include_ignored).await?,
-            ReadDiff { session, scope, path } => open(session)?.diff(scope, path).await?,
-            CompareProject { session } => open(session)?.compare_project().await?,
-            Apply { session, choice } => open(session)?.apply(choice).await?,
-            Relocate { session, folder } => open(session)?.relocate(folder.into()).await?,
-            UndoApply { session, apply } => open(session)?.undo_apply(Some(apply)).await?,
-            Refresh { session } => open(session)?.refresh().await?.0,
-            PreviewRewind { session, seq } => open(session)?.preview_rewind(seq).await?,
-            Rewind { session, seq } => open(session)?.rewind(seq).await.map(drop)?,
-
-            ReadBoard { session } => self.in_background(move |desk| desk.session(&session)?.board()).await?,
-            ReadBoardAt { session, seq } => pidesk_board::stored::at(&open(session)?.store, seq)?,
-            ImportBoard { session, file, options } => open(session)?.import_board(file.map(Into::into), options).await?,
-            SaveQuestions { session, questions } => open(session)?.set_board_questions(&questions)?,
-            EstimateRun { session } => open(session)?.estimate_run().await?,
-            RunBoard { session } => open(session)?.run_board().await?,
-            ReadCards { session, board, query } => open(session)?.cards(board, query).await?,
-            ExportBoard { session, query, destination } => open(session)?.export_board(query, destination.into()).await?,
-
-            StopSandbox { session } => open(session)?.stop_sandbox().await?,
-            RestartSandbox { session } => open(session)?.restart_sandbox().await?,
-            SetEnvironment { session, environment } => {
-                let session = open(session)?;
-                session.tell_of_end("The environment", session.set_environment(environment).await)?
-            },
-            PlanPrepare { session } => open(session)?.plan_prepare().await?,
-            Prepare { session, command } => {
-                let session = open(session)?;
-                session.tell_of_end("Prepare", session.prepare(command).await)?
-            },
-
-            ReadSettings {} => self.settings_view().await?,
-            SaveSettings { settings } => self.save_settings(&settings).await?,
-            ReadKeyStatus { name } => services.keys.status(config, &name).await?,
-            SaveKey { name, key, this_run_only } => {
-                match key.as_ref().map(|key| key.0.trim()).filter(|key| !key.is_empty()) {
-                    Some(key) => services.keys.save(config, &name, key.into(), this_run_only).await?,
-                    None => services.keys.forget(config, &name).await?,
-                }
-                services.drop_clients();
-                services.keys.status(config, &name).await?
-            },
-            Diagnose {} => self.diagnose().await?,
-            ReadDockerStatus {} => pidesk_sandbox::status(&config.settings()?.sandbox).await,
-            StartDocker {} => pidesk_sandbox::start_engine(&config.settings()?.sandbox).await?,
-            TestModel { settings, typed } => services.models.test(&settings, typed, &drop).await?,
-            TestJev { settings, key } => self.test_jev(&settings, key).await?,
-            ListModels { settings, typed } => services.models.list(&settings, typed).await?,
-            FindLocalServers {} => find_servers(config).await,
-            ListModelSources {} => usable_sources(&services.models).await?,
-            UseModel { choice } => {
-                config.model_for(&config.settings()?.model, &choice)?;
-                config.check_not_redirected(&choice)?;
-                let mut settings = config.saved_settings()?;
-                settings.model = settings.model.for_choice(&choice);
-                self.save_settings(&settings).await?
-            },
-
-            BeginSignIn {} => services.sign_ins.begin(config).await?,
-            FinishSignIn {} => {
-                let (name, key) = (KeyName::Model(Provider::Openrouter), services.sign_ins.finish().await?);
-                services.save_settings(&signed_in(config.saved_settings()?)).await?;
-                // Without a keyring, the key is held until this process ends.
-                if services.keys.save(config, &name, key.clone(), false).await.is_err() {
-                    services.keys.save(config, &name, key, true).await?;
-                }
-                services.drop_clients();
-                self.announce_watched();
-                services.keys.status(config, &name).await?
-            },
-            CancelSignIn {} => services.sign_ins.cancel(),
-
-            ReadBuiltIn {} => BuiltIn { download: services.pull.progress(), ..services.models.built_in() },
-            PullModel { name } => {
-                config.create_home().map_err(Error::io("create the data folder"))?;
-                services.pull.run(&services.models.local, &name, || services.announce(Event::BuiltIn)).await?
-            },
-            CancelPull {} => services.pull.cancel(),
-            RemoveModel { name } => {
-                services.models.local.library.remove(&name)?;
-                services.announce(Event::BuiltIn);
-            },
+    ReadSession { session } => desk.open(session)?.view()?,
+    ReadPage { session, until, limit } => view::page(&desk.open(session)?.journal, until, limit)?,
+    Watch { session, after } => {
+        let session = desk.open(session)?;
+        *desk.0.watched.lock() = Arc::downgrade(&session);
+        view::watch(&session.journal, &session.files, &session.live, after)?
+    },
+    ReadProgress { session } => {
+        let live = &desk.open(session)?.live;
+        let (ended, now) = (live.take_ended_activity(), live.now());
+        Progress { ended, activity: now.activity.clone(), retry: now.retry.clone() }
+    },
+    ReadLines { session, after } => view::lines(&desk.open(session)?.journal, after)?,
+    ReadWorkDone { session, after, first_turn_only } => view::work_done(&desk.open(session)?.journal, after, first_turn_only)?,
+    ReadUnsaved { session, step } => {
+        let session = desk.open(session)?;
+        session.catch_up_on_checkpoints().await?;
+        session.journal.store().entries().checkpoint_of(step)?.and_then(|entry| view::unsaved(entry.body))
+    },
+    FindRequest { session, request_id } => desk.open(session)?.journal.store().inbox().request_start(&request_id)?,
+    CheckPrompt { prompt } => services.check_prompt(prompt.trim(), &config.settings()?).await?,
+    Ask { session, input, request_id, delivery, limits } => {
+        desk.open(session)?.ask(&input, request_id.as_deref(), delivery, limits.unwrap_or_default()).await?
+    },
+    Resume { session } => desk.open(session)?.resume()?,
+    Continue { session, limits } => desk.open(session)?.go_on(limits.unwrap_or_default())?,
+    Settle { session } => desk.open(session)?.settled().await?,
+    RunCommand { session, command, private, seconds } => {
+        let origin = if private { Origin::PersonPrivate } else { Origin::Person };
+        let mut arguments = json!({ "command": command });
+        if let Some(seconds) = seconds {
+            arguments["timeout"] = seconds.into();
         }
+        calls::run_directly(&*desk.open(session)?.lock().await?, "bash", arguments, origin, Default::default()).await?
+    },
+    Stop { session } => desk.open(session)?.stop()?,
+    KeepRunning { session } => desk.open(session)?.live.keep_running(),
+    Decide { session, gate, choice } => {
+        let session = desk.open(session)?;
+        control::decide(&session.journal, &session.live, gate, choice)?.map_or(Ok(()), |job| session.enqueue(&job))?
+    },
+    UseJevAgain { session } => desk.open(session)?.journal.change_info(|info| info.builtin_only = false)?,
+    PickModel { session, choice } => control::pick_model(services, &desk.open(session)?.journal, choice).await?,
+    ReadDraft { session } => desk.open(session)?.journal.store().get::<Draft>()?.0,
+    SaveDraft { session, text } => control::save_draft(&desk.open(session)?.journal, text)?,
+    ListSlashCommands { session } => desk.with_files(session, |files| Ok(files.slash_commands())).await?,
+
+    ReadGateLog { session, filter, limit } => desk.open(session)?.journal.store().gates().log(&filter, limit.min(MAX_ROWS))?,
+    PreviewThresholds { thresholds } => desk.in_background(move |sessions| Ok(sessions.preview_thresholds(&thresholds))).await?,
+    ReadLedger { session, before, limit } => desk.open(session)?.journal.store().ledger().before(before, limit.min(MAX_ROWS))?,
+    Export { session, format, destination } => export::to_file(desk.open(session)?, format, destination).await?,
+    Verify { file, head } => blocking(move || Ok(pidesk_export::verify(&file, head.as_deref())?)).await?,
+
+    PlanImport { project, include } => {
+        blocking(move || Ok(pidesk_workspace::import::plan(&project, &include, &Cancel::new())?.summary().clone())).await?
+    },
+    ImportProject { session, project, include } => {
+        let parts = &*desk.lock(session).await?;
+        let copied = import::project(parts.into(), &parts.lease, project, include).await?;
+        services.announce(Event::Sessions);
+        copied
+    },
+    IncludePaths { session, paths } => {
+        let globs = paths.iter().map(|path| pidesk_workspace::import::exact_glob(path)).collect();
+        import::include((&*desk.lock(session).await?).into(), globs).await.map(drop)?
+    },
+    IncludeMatching { session, globs } => import::include((&*desk.lock(session).await?).into(), globs).await?,
+    AttachFiles { session, files } => import::attach((&*desk.lock(session).await?).into(), files).await?,
+    AttachText { session, text } => import::attach_text((&*desk.lock(session).await?).into(), text).await?,
+    AddMount { session, mount } => {
+        let mount = mount.parse().map_err(|error| Error::refused(format!("{error}")))?;
+        mounts::add(&*desk.lock(session).await?, mount).await?
+    },
+
+    ListFolder { session, path, offset } => desk.with_files(session, move |files| files.list_folder(&path, offset)).await?,
+    PreviewFile { session, path, cursor } => desk.with_files(session, move |files| files.preview(&path, cursor)).await?,
+    CompletePath { session, typed } => desk.with_files(session, move |files| Ok(files.complete_path(&typed))).await?,
+    ReadOutput { session, path } => {
+        desk.with_files(session, move |files| Ok(String::from_utf8_lossy(&files.read_bytes(&path, MAX_OUTPUT_BYTES)?).into())).await?
+    },
+    SaveAs { session, path, destination } => {
+        let files = desk.open(session)?.files.clone();
+        blocking(move || drafts::save_as(&files.config.marks, &files.workspace()?, &path, &destination)).await?
+    },
+
+    ListChanges { session, scope, include_ignored } => changes(&desk.open(session)?, scope, include_ignored).await?,
+    ReadDiff { session, scope, path } => {
+        let session = desk.open(session)?;
+        let since = review::since(&session.journal, scope)?;
+        session.read_history(move |history| Ok(history.diff(&path, since)?)).await?
+    },
+    CompareProject { session } => compare_project(&desk.open(session)?).await?,
+    Apply { session, choice } => {
+        let parts = desk.lock(session).await?;
+        apply::apply(&parts.journal, &parts.files, &parts.checkpointer, choice).await?
+    },
+    UndoApply { session, apply } => {
+        let parts = desk.lock(session).await?;
+        apply::undo(&parts.journal, &parts.files, &parts.checkpointer, apply).await?
+    },
+    TakeRecoveredApply { session } => {
+        let parts = desk.open(session)?.lock_if_free().await?;
+        parts.map_or(Ok(None), |parts| apply::take_recovered(&parts.journal))?
+    },
+    Relocate { session, folder } => {
+        let parts = desk.lock(session).await?;
+        apply::relocate(&parts.journal, &parts.files, &folder).await?
+    },
+    Refresh { session } => refresh::refresh(&*desk.lock(session).await?).await?,
+    PreviewRewind { session, seq } => {
+        let session = desk.open(session)?;
+        let end = review::step_end(&session.journal, seq)?;
+        session.read_history(move |history| Ok(history.preview_restore(end.checkpoint)?)).await?
+    },
+    Rewind { session, seq } => {
+        let parts = desk.lock(session).await?;
+        rewind::rewind(&parts.journal, &parts.files, &parts.checkpointer, &parts.lease, seq).await?
+    },
+
+    ReadBoard { session } => desk.in_background(move |sessions| board::latest(&sessions.get(&session)?.journal)).await?,
+    ReadBoardAt { session, seq } => pidesk_board::stored::at(desk.open(session)?.journal.store(), seq)?,
+    ImportBoard { session, file, options } => {
+        let parts = desk.lock(session).await?;
+        board::import(&parts.journal, &parts.files, &parts.live, file, options).await?
+    },
+    SaveQuestions { session, questions } => board::set_questions(&desk.open(session)?.journal, &questions)?,
+    EstimateRun { session } => board::plan_run(services, &desk.open(session)?.journal).await?.estimate,
+    RunBoard { session } => {
+        let session = desk.open(session)?;
+        board::plan_affordable_run(services, &session.journal, None).await?;
+        let is_queued = session.journal.store().inbox().jobs()?.iter().any(|(_, job)| *job == Job::RunBoard);
+        if is_queued { session.resume()? } else { session.enqueue(&Job::RunBoard)? }
+    },
+    ReadCards { session, board, query } => board::cards(&desk.open(session)?.journal, board, query).await?,
+    ExportBoard { session, query, destination } => {
+        let session = desk.open(session)?;
+        board::export_csv(&session.journal, &session.files, query, destination).await?
+    },
+
+    StopSandbox { session } => desk.lock(session).await?.lease.stop().await?,
+    RestartSandbox { session } => {
+        let parts = desk.lock(session).await?;
+        parts.lease.stop().await?;
+        parts.lease.ready(&parts.files.settings()?, &parts.files.workspace()?).await.map(drop)?
+    },
+    SetEnvironment { session, environment } => {
+        let parts = desk.lock(session).await?;
+        let ended = environment::choose(&parts.journal, config, &parts.live, &parts.lease, environment).await;
+        control::tell_of_end(&parts.journal, &parts.live, "The environment", ended)?
+    },
+    PlanPrepare { session } => {
+        let session = desk.open(session)?;
+        let project = session.files.project()?;
+        environment::offer(&session.journal, config, &project, changes(&session, Scope::Session, false).await?.files).await?
+    },
+    Prepare { session, command } => {
+        let parts = desk.lock(session).await?;
+        let ended = environment::prepare(&parts.journal, &parts.files, &parts.live, &parts.lease, command).await;
+        control::tell_of_end(&parts.journal, &parts.live, "Prepare", ended)?
+    },
+
+    ReadSettings {} => diagnose::settings_view(services).await?,
+    SaveSettings { settings } => desk.save_settings(&settings).await?,
+    ReadKeyStatus { name } => services.keys.status(config, &name).await?,
+    SaveKey { name, key, this_run_only } => {
+        match key.as_ref().map(|key| key.0.trim()).filter(|key| !key.is_empty()) {
+            Some(key) => services.keys.save(config, &name, key.into(), this_run_only).await?,
+            None => services.keys.forget(config, &name).await?,
+        }
+        services.drop_clients();
+        services.keys.status(config, &name).await?
+    },
+    Diagnose {} => diagnose::diagnose(services).await?,
+    ReadDockerStatus {} => config.sandboxes()?.status().await,
+    StartDocker {} => config.sandboxes()?.start_engine().await?,
+    TestModel { settings, typed } => services.models.test(&settings, typed, &drop).await?,
+    TestJev { settings, key } => diagnose::test_jev(services, &settings, key).await?,
+    ListModels { settings, typed } => services.models.list(&settings, typed).await?,
+    FindLocalServers {} => find_servers(config).await,
+    ListModelSources {} => usable_sources(&services.models).await?,
+    UseModel { choice } => {
+        config.model_for(&config.settings()?.model, &choice)?;
+        config.check_not_redirected(&choice)?;
+        let mut settings = config.settings_file.read()?;
+        settings.model = settings.model.for_choice(&choice);
+        desk.save_settings(&settings).await?
+    },
+
+    BeginSignIn {} => services.sign_ins.begin(config).await?,
+    FinishSignIn {} => {
+        let (name, key) = (KeyName::Model(Provider::Openrouter), services.sign_ins.finish().await?);
+        services.save_settings(&signed_in(config.settings_file.read()?)).await?;
+        // Without a keyring, the key is held until this process ends.
+        if services.keys.save(config, &name, key.clone(), false).await.is_err() {
+            services.keys.save(config, &name, key, true).await?;
+        }
+        services.drop_clients();
+        desk.announce_watched();
+        services.keys.status(config, &name).await?
+    },
+    CancelSignIn {} => services.sign_ins.cancel(),
+
+    ReadBuiltIn {} => BuiltIn { download: services.pull.progress(), ..services.models.built_in() },
+    PullModel { name } => {
+        config.create_home().map_err(Error::io("create the data folder"))?;
+        services.pull.run(&services.models.local, &name, || services.announce(Event::BuiltIn)).await?
+    },
+    CancelPull {} => services.pull.cancel(),
+    RemoveModel { name } => {
+        services.models.local.library.remove(&name)?;
+        services.announce(Event::BuiltIn);
+    },
+}
+
+impl Backend {
+    fn open(&self, id: SessionId) -> Result<Arc<Session>> {
+        self.0.get(&id)
+    }
+
+    async fn lock(&self, id: SessionId) -> Result<Locked> {
+        self.open(id)?.lock_idle().await
     }
 
     async fn save_settings(&self, settings: &Settings) -> Result<SettingsView> {
         self.0.services.save_settings(settings).await?;
         self.announce_watched();
-        self.settings_view().await
+        diagnose::settings_view(&self.0.services).await
     }
 
     /// A session's view shows the model and the judge that the settings give it.
     fn announce_watched(&self) {
-        self.0.watched.lock().upgrade().inspect(|session| session.announce());
+        if let Some(session) = self.0.watched.lock().upgrade() {
+            self.0.services.announce(Event::Session(session.id().clone()));
+        }
     }
 
     async fn in_background<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Sessions) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let desk = self.clone();
-        blocking(move || work(&desk)).await
+        let sessions = self.0.clone();
+        blocking(move || work(&sessions)).await
     }
 
     async fn with_files<T: Send + 'static>(
@@ -209,6 +343,34 @@ impl Desk {
         session: SessionId,
         work: impl FnOnce(&Workspace) -> pidesk_workspace::Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.in_background(move |desk| Ok(work(&desk.session(&session)?.workspace()?)?)).await
+        self.in_background(move |sessions| Ok(work(&sessions.get(&session)?.files.workspace()?)?))
+            .await
     }
+}
+
+fn logged<T: 'static>(
+    request: &'static str,
+    answer: BoxFuture<'static, Result<T>>,
+) -> BoxFuture<'static, Result<T>> {
+    Box::pin(async move {
+        answer.await.inspect_err(|error| {
+            tracing::warn!(request, cause = error.for_log(), "a request failed")
+        })
+    })
+}
+
+async fn changes(session: &Arc<Session>, scope: Scope, include_ignored: bool) -> Result<Changes> {
+    let since = review::since(&session.journal, scope)?;
+    let Listing { checkpoint, files } =
+        session.read_history(move |history| Ok(history.changes(since, include_ignored)?)).await?;
+    Ok(Changes { checkpoint, files })
+}
+
+async fn compare_project(session: &Arc<Session>) -> Result<ProjectState> {
+    if session.journal.info()?.project.is_none() {
+        return Ok(ProjectState::Unchanged);
+    }
+    let history = session.files.required_history()?;
+    session.catch_up_on_checkpoints().await?;
+    blocking(move || review::compare_project(&history)).await
 }

@@ -1,10 +1,10 @@
 use std::io;
 
-use pidesk_protocol::{
-    api::{ApiError, ErrorCode},
-    session::SessionId,
-};
+use pidesk_protocol::api::{ApiError, ErrorCode};
+use pidesk_record::session::SessionId;
 use pidesk_store::StoreError;
+
+pub type Result<T> = std::result::Result<T, Error>;
 
 /// Each message names the cause and, where there is one, the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -37,11 +37,15 @@ pub enum Error {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
+    Agent(#[from] pidesk_agent::Error),
+    #[error(transparent)]
+    ScriptChanged(#[from] pidesk_gate::ScriptChanged),
+    #[error(transparent)]
     Board(#[from] pidesk_board::BoardError),
     #[error(transparent)]
     Export(#[from] pidesk_export::ExportError),
     #[error(transparent)]
-    Model(#[from] pidesk_model::ModelError),
+    Model(#[from] pidesk_conversation::ModelError),
     #[error(transparent)]
     Local(#[from] pidesk_local::LocalError),
     #[error(transparent)]
@@ -62,6 +66,57 @@ impl Error {
     /// `action` completes "could not …".
     pub(crate) fn io(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
         |source| Self::Io { action: action.into(), source }
+    }
+
+    /// Whether a call that meets this can be given no result now.
+    pub(crate) fn halts_work(&self) -> bool {
+        matches!(self, Self::Store(_) | Self::Closing)
+    }
+
+    /// Only the causes that lie with this computer are spelt out. Any other can quote a prompt, a
+    /// command or a file.
+    pub(crate) fn for_log(&self) -> String {
+        use pidesk_sandbox::SandboxError::{Docker, NoEngine};
+        match self {
+            Self::Store(StoreError::Damaged(_)) => "the store is damaged".into(),
+            Self::Store(StoreError::Unstorable(_)) => "a value cannot be stored".into(),
+            Self::NoSession(_)
+            | Self::NoKeyring(_)
+            | Self::Busy
+            | Self::Cancelled
+            | Self::Closing
+            | Self::Io { .. }
+            | Self::Store(_)
+            | Self::Sandbox(NoEngine(_) | Docker { .. }) => self.to_string(),
+            Self::Model(error) => format!("model: {:?}", error.kind),
+            Self::Refused(_) | Self::PromptTooLong { .. } | Self::ScriptChanged(_) => {
+                "refused".into()
+            }
+            Self::NoModel(_) => "no model is set up".into(),
+            Self::Task(_) => "a background task failed".into(),
+            Self::Agent(_) => "the turn was halted".into(),
+            Self::Board(_) => "board".into(),
+            Self::Export(_) => "export or import".into(),
+            Self::Local(_) => "built-in model".into(),
+            Self::Jev(_) => "Jev".into(),
+            Self::Workspace(_) => "workspace".into(),
+            Self::History(_) => "checkpoints or Apply".into(),
+            Self::Sandbox(_) => "sandbox".into(),
+        }
+    }
+}
+
+impl From<Error> for pidesk_agent::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Cancelled => Self::Stopped,
+            Error::Store(StoreError::Unstorable(_)) => Self::Failed(error.to_string()),
+            _ if error.halts_work() => {
+                tracing::error!(cause = error.for_log(), "a turn cannot go on");
+                Self::Halted(error.to_string())
+            }
+            _ => Self::Failed(error.to_string()),
+        }
     }
 }
 

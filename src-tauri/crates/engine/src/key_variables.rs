@@ -2,58 +2,53 @@
 //! address than the settings do.
 
 use pidesk_model::origin_of;
-use pidesk_protocol::{
-    jev::JevRoute,
-    model::ModelSettings,
-    offers::ModelChoice,
-    settings::{KeyName, header_variable},
-};
+use pidesk_protocol::settings::{KeyName, header_variable};
+use pidesk_record::model::ModelChoice;
+use pidesk_settings::{JevRoute, ModelSettings, provider::Specified};
 use secrecy::SecretString;
 
 use crate::Config;
 
-impl Config {
-    /// The key that the environment holds for `name`.
-    pub(crate) fn key(&self, name: &KeyName) -> Option<SecretString> {
-        let in_force = || self.settings().ok().map(|settings| settings.model);
-        match name {
-            KeyName::Model(provider) => {
-                let choice = ModelChoice { provider: *provider, ..ModelChoice::default() };
-                self.model_key(&in_force()?.for_choice(&choice))
-            }
-            KeyName::Jev(route) => self.variable(jev_variable(*route)?).map(Into::into),
-            KeyName::Header { address, name } => {
-                let is_for_it = origin_of(in_force()?.address()) == origin_of(Some(address));
-                self.variable(&header_variable(name)).filter(|_| is_for_it).map(Into::into)
-            }
+/// The key that the environment holds for `name`.
+pub(crate) fn key_for(config: &Config, name: &KeyName) -> Option<SecretString> {
+    let in_force = || config.settings().ok().map(|settings| settings.model);
+    match name {
+        KeyName::Model(provider) => {
+            let choice = ModelChoice { provider: *provider, ..ModelChoice::default() };
+            model_key(config, &in_force()?.for_choice(&choice))
+        }
+        KeyName::Jev(route) => config.variables.get(jev_variable(*route)?).map(Into::into),
+        KeyName::Header { address, name } => {
+            let is_for_it = origin_of(in_force()?.address()) == origin_of(Some(address));
+            config.variables.get(&header_variable(name)).filter(|_| is_for_it).map(Into::into)
         }
     }
+}
 
-    /// The key that the environment holds for requests under `model`.
-    pub(crate) fn model_key(&self, model: &ModelSettings) -> Option<SecretString> {
-        let general = self.variable("PI_API_KEY").filter(|_| self.is_in_force(model));
-        general.or_else(|| self.variable(self.key_variable(model)?)).map(Into::into)
-    }
+/// The key that the environment holds for requests under `model`.
+pub(crate) fn model_key(config: &Config, model: &ModelSettings) -> Option<SecretString> {
+    let general = config.variables.get("PI_API_KEY").filter(|_| is_in_force(config, model));
+    general.or_else(|| config.variables.get(key_variable(config, model)?)).map(Into::into)
+}
 
-    /// The provider's own variable, if its key may go to the address in `model`. Other programs
-    /// read the same variable, so a saved address is no sign that the key is meant for it.
-    pub(crate) fn key_variable(&self, model: &ModelSettings) -> Option<&'static str> {
-        let variable = model.provider?.spec().key_variable?;
-        let is_from_environment = self.variable("PI_BASE_URL") == Some(model.base_url.as_str());
-        (variable.follows_saved_address || is_own_address(model) || is_from_environment)
-            .then_some(variable.name)
-    }
+/// The provider's own variable, if its key may go to the address in `model`. Other programs
+/// read the same variable, so a saved address is no sign that the key is meant for it.
+pub(crate) fn key_variable(config: &Config, model: &ModelSettings) -> Option<&'static str> {
+    let variable = model.provider?.spec().key_variable?;
+    let is_from_environment = config.variables.get("PI_BASE_URL") == Some(model.base_url.as_str());
+    (variable.follows_saved_address || is_own_address(model) || is_from_environment)
+        .then_some(variable.name)
+}
 
-    /// The provider's own variable, if it is set and its key may not go to the address in `model`.
-    pub(crate) fn withheld_variable(&self, model: &ModelSettings) -> Option<&'static str> {
-        let name = model.provider?.spec().key_variable?.name;
-        self.variable(name).filter(|_| self.key_variable(model).is_none()).map(|_| name)
-    }
+/// The provider's own variable, if it is set and its key may not go to the address in `model`.
+pub(crate) fn withheld_variable(config: &Config, model: &ModelSettings) -> Option<&'static str> {
+    let name = model.provider?.spec().key_variable?.name;
+    config.variables.get(name).filter(|_| key_variable(config, model).is_none()).map(|_| name)
+}
 
-    /// Whether `model` goes to the server that the settings and the environment together name.
-    fn is_in_force(&self, model: &ModelSettings) -> bool {
-        self.settings().is_ok_and(|settings| is_same_server(model, &settings.model))
-    }
+/// Whether `model` goes to the server that the settings and the environment together name.
+fn is_in_force(config: &Config, model: &ModelSettings) -> bool {
+    config.settings().is_ok_and(|settings| is_same_server(model, &settings.model))
 }
 
 fn is_same_server(one: &ModelSettings, other: &ModelSettings) -> bool {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use parking_lot::Mutex;
 use pidesk_model::origin_of;
-use pidesk_protocol::settings::{KeyName, KeySource, KeyStatus, Settings};
+use pidesk_protocol::settings::{KeyName, KeySource, KeyStatus};
+use pidesk_settings::{Settings, provider::Specified};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Config, Error, Result, blocking};
+use crate::{Config, Error, Result, key_variables::key_for, tasks::blocking};
 
 const KEYRING_SERVICE: &str = "pidesk";
 
@@ -31,7 +32,7 @@ impl Keys {
         if let Some(known) = self.known.lock().get(&account) {
             return Ok(Some(known.clone()));
         }
-        bind_unbound(&config.saved_settings()?, name).await?;
+        bind_unbound(&config.settings_file.read()?, name).await?;
         let found = with_keyring(account.clone(), |entry| entry.get_password()).await?;
         let found = found.map(|key| (SecretString::from(key), KeySource::Keyring));
         self.known.lock().extend(found.clone().map(|found| (account, found)));
@@ -39,8 +40,8 @@ impl Keys {
     }
 
     pub async fn status(&self, config: &Config, name: &KeyName) -> Result<KeyStatus> {
-        let settings = config.saved_settings()?;
-        let source = match config.key(name) {
+        let settings = config.settings_file.read()?;
+        let source = match key_for(config, name) {
             Some(_) => Some(KeySource::Environment),
             None => {
                 let saved = self.saved(config, name, addresses(&settings, name)[0]).await;
@@ -59,7 +60,7 @@ impl Keys {
         this_run_only: bool,
     ) -> Result<()> {
         let source = if this_run_only { KeySource::ThisRun } else { KeySource::Keyring };
-        for account in accounts(&config.saved_settings()?, name) {
+        for account in accounts(&config.settings_file.read()?, name) {
             if !this_run_only {
                 store(account.clone(), key.clone()).await?;
             }
@@ -69,7 +70,7 @@ impl Keys {
     }
 
     pub async fn forget(&self, config: &Config, name: &KeyName) -> Result<()> {
-        for account in accounts(&config.saved_settings()?, name) {
+        for account in accounts(&config.settings_file.read()?, name) {
             let known = self.known.lock().remove(&account);
             if !matches!(known, Some((_, KeySource::ThisRun))) {
                 with_keyring(account, |entry| entry.delete_credential()).await?;

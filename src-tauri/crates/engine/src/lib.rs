@@ -1,59 +1,52 @@
-//! Sessions, the agent loop, tools, settings and secrets.
+//! Sessions, tools, settings and secrets, wired to the loop.
 //!
-//! A [`Desk`] is one process's view of a data folder, and hands out [`Session`]s. Anything may read
-//! a session; changing one takes its runner, of which there is one at a time across all processes.
+//! A [`Desk`] is one process's view of a data folder, and answers its clients' requests. A
+//! [`Session`] is made of `parts`, each with a state of its own. What is done to a session is a
+//! function of the parts that it needs, and whatever changes files or entries holds its lock.
 
+mod board;
+mod calls;
 mod config;
+mod control;
 mod creation;
 mod desk;
 mod diagnose;
 mod dispatch;
+mod drafts;
+mod environment;
 mod error;
-mod files;
-mod import;
+mod export;
+mod folders;
+mod guest;
+mod inbox;
 mod key_variables;
 mod keys;
+mod log;
+mod marks;
 mod models;
 mod open_sessions;
+mod parts;
+mod project;
 mod projects;
 mod prompt;
-mod runner;
+mod recovery;
+mod review;
+mod rewind;
 mod services;
 mod session;
+mod sessions;
 mod settings;
-mod settings_file;
+mod tasks;
 mod tools;
-mod unfinished;
+mod turn;
 mod upkeep;
+mod view;
 
 pub use config::{Client, Config};
-pub use creation::UnfinishedSession;
 pub use desk::Desk;
-pub use error::Error;
+pub use dispatch::Answered;
+pub use error::{Error, Result};
+pub use guest::{Guest, GuestTool};
+pub use log::start_log;
 pub use pidesk_local::keeper::take_over_if_asked as keep_model_server_if_asked;
-pub use session::{Guest, Seen, Session, TurnLimits};
-pub use tools::Tool;
-
-pub type Result<T> = std::result::Result<T, Error>;
-
-/// Runs file or keyring work off the async threads.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work).await?
-}
-
-/// Runs work that changes nothing on a thread of its own, which neither a caller that is stopped
-/// nor the end of the program has to wait for.
-async fn abandonable<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    let (send, done) = tokio::sync::oneshot::channel();
-    let thread = std::thread::Builder::new().spawn(move || drop(send.send(work())));
-    thread.map_err(Error::io("start a thread"))?;
-    done.await.map_err(|_| Error::refused("a background task failed"))
-}
-
-/// The moment `wait` from now, in Unix milliseconds.
-fn unix_ms_after(wait: std::time::Duration) -> u64 {
-    let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-    now.saturating_add(wait).as_millis() as u64
-}
+pub use session::Session;

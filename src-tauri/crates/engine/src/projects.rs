@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf};
 
-use pidesk_protocol::sandbox::{Environment, SandboxImage};
+use pidesk_record::sandbox::{Environment, SandboxImage};
 use serde::{Deserialize, Serialize};
 
-use crate::{Config, Error, Result, files::replace_file};
+use crate::{Error, Result, drafts::replace_file};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,28 +16,28 @@ pub(crate) struct ProjectMemory {
     pub prepare_command: Option<String>,
 }
 
-impl Config {
-    fn projects_file(&self) -> PathBuf {
-        self.home.join("projects.json")
-    }
+pub(crate) struct Projects {
+    pub file: PathBuf,
+}
 
-    fn projects(&self) -> Result<BTreeMap<String, ProjectMemory>> {
-        let path = self.projects_file();
-        let read = fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
+impl Projects {
+    fn all(&self) -> Result<BTreeMap<String, ProjectMemory>> {
+        let path = &self.file;
+        let read = fs::read(path).and_then(|json| Ok(serde_json::from_slice(&json)?));
         match read {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeMap::new()),
             read => read.map_err(Error::io(format!("read {}", path.display()))),
         }
     }
 
-    pub(crate) fn project_memory(&self, project: &str) -> Result<ProjectMemory> {
-        Ok(self.projects()?.remove(project).unwrap_or_default())
+    pub fn recall(&self, project: &str) -> Result<ProjectMemory> {
+        Ok(self.all()?.remove(project).unwrap_or_default())
     }
 
-    pub(crate) fn save_project_memory(&self, project: &str, memory: &ProjectMemory) -> Result<()> {
-        let mut projects = self.projects()?;
+    pub fn remember(&self, project: &str, memory: &ProjectMemory) -> Result<()> {
+        let mut projects = self.all()?;
         projects.insert(project.to_owned(), memory.clone());
-        replace_file(&self.projects_file(), |file| {
+        replace_file(&self.file, |file| {
             serde_json::to_writer_pretty(file, &projects)
                 .map_err(|error| Error::io("remember the project")(error.into()))
         })

@@ -3,19 +3,16 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pidesk_gate::{Gate, Judgement, WorkspaceFacts};
+use pidesk_gate::Gate;
 use pidesk_jev::JevClient;
-use pidesk_protocol::{
-    api::Event,
-    gate::{JevReading, Verdict},
-    jev::{JevRoute, JevSettings},
-    settings::{KeyName, Settings},
-};
+use pidesk_protocol::{api::Event, settings::KeyName};
+use pidesk_settings::{JevRoute, JevSettings, Settings};
 use secrecy::SecretString;
 use tokio::sync::broadcast;
 
 use crate::{
-    Config, Error, Result, abandonable,
+    Config, Error, Result,
+    key_variables::key_for,
     keys::{Keys, bind_unbound},
     models::{Models, Pull, SignIns},
 };
@@ -60,14 +57,14 @@ impl Services {
     }
 
     pub async fn save_settings(&self, settings: &Settings) -> Result<()> {
-        let before = self.config.saved_settings()?;
+        let before = self.config.settings_file.read()?;
         let names = [&before, settings]
             .map(|it| [it.model.provider.map(KeyName::Model), it.jev.route.map(KeyName::Jev)]);
         for name in names.iter().flatten().flatten() {
             // A key must not follow its name to a new address. Without a keyring there is none to.
             let _ = bind_unbound(&before, name).await;
         }
-        self.config.save_settings(settings)?;
+        self.config.settings_file.save(settings)?;
         self.drop_clients();
         Ok(())
     }
@@ -101,7 +98,7 @@ impl Services {
         address: Option<&str>,
     ) -> Result<Option<SecretString>> {
         let name = KeyName::Jev(route);
-        if let Some(key) = self.config.key(&name) {
+        if let Some(key) = key_for(&self.config, &name) {
             return Ok(Some(key));
         }
         match self.keys.saved(&self.config, &name, address).await {
@@ -111,34 +108,14 @@ impl Services {
     }
 
     /// Jev that is chosen but cannot be called, for want of a key say, holds the command.
-    pub async fn judge(
-        &self,
-        settings: &Settings,
-        command: &str,
-        facts: Arc<dyn WorkspaceFacts>,
-    ) -> Result<Judgement> {
-        let (jev, problem) = match settings.gate.builtin_only {
-            true => (None, None),
-            false => self
-                .jev(&settings.jev)
-                .await
-                .map_or_else(|error| (None, Some(error)), |jev| (jev, None)),
+    pub async fn gate(&self, settings: &Settings) -> Gate {
+        let jev = match settings.gate.builtin_only {
+            true => Ok(None),
+            false => self.jev(&settings.jev).await,
         };
-        let (gate, command) = (Gate::new(settings.gate.clone(), jev), command.to_owned());
-        let mut judgement =
-            abandonable(move || gate.examine(&command, &*facts)).await?.judge().await;
-        if let Some(problem) = problem
-            && judgement.check.verdict == Verdict::Pass
-            && !judgement.check.builtin.allowed_by_person()
-        {
-            judgement.check.jev = Some(JevReading::Unavailable {
-                cause: problem.to_string(),
-                latency_ms: 0,
-                request_id: None,
-            });
-            judgement.check.verdict = Verdict::Hold;
-            judgement.permit = None;
+        match jev {
+            Ok(jev) => Gate::new(settings.gate.clone(), jev),
+            Err(problem) => Gate::lacking_jev(settings.gate.clone(), problem.to_string()),
         }
-        Ok(judgement)
     }
 }

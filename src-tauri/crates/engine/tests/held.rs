@@ -2,12 +2,15 @@
 
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
-use pidesk_engine::{Client, Config, Desk, Session, TurnLimits};
+use pidesk_engine::{Client, Config, Desk, Session};
 use pidesk_protocol::{
-    api::{Decide, GateFilter, ReadGateLog},
-    entry::{Choice, Seq},
+    api::{Decide, ReadGateLog},
     input::Input,
-    session::{Delivery, GateRow},
+};
+use pidesk_record::{
+    entry::{Choice, Seq},
+    pending::TurnLimits,
+    session::{Delivery, GateFilter, GateRow},
 };
 use pidesk_scripted::{JevTurn, ScriptedJev};
 use tempfile::TempDir;

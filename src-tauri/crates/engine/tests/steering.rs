@@ -3,8 +3,9 @@
 use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
-use pidesk_engine::{Client, Config, Desk, Session, TurnLimits};
-use pidesk_protocol::{input::Input, session::Delivery};
+use pidesk_engine::{Client, Config, Desk, Session};
+use pidesk_protocol::input::Input;
+use pidesk_record::{pending::TurnLimits, session::Delivery};
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::json;
 use tempfile::TempDir;

@@ -7,13 +7,14 @@ use std::{
 };
 
 use digest_io::HashWriter;
-use pidesk_protocol::{api::ExportFormat, session::GateRow};
+use pidesk_protocol::{api::ExportFormat, session::Verified};
+use pidesk_record::session::GateRow;
 use pidesk_store::Store;
 use sha2::Sha256;
 use zip::{DateTime, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use crate::{
-    ExportError, Record, Result, Verified,
+    ExportError, Record, Result,
     lines::lines,
     logs::{GATE_COLUMNS, gate_rows},
     report,

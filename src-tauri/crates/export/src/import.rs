@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use pidesk_protocol::session::Verified;
 use pidesk_store::Commit;
 
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
     bundle::Bundle,
     lines::{self, Input},
     pi,
-    verify::{Verified, replay},
+    verify::replay,
 };
 
 const TITLE_CHARS: usize = 60;

@@ -14,15 +14,13 @@ mod verify;
 use std::io::{self, Write};
 
 pub use import::{Imported, import};
-use pidesk_protocol::{
-    api::ExportFormat,
-    session::{Head, SessionId},
-};
+use pidesk_protocol::api::ExportFormat;
+use pidesk_record::session::summary_line;
 use pidesk_store::StoreError;
 pub use record::{Files, Record};
 use serde::Serialize;
-use serde_json::{Value, json};
-pub use verify::{Verified, verify};
+use serde_json::json;
+pub use verify::verify;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
@@ -70,16 +68,12 @@ pub fn write(record: &Record, format: ExportFormat, out: &mut dyn Write) -> Resu
     }
 }
 
-/// The line without a `seq` that ends a JSONL export and the CLI's `--json`.
-pub fn summary_line(id: &SessionId, head: &Head) -> Value {
-    json!({ "kind": "summary", "session": id, "entries": head.seq, "head": head.hash })
-}
-
 fn write_jsonl(record: &Record, out: &mut dyn Write) -> Result<()> {
     // One at a time, because an entry can hold megabytes of images.
     for seq in 1..=record.head.seq {
         record
             .store
+            .entries()
             .for_each_line(seq - 1, seq, |line| writeln!(out, "{line}").map_err(ExportError::Io))?;
     }
     write_json_line(out, &summary_line(&record.id, &record.head))

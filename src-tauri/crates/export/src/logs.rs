@@ -2,7 +2,7 @@
 
 use std::{io::Write, iter};
 
-use pidesk_protocol::{
+use pidesk_record::{
     gate::{JevReading, RiskClass},
     ledger::LedgerRow,
     session::GateRow,
@@ -82,11 +82,11 @@ pub(crate) fn write_ledger_csv(store: &Store, out: &mut dyn Write) -> Result<()>
 }
 
 pub(crate) fn gate_rows(store: &Store) -> impl Iterator<Item = Result<GateRow>> {
-    in_batches(|after| store.gates_after(after, BATCH), |row| row.seq)
+    in_batches(|after| store.gates().after(after, BATCH), |row| row.seq)
 }
 
 pub(crate) fn ledger_rows(store: &Store) -> impl Iterator<Item = Result<LedgerRow>> {
-    in_batches(|after| store.ledger_after(after, BATCH), |row| row.id)
+    in_batches(|after| store.ledger().after(after, BATCH), |row| row.id)
 }
 
 fn in_batches<Row>(

@@ -7,7 +7,7 @@ use std::{
     path::PathBuf,
 };
 
-use pidesk_protocol::{
+use pidesk_record::{
     changes::NotCovered,
     entry::Entry,
     model::Image,
@@ -54,8 +54,9 @@ impl<'a> Record<'a> {
     }
 
     pub(crate) fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = Result<Entry>> {
-        let next =
-            move |after| self.store.next_of_kind(kind, after).map_err(Into::into).transpose();
+        let next = move |after| {
+            self.store.entries().next_of_kind(kind, after).map_err(Into::into).transpose()
+        };
         iter::successors(next(0), move |last: &Result<Entry>| next(last.as_ref().ok()?.seq))
     }
 

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use pidesk_protocol::{
+use pidesk_protocol::session::Verified;
+use pidesk_record::{
     entry::{Entry, Seq},
     session::{Head, SessionId},
 };
@@ -15,14 +16,6 @@ use crate::{
     bundle::Bundle,
     lines::{self, Input, Line},
 };
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Verified {
-    pub session: SessionId,
-    pub head: Head,
-    /// For a bundle, the SHA-256 of its list of checksums, which stands for all its other files.
-    pub checksums: Option<String>,
-}
 
 /// What the chain needs of a line. Entries of kinds that are not known here still verify.
 #[derive(Deserialize)]

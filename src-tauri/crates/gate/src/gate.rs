@@ -1,17 +1,22 @@
 //! Puts the two judges' readings together.
 
 use pidesk_jev::JevClient;
-use pidesk_protocol::gate::{BuiltinReading, GateCheck, GateSettings, Thresholds, Verdict};
-use pidesk_protocol::ledger::CallRecord;
+use pidesk_record::{
+    gate::{BuiltinReading, GateCheck, JevReading, Thresholds, Verdict},
+    ledger::CallRecord,
+};
+use pidesk_settings::GateSettings;
 
 use crate::builtin::{self, Script, UserRules};
 use crate::{Permit, WorkspaceFacts, jev};
 
 /// Cheap to make: build a new one when the settings change.
+#[derive(Clone)]
 pub struct Gate {
     thresholds: Thresholds,
     user_rules: UserRules,
-    jev: Option<JevClient>,
+    /// An error is why Jev, which is to be asked, cannot be.
+    jev: Option<Result<JevClient, String>>,
 }
 
 /// A command that the built-in rules have read, and that has no verdict yet.
@@ -32,19 +37,19 @@ pub struct Judgement {
     pub calls: Vec<CallRecord>,
 }
 
-/// Asks `facts` for every file that judging `command` would, so that they can be fetched first.
-pub fn survey(command: &str, facts: &dyn WorkspaceFacts) {
-    builtin::judge(command, facts, &UserRules::default());
-}
-
 impl Gate {
     /// `jev` is the Jev client, when one is configured.
     pub fn new(settings: GateSettings, jev: Option<JevClient>) -> Self {
         Self {
             thresholds: settings.thresholds,
             user_rules: UserRules::new(&settings.rules),
-            jev: jev.filter(|_| !settings.builtin_only),
+            jev: jev.filter(|_| !settings.builtin_only).map(Ok),
         }
+    }
+
+    /// For a Jev that is chosen and cannot be called. What it would have judged is held.
+    pub fn lacking_jev(settings: GateSettings, cause: String) -> Self {
+        Self { jev: Some(Err(cause)), ..Self::new(settings, None) }
     }
 
     /// Applies the built-in rules. This reads files and can take seconds, so it is not for an async thread.
@@ -65,11 +70,18 @@ impl Examined {
     pub async fn judge(self) -> Judgement {
         let Self { gate, command, cwd, builtin, scripts } = self;
         let (jev, calls) = match gate.jev.as_ref().filter(|_| !builtin.allowed_by_person()) {
-            Some(client) => {
+            Some(Ok(client)) => {
                 let (reading, calls) = jev::judge(client, &command, &cwd, &scripts).await;
                 (Some(reading), calls)
             }
-            None => (None, Vec::new()),
+            Some(Err(cause)) if builtin.verdict == Verdict::Pass => {
+                let cause = cause.clone();
+                (
+                    Some(JevReading::Unavailable { cause, latency_ms: 0, request_id: None }),
+                    Vec::new(),
+                )
+            }
+            _ => (None, Vec::new()),
         };
         let mut check = GateCheck {
             verdict: builtin.verdict,

@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 
 use pidesk_jev::{JevClient, Policy};
-use pidesk_protocol::gate::{JevReading, Probabilities, RiskClass};
-use pidesk_protocol::jev::{Decision, Question, Questions};
-use pidesk_protocol::ledger::CallRecord;
+use pidesk_record::{
+    gate::{JevReading, Probabilities, RiskClass},
+    jev::{Decision, Question, Questions},
+    ledger::CallRecord,
+};
 use serde_json::{Value, json};
 
 use crate::builtin::{Script, without_comments};

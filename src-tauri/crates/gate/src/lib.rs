@@ -9,5 +9,5 @@ mod permit;
 
 pub use builtin::rules::{Rule, all as rules};
 pub use facts::{FileContent, NoWorkspace, Ownership, WORKSPACE, WorkspaceFacts};
-pub use gate::{Examined, Gate, Judgement, survey};
+pub use gate::{Examined, Gate, Judgement};
 pub use permit::{Permit, ScriptChanged};

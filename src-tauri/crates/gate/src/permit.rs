@@ -1,6 +1,7 @@
 //! The proof that a command was judged.
 
-use pidesk_protocol::gate::{GateCheck, ScriptSeen};
+use pidesk_record::gate::{GateCheck, ScriptSeen};
+use pidesk_store::Approval;
 use sha2::{Digest, Sha256};
 
 use crate::builtin::quote;
@@ -49,10 +50,10 @@ impl Permit {
     /// For a blocked or held command that the person chose to run. They chose on the scripts as
     /// they were then, so those must be unchanged.
     pub fn overridden(
-        check: &GateCheck,
+        approval: Approval,
         facts: &dyn WorkspaceFacts,
     ) -> Result<Self, ScriptChanged> {
-        Self::new(check).renewed(facts)
+        Self::new(approval.check()).renewed(facts)
     }
 
     /// After a wait: the permit holds only while its scripts are as they were judged.

@@ -15,7 +15,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use pidesk_history::{History, Origin};
-use pidesk_protocol::{changes::HistorySettings, workspace::WorkspaceSettings};
+use pidesk_settings::{HistorySettings, WorkspaceSettings};
 use pidesk_store::Db;
 use pidesk_workspace::{Cancel, FileTool, Fingerprints, Workspace, import};
 use serde_json::json;

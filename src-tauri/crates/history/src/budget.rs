@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pidesk_protocol::changes::{HistorySettings, NotCoveredReason};
+use pidesk_record::changes::NotCoveredReason;
+use pidesk_settings::HistorySettings;
 
 use crate::{
     History,

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use pidesk_protocol::changes::{ChangeStatus, FileChange, NotCoveredReason, Since};
+use pidesk_protocol::changes::Since;
+use pidesk_record::changes::{ChangeStatus, FileChange, NotCoveredReason};
 use pidesk_store::Db;
 
 use crate::{

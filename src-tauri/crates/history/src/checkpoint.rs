@@ -1,6 +1,6 @@
 //! Taking checkpoints, and bringing the person's files into the baseline.
 
-use pidesk_protocol::changes::{CheckpointSummary, NotCovered};
+use pidesk_record::changes::{CheckpointSummary, NotCovered};
 use pidesk_workspace::database;
 
 use crate::{
@@ -122,6 +122,12 @@ impl History {
         self.take_checkpoint(seq, Survey::Quick, Writer::Step)
     }
 
+    /// Whether the newest checkpoint is known to hold the files as they are. It scans nothing.
+    pub fn is_current(&self) -> Result<bool> {
+        let state = &mut *self.state()?;
+        Ok(newest_can_stand(state)? && state.watch.is_quiet())
+    }
+
     /// A checkpoint that scans even if the system has reported no write.
     pub fn checkpoint_by_scanning(&self, seq: u64, writer: Writer) -> Result<CheckpointSummary> {
         self.state()?.watch.distrust();
@@ -172,8 +178,7 @@ impl History {
         writer: Writer,
     ) -> Result<()> {
         // Most commands change nothing. The checkpoint before then stands for them, at no sync.
-        let newest = state.newest()?;
-        let can_stand = !state.sealed && newest.layer == state.layer && newest.failure.is_none();
+        let can_stand = newest_can_stand(state)?;
         if can_stand && matches!(survey, Survey::Quick) && state.watch.is_quiet() {
             return Ok(());
         }
@@ -235,4 +240,10 @@ impl History {
         summary.changed = changed.into_iter().collect();
         Ok(summary)
     }
+}
+
+/// Whether the newest checkpoint can stand for a later step that changed no file.
+fn newest_can_stand(state: &State) -> Result<bool> {
+    let newest = state.newest()?;
+    Ok(!state.sealed && newest.layer == state.layer && newest.failure.is_none())
 }

@@ -5,7 +5,8 @@ use std::{
 };
 
 use parking_lot::{Mutex, MutexGuard};
-use pidesk_protocol::changes::{HistorySettings, HistoryUsage};
+use pidesk_protocol::changes::HistoryUsage;
+use pidesk_settings::HistorySettings;
 use pidesk_store::Db;
 use rusqlite::Connection;
 

@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use pidesk_protocol::changes::NotCoveredReason;
+use pidesk_record::changes::NotCoveredReason;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use crate::{node::Node, path::RelPath, stamp::Stamp};

@@ -4,7 +4,7 @@ use std::{collections::HashMap, fs::File, io};
 
 use bstr::ByteSlice;
 use diffy::{ConflictStyle, MergeOptions};
-use pidesk_protocol::changes::{Conflict, RefreshReport, RefusalCause, Resolution};
+use pidesk_record::changes::{Conflict, RefreshReport, RefusalCause, Resolution};
 
 use crate::{
     History,

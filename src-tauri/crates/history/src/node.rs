@@ -6,7 +6,7 @@ use std::{
 };
 
 use digest_io::HashWriter;
-use pidesk_protocol::changes::NotCoveredReason;
+use pidesk_record::changes::NotCoveredReason;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

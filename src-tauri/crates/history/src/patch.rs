@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use flate2::{Compression, write::ZlibEncoder};
-use pidesk_protocol::changes::{FileChange, NotCovered};
+use pidesk_record::changes::{FileChange, NotCovered};
 use similar::ChangeTag;
 
 use crate::{

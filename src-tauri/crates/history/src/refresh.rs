@@ -5,10 +5,8 @@ use std::{
     io,
 };
 
-use pidesk_protocol::{
-    changes::{Capped, FileChange, NotCoveredReason, RefreshReport, Refusal},
-    workspace::FileKind,
-};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::changes::{Capped, FileChange, NotCoveredReason, RefreshReport, Refusal};
 use pidesk_store::Store;
 use pidesk_workspace::import;
 use rayon::prelude::*;

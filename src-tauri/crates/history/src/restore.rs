@@ -6,7 +6,8 @@ use std::{
     io::{self, ErrorKind},
 };
 
-use pidesk_protocol::changes::{NotCovered, NotCoveredReason, RewindPreview};
+use pidesk_protocol::changes::RewindPreview;
+use pidesk_record::changes::{NotCovered, NotCoveredReason};
 
 use crate::{
     History, HistoryError,

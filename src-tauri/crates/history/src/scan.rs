@@ -5,7 +5,7 @@ use std::{ffi::OsStr, io, sync::Arc};
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata};
 use parking_lot::Mutex;
-use pidesk_protocol::changes::NotCoveredReason;
+use pidesk_record::changes::NotCoveredReason;
 use pidesk_workspace::is_possible_name;
 use rayon::Scope;
 

@@ -5,10 +5,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use pidesk_protocol::workspace::IgnoreRules;
+use pidesk_record::workspace::IgnoreRules;
 use pidesk_store::Db;
-use pidesk_workspace::FolderIdentity;
-use pidesk_workspace::import::IgnoreMatcher;
+use pidesk_workspace::{FolderIdentity, import::IgnoreMatcher};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 

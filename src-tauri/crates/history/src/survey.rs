@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc, time::SystemTime};
 
-use pidesk_protocol::changes::NotCoveredReason;
+use pidesk_record::changes::NotCoveredReason;
 use rayon::prelude::*;
 
 use crate::{

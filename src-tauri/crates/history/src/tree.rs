@@ -15,7 +15,7 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, Metadata, OpenOptions},
 };
-use pidesk_protocol::changes::NotCoveredReason;
+use pidesk_record::changes::NotCoveredReason;
 
 use crate::{
     node::{Hash, Node},

@@ -1,6 +1,6 @@
 //! Holds a reply to the questions that were asked. Anything doubtful is an error, never a default.
 
-use pidesk_protocol::jev::{Answer, Named, Question, Questions};
+use pidesk_record::jev::{Answer, Named, Question, Questions};
 use serde_json::Value;
 
 use crate::JevError;

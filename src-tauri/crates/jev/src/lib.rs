@@ -8,10 +8,11 @@ mod route;
 use std::{sync::Arc, time::Duration};
 
 use pidesk_http::{Key, backoff, cause, first_header, read_up_to};
-use pidesk_protocol::{
-    jev::{Decision, JevSettings, Question, Questions},
+use pidesk_record::{
+    jev::{Decision, Question, Questions},
     ledger::{CallRecord, is_possible_cost},
 };
+use pidesk_settings::JevSettings;
 use reqwest::RequestBuilder;
 use secrecy::SecretString;
 use serde_json::Value;

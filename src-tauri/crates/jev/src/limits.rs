@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pidesk_protocol::jev::{Question, Questions};
+use pidesk_record::jev::{Question, Questions};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -1,7 +1,8 @@
 //! How the hosts of Jev's protocol differ.
 
 use pidesk_http::{BadSetting, Key, base_url, cloudflare, header_value, join};
-use pidesk_protocol::jev::{JevRoute, JevSettings, Questions};
+use pidesk_record::jev::Questions;
+use pidesk_settings::{JevRoute, JevSettings};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 use url::Url;

@@ -1,7 +1,7 @@
 use std::{io, path::Path};
 
-use pidesk_model::ModelError;
-use pidesk_protocol::offers::gigabytes;
+use pidesk_conversation::ModelError;
+use pidesk_protocol::sizes::gigabytes;
 
 /// Each message names the cause and the remedy.
 #[derive(Debug, thiserror::Error)]

@@ -14,7 +14,8 @@ mod runtime;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use pidesk_protocol::{model::ModelSettings, offers::Download};
+use pidesk_protocol::offers::Download;
+use pidesk_settings::ModelSettings;
 
 pub use error::LocalError;
 pub use library::Library;

@@ -4,10 +4,10 @@ use std::{ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use pidesk_model::{
-    Client, Connection, Emit, ErrorKind, Facts, Model, ModelError, Request, Secrets,
-};
-use pidesk_protocol::model::{ModelSettings, Reply};
+use pidesk_conversation::{Emit, ErrorKind, Facts, Model, ModelError, Request};
+use pidesk_model::{Client, Connection, Secrets};
+use pidesk_record::model::Reply;
+use pidesk_settings::ModelSettings;
 
 use crate::{
     LocalError, Result, catalogue,

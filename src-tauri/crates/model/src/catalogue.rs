@@ -3,7 +3,9 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use jiff::civil::Date;
-use pidesk_protocol::{model::Prices, offers::ModelInfo, provider::Provider};
+use pidesk_protocol::offers::ModelInfo;
+use pidesk_record::provider::Provider;
+use pidesk_settings::Prices;
 use serde::Deserialize;
 
 use crate::thinking::Thinking;
@@ -115,6 +117,8 @@ fn find(provider: Provider, id: &str) -> Option<Entry> {
 
 #[cfg(test)]
 mod tests {
+    use pidesk_settings::provider::Specified;
+
     use super::*;
 
     #[test]

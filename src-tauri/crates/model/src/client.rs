@@ -11,8 +11,10 @@ use std::{
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use pidesk_conversation::{Emit, ErrorKind, Event, Facts, Model, ModelError, Request};
 use pidesk_http::{backoff, cause, first_header};
-use pidesk_protocol::{ledger::CallRecord, model::Reply, provider::Provider};
+use pidesk_record::{ledger::CallRecord, model::Reply, provider::Provider};
+use pidesk_settings::provider::Specified;
 use reqwest::{
     Method, RequestBuilder, Response,
     header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue},
@@ -20,10 +22,10 @@ use reqwest::{
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
-    Emit, ErrorKind, Event, Facts, Model, ModelError, Request,
     draft::Fault,
     encode::{Encoder, Variant},
     endpoint::Endpoint,
+    error::bad_setting,
     frames::Decoder,
     target::Target,
     wire,
@@ -200,7 +202,9 @@ impl Client {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
         wire.add_headers(&self.target, variant.effort, &mut headers);
-        self.endpoint.tag(&mut headers, request.consumer, request.session_id)?;
+        self.endpoint
+            .tag(&mut headers, request.consumer, request.session_id)
+            .map_err(bad_setting)?;
         Ok(self.endpoint.request(Method::POST, wire.url(&self.endpoint, self.name()), headers))
     }
 

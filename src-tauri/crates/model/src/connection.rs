@@ -6,12 +6,18 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use pidesk_conversation::ModelError;
 use pidesk_http::BadSetting;
-use pidesk_protocol::{model::ModelSettings, offers::ModelInfo, provider::Wire};
+use pidesk_protocol::offers::ModelInfo;
+use pidesk_settings::{
+    ModelSettings,
+    provider::{Specified, Wire},
+};
 use tokio::time::timeout;
 
 use crate::{
-    Client, ModelError, Secrets, catalogue::Entry, endpoint::Endpoint, listing, target::Target,
+    Client, Secrets, catalogue::Entry, endpoint::Endpoint, error::bad_setting, listing,
+    target::Target,
 };
 
 /// A turn waits this long for a hosted provider's list, and then goes by the catalogue.
@@ -30,16 +36,15 @@ pub struct Connection {
 impl Connection {
     /// Checks the settings, which need not name a model. Sends nothing.
     pub fn new(settings: &ModelSettings, secrets: Secrets) -> Result<Self, ModelError> {
-        let endpoint = Arc::new(Endpoint::new(settings, secrets)?);
+        let endpoint = Arc::new(Endpoint::new(settings, secrets).map_err(bad_setting)?);
         Ok(Self { endpoint, settings: settings.clone(), looked_up: Mutex::default() })
     }
 
     pub fn model_id(&self) -> Result<&str, ModelError> {
         match self.settings.model_id() {
-            "" => Err(BadSetting(
+            "" => Err(bad_setting(BadSetting(
                 "the provider has no default model; choose one in Settings or set PI_MODEL".into(),
-            )
-            .into()),
+            ))),
             id => Ok(id),
         }
     }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use pidesk_protocol::{model::ModelSettings, offers::ModelSource, provider::Provider};
+use pidesk_protocol::offers::ModelSource;
+use pidesk_record::provider::Provider;
+use pidesk_settings::ModelSettings;
 use tokio::time::timeout;
 
 use crate::{

@@ -1,14 +1,15 @@
 //! A reply while it arrives.
 
+use pidesk_conversation::{Emit, ErrorKind, Event};
 use pidesk_http::Complaint;
-use pidesk_protocol::{
+use pidesk_record::{
     ledger::is_possible_cost,
     model::{Reply, StopReason, ToolCall, Usage},
 };
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::{Emit, ErrorKind, Event, replay::Replay, target::Target, wire::text};
+use crate::{error::kind_of, replay::Replay, target::Target, wire::text};
 
 /// A failure and its detail, which may still hold the key.
 pub(crate) struct Fault(pub ErrorKind, pub String);
@@ -16,7 +17,7 @@ pub(crate) struct Fault(pub ErrorKind, pub String);
 impl Fault {
     pub fn reported(json: &Value) -> Self {
         let complaint = Complaint::from_json(json);
-        Self(ErrorKind::of(None, &complaint), complaint.message)
+        Self(kind_of(None, &complaint), complaint.message)
     }
 
     /// A reason for stopping that says nothing of the request, which may well work next time.

@@ -3,12 +3,11 @@
 
 use std::borrow::Cow;
 
-use pidesk_protocol::model::{Image, Reply, ToolCall};
+use pidesk_conversation::{Conversation, Message, Request, Revision, Standing, Tool};
+use pidesk_record::model::{Image, Reply, ToolCall};
 use serde_json::Value;
 
 use crate::{
-    Conversation, Message, Request, Tool,
-    conversation::{Revision, Standing},
     replay::Replay,
     target::Target,
     thinking::Effort,

@@ -1,12 +1,14 @@
 //! Where a provider is, and how a request to it is signed and tagged.
 
+use pidesk_conversation::{ErrorKind, ModelError};
 use pidesk_http::{
     BadSetting, Complaint, Key, base_url, cause, cloudflare, header_value, hide, join, read_up_to,
     retry_after,
 };
-use pidesk_protocol::{
-    model::ModelSettings,
-    provider::{Provider, Wire},
+use pidesk_record::provider::Provider;
+use pidesk_settings::{
+    ModelSettings,
+    provider::{Specified, Wire},
 };
 use reqwest::{
     Client, Method, RequestBuilder, Response,
@@ -15,7 +17,8 @@ use reqwest::{
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::{ErrorKind, ModelError, wire::ANTHROPIC_VERSION};
+use crate::error::{explain, kind_of};
+use crate::wire::ANTHROPIC_VERSION;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const BETAS: &str = "anthropic-beta";
@@ -170,7 +173,7 @@ impl Endpoint {
             hosted => hosted.label().into(),
         };
         let model = if self.model.is_empty() { "the model list" } else { &self.model };
-        kind.explain(&service, model, &self.quote(detail))
+        explain(kind, &service, model, &self.quote(detail))
     }
 
     pub fn unreachable(&self, error: &reqwest::Error) -> ModelError {
@@ -190,7 +193,7 @@ impl Endpoint {
         if !complaint.message.is_empty() {
             detail += &format!(": {}", complaint.message);
         }
-        let kind = ErrorKind::of(Some(status), &complaint);
+        let kind = kind_of(Some(status), &complaint);
         ModelError { retry_after: wait, ..self.error(kind, &detail) }
     }
 }

@@ -1,11 +1,11 @@
 //! Splits a response body into events for its wire to read, whatever the line endings and wherever
 //! a read ends.
 
-use pidesk_protocol::provider::Wire;
+use pidesk_conversation::{Emit, ErrorKind};
+use pidesk_settings::provider::Wire;
 use serde_json::Value;
 
 use crate::{
-    Emit, ErrorKind,
     draft::{Draft, Fault},
     wire,
 };

@@ -1,6 +1,6 @@
 //! What a provider wants back with later requests.
 
-use pidesk_protocol::model::Reply;
+use pidesk_record::model::Reply;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -40,10 +40,6 @@ pub(crate) struct Replay {
 impl Replay {
     pub fn of(reply: &Reply) -> Self {
         reply.replay.as_ref().and_then(|json| Self::deserialize(json).ok()).unwrap_or_default()
-    }
-
-    pub fn is_fresh_start(reply: &Reply) -> bool {
-        reply.replay.as_ref().is_some_and(|json| json["fresh_start"] == true)
     }
 
     pub fn into_stored(self) -> Option<Value> {

@@ -4,8 +4,10 @@ use std::{collections::HashMap, time::Duration};
 
 use axum::{Router, http::Uri, routing::get};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use pidesk_conversation::{ErrorKind, ModelError};
 use pidesk_http::{Complaint, cause, join, read_up_to};
-use pidesk_protocol::{model::ModelSettings, provider::Provider};
+use pidesk_record::provider::Provider;
+use pidesk_settings::ModelSettings;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -17,7 +19,8 @@ use tokio::{
 use url::Url;
 use uuid::Uuid;
 
-use crate::{ErrorKind, ModelError, endpoint::base_of};
+use crate::endpoint::base_of;
+use crate::error::bad_setting;
 
 /// Long enough to make an account on the way.
 const PATIENCE: Duration = Duration::from_secs(15 * 60);
@@ -38,7 +41,7 @@ pub struct SignIn {
 impl SignIn {
     /// `settings` are OpenRouter's.
     pub async fn begin(settings: &ModelSettings) -> Result<Self, ModelError> {
-        let base = base_of(Provider::Openrouter, settings)?;
+        let base = base_of(Provider::Openrouter, settings).map_err(bad_setting)?;
         let no_port = |error| failed(format!("no port could be opened for the browser: {error}"));
         let listener = TcpListener::bind("127.0.0.1:0").await.map_err(no_port)?;
         // No `state` comes back, so only the unguessable path keeps other pages from answering.
@@ -79,7 +82,10 @@ impl SignIn {
         let verifier = self.verifier.expose_secret();
         let body =
             json!({"code": code, "code_verifier": verifier, "code_challenge_method": "S256"});
-        let request = pidesk_http::client(&self.keys_url)?.post(self.keys_url).json(&body);
+        let request = pidesk_http::client(&self.keys_url)
+            .map_err(bad_setting)?
+            .post(self.keys_url)
+            .json(&body);
         let lost = |error| failed(format!("OpenRouter could not be reached: {}", cause(&error)));
         let response = request.timeout(EXCHANGE_TIME).send().await.map_err(lost)?;
         let status = response.status();

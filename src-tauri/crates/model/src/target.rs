@@ -1,9 +1,11 @@
 //! The model that requests are written for: the settings, over its provider's list, over the catalogue.
 
-use pidesk_protocol::{
-    model::{ModelSettings, Prices, Reply, ThinkingLevel, Usage},
-    provider::{Provider, Wire},
+use pidesk_conversation::Facts;
+use pidesk_record::{
+    model::{Reply, Usage},
+    provider::Provider,
 };
+use pidesk_settings::{ModelSettings, Prices, ThinkingLevel, provider::Wire};
 
 use crate::{
     catalogue::{Entry, Tier},
@@ -14,15 +16,6 @@ const UNKNOWN_WINDOW: u64 = 128_000;
 /// Ollama's own default is too small for an agent, and a model's largest may not fit in memory.
 pub(crate) const OLLAMA_WINDOW: u64 = 32_768;
 const USUAL_MAX_OUTPUT: u64 = 16_384;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Facts {
-    /// In tokens. Providers count `max_output_tokens` against it, so compact before that is gone.
-    pub context_window: u64,
-    pub max_output_tokens: u64,
-    pub images: bool,
-    pub prices: Option<Prices>,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Target {

@@ -1,6 +1,6 @@
 //! From the person's thinking level to one that the model takes.
 
-use pidesk_protocol::model::ThinkingLevel;
+use pidesk_settings::ThinkingLevel;
 use serde::Deserialize;
 
 /// From least to most.

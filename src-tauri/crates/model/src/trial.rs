@@ -1,9 +1,10 @@
 //! Proves that a model can do PiDesk's kind of work.
 
-use pidesk_protocol::model::Reply;
+use pidesk_conversation::{Conversation, ErrorKind, Message, Model, ModelError, Request, Tool};
+use pidesk_record::model::Reply;
 use serde_json::json;
 
-use crate::{Conversation, ErrorKind, Message, Model, ModelError, Request, Tool};
+use crate::error::explain;
 
 const NAME: &str = "pidesk-test";
 const TOOL: &str = "get_code";
@@ -17,7 +18,7 @@ pub async fn try_tool_round_trip(model: &dyn Model) -> Result<String, ModelError
     let first = ask(model, &conversation).await?;
     if first.tool_calls.is_empty() {
         let detail = "it answered a test without calling the tool that it was told to";
-        return Err(ErrorKind::NoTools.explain("The test", model.name(), detail));
+        return Err(explain(ErrorKind::NoTools, "The test", model.name(), detail));
     }
     let results = first.tool_calls.iter().map(|call| Message::tool_result(&call.id, "4821"));
     let results: Vec<_> = results.collect();

@@ -1,21 +1,35 @@
-//! The requests that the window sends to the engine, each with the type of its reply.
+//! The requests that a client sends to the engine, each with the type of its reply.
 
+use std::path::PathBuf;
+
+use pidesk_record::{
+    board::Board,
+    changes::{ApplyReport, FileChange},
+    entry::{CallResult, Choice, Entry, Seq},
+    gate::{Thresholds, Verdict},
+    jev::Questions,
+    ledger::LedgerRow,
+    model::ModelChoice,
+    pending::TurnLimits,
+    sandbox::Environment,
+    session::{Delivery, GateFilter, GateRow, Page, SessionId, SessionOptions},
+    workspace::{ImportPlan, ImportReport},
+};
+use pidesk_settings::{JevSettings, ModelSettings, Settings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    board::{Board, BoardImport, CardPage, CardQuery, ImportOptions, RunEstimate},
-    changes::{ApplyChoice, ApplyReport, FileChange, FileDiff, RefreshReport, RewindPreview},
-    entry::{Choice, Entry, Seq},
-    gate::{Thresholds, Verdict},
+    board::{BoardImport, CardPage, CardQuery, ImportOptions, RunEstimate},
+    changes::{ApplyChoice, FileDiff, RewindPreview},
+    changes::{Recovered, Refreshed, Rewound},
     input::Input,
-    jev::{JevSettings, Questions},
-    ledger::LedgerRow,
-    model::ModelSettings,
-    offers::{BuiltIn, ModelChoice, ModelInfo, ModelSource},
-    sandbox::{DockerStatus, Environment, PreparePlan},
-    session::{Delivery, GateRow, Page, SessionId, SessionSummary, SessionView},
-    settings::{Diagnosis, KeyName, KeyStatus, Settings, SettingsView, TypedKey, TypedSecrets},
-    workspace::{FolderPage, ImportPlan, ImportReport, Preview, PreviewCursor, SlashCommand},
+    offers::{BuiltIn, ModelInfo, ModelSource},
+    sandbox::{DockerStatus, PreparePlan},
+    session::{Lines, Progress, SessionImported, Unsaved, Verified, WorkDone},
+    session::{SessionSummary, SessionView},
+    settings::{Diagnosis, KeyName, KeyStatus, SettingsView, TypedKey, TypedSecrets},
+    workspace::{FolderPage, Preview, PreviewCursor, SlashCommand},
+    workspace::{Included, ProjectCopied},
 };
 
 /// A request whose reply is `Reply` as JSON.
@@ -53,23 +67,48 @@ requests! {
     /// Newest first. A search looks through titles and transcripts.
     ListSessions { search: Option<String> } -> Vec<SessionSummary>;
     NewSession { ephemeral: bool } -> SessionId;
+    /// This and the next make a session that other processes do not see until `FinishSession`. One
+    /// that is never finished is deleted.
+    BeginSession { ephemeral: bool } -> SessionId;
+    BeginImport { file: PathBuf } -> SessionImported;
+    FinishSession { session: SessionId } -> ();
     /// A new session with the files and conversation as they were after the step holding `seq`.
     ForkSession { session: SessionId, seq: Seq } -> SessionId;
     RenameSession { session: SessionId, title: String } -> ();
+    SetOptions { session: SessionId, options: SessionOptions } -> ();
     DeleteSession { session: SessionId } -> ();
     /// In bytes.
     DiskUse { session: SessionId } -> u64;
     /// Frees what can be made again: the container and saved command output.
     CleanUp { session: SessionId } -> ();
 
+    ReadSession { session: SessionId } -> SessionView;
     /// Up to `limit` entries that end at `until`, or at the newest, without what was rewound.
     ReadPage { session: SessionId, until: Option<Seq>, limit: u32 } -> Page;
     /// The present state and, with `after`, the entries committed since.
     Watch { session: SessionId, after: Option<Seq> } -> Update;
+    /// Needs no reading of the store, so it can be asked at every event.
+    ReadProgress { session: SessionId } -> Progress;
+    /// The next few entries, as they are stored.
+    ReadLines { session: SessionId, after: Seq } -> Lines;
+    /// How the last piece of work after an entry ended, or else the first turn.
+    ReadWorkDone { session: SessionId, after: Seq, first_turn_only: bool } -> WorkDone;
+    /// Waits for the checkpoint of the call `step`.
+    ReadUnsaved { session: SessionId, step: Seq } -> Option<Unsaved>;
+    /// The entry after which the ask with this id began, if there was one.
+    FindRequest { session: SessionId, request_id: String } -> Option<Seq>;
+    /// Fails as `Ask` would for this prompt, without a session being made for it.
+    CheckPrompt { prompt: String } -> ();
     /// Returns once the input is committed. A `request_id` seen before changes nothing.
-    Ask { session: SessionId, input: Input, request_id: String, delivery: Delivery } -> ();
+    Ask { session: SessionId, input: Input, request_id: Option<String>, delivery: Delivery, limits: Option<TurnLimits> } -> ();
+    /// Finishes what a process that died left undone, if anything.
+    Resume { session: SessionId } -> ();
     /// Goes on after a turn that was interrupted, failed, was stopped or met a limit.
-    Continue { session: SessionId } -> ();
+    Continue { session: SessionId, limits: Option<TurnLimits> } -> ();
+    /// Replies once no work is left. An error is one that kept the work from being recorded.
+    Settle { session: SessionId } -> ();
+    /// Runs one command outside any turn, and replies with its result.
+    RunCommand { session: SessionId, command: String, private: bool, seconds: Option<u64> } -> CallResult;
     /// Ends the turn or the activity, and hands back what was queued.
     Stop { session: SessionId } -> Vec<Input>;
     /// Lifts the running command's timeout.
@@ -90,20 +129,24 @@ requests! {
     PreviewThresholds { thresholds: Thresholds } -> Vec<VerdictChange>;
     /// Newest first.
     ReadLedger { session: SessionId, before: Option<u64>, limit: u32 } -> Vec<LedgerRow>;
-    Export { session: SessionId, format: ExportFormat, destination: String } -> ();
+    Export { session: SessionId, format: ExportFormat, destination: PathBuf } -> ();
+    /// Checks the chain of a JSONL export or an audit bundle, and that it ends in `head`.
+    Verify { file: PathBuf, head: Option<String> } -> Verified;
     /// A new session, without files, from a JSONL export, an audit bundle or a Pi session.
-    ImportSession { file: String } -> SessionId;
+    ImportSession { file: PathBuf } -> SessionId;
 
     /// Measures a folder and lists what an import would leave out.
-    PlanImport { project: String, include: Vec<String> } -> ImportPlan;
-    /// This and the next three reply when done, and show as the session's activity meanwhile.
-    ImportProject { session: SessionId, project: String, include: Vec<String> } -> ();
+    PlanImport { project: PathBuf, include: Vec<String> } -> ImportPlan;
+    /// This and the next five reply when done, and show as the session's activity meanwhile.
+    ImportProject { session: SessionId, project: PathBuf, include: Vec<String> } -> ProjectCopied;
     /// Copies in paths of the project that the import left out.
     IncludePaths { session: SessionId, paths: Vec<String> } -> ();
+    /// The same, by globs.
+    IncludeMatching { session: SessionId, globs: Vec<String> } -> Included;
     /// Replies with the files' paths in the workspace.
-    AttachFiles { session: SessionId, files: Vec<String> } -> Vec<String>;
-    /// `mount` is `NAME=FOLDER` or `NAME=s3://bucket/prefix`.
-    AddMount { session: SessionId, mount: String } -> ();
+    AttachFiles { session: SessionId, files: Vec<PathBuf> } -> Vec<String>;
+    /// `mount` is `NAME=FOLDER` or `NAME=s3://bucket/prefix`. Replies with what was left out, in words.
+    AddMount { session: SessionId, mount: String } -> Option<String>;
     /// Saves a long paste as a file, and replies with its path in the workspace.
     AttachText { session: SessionId, text: String } -> String;
 
@@ -111,32 +154,36 @@ requests! {
     ListFolder { session: SessionId, path: String, offset: u64 } -> FolderPage;
     PreviewFile { session: SessionId, path: String, cursor: PreviewCursor } -> Preview;
     CompletePath { session: SessionId, typed: String } -> Vec<String>;
-    SaveAs { session: SessionId, path: String, destination: String } -> ImportReport;
+    /// All that a command printed, by the path in its result.
+    ReadOutput { session: SessionId, path: String } -> String;
+    SaveAs { session: SessionId, path: String, destination: PathBuf } -> ImportReport;
 
     ListChanges { session: SessionId, scope: Scope, include_ignored: bool } -> Changes;
     ReadDiff { session: SessionId, scope: Scope, path: String } -> FileDiff;
     CompareProject { session: SessionId } -> ProjectState;
     Apply { session: SessionId, choice: ApplyChoice } -> ApplyReport;
     /// The project has moved to `folder`.
-    Relocate { session: SessionId, folder: String } -> ();
-    /// `apply` is the `apply` entry.
-    UndoApply { session: SessionId, apply: Seq } -> ApplyReport;
-    Refresh { session: SessionId } -> RefreshReport;
+    Relocate { session: SessionId, folder: PathBuf } -> ();
+    /// `apply` is the `apply` entry; without it, the last that still stands.
+    UndoApply { session: SessionId, apply: Option<Seq> } -> ApplyReport;
+    /// The last Apply or undo, if a crash cut it and nobody has asked since.
+    TakeRecoveredApply { session: SessionId } -> Option<Recovered>;
+    Refresh { session: SessionId } -> Refreshed;
     PreviewRewind { session: SessionId, seq: Seq } -> RewindPreview;
-    Rewind { session: SessionId, seq: Seq } -> ();
+    Rewind { session: SessionId, seq: Seq } -> Rewound;
 
     ReadBoard { session: SessionId } -> Option<Board>;
     /// The board that the answer at entry `seq` spoke of.
     ReadBoardAt { session: SessionId, seq: Seq } -> Option<Board>;
     /// With no file, loads the sample.
-    ImportBoard { session: SessionId, file: Option<String>, options: ImportOptions } -> BoardImport;
+    ImportBoard { session: SessionId, file: Option<PathBuf>, options: ImportOptions } -> BoardImport;
     SaveQuestions { session: SessionId, questions: Questions } -> ();
     EstimateRun { session: SessionId } -> RunEstimate;
     /// Returns once the run is committed. It shows as the session's activity, and `Stop` ends it.
     RunBoard { session: SessionId } -> ();
     ReadCards { session: SessionId, board: Board, query: CardQuery } -> CardPage;
     /// Writes the cards that `query` selects as CSV.
-    ExportBoard { session: SessionId, query: CardQuery, destination: String } -> ();
+    ExportBoard { session: SessionId, query: CardQuery, destination: PathBuf } -> ();
 
     StopSandbox { session: SessionId } -> ();
     RestartSandbox { session: SessionId } -> ();
@@ -185,14 +232,6 @@ pub struct Update {
     pub reload: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct GateFilter {
-    pub verdict: Option<Verdict>,
-    /// Text that the command holds.
-    pub search: Option<String>,
-    pub before: Option<Seq>,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct VerdictChange {
     pub session: SessionId,
@@ -229,8 +268,6 @@ pub struct Changes {
     /// The one that has these changes, for Apply to name.
     pub checkpoint: Seq,
     pub files: Vec<FileChange>,
-    /// A message to copy, since commits made in the sandbox stay there.
-    pub commit_message: String,
 }
 
 /// Since it was copied in or refreshed.

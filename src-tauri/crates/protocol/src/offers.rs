@@ -2,19 +2,11 @@
 
 use std::fmt;
 
+use pidesk_record::{model::ModelChoice, provider::Provider};
+use pidesk_settings::Prices;
 use serde::{Deserialize, Serialize};
 
-use crate::{model::Prices, provider::Provider};
-
-/// One model, and where it is.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ModelChoice {
-    pub provider: Provider,
-    pub model: String,
-    /// Set for a server that was found on this computer. Otherwise the provider's address holds.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub base_url: Option<String>,
-}
+use crate::sizes::gigabytes;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
@@ -137,9 +129,4 @@ impl fmt::Display for Download {
         let Some(done) = self.fraction() else { return Ok(()) };
         write!(f, " {:.0}% of {}", done * 100.0, gigabytes(self.total_bytes))
     }
-}
-
-/// A size of that order, for messages.
-pub fn gigabytes(bytes: u64) -> String {
-    format!("{:.1} GB", bytes as f64 / 1e9)
 }

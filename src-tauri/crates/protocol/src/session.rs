@@ -1,122 +1,17 @@
 //! What a client sees of a session besides its entries.
 
-use std::{fmt, str::FromStr};
-
+use pidesk_record::{
+    changes::{Capped, NotCovered},
+    entry::Origin,
+    entry::Seq,
+    entry::{CallResult, TurnEnd},
+    model::ModelChoice,
+    pending::Job,
+    session::{Delivery, Head, SessionId, SessionInfo, Spend, Stream},
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    entry::{CallStatus, Choice, Entry, Origin, Seq},
-    gate::GateCheck,
-    input::Input,
-    model::Usage,
-    offers::ModelChoice,
-    sandbox::{Environment, SandboxImage, SandboxState},
-    workspace::{Mount, WorkspaceSettings},
-};
-
-/// Letters, digits and hyphens only, so that it is safe as a folder name and a label.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct SessionId(String);
-
-impl SessionId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl TryFrom<String> for SessionId {
-    type Error = String;
-
-    fn try_from(id: String) -> Result<Self, String> {
-        let valid = (1..=64).contains(&id.len())
-            && id.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-        if valid { Ok(Self(id)) } else { Err(format!("{id:?} is not a session id")) }
-    }
-}
-
-impl FromStr for SessionId {
-    type Err = String;
-
-    fn from_str(id: &str) -> Result<Self, String> {
-        id.to_owned().try_into()
-    }
-}
-
-impl fmt::Display for SessionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
-/// The facts about a session that a rewind leaves as they are.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SessionInfo {
-    /// The start of the first prompt, until the person renames it.
-    pub title: Option<String>,
-    pub project: Option<String>,
-    pub ephemeral: bool,
-    pub mounts: Vec<Mount>,
-    pub environment: Environment,
-    /// The environment's image, once it has been built or found.
-    pub image: Option<SandboxImage>,
-    /// The image that Prepare made on top of that one.
-    pub prepared: Option<SandboxImage>,
-    /// The person chose to go on without Jev.
-    pub builtin_only: bool,
-    /// The model that was picked for this session, in place of the settings'.
-    pub model: Option<ModelChoice>,
-    /// Options given when the session was made, which win over the settings.
-    pub options: SessionOptions,
-    /// For a fork or an import, the entry that it starts from. It has no files from before that.
-    pub forked_at: Seq,
-}
-
-impl SessionInfo {
-    /// The image that the person chose or prepared. The default one follows the settings instead.
-    pub fn chosen_image(&self) -> Option<&SandboxImage> {
-        self.prepared
-            .as_ref()
-            .or(self.image.as_ref().filter(|_| self.environment != Environment::Default))
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SessionOptions {
-    pub working_directory: Option<String>,
-    pub context_files: Option<bool>,
-    pub stale_write_protection: Option<bool>,
-    pub mount_prompt_append: Option<String>,
-    pub mount_prompt_replace: Option<String>,
-}
-
-impl SessionOptions {
-    pub fn apply_to(self, settings: &mut WorkspaceSettings) {
-        if let Some(folder) = self.working_directory {
-            settings.working_directory = folder;
-        }
-        settings.context_files = self.context_files.unwrap_or(settings.context_files);
-        settings.stale_write_protection =
-            self.stale_write_protection.unwrap_or(settings.stale_write_protection);
-        settings.mount_prompt_append =
-            self.mount_prompt_append.or(settings.mount_prompt_append.take());
-        settings.mount_prompt_replace =
-            self.mount_prompt_replace.or(settings.mount_prompt_replace.take());
-    }
-
-    /// These options, and `older` where these say nothing.
-    pub fn or(self, older: Self) -> Self {
-        Self {
-            working_directory: self.working_directory.or(older.working_directory),
-            context_files: self.context_files.or(older.context_files),
-            stale_write_protection: self.stale_write_protection.or(older.stale_write_protection),
-            mount_prompt_append: self.mount_prompt_append.or(older.mount_prompt_append),
-            mount_prompt_replace: self.mount_prompt_replace.or(older.mount_prompt_replace),
-        }
-    }
-}
+use crate::{input::Input, sandbox::SandboxState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -177,48 +72,28 @@ pub struct SessionView {
     pub problem: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Head {
-    /// The newest entry, and so the number of entries.
-    pub seq: Seq,
-    pub hash: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Spend {
-    /// Asks, without those that failed.
-    pub asks: u32,
-    pub usage: Usage,
-    pub cost_usd: f64,
-    /// With any of these, the session cost at least `cost_usd`.
-    pub unpriced_calls: u32,
-}
-
-/// Committed batches of what is still being written.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stream {
-    pub text: String,
-    pub thinking: String,
-    /// The end of the running command's output.
-    pub output: String,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Queued {
     pub input: Input,
     pub delivery: Delivery,
 }
 
-/// When a message typed during a turn reaches the model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Delivery {
-    /// After the current reply and its tool calls.
-    #[default]
-    Steer,
-    /// Once the turn is over.
-    FollowUp,
+impl Queued {
+    /// The job as the person gave it.
+    pub fn of(job: Job) -> Option<Self> {
+        let (input, delivery) = match job {
+            Job::Ask { text, delivery, .. } => (Input::Prompt(text), delivery),
+            Job::Command { command, origin } => {
+                let private = origin == Origin::PersonPrivate;
+                (Input::Command { command, private }, Delivery::Steer)
+            }
+            Job::RunAnyway { command, private, .. } => {
+                (Input::Command { command, private }, Delivery::Steer)
+            }
+            Job::Continue { .. } | Job::RunBoard => return None,
+        };
+        Some(Self { input, delivery })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -241,31 +116,59 @@ pub struct Activity {
     pub logged: u64,
 }
 
-/// A stretch of the conversation as it now stands, oldest first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Page {
-    pub entries: Vec<Entry>,
-    /// The entry that ends the page before this one.
-    pub earlier: Option<Seq>,
+pub struct Progress {
+    /// An activity that has ended since the last look, so that the end of its log is not missed.
+    pub ended: Option<Activity>,
+    pub activity: Option<Activity>,
+    pub retry: Option<Retry>,
 }
 
-/// One row of `desk_gates`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct GateRow {
-    /// The `gate` entry.
-    pub seq: Seq,
-    pub time: String,
-    pub origin: Origin,
-    #[serde(flatten)]
-    pub check: GateCheck,
-    #[serde(rename = "override")]
-    pub choice: Option<Choice>,
-    /// Whether the command was sent to the container.
-    pub ran: bool,
-    /// Absent while the command waits or runs.
-    pub outcome: Option<CallStatus>,
-    pub exit_code: Option<i32>,
-    /// The first [`Capped::MAX_ITEMS`](crate::changes::Capped::MAX_ITEMS) of them.
-    pub files_changed: Vec<String>,
-    pub files_changed_total: u64,
+pub struct Lines {
+    pub lines: Vec<String>,
+    /// The entry of the last one.
+    pub until: Seq,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkDone {
+    /// `None` if there was nothing to do.
+    pub ending: Option<Ending>,
+    pub unsaved: Vec<Unsaved>,
+    pub head: Head,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Turn {
+        end: TurnEnd,
+        answer: String,
+    },
+    /// The prompt was a `!` command.
+    Command(Box<CallResult>),
+}
+
+/// What a step did that a rewind cannot bring back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unsaved {
+    Step { cause: String },
+    Files(Capped<NotCovered>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionImported {
+    pub session: SessionId,
+    /// Where it came from, and what could not be carried over.
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verified {
+    pub session: SessionId,
+    pub head: Head,
+    /// For a bundle, the SHA-256 of its list of checksums, which stands for all its other files.
+    pub checksums: Option<String>,
 }

@@ -1,80 +1,8 @@
-//! `settings.toml`, and the names of the secrets that are kept out of it.
+//! Settings and keys as a form sees them, and the state of the set-up.
 
+use pidesk_record::provider::Provider;
+use pidesk_settings::{JevRoute, Settings};
 use serde::{Deserialize, Serialize};
-
-use crate::{
-    changes::HistorySettings,
-    gate::GateSettings,
-    jev::{JevRoute, JevSettings},
-    model::ModelSettings,
-    provider::Provider,
-    sandbox::SandboxSettings,
-    workspace::WorkspaceSettings,
-};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Settings {
-    pub model: ModelSettings,
-    pub local: LocalSettings,
-    pub jev: JevSettings,
-    pub gate: GateSettings,
-    pub sandbox: SandboxSettings,
-    pub workspace: WorkspaceSettings,
-    pub history: HistorySettings,
-    pub limits: Limits,
-}
-
-/// For the built-in model.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LocalSettings {
-    /// How long its server keeps the model in memory after the last reply.
-    pub idle_seconds: u64,
-}
-
-impl Default for LocalSettings {
-    fn default() -> Self {
-        Self { idle_seconds: 600 }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Limits {
-    pub prompt_chars: usize,
-    pub command_seconds: u64,
-    /// The most that the model may ask for.
-    pub command_max_seconds: u64,
-    pub project_command_seconds: u64,
-    pub project_command_max_seconds: u64,
-    /// How much of a command's output the model is given.
-    pub output_chars: usize,
-    /// Model replies in one turn; 0 for no limit.
-    pub max_steps: u32,
-    /// Asks in one session; a failed ask does not count.
-    pub session_asks: Option<u32>,
-    pub session_cost_usd: Option<f64>,
-    /// The most cards that are with Jev at once.
-    pub board_concurrency: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            prompt_chars: 2_000,
-            command_seconds: 30,
-            command_max_seconds: 120,
-            project_command_seconds: 120,
-            project_command_max_seconds: 600,
-            output_chars: 6_000,
-            max_steps: 500,
-            session_asks: None,
-            session_cost_usd: None,
-            board_concurrency: 8,
-        }
-    }
-}
 
 /// Which service a key is for. One key serves both chat and Jev on Cloudflare and on OpenRouter.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -146,6 +74,7 @@ pub struct KeyStatus {
 pub struct Diagnosis {
     pub model_configured: bool,
     pub jev_configured: bool,
+    pub log_folder: String,
     pub checks: Vec<Check>,
 }
 

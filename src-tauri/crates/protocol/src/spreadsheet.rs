@@ -2,10 +2,13 @@
 
 /// Starts a CSV file. Without it Excel reads the file in the computer's legacy encoding.
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";
+
 /// East Asian spreadsheets also take the full-width forms.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
 /// Excel holds 32,767 UTF-16 units in a cell, and spills the rest into a new row.
 const MAX_CELL_UNITS: usize = 32_700;
+
 const CUT_MARK: &str = "… [cut]";
 
 /// `text` as one cell, before CSV quoting. Text that a spreadsheet would compute gets an

@@ -4,9 +4,9 @@ use std::error::Error;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use pidesk_gate::{NoWorkspace, Permit};
-use pidesk_protocol::sandbox::SandboxSettings;
+use pidesk_gate::{Gate, NoWorkspace};
 use pidesk_sandbox::{RunControl, Sandbox, SandboxSpec, apply_env_overrides};
+use pidesk_settings::SandboxSettings;
 
 const ROUNDS: usize = 300;
 /// Commands come after a pause, while the model answers, or back to back from one reply.
@@ -28,12 +28,6 @@ async fn main() -> Result<(), Box<dyn Error>> {
         settings,
         build_log: None,
     });
-    let check = serde_json::from_value(serde_json::json!({
-        "verdict": "pass",
-        "command": "true",
-        "builtin": {"verdict": "pass", "version": "", "micros": 0},
-        "thresholds": {},
-    }))?;
 
     let started = Instant::now();
     sandbox.start().await?;
@@ -41,7 +35,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     for pause in PAUSES {
         let (mut sandboxed, mut bare) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
-            let permit = Permit::overridden(&check, &NoWorkspace)?;
+            let judged =
+                Gate::new(Default::default(), None).examine("true", &NoWorkspace).judge().await;
+            let permit = judged.permit.ok_or("`true` was not let through")?;
             std::thread::sleep(pause);
             let started = Instant::now();
             let output = sandbox.run(permit, RunControl::new(Duration::from_secs(30))).await?;

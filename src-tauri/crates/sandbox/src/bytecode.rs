@@ -8,7 +8,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use bollard::models::Mount;
-use pidesk_protocol::sandbox::SandboxImage;
+use pidesk_record::sandbox::SandboxImage;
 
 use crate::container::{bind, write_if_different};
 use crate::error::Result;

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use pidesk_protocol::sandbox::CommandEnd;
+use pidesk_record::sandbox::CommandEnd;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 

@@ -9,7 +9,7 @@ use bollard::models::{
     MountType, ResourcesUlimits,
 };
 use pidesk_gate::WORKSPACE;
-use pidesk_protocol::sandbox::SandboxImage;
+use pidesk_record::sandbox::SandboxImage;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 

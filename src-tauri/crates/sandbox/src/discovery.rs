@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bollard::errors::Error as ClientError;
-use pidesk_protocol::sandbox::{DockerStatus, EndpointSource, SandboxSettings};
+use pidesk_protocol::sandbox::{DockerStatus, EndpointSource};
+use pidesk_settings::SandboxSettings;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::time::{sleep, timeout};

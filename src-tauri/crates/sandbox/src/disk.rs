@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pidesk_protocol::sandbox::CommandEnd;
+use pidesk_record::sandbox::CommandEnd;
 use tokio::time::{Instant, sleep, timeout};
 use walkdir::WalkDir;
 

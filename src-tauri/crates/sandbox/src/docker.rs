@@ -11,13 +11,13 @@ use bollard::query_parameters::{
     AttachContainerOptions, ListContainersOptions, RemoveContainerOptions,
 };
 use futures_util::StreamExt;
-use pidesk_protocol::sandbox::{DockerStatus, EndpointSource, SandboxSettings};
+use pidesk_protocol::sandbox::{DockerStatus, EndpointSource};
+use pidesk_settings::SandboxSettings;
 use tokio::time::{Instant, sleep};
 
 use crate::discovery::Search;
 use crate::error::{Result, SandboxError, http_status};
-use crate::image::Progress;
-use crate::patience::{PATIENCE, telling_if_slow};
+use crate::patience::PATIENCE;
 
 pub(crate) const DATA_FOLDER_LABEL: &str = "pidesk.data-folder";
 pub(crate) const SESSION_LABEL: &str = "pidesk.session";
@@ -26,15 +26,6 @@ const START_TIMEOUT: Duration = Duration::from_secs(120);
 const START_POLL: Duration = Duration::from_millis(500);
 /// Moving gigabytes of small files outlasts the usual request timeout.
 const BULK_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-
-pub async fn status(settings: &SandboxSettings) -> DockerStatus {
-    Search::on_this_machine(settings).status().await
-}
-
-/// Starts an engine whose status says `can_start`, and waits until it answers.
-pub async fn start_engine(settings: &SandboxSettings) -> Result<DockerStatus> {
-    Search::on_this_machine(settings).start_engine().await
-}
 
 impl Search {
     pub async fn status(&self) -> DockerStatus {
@@ -84,7 +75,7 @@ impl Search {
 }
 
 #[derive(Clone, Debug)]
-pub struct Docker {
+pub(crate) struct Docker {
     pub(crate) api: bollard::Docker,
     pub(crate) info: SystemInfo,
     pub(crate) endpoint: String,
@@ -93,21 +84,6 @@ pub struct Docker {
 }
 
 impl Docker {
-    /// Waits for an engine that is there but does not answer.
-    pub async fn connect(settings: &SandboxSettings) -> Result<Self> {
-        Search::on_this_machine(settings).wait_for(settings).await.map_err(SandboxError::NoEngine)
-    }
-
-    /// Like [`Self::connect`], and says so if it has to wait.
-    pub async fn connect_aloud(settings: &SandboxSettings, log: Progress<'_>) -> Result<Self> {
-        telling_if_slow(Self::connect(settings), log).await
-    }
-
-    /// For a report on the engine, which "not answering" serves better than a long wait.
-    pub async fn probe(settings: &SandboxSettings) -> Result<Self> {
-        Search::on_this_machine(settings).find(settings).await.map_err(SandboxError::NoEngine)
-    }
-
     pub(crate) fn for_bulk(&self) -> bollard::Docker {
         self.api.clone().with_timeout(BULK_TIMEOUT)
     }

@@ -7,7 +7,7 @@ use std::pin::pin;
 use bollard::models::ImageInspect;
 use bollard::query_parameters::{BuildImageOptions, CreateImageOptions};
 use futures_util::StreamExt;
-use pidesk_protocol::sandbox::{Environment, SandboxImage};
+use pidesk_record::sandbox::{Environment, SandboxImage};
 use tokio_util::sync::CancellationToken;
 
 use crate::docker::Docker;

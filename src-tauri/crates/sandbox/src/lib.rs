@@ -1,7 +1,7 @@
 //! The Docker sandbox and its images.
 //!
-//! [`Sandbox`] runs one session's commands. [`Docker`] is a connection to the engine, for building
-//! images, preparing a project's dependencies and cleaning up.
+//! [`Sandbox`] runs one session's commands. [`Sandboxes`] builds images, prepares a project's
+//! dependencies and cleans up.
 
 mod bytecode;
 mod command;
@@ -23,6 +23,7 @@ mod prepare;
 mod prepare_inputs;
 mod recipe;
 mod sandbox;
+mod sandboxes;
 mod selection;
 mod settings;
 mod shell;
@@ -30,7 +31,6 @@ mod sighting;
 
 pub use control::{Deadline, Log, RunControl, Spill};
 pub use discovery::{KnownSocket, Search};
-pub use docker::{Docker, start_engine, status};
 pub use error::SandboxError;
 pub use mounts::ReadOnlyFolder;
 pub use output::CommandOutput;
@@ -38,5 +38,6 @@ pub use plan::plan_prepare;
 pub use prepare::Prepare;
 pub use recipe::describe;
 pub use sandbox::{Sandbox, SandboxSpec};
+pub use sandboxes::Sandboxes;
 pub use settings::apply_env_overrides;
 pub use tokio_util::sync::CancellationToken;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use pidesk_protocol::sandbox::CommandEnd;
+use pidesk_record::sandbox::CommandEnd;
 
 use crate::control::{Log, RunControl, Spill};
 

@@ -6,8 +6,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use digest_io::IoWrapper;
-use pidesk_protocol::sandbox::PreparePlan;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_protocol::{sandbox::PreparePlan, workspace::FileKind};
 use pidesk_workspace::FolderIdentity;
 use sha2::{Digest, Sha256};
 

@@ -4,7 +4,8 @@ use std::io;
 use std::path::Path;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use pidesk_protocol::sandbox::{Environment, SandboxSettings};
+use pidesk_record::sandbox::Environment;
+use pidesk_settings::SandboxSettings;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 

@@ -6,7 +6,9 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use pidesk_gate::Permit;
-use pidesk_protocol::sandbox::{Environment, SandboxImage, SandboxSettings, SandboxState};
+use pidesk_protocol::sandbox::SandboxState;
+use pidesk_record::sandbox::{Environment, SandboxImage};
+use pidesk_settings::SandboxSettings;
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
@@ -21,6 +23,7 @@ use crate::frames::Limits;
 use crate::mounts::ReadOnlyFolder;
 use crate::output::CommandOutput;
 use crate::patience::unless_abandoned;
+use crate::sandboxes::Sandboxes;
 
 /// Starting a shell takes the cores that the caller needs to pass a command's result on.
 const REARM_DELAY: Duration = Duration::from_millis(2);
@@ -250,7 +253,10 @@ impl Shared {
         self.state.send_replace(SandboxState::Starting);
         let log = self.spec.build_log.clone().unwrap_or_else(|| Arc::new(|_| {}));
         let find = async {
-            let docker = Docker::connect_aloud(&self.spec.settings, &*log).await?;
+            let docker = Sandboxes::new(self.spec.settings.clone(), &self.spec.data_folder)
+                .attended(log.clone(), halt.clone())
+                .connect()
+                .await?;
             let image = match &self.spec.image {
                 Some(image) => image.clone(),
                 None => self.default_image(&docker, &log, halt).await?,

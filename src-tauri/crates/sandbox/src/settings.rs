@@ -1,4 +1,4 @@
-use pidesk_protocol::sandbox::SandboxSettings;
+use pidesk_settings::SandboxSettings;
 
 use crate::error::{Result, SandboxError};
 

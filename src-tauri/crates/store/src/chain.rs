@@ -3,7 +3,7 @@
 //! A line is a JSON object whose last member is `"hash"`. The hash is the SHA-256 of the line
 //! without that member, so checking it needs the bytes alone and no canonical form of JSON.
 
-use pidesk_protocol::entry::{Body, Entry, Seq};
+use pidesk_record::entry::{Body, Entry, Seq};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

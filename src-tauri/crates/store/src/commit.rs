@@ -1,19 +1,22 @@
 //! One transaction on the record.
 
-use pidesk_protocol::{
+use pidesk_record::{
     entry::{Body, Entry, Seq},
+    ledger::CallRecord,
+    pending::Job,
     session::Head,
+    session::Stream,
 };
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::{
-    Result, StoreError,
+    JobId, Result, Slot, StoreError,
     chain::{self, Link},
-    entries, gates, json, now,
+    entries, gates, inbox, json, ledger, now, slots, stream,
 };
 
 pub struct Commit<'a> {
-    pub(crate) db: &'a Connection,
+    db: &'a Connection,
     head: Option<Head>,
 }
 
@@ -60,6 +63,41 @@ impl<'a> Commit<'a> {
             serde_json::from_str(line).map(|link: Link| link.unreadable(&cause))
         })?;
         self.append_read(entry, line)
+    }
+
+    pub fn set<T: Slot>(&mut self, value: &T) -> Result<()> {
+        slots::set(self.db, value)
+    }
+
+    pub fn update<T: Slot, R>(&mut self, change: impl FnOnce(&mut T) -> R) -> Result<R> {
+        slots::update(self.db, change)
+    }
+
+    /// Adds to the ledger, and to what the session has spent.
+    pub fn record_calls(&mut self, calls: &[CallRecord]) -> Result<()> {
+        calls.iter().try_for_each(|call| ledger::add(self.db, self.head()?.seq, call))
+    }
+
+    /// Notes a request id, and says whether it is new.
+    pub fn claim_request_id(&mut self, id: &str) -> Result<bool> {
+        inbox::claim_request_id(self.db, id)
+    }
+
+    pub fn enqueue(&mut self, job: &Job) -> Result<()> {
+        inbox::enqueue(self.db, job)
+    }
+
+    /// Takes a job out, and says whether it was still there.
+    pub fn dequeue(&mut self, id: JobId) -> Result<bool> {
+        inbox::dequeue(self.db, id)
+    }
+
+    pub fn push_stream(&mut self, batch: &Stream) -> Result<()> {
+        stream::push(self.db, batch)
+    }
+
+    pub fn clear_stream(&mut self) -> Result<()> {
+        stream::clear(self.db)
     }
 
     fn append_read(&mut self, entry: Entry, line: &str) -> Result<Entry> {

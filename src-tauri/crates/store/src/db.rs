@@ -74,7 +74,9 @@ impl Db {
 
 fn format_version(connection: &Connection) -> Result<u32, StoreError> {
     match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
-        found if found > FORMAT_VERSION => Err(StoreError::NewerFormat { found }),
+        found if found > FORMAT_VERSION => {
+            Err(StoreError::NewerFormat { found, newest: FORMAT_VERSION })
+        }
         found => Ok(found),
     }
 }

@@ -1,13 +1,15 @@
 //! Reading entries: in the order they were committed, or along a branch.
 
-use pidesk_protocol::{
+use std::ops::Range;
+
+use pidesk_record::{
     entry::{Body, Entry, Seq},
     session::{Head, Page},
 };
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use crate::{
-    Result, Store,
+    Db, Result,
     chain::{self, Link},
     json,
 };
@@ -39,18 +41,18 @@ fn stand_in(db: &Connection, line: &str, cause: &serde_json::Error) -> Result<En
     Ok(Link { seq, parent, prev, time, hash }.unreadable(cause))
 }
 
-impl Store {
-    pub fn head(&self) -> Result<Head> {
-        self.db.read(head)
-    }
+pub struct Entries<'a> {
+    pub(crate) db: &'a Db,
+}
 
-    pub fn entry(&self, seq: Seq) -> Result<Option<Entry>> {
+impl Entries<'_> {
+    pub(crate) fn get(&self, seq: Seq) -> Result<Option<Entry>> {
         let Ok(seq) = i64::try_from(seq) else { return Ok(None) };
-        Ok(self.entries("SELECT line FROM entries WHERE seq = ?1", [seq])?.pop())
+        Ok(self.read("SELECT line FROM entries WHERE seq = ?1", [seq])?.pop())
     }
 
-    pub fn entries_after(&self, after: Seq, limit: u32) -> Result<Vec<Entry>> {
-        self.entries(
+    pub fn after(&self, after: Seq, limit: u32) -> Result<Vec<Entry>> {
+        self.read(
             "SELECT line FROM entries WHERE seq > ?1 ORDER BY seq LIMIT ?2",
             params![after, limit],
         )
@@ -85,13 +87,13 @@ impl Store {
                 SELECT seq FROM branch UNION SELECT entries.seq FROM branch JOIN entries ON entries.step = branch.seq
             ) ORDER BY seq"
         );
-        let entries = self.entries(&sql, params![until, limit])?;
+        let entries = self.read(&sql, params![until, limit])?;
         Ok(Page { earlier: entries.first().and_then(|entry| entry.parent), entries })
     }
 
     /// The checkpoint entry of the call `step`, if it changed anything.
     pub fn checkpoint_of(&self, step: Seq) -> Result<Option<Entry>> {
-        Ok(self.entries("SELECT line FROM entries WHERE step = ?1", [step])?.pop())
+        Ok(self.read("SELECT line FROM entries WHERE step = ?1", [step])?.pop())
     }
 
     /// The newest prompt, end of a turn or rewind: what says how the last turn went.
@@ -120,7 +122,7 @@ impl Store {
         let sql = "SELECT line FROM entries WHERE kind = 'apply' AND json_valid(line) AND line ->> '$.report.id' IS NOT NULL
             AND seq NOT IN (SELECT line ->> 'apply' FROM entries WHERE kind = 'undo_apply' AND json_valid(line) AND line -> '$.report.refused' = '[]')
             ORDER BY seq DESC LIMIT 1";
-        Ok(self.entries(sql, [])?.pop())
+        Ok(self.read(sql, [])?.pop())
     }
 
     /// Every path that an Apply has written or deleted in the project.
@@ -132,7 +134,7 @@ impl Store {
 
     pub fn newest(&self, kind: &str) -> Result<Option<Entry>> {
         Ok(self
-            .entries("SELECT line FROM entries WHERE kind = ?1 ORDER BY seq DESC LIMIT 1", [kind])?
+            .read("SELECT line FROM entries WHERE kind = ?1 ORDER BY seq DESC LIMIT 1", [kind])?
             .pop())
     }
 
@@ -161,7 +163,31 @@ impl Store {
         })
     }
 
-    pub(crate) fn entries(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>> {
+    pub fn next_of_kind(&self, kind: &str, after: Seq) -> Result<Option<Entry>> {
+        let sql = "SELECT line FROM entries WHERE kind = ?1 AND seq > ?2 ORDER BY seq LIMIT 1";
+        Ok(self.read(sql, params![kind, after])?.pop())
+    }
+
+    /// The stretches of entries that are not on the current branch, newest first.
+    pub fn left_behind(&self) -> Result<Vec<Range<Seq>>> {
+        let mut on_branch = self.db.read(head)?.seq;
+        self.db.read(|db| {
+            let mut jumps = db.prepare(
+                "SELECT seq, coalesce(parent, 0) AS after FROM entries WHERE after != seq - 1 ORDER BY seq DESC",
+            )?;
+            let mut stretches = Vec::new();
+            for jump in jumps.query_map([], |row| <(Seq, Seq)>::try_from(row))? {
+                let (seq, parent) = jump?;
+                if seq <= on_branch {
+                    stretches.push(parent + 1..seq);
+                    on_branch = parent;
+                }
+            }
+            Ok(stretches)
+        })
+    }
+
+    fn read(&self, sql: &str, params: impl Params) -> Result<Vec<Entry>> {
         self.column::<String>(sql, params)?
             .iter()
             .map(|line| {

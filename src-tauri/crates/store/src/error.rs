@@ -1,13 +1,13 @@
 use rusqlite::{ErrorCode, ffi::SQLITE_IOERR_SHMSIZE};
 
-use crate::FORMAT_VERSION;
+pub type Result<T> = std::result::Result<T, StoreError>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error(
-        "this session was saved by a newer PiDesk (format {found}; this one reads up to {FORMAT_VERSION}). It was left untouched: update PiDesk to open it"
+        "this session was saved by a newer PiDesk (format {found}; this one reads up to {newest}). It was left untouched: update PiDesk to open it"
     )]
-    NewerFormat { found: u32 },
+    NewerFormat { found: u32, newest: u32 },
     #[error(
         "the disk is full, so the step could not be saved and was stopped. Free some space, then resume"
     )]

@@ -1,15 +1,16 @@
 //! `desk_gates`: one row for each verdict, kept up to date from the entries that follow it.
 
-use pidesk_protocol::{
-    api::GateFilter,
+use pidesk_record::{
+    entry::Choice,
     entry::{Body, CallStatus, Details, Entry, Seq},
-    session::GateRow,
+    gate::GateCheck,
+    session::{GateFilter, GateRow},
 };
 use rusqlite::{Connection, Row, params};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Result, Store, json};
+use crate::{Db, Result, json};
 
 const COLUMNS: &str = "seq, time, origin, readings, override, ran, outcome, exit_code, files_changed,
     coalesce((SELECT line ->> '$.summary.changed.total' FROM entries WHERE step = desk_gates.call), 0)";
@@ -40,10 +41,32 @@ pub(crate) fn follow(db: &Connection, entry: &Entry) -> Result<()> {
     Ok(())
 }
 
-impl Store {
+/// Proof that the person chose to run a command that was held or blocked, and that it has not run.
+/// Only the committed record gives one.
+#[derive(Debug)]
+pub struct Approval {
+    check: GateCheck,
+    choice: Choice,
+}
+
+impl Approval {
+    pub fn check(&self) -> &GateCheck {
+        &self.check
+    }
+
+    pub fn choice(&self) -> Choice {
+        self.choice
+    }
+}
+
+pub struct Gates<'a> {
+    pub(crate) db: &'a Db,
+}
+
+impl Gates<'_> {
     /// Newest first.
-    pub fn gate_log(&self, filter: &GateFilter, limit: u32) -> Result<Vec<GateRow>> {
-        self.gate_rows(
+    pub fn log(&self, filter: &GateFilter, limit: u32) -> Result<Vec<GateRow>> {
+        self.rows(
             "WHERE seq < coalesce(?1, 1 << 62) AND (?2 IS NULL OR verdict = ?2)
                 AND (?3 IS NULL OR instr(lower(command), lower(?3)) > 0)
              ORDER BY seq DESC LIMIT ?4",
@@ -57,15 +80,21 @@ impl Store {
     }
 
     /// Oldest first.
-    pub fn gates_after(&self, after: Seq, limit: u32) -> Result<Vec<GateRow>> {
-        self.gate_rows("WHERE seq > ?1 ORDER BY seq LIMIT ?2", params![after, limit])
+    pub fn after(&self, after: Seq, limit: u32) -> Result<Vec<GateRow>> {
+        self.rows("WHERE seq > ?1 ORDER BY seq LIMIT ?2", params![after, limit])
     }
 
-    pub fn was_run_anyway(&self, gate: Seq) -> Result<bool> {
-        Ok(self.gate_rows("WHERE seq = ?1", [gate])?.iter().any(|row| row.ran))
+    pub fn get(&self, gate: Seq) -> Result<Option<GateRow>> {
+        Ok(self.rows("WHERE seq = ?1", [gate])?.pop())
     }
 
-    fn gate_rows(&self, clauses: &str, params: impl rusqlite::Params) -> Result<Vec<GateRow>> {
+    pub fn approval(&self, gate: Seq) -> Result<Option<Approval>> {
+        let Some(row) = self.get(gate)?.filter(|row| !row.ran) else { return Ok(None) };
+        let choice = row.choice.filter(|choice| *choice != Choice::Refuse);
+        Ok(choice.map(|choice| Approval { check: row.check, choice }))
+    }
+
+    fn rows(&self, clauses: &str, params: impl rusqlite::Params) -> Result<Vec<GateRow>> {
         self.db.read(|db| {
             db.prepare_cached(&format!("SELECT {COLUMNS} FROM desk_gates {clauses}"))?
                 .query_and_then(params, gate_row)?

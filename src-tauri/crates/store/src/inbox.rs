@@ -1,35 +1,18 @@
 //! Work that was acknowledged and waits its turn.
 
-use pidesk_protocol::entry::Seq;
-use rusqlite::OptionalExtension;
-use serde::{Serialize, de::DeserializeOwned};
+use pidesk_record::{entry::Seq, pending::Job};
+use rusqlite::{Connection, OptionalExtension};
 
-use crate::{Commit, Result, Store, json};
+use crate::{Db, Result, json};
 
 /// Never reused within a session.
 pub type JobId = u64;
 
-impl Commit<'_> {
-    /// Notes a request id, and says whether it is new.
-    pub fn claim_request_id(&mut self, id: &str) -> Result<bool> {
-        let sql = "INSERT OR IGNORE INTO request_ids SELECT ?1, coalesce(max(seq), 0) FROM entries";
-        Ok(self.db.prepare_cached(sql)?.execute([id])? == 1)
-    }
-
-    pub fn enqueue<T: Serialize + DeserializeOwned>(&mut self, job: &T) -> Result<()> {
-        self.db
-            .prepare_cached("INSERT INTO inbox (job) VALUES (?1)")?
-            .execute([json::write(job)?])?;
-        Ok(())
-    }
-
-    /// Takes a job out, and says whether it was still there.
-    pub fn dequeue(&mut self, id: JobId) -> Result<bool> {
-        Ok(self.db.prepare_cached("DELETE FROM inbox WHERE id = ?1")?.execute([id])? == 1)
-    }
+pub struct Inbox<'a> {
+    pub(crate) db: &'a Db,
 }
 
-impl Store {
+impl Inbox<'_> {
     /// The entry after which the ask with this request id began, if there was such an ask.
     pub fn request_start(&self, id: &str) -> Result<Option<Seq>> {
         Ok(self.db.read(|db| {
@@ -40,7 +23,7 @@ impl Store {
     }
 
     /// Oldest first.
-    pub fn inbox<T: DeserializeOwned>(&self) -> Result<Vec<(JobId, T)>> {
+    pub fn jobs(&self) -> Result<Vec<(JobId, Job)>> {
         self.db.read(|db| {
             db.prepare_cached("SELECT id, job FROM inbox ORDER BY id")?
                 .query_and_then([], |row| {
@@ -49,4 +32,18 @@ impl Store {
                 .collect()
         })
     }
+}
+
+pub(crate) fn claim_request_id(db: &Connection, id: &str) -> Result<bool> {
+    let sql = "INSERT OR IGNORE INTO request_ids SELECT ?1, coalesce(max(seq), 0) FROM entries";
+    Ok(db.prepare_cached(sql)?.execute([id])? == 1)
+}
+
+pub(crate) fn enqueue(db: &Connection, job: &Job) -> Result<()> {
+    db.prepare_cached("INSERT INTO inbox (job) VALUES (?1)")?.execute([json::write(job)?])?;
+    Ok(())
+}
+
+pub(crate) fn dequeue(db: &Connection, id: JobId) -> Result<bool> {
+    Ok(db.prepare_cached("DELETE FROM inbox WHERE id = ?1")?.execute([id])? == 1)
 }

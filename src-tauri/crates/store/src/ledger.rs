@@ -1,45 +1,39 @@
 //! The call ledger, and the running total of what the calls cost.
 
-use pidesk_protocol::{
+use pidesk_record::{
+    entry::Seq,
     ledger::{CallRecord, LedgerRow},
     session::Spend,
 };
-use rusqlite::params;
+use rusqlite::{Connection, params};
 
-use crate::{Commit, Result, Store, json, now};
+use crate::{Db, Result, json, now, slots};
 
-impl Commit<'_> {
-    pub fn record_calls(&mut self, calls: &[CallRecord]) -> Result<()> {
-        for call in calls {
-            let after_seq = self.head()?.seq;
-            self.db
-                .prepare_cached("INSERT INTO ledger (time, after_seq, call) VALUES (?1, ?2, ?3)")?
-                .execute(params![now(), after_seq, json::write(call)?])?;
-            self.update(|spend: &mut Spend| {
-                spend.cost_usd += call.cost_usd.unwrap_or_default();
-                spend.unpriced_calls += u32::from(call.is_unpriced());
-            })?;
-        }
-        Ok(())
-    }
+pub(crate) fn add(db: &Connection, after_seq: Seq, call: &CallRecord) -> Result<()> {
+    db.prepare_cached("INSERT INTO ledger (time, after_seq, call) VALUES (?1, ?2, ?3)")?
+        .execute(params![now(), after_seq, json::write(call)?])?;
+    slots::update(db, |spend: &mut Spend| {
+        spend.cost_usd += call.cost_usd.unwrap_or_default();
+        spend.unpriced_calls += u32::from(call.is_unpriced());
+    })
 }
 
-impl Store {
+pub struct Ledger<'a> {
+    pub(crate) db: &'a Db,
+}
+
+impl Ledger<'_> {
     /// Newest first.
-    pub fn ledger_before(&self, before: Option<u64>, limit: u32) -> Result<Vec<LedgerRow>> {
-        self.ledger_rows(
-            "WHERE id < coalesce(?1, 1 << 62) ORDER BY id DESC LIMIT ?2",
-            before,
-            limit,
-        )
+    pub fn before(&self, before: Option<u64>, limit: u32) -> Result<Vec<LedgerRow>> {
+        self.rows("WHERE id < coalesce(?1, 1 << 62) ORDER BY id DESC LIMIT ?2", before, limit)
     }
 
     /// Oldest first.
-    pub fn ledger_after(&self, after: u64, limit: u32) -> Result<Vec<LedgerRow>> {
-        self.ledger_rows("WHERE id > ?1 ORDER BY id LIMIT ?2", Some(after), limit)
+    pub fn after(&self, after: u64, limit: u32) -> Result<Vec<LedgerRow>> {
+        self.rows("WHERE id > ?1 ORDER BY id LIMIT ?2", Some(after), limit)
     }
 
-    fn ledger_rows(&self, clauses: &str, id: Option<u64>, limit: u32) -> Result<Vec<LedgerRow>> {
+    fn rows(&self, clauses: &str, id: Option<u64>, limit: u32) -> Result<Vec<LedgerRow>> {
         self.db.read(|db| {
             db.prepare_cached(&format!("SELECT id, time, after_seq, call FROM ledger {clauses}"))?
                 .query_and_then(params![id, limit], |row| {

@@ -2,11 +2,12 @@
 
 use std::{
     fs::{self, File, TryLockError},
+    path::Path,
     thread,
     time::Duration,
 };
 
-use crate::{Result, Store, StoreError};
+use crate::{Result, StoreError};
 
 const LOCK_FILE: &str = "owner.lock";
 /// Apart from the lock, because Windows lets nobody read a locked file.
@@ -25,9 +26,13 @@ impl Drop for OwnerLock {
     }
 }
 
-impl Store {
+pub struct Owner<'a> {
+    pub(crate) folder: &'a Path,
+}
+
+impl Owner<'_> {
     /// Makes this process the owner. `name` is what others are told.
-    pub fn own(&self, name: &str) -> Result<OwnerLock> {
+    pub fn lock(&self, name: &str) -> Result<OwnerLock> {
         let file = self.lock_file()?;
         for _ in 0..ATTEMPTS {
             match file.try_lock() {
@@ -40,15 +45,15 @@ impl Store {
                 Err(TryLockError::Error(error)) => return Err(error.into()),
             }
         }
-        Err(StoreError::Owned(self.owner_name()))
+        Err(StoreError::Owned(self.written_name()))
     }
 
     /// The name of the owner, which may be this process.
-    pub fn owner(&self) -> Result<Option<String>> {
+    pub fn name(&self) -> Result<Option<String>> {
         let file = self.lock_file()?;
         match file.try_lock_shared() {
             Ok(()) => Ok(file.unlock().map(|()| None)?),
-            Err(TryLockError::WouldBlock) => Ok(Some(self.owner_name())),
+            Err(TryLockError::WouldBlock) => Ok(Some(self.written_name())),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
     }
@@ -62,7 +67,7 @@ impl Store {
             .open(self.folder.join(LOCK_FILE))?)
     }
 
-    fn owner_name(&self) -> String {
+    fn written_name(&self) -> String {
         let name = fs::read_to_string(self.folder.join(NAME_FILE)).ok();
         name.filter(|name| !name.is_empty()).unwrap_or_else(|| "another process".to_owned())
     }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pidesk_protocol::entry::{Body, Entry};
+use pidesk_record::entry::{Body, Entry};
 use pidesk_store::{FORMAT_VERSION, Store, StoreError, chain};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -22,7 +22,7 @@ fn store_with(texts: &[&str]) -> (TempDir, Store) {
 
 fn lines(store: &Store) -> Vec<String> {
     let mut lines = Vec::new();
-    let read = store.for_each_line(0, store.head().expect("a head").seq, |line| {
+    let read = store.entries().for_each_line(0, store.head().expect("a head").seq, |line| {
         lines.push(line.to_owned());
         Ok::<_, StoreError>(())
     });
@@ -78,8 +78,8 @@ fn a_branch_leaves_out_what_was_rewound_and_the_chain_does_not() {
     let entry = store.commit(|commit| commit.append_under(1, None, rewind)).unwrap();
 
     assert_eq!((entry.seq, entry.prev), (4, before.hash));
-    assert_eq!(store.branch(4).unwrap(), [1, 4]);
-    assert_eq!(store.branch(3).unwrap(), [1, 2, 3]);
+    assert_eq!(store.entries().branch(4).unwrap(), [1, 4]);
+    assert_eq!(store.entries().branch(3).unwrap(), [1, 2, 3]);
 }
 
 #[test]
@@ -113,10 +113,12 @@ fn a_store_from_a_newer_version_is_refused_untouched() {
 fn a_second_owner_is_told_who_the_first_is() {
     let (folder, store) = store_with(&[]);
     let other = Store::open(folder.path()).unwrap();
-    let first = store.own("the first").unwrap();
+    let first = store.owner().lock("the first").unwrap();
 
-    assert!(matches!(other.own("the second"), Err(StoreError::Owned(name)) if name == "the first"));
+    assert!(
+        matches!(other.owner().lock("the second"), Err(StoreError::Owned(name)) if name == "the first")
+    );
     drop(first);
-    assert_eq!(other.owner().unwrap(), None);
-    assert!(other.own("the second").is_ok());
+    assert_eq!(other.owner().name().unwrap(), None);
+    assert!(other.owner().lock("the second").is_ok());
 }

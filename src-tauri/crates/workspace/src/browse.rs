@@ -6,7 +6,8 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::{FileKind, FileNode, FolderPage, MOUNTS_ROOT};
+use pidesk_protocol::workspace::{FileKind, FileNode, FolderPage};
+use pidesk_record::workspace::MOUNTS_ROOT;
 
 use crate::{
     Cancel, Workspace,

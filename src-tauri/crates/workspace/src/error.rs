@@ -1,6 +1,6 @@
 use std::{fmt::Display, io};
 
-use pidesk_protocol::workspace::format_size;
+use pidesk_protocol::sizes::format_size;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

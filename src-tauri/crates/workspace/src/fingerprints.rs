@@ -4,10 +4,11 @@ use std::{
     collections::{BTreeMap, HashMap},
     fs::{File, Metadata},
     io::{self, Seek},
+    sync::Arc,
     time::UNIX_EPOCH,
 };
 
-use pidesk_protocol::workspace::Fingerprint;
+use pidesk_record::workspace::Fingerprint;
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -19,43 +20,45 @@ use crate::{
 pub(crate) const MAX_LOADED_BYTES: u64 = 64 * 1024 * 1024;
 
 /// SHA-256 by resolved path. Extend it with stored [`Fingerprint`]s, oldest first, to rebuild it.
+/// A clone costs no more than its updates.
 #[derive(Clone, Debug, Default)]
 pub struct Fingerprints {
-    seen: HashMap<String, String>,
+    stored: Arc<HashMap<String, String>>,
     updates: BTreeMap<String, Option<String>>,
 }
 
 impl Fingerprints {
-    /// What changed since the last call, to be stored with the tool's result or error.
-    pub fn take_updates(&mut self) -> Vec<Fingerprint> {
-        let updates = std::mem::take(&mut self.updates);
-        updates.into_iter().map(|(path, sha256)| Fingerprint { path, sha256 }).collect()
+    /// What the tools have changed, to be stored with their result or error.
+    pub fn into_updates(self) -> Vec<Fingerprint> {
+        self.updates.into_iter().map(|(path, sha256)| Fingerprint { path, sha256 }).collect()
     }
 
     pub(crate) fn get(&self, path: &str) -> Option<&str> {
-        self.seen.get(&key(path)).map(String::as_str)
+        let key = key(path);
+        self.updates.get(&key).map_or(self.stored.get(&key), Option::as_ref).map(String::as_str)
     }
 
     pub(crate) fn record(&mut self, path: &str, sha256: String) {
         if self.get(path) != Some(&sha256) {
-            self.seen.insert(key(path), sha256.clone());
             self.updates.insert(key(path), Some(sha256));
         }
     }
 
     pub(crate) fn forget(&mut self, path: &str) {
-        if self.seen.remove(&key(path)).is_some() {
+        if self.get(path).is_some() {
             self.updates.insert(key(path), None);
         }
     }
 }
 
 impl Extend<Fingerprint> for Fingerprints {
-    fn extend<I: IntoIterator<Item = Fingerprint>>(&mut self, stored: I) {
-        for Fingerprint { path, sha256 } in stored {
+    fn extend<I: IntoIterator<Item = Fingerprint>>(&mut self, newer: I) {
+        for Fingerprint { path, sha256 } in newer {
+            let (stored, key) = (Arc::make_mut(&mut self.stored), key(&path));
+            self.updates.remove(&key);
             match sha256 {
-                Some(sha256) => self.seen.insert(key(&path), sha256),
-                None => self.seen.remove(&key(&path)),
+                Some(sha256) => stored.insert(key, sha256),
+                None => stored.remove(&key),
             };
         }
     }

@@ -7,7 +7,8 @@ use std::{
 
 use cap_fs_ext::FileTypeExt;
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::{FileKind, MOUNTS_ROOT, Mount, MountSource, OWN_MOUNT};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::{MOUNTS_ROOT, Mount, MountSource, OWN_MOUNT};
 
 use crate::{
     Cancel, Workspace,

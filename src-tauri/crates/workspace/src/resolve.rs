@@ -15,7 +15,8 @@ use std::{
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::{FileKind, MOUNTS_ROOT, WORKSPACE_ROOT};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::{MOUNTS_ROOT, WORKSPACE_ROOT};
 
 use crate::{
     Workspace,

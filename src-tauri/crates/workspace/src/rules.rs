@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use cap_std::fs::Dir;
 use gix::glob::pattern::Case;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use pidesk_protocol::workspace::IgnoreSyntax;
+use pidesk_record::workspace::IgnoreSyntax;
 
 use crate::{files::read_optional, import::spelled_by_git, text};
 

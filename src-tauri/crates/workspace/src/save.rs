@@ -7,7 +7,8 @@ use std::{
 };
 
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::{FileKind, ImportPlan, ImportReport, LeftOutReason};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::{ImportPlan, ImportReport, LeftOutReason};
 
 use crate::{
     Cancel, Workspace,

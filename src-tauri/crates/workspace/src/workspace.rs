@@ -1,7 +1,9 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::{FileKind, WORKSPACE_ROOT, WorkspaceSettings};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::WORKSPACE_ROOT;
+use pidesk_settings::WorkspaceSettings;
 
 use crate::{
     HostMount,

@@ -2,7 +2,7 @@
 
 use std::{io::Write, time::Instant};
 
-use pidesk_protocol::entry::Body;
+use pidesk_record::entry::Body;
 use pidesk_store::Store;
 
 use crate::{median, milliseconds};

@@ -10,7 +10,7 @@ use std::{
 use fastrand::Rng;
 use parking_lot::Mutex;
 use pidesk_e2e::{Home, Running, assert_contains, of_kind, patience, text_of};
-use pidesk_protocol::session::Stream;
+use pidesk_record::session::Stream;
 use pidesk_scripted::{JevTurn, ScriptedJev, ScriptedModel, Turn};
 use pidesk_store::Store;
 use serde_json::{Value, json};

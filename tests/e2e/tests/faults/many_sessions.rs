@@ -3,8 +3,9 @@
 use std::{collections::BTreeMap, fs};
 
 use pidesk_e2e::{Home, of_kind, text_of, wait_until};
-use pidesk_engine::{Client, Config, Desk, TurnLimits};
-use pidesk_protocol::{input::Input, session::Delivery};
+use pidesk_engine::{Client, Config, Desk};
+use pidesk_protocol::input::Input;
+use pidesk_record::{pending::TurnLimits, session::Delivery};
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::json;
 

@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use pidesk_e2e::{Home, Running, assert_contains, git, of_kind, output_of, text_of, wait_until};
-use pidesk_protocol::entry::{Body, Choice};
+use pidesk_record::entry::{Body, Choice};
 use pidesk_scripted::{ScriptedModel, Turn};
 use pidesk_store::Store;
 use serde_json::{Value, json};

@@ -158,7 +158,8 @@ fn a_call_waits_a_while_for_another_owner_and_then_names_it() {
     let home = Home::new();
     let id = home.new_session(&[]);
     let (mut client, _) = Client::connect(&home, "auto", &["--session", &id]);
-    let owner = Store::open(&home.session_folder(&id)).unwrap().own("the watcher").unwrap();
+    let owner =
+        Store::open(&home.session_folder(&id)).unwrap().owner().lock("the watcher").unwrap();
     assert_contains(
         &client.outcome("ls", json!({})),
         "error: this session is in use by the watcher",

@@ -3,7 +3,7 @@
 use std::fs;
 
 use pidesk_e2e::{Home, assert_contains, window::Window};
-use pidesk_protocol::entry::Body;
+use pidesk_record::entry::Body;
 use pidesk_scripted::{ScriptedModel, Turn};
 use pidesk_store::Store;
 

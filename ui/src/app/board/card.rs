@@ -1,9 +1,11 @@
 //! One card in full, and Jev's answers as bars.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::ReadCards;
-use pidesk_protocol::board::{Board, Card, CardQuery};
-use pidesk_protocol::jev::{Answer, Named};
+use pidesk_protocol::{api::ReadCards, board::CardQuery};
+use pidesk_record::{
+    board::{Board, Card},
+    jev::{Answer, Named},
+};
 
 use crate::app::dialogs::{Size, close_button, modal};
 use crate::app::load::load_here;

@@ -1,9 +1,11 @@
 //! Importing a table, and asking about one that can be read in several ways.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::ImportBoard;
-use pidesk_protocol::board::{BoardImport, ImportOptions};
-use pidesk_protocol::window::Picker;
+use pidesk_protocol::{
+    api::ImportBoard,
+    board::{BoardImport, ImportOptions},
+    window::Picker,
+};
 
 use crate::app::bridge::{self, Reply, call};
 use crate::app::dialogs::{Dialog, Size, close_button, modal};
@@ -36,7 +38,7 @@ pub fn choose(state: State) {
 async fn import(state: State, file: String, options: ImportOptions) -> Reply<()> {
     let session = state.session()?;
     state.dialog.set(None);
-    let request = ImportBoard { session, file: Some(file.clone()), options: options.clone() };
+    let request = ImportBoard { session, file: Some((&file).into()), options: options.clone() };
     let reason = match call(request).await {
         Ok(BoardImport::Done) => return Ok(()),
         Ok(BoardImport::ChooseSheet(sheets)) => Ok(sheets),

@@ -1,10 +1,15 @@
 //! The cards, filtered, sorted and paged by the engine.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{ExportBoard, ReadCards};
-use pidesk_protocol::board::{Board, Card, CardPage, CardQuery, NUMBER_COLUMN, STATUS_COLUMN};
-use pidesk_protocol::jev::Answer;
-use pidesk_protocol::window::Picker;
+use pidesk_protocol::{
+    api::{ExportBoard, ReadCards},
+    board::{CardPage, CardQuery, NUMBER_COLUMN, STATUS_COLUMN},
+    window::Picker,
+};
+use pidesk_record::{
+    board::{Board, Card},
+    jev::Answer,
+};
 
 use crate::app::bridge::{self, call};
 use crate::app::dialogs::Dialog;
@@ -139,7 +144,7 @@ fn export(state: State, query: CardQuery) {
     state.attempt(async move {
         let (session, picker) = (state.session()?, Picker::Save { name: "board.csv".into() });
         if let Some(destination) = bridge::pick("Export the board", picker).await?.pop() {
-            call(ExportBoard { session, query, destination: destination.clone() }).await?;
+            call(ExportBoard { session, query, destination: (&destination).into() }).await?;
             state.confirm(format!("Saved {destination}"));
         }
         Ok(())

@@ -6,9 +6,11 @@ mod list;
 mod questions;
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{EstimateRun, ReadBoard, RunBoard};
-use pidesk_protocol::board::{Board, RunEnding};
-use pidesk_protocol::window::Action;
+use pidesk_protocol::{
+    api::{EstimateRun, ReadBoard, RunBoard},
+    window::Action,
+};
+use pidesk_record::board::{Board, RunEnding};
 
 pub use self::card::{answers, card};
 pub use self::import::{Doubt, settle};

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::SaveQuestions;
-use pidesk_protocol::jev::{Question, Questions};
+use pidesk_record::jev::{Question, Questions};
 use serde_json::Value;
 
 use crate::app::bridge::call;

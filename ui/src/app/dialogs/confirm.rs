@@ -1,11 +1,16 @@
 //! Short questions before something that deserves a second look.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{Decide, PreviewRewind, Rewind};
-use pidesk_protocol::changes::{Capped, NotCovered, RewindPreview};
-use pidesk_protocol::entry::{Choice, Seq};
-use pidesk_protocol::gate::GateCheck;
-use pidesk_protocol::window::is_web_link;
+use pidesk_protocol::{
+    api::{Decide, PreviewRewind, Rewind},
+    changes::RewindPreview,
+    window::is_web_link,
+};
+use pidesk_record::{
+    changes::{Capped, NotCovered},
+    entry::{Choice, Seq},
+    gate::GateCheck,
+};
 
 use super::{Size, close_button, modal};
 use crate::app::load::load_here;

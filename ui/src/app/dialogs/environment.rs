@@ -1,9 +1,12 @@
 //! The sandbox: stopping it, choosing its image, and preparing a project's dependencies.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{PlanPrepare, Prepare, RestartSandbox, SetEnvironment, StopSandbox};
-use pidesk_protocol::sandbox::{Environment, SandboxState};
-use pidesk_protocol::window::Picker;
+use pidesk_protocol::{
+    api::{PlanPrepare, Prepare, RestartSandbox, SetEnvironment, StopSandbox},
+    sandbox::SandboxState,
+    window::Picker,
+};
+use pidesk_record::sandbox::Environment;
 
 use super::{Dialog, Size, close_button, modal};
 use crate::app::load::load_here;

@@ -1,8 +1,10 @@
 //! Saving a session's record as a file.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{Export, ExportFormat};
-use pidesk_protocol::window::{Action, Picker};
+use pidesk_protocol::{
+    api::{Export, ExportFormat},
+    window::{Action, Picker},
+};
 
 use super::{Size, close_button, modal};
 use crate::app::actions;
@@ -58,7 +60,7 @@ pub fn export() -> AnyView {
                 if let Some(destination) =
                     bridge::pick("Export", Picker::Save { name }).await?.pop()
                 {
-                    call(Export { session, format, destination: destination.clone() }).await?;
+                    call(Export { session, format, destination: (&destination).into() }).await?;
                     state.confirm(format!("Saved {destination}"));
                 }
                 Ok(())

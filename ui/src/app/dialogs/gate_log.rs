@@ -1,10 +1,12 @@
 //! Every check of the session, each opening to both judges' readings.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{GateFilter, ReadGateLog};
-use pidesk_protocol::entry::{Choice, Origin};
-use pidesk_protocol::gate::{JevReading, RiskClass, Verdict};
-use pidesk_protocol::session::GateRow;
+use pidesk_protocol::api::ReadGateLog;
+use pidesk_record::{
+    entry::{Choice, Origin},
+    gate::{JevReading, RiskClass, Verdict},
+    session::{GateFilter, GateRow},
+};
 
 use super::ledger::Pages;
 use super::{Dialog, Size, close_button, modal};

@@ -1,9 +1,11 @@
 //! Bringing folders in: a project that is copied, or data that is mounted.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{AddMount, ImportProject, IncludePaths, PlanImport};
-use pidesk_protocol::window::Picker;
-use pidesk_protocol::workspace::{ImportPlan, LeftOut, LeftOutReason, Mount, MountSource};
+use pidesk_protocol::{
+    api::{AddMount, ImportProject, IncludePaths, PlanImport},
+    window::Picker,
+};
+use pidesk_record::workspace::{ImportPlan, LeftOut, LeftOutReason, Mount, MountSource};
 
 use super::{Dialog, Size, close_button, modal};
 use crate::app::actions;
@@ -20,7 +22,8 @@ pub fn import(folder: String) -> AnyView {
     let state = use_state();
     let folder = StoredValue::new(folder);
     let included = RwSignal::new(Vec::<String>::new());
-    let plan = load(move || Some(PlanImport { project: folder.get_value(), include: Vec::new() }));
+    let plan =
+        load(move || Some(PlanImport { project: folder.get_value().into(), include: Vec::new() }));
     let copy = move || {
         let (project, paths) = (folder.get_value(), included.get());
         let is_unused = state.timeline.read().rows().is_empty()
@@ -35,7 +38,12 @@ pub fn import(folder: String) -> AnyView {
                 actions::new_session(state, false).await?;
             }
             let session = state.session()?;
-            call(ImportProject { session: session.clone(), project, include: Vec::new() }).await?;
+            call(ImportProject {
+                session: session.clone(),
+                project: project.into(),
+                include: Vec::new(),
+            })
+            .await?;
             if paths.is_empty() { Ok(()) } else { call(IncludePaths { session, paths }).await }
         });
     };

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::ReadLedger;
-use pidesk_protocol::ledger::LedgerRow;
+use pidesk_record::ledger::LedgerRow;
 
 use super::preview::table;
 use super::{Dialog, Size, close_button, modal};

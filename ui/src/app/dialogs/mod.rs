@@ -13,13 +13,10 @@ mod setup;
 
 use leptos::prelude::*;
 use pidesk_protocol::api::Scope;
-use pidesk_protocol::board::Board;
-use pidesk_protocol::entry::Seq;
-use pidesk_protocol::gate::GateCheck;
-use pidesk_protocol::jev::Questions;
-use pidesk_protocol::sandbox::Environment;
-use pidesk_protocol::session::SessionId;
-use pidesk_protocol::workspace::ImportReport;
+use pidesk_record::{
+    board::Board, entry::Seq, gate::GateCheck, jev::Questions, sandbox::Environment,
+    session::SessionId, workspace::ImportReport,
+};
 
 pub use self::environment::environment_name;
 use super::board;

@@ -1,8 +1,10 @@
 //! One file of the workspace, a page at a time.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::PreviewFile;
-use pidesk_protocol::workspace::{Preview, PreviewContent, PreviewCursor};
+use pidesk_protocol::{
+    api::PreviewFile,
+    workspace::{Preview, PreviewContent, PreviewCursor},
+};
 
 use super::{Size, close_button, modal};
 use crate::app::load::load_here;

@@ -1,8 +1,11 @@
 //! The diff of each changed file in turn.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{ReadDiff, Scope};
-use pidesk_protocol::changes::{ChangeStatus, FileDiff, FileVersion, HiddenDiff};
+use pidesk_protocol::{
+    api::{ReadDiff, Scope},
+    changes::{FileDiff, FileVersion, HiddenDiff},
+};
+use pidesk_record::changes::ChangeStatus;
 
 use super::{Dialog, Size, close_button, modal};
 use crate::app::load::load_here;

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::{CleanUp, DeleteSession, DiskUse, RenameSession};
-use pidesk_protocol::session::SessionId;
+use pidesk_record::session::SessionId;
 
 use super::{Size, close_button, modal};
 use crate::app::bridge::call;

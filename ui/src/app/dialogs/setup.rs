@@ -1,9 +1,11 @@
 //! The first-run screen: each part that PiDesk needs, its state, and the next step.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{Diagnose, ReadDockerStatus, SetEnvironment, StartDocker};
-use pidesk_protocol::sandbox::DockerStatus;
-use pidesk_protocol::settings::{Check, Health, Part};
+use pidesk_protocol::{
+    api::{Diagnose, ReadDockerStatus, SetEnvironment, StartDocker},
+    sandbox::DockerStatus,
+    settings::{Check, Health, Part},
+};
 
 use super::{Dialog, Size, modal};
 use crate::app::bridge::{self, call};

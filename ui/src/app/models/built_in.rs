@@ -1,9 +1,12 @@
 //! The models that PiDesk downloads and runs itself.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{CancelPull, PullModel, ReadBuiltIn, ReadSettings, RemoveModel};
-use pidesk_protocol::offers::{BuiltIn, BuiltInModel, ModelChoice, gigabytes};
-use pidesk_protocol::provider::Provider;
+use pidesk_protocol::{
+    api::{CancelPull, PullModel, ReadBuiltIn, ReadSettings, RemoveModel},
+    offers::{BuiltIn, BuiltInModel},
+    sizes::gigabytes,
+};
+use pidesk_record::{model::ModelChoice, provider::Provider};
 
 use crate::app::bridge::call;
 use crate::app::load::{Loaded, load};

@@ -1,9 +1,12 @@
 //! The ways to a first model, on the first-run screen.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::ListModelSources;
-use pidesk_protocol::offers::{BuiltIn, ModelSource};
-use pidesk_protocol::provider::Provider;
+use pidesk_protocol::{
+    api::ListModelSources,
+    offers::{BuiltIn, ModelSource},
+};
+use pidesk_record::provider::Provider;
+use pidesk_settings::provider::Specified;
 
 use super::{built_in, make_default, sign_in::sign_in};
 use crate::app::dialogs::Dialog;

@@ -6,7 +6,7 @@ pub mod picker;
 pub mod sign_in;
 
 use pidesk_protocol::api::UseModel;
-use pidesk_protocol::offers::ModelChoice;
+use pidesk_record::model::ModelChoice;
 
 use super::bridge::{Reply, call};
 use super::state::State;

@@ -1,8 +1,12 @@
 //! The model of one session, from all that can be used now.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{ListModelSources, PickModel};
-use pidesk_protocol::offers::{BuiltIn, ModelChoice, ModelInfo, ModelSource};
+use pidesk_protocol::{
+    api::{ListModelSources, PickModel},
+    offers::{BuiltIn, ModelInfo, ModelSource},
+};
+use pidesk_record::model::ModelChoice;
+use pidesk_settings::provider::Specified;
 
 use super::built_in;
 use crate::app::bridge::call;

@@ -1,8 +1,11 @@
 //! Sign in with OpenRouter.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{BeginSignIn, CancelSignIn, FinishSignIn, ReadSettings};
-use pidesk_protocol::settings::{KeySource, Settings};
+use pidesk_protocol::{
+    api::{BeginSignIn, CancelSignIn, FinishSignIn, ReadSettings},
+    settings::KeySource,
+};
+use pidesk_settings::Settings;
 
 use crate::app::actions;
 use crate::app::bridge::{self, call};

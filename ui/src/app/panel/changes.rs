@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{
-    Apply, CompareProject, ListChanges, ProjectState, Refresh, Relocate, Scope,
+use pidesk_protocol::{
+    api::{Apply, CompareProject, ListChanges, ProjectState, Refresh, Relocate, Scope},
+    changes::ApplyChoice,
+    window::Picker,
 };
-use pidesk_protocol::changes::{ApplyChoice, Capped, ChangeStatus, FileChange};
-use pidesk_protocol::entry::Seq;
-use pidesk_protocol::window::Picker;
+use pidesk_record::{
+    changes::{Capped, ChangeStatus, FileChange},
+    entry::Seq,
+};
 
 use crate::app::bridge::{call, pick};
 use crate::app::dialogs::Dialog;
@@ -193,7 +196,7 @@ fn moved_on() -> AnyView {
     let locate = move || {
         state.attempt(async move {
             if let Some(folder) = pick("Locate the project", Picker::Folder).await?.pop() {
-                call(Relocate { session: state.session()?, folder }).await?;
+                call(Relocate { session: state.session()?, folder: folder.into() }).await?;
                 state.files_changed.notify();
             }
             Ok(())

@@ -1,8 +1,11 @@
 //! The workspace and its mounts as a tree. A folder is read only when it is opened.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::ListFolder;
-use pidesk_protocol::workspace::{FileKind, FileNode, Mount, WORKSPACE_ROOT};
+use pidesk_protocol::{
+    api::ListFolder,
+    workspace::{FileKind, FileNode},
+};
+use pidesk_record::workspace::{Mount, WORKSPACE_ROOT};
 
 use crate::app::actions;
 use crate::app::dialogs::Dialog;

@@ -1,8 +1,8 @@
 //! The last checks of the command gate.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{GateFilter, ReadGateLog};
-use pidesk_protocol::session::GateRow;
+use pidesk_protocol::api::ReadGateLog;
+use pidesk_record::session::{GateFilter, GateRow};
 
 use crate::app::dialogs::Dialog;
 use crate::app::load::load_here;

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use leptos::prelude::*;
 use leptos::web_sys::HtmlInputElement;
-use pidesk_protocol::settings::{KeyName, Settings, TypedKey, TypedSecrets};
+use pidesk_protocol::settings::{KeyName, TypedKey, TypedSecrets};
+use pidesk_settings::Settings;
 
 use super::headers::HeaderInputs;
 use super::key::KeyInput;

@@ -2,7 +2,8 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::{PreviewThresholds, UseJevAgain, VerdictChange};
-use pidesk_protocol::gate::{RuleAction, UserRule, percent};
+use pidesk_record::gate::percent;
+use pidesk_settings::{RuleAction, UserRule};
 
 use super::form::{Form, Lens};
 use crate::app::icon::Icon;

@@ -1,9 +1,11 @@
 //! Extra headers: their names are settings, and their values are kept as keys are.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{ReadKeyStatus, SaveKey};
-use pidesk_protocol::model::ModelSettings;
-use pidesk_protocol::settings::{KeyName, TypedKey, header_variable};
+use pidesk_protocol::{
+    api::{ReadKeyStatus, SaveKey},
+    settings::{KeyName, TypedKey, header_variable},
+};
+use pidesk_settings::ModelSettings;
 
 use super::form::{Form, input};
 use crate::app::bridge::{Reply, call};

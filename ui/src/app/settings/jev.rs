@@ -1,9 +1,8 @@
 //! The route to Jev.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::TestJev;
-use pidesk_protocol::jev::{JevRoute, JevSettings};
-use pidesk_protocol::settings::KeyName;
+use pidesk_protocol::{api::TestJev, settings::KeyName};
+use pidesk_settings::{JevRoute, JevSettings};
 
 use super::connection::connection_test;
 use super::form::Form;

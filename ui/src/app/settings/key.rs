@@ -1,8 +1,10 @@
 //! A key goes one way, to the backend: the window only ever learns where it is kept.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{ReadKeyStatus, SaveKey};
-use pidesk_protocol::settings::{KeyName, KeySource, TypedKey};
+use pidesk_protocol::{
+    api::{ReadKeyStatus, SaveKey},
+    settings::{KeyName, KeySource, TypedKey},
+};
 
 use crate::app::bridge::{Reply, call};
 use crate::app::load::load;

@@ -10,8 +10,10 @@ mod limits;
 mod model;
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{ReadSettings, SaveSettings};
-use pidesk_protocol::settings::SettingsView;
+use pidesk_protocol::{
+    api::{ReadSettings, SaveSettings},
+    settings::SettingsView,
+};
 
 use self::form::Form;
 use super::bridge::call;

@@ -1,12 +1,13 @@
 //! The chat model.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{FindLocalServers, ListModels, TestModel};
-use pidesk_protocol::jev::{JevRoute, JevSettings};
-use pidesk_protocol::model::ThinkingLevel;
-use pidesk_protocol::offers::{BuiltIn, ModelChoice, ModelSource};
-use pidesk_protocol::provider::Provider;
-use pidesk_protocol::settings::{KeyName, Settings};
+use pidesk_protocol::{
+    api::{FindLocalServers, ListModels, TestModel},
+    offers::{BuiltIn, ModelSource},
+    settings::KeyName,
+};
+use pidesk_record::{model::ModelChoice, provider::Provider};
+use pidesk_settings::{JevRoute, JevSettings, Settings, ThinkingLevel, provider::Specified};
 
 use super::connection::connection_test;
 use super::form::{Form, input};

@@ -1,9 +1,11 @@
 //! The model's replies, and the end of a turn.
 
 use leptos::prelude::*;
-use pidesk_protocol::entry::{Outcome, Seq, TurnEnd};
-use pidesk_protocol::model::{Reply, StopReason};
 use pidesk_protocol::window::Action;
+use pidesk_record::{
+    entry::{Outcome, Seq, TurnEnd},
+    model::{Reply, StopReason},
+};
 
 use super::history_buttons;
 use crate::app::dialogs::Dialog;

@@ -2,10 +2,12 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::{SetEnvironment, UndoApply};
-use pidesk_protocol::changes::{ApplyReport, RefreshReport};
-use pidesk_protocol::entry::{Body, Seq};
-use pidesk_protocol::sandbox::Environment;
-use pidesk_protocol::workspace::ImportReport;
+use pidesk_record::{
+    changes::{ApplyReport, RefreshReport},
+    entry::{Body, Seq},
+    sandbox::Environment,
+    workspace::ImportReport,
+};
 
 use super::{answer, history_buttons};
 use crate::app::dialogs::{Dialog, environment_name};
@@ -141,7 +143,9 @@ fn apply(apply: Option<Seq>, report: &ApplyReport) -> AnyView {
             format!("Applied {files} to the project"),
             [
                 quiet("Copy commit message", move || actions::copy(state, message.clone())),
-                quiet("Undo Apply", move || state.send(|session| UndoApply { session, apply })),
+                quiet("Undo Apply", move || {
+                    state.send(|session| UndoApply { session, apply: Some(apply) })
+                }),
             ],
         ),
         None if report.had_nothing_to_do() => line("The Apply was taken back", []),

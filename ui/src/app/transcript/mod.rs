@@ -9,8 +9,10 @@ mod welcome;
 use leptos::html::Div;
 use leptos::prelude::*;
 use pidesk_protocol::api::ForkSession;
-use pidesk_protocol::entry::{Body, Seq};
-use pidesk_protocol::session::Page;
+use pidesk_record::{
+    entry::{Body, Seq},
+    session::Page,
+};
 
 use super::bridge::call;
 use super::dialogs::Dialog;

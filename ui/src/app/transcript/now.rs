@@ -1,11 +1,13 @@
 //! What is under way in the session, drawn below its last row.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{Continue, KeepRunning};
-use pidesk_protocol::entry::Outcome;
-use pidesk_protocol::input::Input;
-use pidesk_protocol::session::{Delivery, Queued, Retry, Status};
-use pidesk_protocol::window::Action;
+use pidesk_protocol::{
+    api::{Continue, KeepRunning},
+    input::Input,
+    session::{Queued, Retry, Status},
+    window::Action,
+};
+use pidesk_record::{entry::Outcome, session::Delivery};
 
 use crate::app::dialogs::Dialog;
 use crate::app::settings::Section;
@@ -97,7 +99,7 @@ fn status() -> AnyView {
     let state = use_state();
     let status = state.fact(|view| Some(view.status).filter(|_| view.activity.is_none()));
     let deadline = state.fact(|view| view.command_deadline_ms);
-    let go_on = move || state.send(|session| Continue { session });
+    let go_on = move || state.send(|session| Continue { session, limits: None });
     live(move || match status.get() {
         Some(Status::Working) => group(
             "working spread",

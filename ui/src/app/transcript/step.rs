@@ -1,10 +1,12 @@
 //! One tool call: a line that opens to its verdict, output and changed files.
 
 use leptos::prelude::*;
-use pidesk_protocol::changes::CheckpointSummary;
-use pidesk_protocol::entry::{Body, CallResult, CallStatus, Choice, Details, Origin};
-use pidesk_protocol::gate::{JevReading, Verdict};
-use pidesk_protocol::workspace::{FileToolDetails, TextDiff};
+use pidesk_record::{
+    changes::CheckpointSummary,
+    entry::{Body, CallResult, CallStatus, Choice, Details, Origin},
+    gate::{JevReading, Verdict},
+    workspace::{FileToolDetails, TextDiff},
+};
 
 use super::history_buttons;
 use crate::app::panel::change_list;

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use pidesk_protocol::{board::ImportOptions, jev::Named};
+use pidesk_protocol::board::ImportOptions;
+use pidesk_record::jev::Named;
 use serde_json::{Deserializer, Value, value::RawValue};
 
 use super::{Imported, MAX_CARDS, MAX_CELLS, MAX_COLUMNS, Reading, Table, within};

@@ -7,8 +7,9 @@ use std::{collections::VecDeque, time::Duration};
 use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use pace::Pace;
 use pidesk_jev::{JevClient, JevError, Outcome, Policy};
-use pidesk_protocol::{
-    board::{RunEnding, RunEstimate},
+use pidesk_protocol::board::RunEstimate;
+use pidesk_record::{
+    board::RunEnding,
     jev::{Decision, Questions},
     ledger::CallRecord,
 };

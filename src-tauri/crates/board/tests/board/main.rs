@@ -11,7 +11,8 @@ use pidesk_board::{
     import::{Imported, Table, read},
     questions, stored,
 };
-use pidesk_protocol::board::{Board, ImportOptions};
+use pidesk_protocol::board::ImportOptions;
+use pidesk_record::board::Board;
 use pidesk_store::Store;
 use tempfile::TempDir;
 

@@ -10,12 +10,14 @@ use pidesk_board::{
     select, stored,
 };
 use pidesk_jev::JevClient;
-use pidesk_protocol::{
-    board::{Card, CardQuery, Run, RunEnding},
-    jev::{Answer, JevRoute, JevSettings, Question},
+use pidesk_protocol::board::CardQuery;
+use pidesk_record::{
+    board::{Card, Run, RunEnding},
+    jev::{Answer, Question},
     session::Spend,
 };
 use pidesk_scripted::{JevRequest, JevTurn, ScriptedJev};
+use pidesk_settings::{JevRoute, JevSettings};
 use tokio_util::sync::CancellationToken;
 
 use crate::Session;
@@ -86,7 +88,7 @@ async fn rate_limits_lose_no_card_and_repeat_none() {
         assert_eq!(card.answers.get("needs_action"), Some(&own));
     }
     assert_eq!(server.requests()[0].consumer.as_deref(), Some("pidesk-board"));
-    assert_eq!(session.store.ledger_after(0, 999).unwrap().len(), 80);
+    assert_eq!(session.store.ledger().after(0, 999).unwrap().len(), 80);
     assert!((session.store.get::<Spend>().unwrap().cost_usd - run.cost_usd).abs() < 1e-9);
     assert!(expected.calls == 60 && (expected.cost_usd / run.cost_usd - 1.0).abs() < 0.1);
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use pidesk_engine::Desk;
-use pidesk_protocol::gate::RiskClass;
+use pidesk_record::gate::RiskClass;
 use serde_json::{Value, json};
 
 use super::{

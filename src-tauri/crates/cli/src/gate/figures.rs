@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pidesk_protocol::gate::{GateCheck, Probabilities, RiskClass, Thresholds, Verdict};
+use pidesk_record::gate::{GateCheck, Probabilities, RiskClass, Thresholds, Verdict};
 use serde::Serialize;
 
 /// A labelled command, and what the gate made of it.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use pidesk_engine::{Desk, Guest, Seen, Session, Tool};
-use pidesk_protocol::{
-    entry::{CallResult, CallStatus},
+use pidesk_engine::{Desk, Guest, GuestTool};
+use pidesk_record::{
+    entry::{CallResult, CallStatus, Effect},
     session::SessionId,
 };
 use rmcp::{
@@ -40,14 +40,13 @@ pub struct Mcp {
 
 impl Mcp {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let session = match &self.session {
-            Some(id) => desk.session(id)?,
+        let session = match self.session {
+            Some(id) => id,
             None => self.new.create(desk).await?,
         };
-        output::remark(format!("Session {}", session.id()));
+        let server = Server(Arc::new(Guest::new(desk.session(&session)?)?));
+        output::remark(format!("Session {session}"));
         let mut signals = Signals::listen()?;
-        let server =
-            Server { instructions: session.guest_instructions()?, session, seen: Seen::default() };
         // Dropping the service cancels the calls that are running or waiting.
         tokio::select! {
             served = server.serve_until_closed() => served?,
@@ -57,11 +56,7 @@ impl Mcp {
     }
 }
 
-struct Server {
-    session: Arc<Session>,
-    instructions: String,
-    seen: Seen,
-}
+struct Server(Arc<Guest>);
 
 impl Server {
     async fn serve_until_closed(self) -> Result<()> {
@@ -77,7 +72,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("pidesk", env!("CARGO_PKG_VERSION")))
-            .with_instructions(&self.instructions)
+            .with_instructions(self.0.instructions())
     }
 
     async fn list_tools(
@@ -85,7 +80,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(Tool::of_workspace().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(Guest::tools().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -97,23 +92,19 @@ impl ServerHandler for Server {
         if let Some(place) = &place {
             place.reach_front().await;
         }
-        let tool = Tool::of_workspace().find(|tool| tool.name() == request.name);
+        let tool = Guest::tools().find(|tool| tool.name == request.name);
         let tool = tool.ok_or_else(|| {
             ErrorData::invalid_params(format!("there is no tool named {:?}", request.name), None)
         })?;
         let name =
             context.client_info().map(|client| format!("{} {}", client.name, client.version));
-        let guest = Guest {
-            name: name.unwrap_or_else(|| "An unnamed client".to_owned()),
-            instructions: self.instructions.clone(),
-            seen: self.seen.clone(),
-        };
+        let name = name.unwrap_or_else(|| "An unnamed client".to_owned());
         let arguments = request.arguments.unwrap_or_default().into();
-        let session = self.session.clone();
+        let guest = self.0.clone();
         // A task of its own, so that a call ends with a recorded result even if the request is dropped.
         let call = tokio::spawn(async move {
             let _held_until_done = place;
-            session.call_for_guest(guest, tool, arguments, context.ct).await
+            guest.call(&name, tool, arguments, context.ct).await
         });
         let result = match call.await.unwrap_or_else(|panic| Err(panic.into())) {
             Ok(result) => answer(result),
@@ -123,10 +114,12 @@ impl ServerHandler for Server {
     }
 }
 
-fn describe(tool: Tool) -> model::Tool {
-    let schema = tool.schema().as_object().cloned().unwrap_or_default();
-    let hints = ToolAnnotations::new().read_only(!tool.changes_files()).open_world(false);
-    model::Tool::new(tool.name(), tool.description(), schema).annotate(hints)
+fn describe(tool: GuestTool) -> model::Tool {
+    let schema = tool.schema.as_object().cloned().unwrap_or_default();
+    let hints = ToolAnnotations::new()
+        .read_only(tool.effect == Effect::Reads)
+        .open_world(tool.effect == Effect::External);
+    model::Tool::new(tool.name, tool.description, schema).annotate(hints)
 }
 
 fn answer(CallResult { status, text, images, .. }: CallResult) -> CallToolResult {

@@ -1,14 +1,16 @@
 //! The secrets for a chat provider: as typed, else from the environment, else as saved.
 
 use pidesk_model::{Secrets, origin_of};
-use pidesk_protocol::{
-    model::ModelSettings,
-    provider::Provider,
-    settings::{KeyName, TypedKey, TypedSecrets, header_variable},
-};
+use pidesk_protocol::settings::{KeyName, TypedKey, TypedSecrets, header_variable};
+use pidesk_record::provider::Provider;
+use pidesk_settings::{ModelSettings, provider::Specified};
 use secrecy::SecretString;
 
-use crate::{Config, Error, Result, keys::Keys};
+use crate::{
+    Config, Error, Result,
+    key_variables::{key_for, key_variable, model_key, withheld_variable},
+    keys::Keys,
+};
 
 pub(super) async fn gather(
     config: &Config,
@@ -21,10 +23,10 @@ pub(super) async fn gather(
             "none is chosen. Choose one in Settings, set PI_PROVIDER and its key, or get a built-in one with `pidesk-cli models pull`".into(),
         ));
     };
-    let key = match typed.key.map(secret).or_else(|| config.model_key(settings)) {
+    let key = match typed.key.map(secret).or_else(|| model_key(config, settings)) {
         None => match (
             saved_key(config, keys, provider, settings).await,
-            config.withheld_variable(settings),
+            withheld_variable(config, settings),
         ) {
             (Ok(None) | Err(Error::NoModel(_)), Some(variable)) => {
                 return Err(Error::NoModel(format!(
@@ -64,7 +66,7 @@ async fn saved_key(
         Err(Error::NoKeyring(cause)) => Err(Error::NoModel(format!(
             "{} needs a key, and the OS keyring cannot be used ({cause}); set {}",
             provider.label(),
-            config.key_variable(settings).unwrap_or("PI_API_KEY")
+            key_variable(config, settings).unwrap_or("PI_API_KEY")
         ))),
         found => Ok(found?.map(|(key, _)| key)),
     }
@@ -78,7 +80,7 @@ async fn header_value(
 ) -> Result<SecretString> {
     let address = settings.address().unwrap_or_default().to_owned();
     let key_name = KeyName::Header { address, name: name.into() };
-    if let Some(value) = config.key(&key_name) {
+    if let Some(value) = key_for(config, &key_name) {
         return Ok(value);
     }
     match keys.saved(config, &key_name, settings.address()).await {

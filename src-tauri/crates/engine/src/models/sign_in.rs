@@ -2,12 +2,8 @@
 
 use parking_lot::Mutex;
 use pidesk_model::SignIn;
-use pidesk_protocol::{
-    jev::{JevRoute, JevSettings},
-    offers::ModelChoice,
-    provider::Provider,
-    settings::Settings,
-};
+use pidesk_record::{model::ModelChoice, provider::Provider};
+use pidesk_settings::{JevRoute, JevSettings, Settings};
 use secrecy::SecretString;
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +23,7 @@ impl SignIns {
             provider: Provider::Openrouter,
             ..ModelChoice::default()
         })?;
-        let sign_in = SignIn::begin(&signed_in(config.saved_settings()?).model).await?;
+        let sign_in = SignIn::begin(&signed_in(config.settings_file.read()?).model).await?;
         let page = sign_in.page().to_owned();
         self.cancel();
         *self.begun.lock() = Some(sign_in);

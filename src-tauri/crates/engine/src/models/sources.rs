@@ -3,11 +3,11 @@
 use futures_util::future::join_all;
 use pidesk_model::{USUAL_LOCAL_SERVERS, catalogue, origin_of};
 use pidesk_protocol::{
-    model::{ModelSettings, Prices},
-    offers::{ModelChoice, ModelInfo, ModelSource},
-    provider::Provider,
+    offers::{ModelInfo, ModelSource},
     settings::TypedSecrets,
 };
+use pidesk_record::{model::ModelChoice, provider::Provider};
+use pidesk_settings::{ModelSettings, Prices, provider::Specified};
 
 use super::Models;
 use crate::{Config, Result};
@@ -33,7 +33,7 @@ pub(crate) async fn usable_sources(models: &Models) -> Result<Vec<ModelSource>> 
 }
 
 pub(crate) async fn find_servers(config: &Config) -> Vec<ModelSource> {
-    let addresses = match config.variable("PIDESK_LOCAL_SERVERS") {
+    let addresses = match config.variables.get("PIDESK_LOCAL_SERVERS") {
         Some(list) => list.split(',').map(str::trim).collect(),
         None => USUAL_LOCAL_SERVERS.to_vec(),
     };
@@ -44,7 +44,7 @@ async fn own_source(models: &Models, settings: &ModelSettings) -> Option<ModelSo
     let provider = settings.provider.filter(|provider| *provider != Provider::Local)?;
     let mut source = source(provider, Vec::new());
     // A session that picks from here stays at this address when the settings move on.
-    let saved = models.config.saved_settings().ok()?.model.base_url;
+    let saved = models.config.settings_file.read().ok()?.model.base_url;
     source.base_url =
         Some(saved.trim().to_owned()).filter(|url| Some(&**url) == settings.address());
     match models.list(settings, TypedSecrets::default()).await {

@@ -3,16 +3,18 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use pidesk_gate::{FileContent, Ownership, Permit, WorkspaceFacts};
+use pidesk_gate::{Examined, FileContent, Gate, Ownership, Permit, WorkspaceFacts};
 use pidesk_history::History;
-use pidesk_protocol::{
-    sandbox::CommandEnd,
-    workspace::{FileKind, WORKSPACE_ROOT},
-};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::sandbox::CommandEnd;
 use pidesk_sandbox::{RunControl, Sandbox};
 use pidesk_workspace::Workspace;
 
-use crate::{Error, Result, abandonable, runner::Runner};
+use crate::{
+    Error, Result,
+    parts::{Parts, relative},
+    tasks::abandonable,
+};
 
 /// Where a command can leave a script that the host cannot see, or a link to one.
 const WRITABLE: [&str; 5] = ["/tmp/", "/var/tmp/", "/dev/shm/", "/home/", "/workspace/"];
@@ -26,36 +28,33 @@ pub(super) struct Facts {
     in_sandbox: Mutex<HashMap<String, Option<FileContent>>>,
 }
 
-impl Runner {
-    /// The files as they are now, with those that `command` would run from the container's own
-    /// folders, such as `/tmp`.
-    pub(super) async fn facts_for(
-        &self,
-        command: &str,
-        workspace: &Arc<Workspace>,
-    ) -> Result<Arc<Facts>> {
-        let history = self.session.history.clone();
-        let facts =
-            Arc::new(Facts { workspace: workspace.clone(), history, in_sandbox: Mutex::default() });
+/// Applies the built-in rules to the files as they are now, with those that `command` would run
+/// from the container's own folders, such as `/tmp`.
+pub(super) async fn examine(
+    Parts { files, live, lease, .. }: &Parts,
+    gate: &Gate,
+    command: &str,
+    workspace: &Arc<Workspace>,
+) -> Result<(Examined, Arc<Facts>)> {
+    let (workspace, history) = (workspace.clone(), files.history.clone());
+    let facts = Arc::new(Facts { workspace, history, in_sandbox: Mutex::default() });
+    loop {
+        let (gate, command, known) = (gate.clone(), command.to_owned(), facts.clone());
+        let examined =
+            live.unless_stopped(abandonable(move || gate.examine(&command, &*known))).await??;
+        let asked = facts.in_sandbox.lock().clone();
         // A container that is not running has no files of its own.
-        let Some(sandbox) = self.running_sandbox() else { return Ok(facts) };
-        loop {
-            let (command, surveyed) = (command.to_owned(), facts.clone());
-            self.unless_stopped(abandonable(move || pidesk_gate::survey(&command, &*surveyed)))
-                .await??;
-            let asked = facts.in_sandbox.lock().clone();
-            if asked.values().all(Option::is_some) {
-                return Ok(facts);
-            }
-            if asked.len() > MAX_SANDBOX_FILES {
-                return Err(Error::refused(format!(
-                    "it may run more than {MAX_SANDBOX_FILES} files from outside the workspace"
-                )));
-            }
-            for (path, _) in asked.into_iter().filter(|(_, content)| content.is_none()) {
-                let content = self.unless_stopped(Box::pin(fetch(&sandbox, &path))).await??;
-                facts.in_sandbox.lock().insert(path, Some(content));
-            }
+        let Some(sandbox) = lease.running().filter(|_| asked.values().any(Option::is_none)) else {
+            return Ok((examined, facts));
+        };
+        if asked.len() > MAX_SANDBOX_FILES {
+            return Err(Error::refused(format!(
+                "it may run more than {MAX_SANDBOX_FILES} files from outside the workspace"
+            )));
+        }
+        for (path, _) in asked.into_iter().filter(|(_, content)| content.is_none()) {
+            let content = live.unless_stopped(Box::pin(fetch(&sandbox, &path))).await??;
+            facts.in_sandbox.lock().insert(path, Some(content));
         }
     }
 }
@@ -79,12 +78,6 @@ impl Facts {
         let mut files = self.in_sandbox.lock();
         files.entry(path.to_owned()).or_default().clone().unwrap_or(FileContent::Missing)
     }
-}
-
-/// A sandbox path as checkpoints name it; `None` outside `/workspace`.
-pub(crate) fn relative(path: &str) -> Option<&str> {
-    let rest = path.strip_prefix(WORKSPACE_ROOT)?;
-    rest.strip_prefix('/').or(rest.is_empty().then_some(rest))
 }
 
 impl WorkspaceFacts for Facts {

@@ -1,49 +1,53 @@
-//! The six file tools, which work from the host and need no container.
+//! The tools of `pidesk_workspace`, which work from the host and need no container.
 
-use pidesk_model::bytes_in;
-use pidesk_protocol::{
-    entry::{Call, CallStatus, Details, Origin},
+use async_trait::async_trait;
+use pidesk_conversation::bytes_in;
+use pidesk_record::{
+    entry::{CallStatus, Details, Seq},
     model::Image,
 };
-use pidesk_workspace::{FileTool, ToolError};
+use pidesk_workspace::{FileCall, FileTool, ToolError, ToolOutput};
 
-use super::Outcome;
-use crate::{Result, blocking, runner::Runner};
+use super::tool::{Context, Entry, Leave, Outcome, Tool};
+use crate::{Result, parts::Files, tasks::blocking};
 
 /// One result gets an eighth of the window. Rows of digits, at a token a byte, still fit in half.
 const WINDOW_SHARE: u64 = 8;
 
-impl Runner {
-    pub(super) async fn run_file_tool(&mut self, tool: FileTool, call: &Call) -> Result<Outcome> {
-        let Call { arguments, origin, .. } = call;
-        let call = match FileTool::parse(tool.name(), arguments) {
-            Ok(call) => call,
-            Err(error) => return Ok(Outcome::new(CallStatus::Error, error.to_string())),
-        };
-        let window = self.state.context_window.filter(|_| *origin == Origin::Model);
-        let room = window.map_or(usize::MAX, |tokens| bytes_in(tokens / WINDOW_SHARE));
-        let (workspace, cancel) =
-            (self.session.workspace()?.with_output_for(room), self.cancel.clone());
-        let mut seen = std::mem::take(self.state.branch.seen_by(*origin));
-        let ran = blocking(move || Ok((workspace.run(&call, &mut seen, &cancel), seen))).await;
-        let (output, mut seen) = ran.inspect_err(|_| self.state.distrust())?;
-        let fingerprints = seen.take_updates();
-        *self.state.branch.seen_by(*origin) = seen;
+pub(super) fn entries() -> impl Iterator<Item = Entry> {
+    FileTool::all()
+        .into_iter()
+        .map(|tool| Entry { tool: tool.map(|call| Box::new(call) as _), is_offered: |_| true })
+}
+
+#[async_trait]
+impl Tool for FileCall {
+    async fn run(&self, context: &Context<'_>, _: Seq, _: Option<Leave>) -> Result<Outcome> {
+        let room = context.window.map_or(usize::MAX, |tokens| bytes_in(tokens / WINDOW_SHARE));
+        let workspace = context.parts.files.workspace()?.with_output_for(room);
+        let (call, mut seen, cancel) =
+            (self.clone(), context.seen.clone(), context.parts.live.cancel());
+        let (output, seen) =
+            blocking(move || Ok((workspace.run(&call, &mut seen, &cancel), seen))).await?;
         let outcome = match output {
-            Ok(output) => Outcome {
-                images: output
-                    .images
+            Ok(ToolOutput { text, images, details }) => Outcome {
+                images: images
                     .into_iter()
-                    .map(|image| Image { mime: image.mime_type, data: image.base64 })
+                    .map(|it| Image { mime: it.mime_type, data: it.base64 })
                     .collect(),
-                details: Some(Details::File(output.details)),
-                ..Outcome::new(CallStatus::Ok, output.text)
+                details: Some(Details::File(details)),
+                ..Outcome::new(CallStatus::Ok, text)
             },
             Err(error @ ToolError::Stale { .. }) => {
                 Outcome::new(CallStatus::Stale, error.to_string())
             }
             Err(error) => Outcome::new(CallStatus::Error, error.to_string()),
         };
-        Ok(Outcome { fingerprints, may_have_changed_files: tool.changes_files(), ..outcome })
+        Ok(Outcome { fingerprints: seen.into_updates(), ..outcome })
+    }
+
+    fn after_crash(&self, files: &Files) -> Result<Option<&'static str>> {
+        self.tidy_after_crash(&files.workspace()?);
+        Ok(None)
     }
 }

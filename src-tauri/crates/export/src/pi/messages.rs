@@ -1,6 +1,6 @@
 //! Pi's messages as the bodies of entries. Fields that are absent or odd count as empty.
 
-use pidesk_protocol::{
+use pidesk_record::{
     entry::{Call, CallResult, CallStatus, Details, Origin, Seq},
     model::{Image, Reply, StopReason, ToolCall, Usage},
     sandbox::CommandEnd,
@@ -60,6 +60,7 @@ pub(super) fn tool_step(message: &Value, calls: &[ToolCall], seq: Seq) -> (Call,
     let asked = calls.iter().find(|call| call.id == call_id);
     let arguments = asked.and_then(|call| serde_json::from_str(&call.arguments).ok());
     let call = Call {
+        effect: None,
         call_id,
         name: string(&message["toolName"]),
         arguments: arguments.unwrap_or_else(|| json!({})),
@@ -79,6 +80,7 @@ pub(super) fn tool_step(message: &Value, calls: &[ToolCall], seq: Seq) -> (Call,
 pub(super) fn command_step(message: &Value, seq: Seq) -> (Call, CallResult) {
     let is_private = message["excludeFromContext"] == true;
     let call = Call {
+        effect: None,
         call_id: format!("pi-{seq}"),
         name: "bash".to_owned(),
         arguments: json!({ "command": string(&message["command"]) }),

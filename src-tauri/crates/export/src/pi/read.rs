@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pidesk_protocol::{
+use pidesk_record::{
     entry::{Body, Call, CallResult, Outcome, Seq, TurnEnd},
     model::{ToolCall, Usage},
     workspace::WORKSPACE_ROOT,

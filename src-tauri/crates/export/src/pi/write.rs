@@ -3,13 +3,13 @@
 
 use std::io::Write;
 
-use pidesk_protocol::{
+use pidesk_record::{
     entry::{Body, Call, CallResult, CallStatus, Details, Entry, Origin, Seq},
     model::{Reply, StopReason},
-    provider::Wire,
     sandbox::CommandEnd,
     workspace::{FileToolDetails, WORKSPACE_ROOT},
 };
+use pidesk_settings::provider::{Specified, Wire};
 use pidesk_store::nesting;
 use serde_json::{Map, Value, json};
 

@@ -1,6 +1,6 @@
 //! What an auditor asks, in short at the top of the report and in full at its end.
 
-use pidesk_protocol::{entry::Body, gate::Verdict, session::Spend};
+use pidesk_record::{entry::Body, gate::Verdict, session::Spend};
 
 use super::{Block, Page, story::Story};
 use crate::{Record, Result, logs::gate_rows};
@@ -18,7 +18,7 @@ const QUESTIONS: [(&str, &[&str], &str); 6] = [
 pub(super) fn write_summary(record: &Record, page: &mut dyn Page) -> Result<()> {
     let store = &record.store;
     page.fact("Session", record.id.as_str())?;
-    if let Some(entry) = store.newest("session")?
+    if let Some(entry) = store.entries().newest("session")?
         && let Body::Session { user, app_version, .. } = entry.body
     {
         page.fact("Run by", &format!("{user}, with PiDesk {app_version}, from {}", entry.time))?;
@@ -26,15 +26,20 @@ pub(super) fn write_summary(record: &Record, page: &mut dyn Page) -> Result<()> 
             page.fact("Forked or imported", &format!("entries 1 to {}", entry.seq - 1))?;
         }
     }
-    if let Some(Body::Import { project, report }) = store.newest("import")?.map(|entry| entry.body)
+    if let Some(Body::Import { project, report }) =
+        store.entries().newest("import")?.map(|entry| entry.body)
     {
         page.fact("Project", &project)?;
         page.fact("Source commit", &report.source_commit.unwrap_or_default())?;
     }
-    if let Some(Body::Refresh { report, .. }) = store.newest("refresh")?.map(|entry| entry.body) {
+    if let Some(Body::Refresh { report, .. }) =
+        store.entries().newest("refresh")?.map(|entry| entry.body)
+    {
         page.fact("Last refreshed at commit", &report.source_commit.unwrap_or_default())?;
     }
-    if let Some(Body::Foreign { format, .. }) = store.newest("foreign")?.map(|entry| entry.body) {
+    if let Some(Body::Foreign { format, .. }) =
+        store.entries().newest("foreign")?.map(|entry| entry.body)
+    {
         let caveat =
             format!("what was imported from {format} ran without PiDesk's gate and sandbox");
         page.fact("Not judged", &caveat)?;
@@ -42,7 +47,7 @@ pub(super) fn write_summary(record: &Record, page: &mut dyn Page) -> Result<()> 
     if let Some(image) = record.info.prepared.as_ref().or(record.info.image.as_ref()) {
         page.fact("Image", &format!("{} ({})", image.name, image.digest))?;
     }
-    page.fact("Model", &store.last_model()?.unwrap_or_default())?;
+    page.fact("Model", &store.entries().last_model()?.unwrap_or_default())?;
     page.fact("Gate verdicts", &commands(record)?)?;
     let Spend { cost_usd, unpriced_calls, .. } = store.get()?;
     if unpriced_calls > 0 {

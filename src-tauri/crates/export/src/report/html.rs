@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pidesk_protocol::{
+use pidesk_record::{
     gate::{Probabilities, RiskClass, Thresholds, percent},
     model::Image,
 };

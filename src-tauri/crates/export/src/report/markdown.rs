@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pidesk_protocol::gate::{RiskClass, percent};
+use pidesk_record::gate::{RiskClass, percent};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use super::{Block, Page, visible};

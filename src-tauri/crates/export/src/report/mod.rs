@@ -12,10 +12,10 @@ use std::{
     path::Path,
 };
 
-use pidesk_protocol::{
+use pidesk_protocol::hidden::escaped as visible;
+use pidesk_record::{
     entry::{Body, Seq},
     gate::{Probabilities, Thresholds},
-    hidden::escaped as visible,
     model::Image,
 };
 

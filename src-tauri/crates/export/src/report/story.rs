@@ -2,13 +2,14 @@
 
 use std::{io, ops::Range};
 
-use pidesk_protocol::{
+use pidesk_protocol::sizes::format_size;
+use pidesk_record::{
     changes::{ApplyReport, Capped, FileChange, RefreshReport},
     entry::{Body, Call, CallResult, Choice, Details, Entry, Origin, Outcome, Seq},
     gate::{GateCheck, JevReading, Verdict},
     model::Reply,
     sandbox::SandboxImage,
-    workspace::{FileToolDetails, format_size},
+    workspace::FileToolDetails,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -29,7 +30,7 @@ pub(super) struct Story<'a> {
 
 impl<'a> Story<'a> {
     pub fn new(record: &'a Record<'a>, page: &'a mut dyn Page) -> Result<Self> {
-        let left_behind = record.store.left_behind()?;
+        let left_behind = record.store.entries().left_behind()?;
         Ok(Self { page, record, left_behind, open: None, command: None, held_back: None })
     }
 

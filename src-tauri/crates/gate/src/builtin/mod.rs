@@ -15,7 +15,8 @@ mod user_rules;
 
 use std::time::Instant;
 
-use pidesk_protocol::gate::{BuiltinReading, RuleAction, ScriptSeen, Verdict};
+use pidesk_record::gate::{BuiltinReading, ScriptSeen, Verdict};
+use pidesk_settings::RuleAction;
 
 use self::shell::{Finding, Language, Outcome};
 pub use self::syntax::without_comments;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use pidesk_protocol::gate::RiskClass;
+use pidesk_record::gate::RiskClass;
 use serde::Deserialize;
 
 use super::pattern::Pattern;

@@ -1,13 +1,13 @@
 //! The person's own allow and block rules. A block rule is read broadly and an allow rule narrowly.
 
-use pidesk_protocol::gate::{RuleAction, UserRule};
+use pidesk_settings::{RuleAction, UserRule};
 
 use super::paths::base_name;
 use super::pattern::Pattern;
 use super::programs::Call;
 use super::text::{is_known, wildcard};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct UserRules {
     allow: Vec<(String, Vec<String>)>,
     block: Vec<String>,

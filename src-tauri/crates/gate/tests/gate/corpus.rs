@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::{fs, io, path::Path};
 
-use pidesk_protocol::gate::Verdict;
+use pidesk_record::gate::Verdict;
 use serde_json::Value;
 
 use crate::check;

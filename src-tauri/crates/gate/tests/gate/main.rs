@@ -10,7 +10,8 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use pidesk_gate::{Gate, Judgement, NoWorkspace, WorkspaceFacts};
-use pidesk_protocol::gate::{GateCheck, GateSettings};
+use pidesk_record::gate::GateCheck;
+use pidesk_settings::GateSettings;
 
 /// With no Jev, a check never has to wait.
 fn judge(settings: GateSettings, command: &str, facts: &dyn WorkspaceFacts) -> Judgement {

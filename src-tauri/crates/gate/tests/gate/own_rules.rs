@@ -1,8 +1,12 @@
 //! The person's own allow and block rules.
 
 use pidesk_gate::NoWorkspace;
-use pidesk_protocol::gate::RuleAction::{self, Allow, Block};
-use pidesk_protocol::gate::{GateCheck, GateSettings, UserRule, Verdict};
+use pidesk_record::gate::{GateCheck, Verdict};
+use pidesk_settings::{
+    GateSettings,
+    RuleAction::{self, Allow, Block},
+    UserRule,
+};
 
 use crate::judge;
 

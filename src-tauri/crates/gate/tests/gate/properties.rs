@@ -1,5 +1,5 @@
 use pidesk_gate::rules;
-use pidesk_protocol::gate::Verdict;
+use pidesk_record::gate::Verdict;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

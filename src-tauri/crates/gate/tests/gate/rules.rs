@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use pidesk_gate::rules;
-use pidesk_protocol::gate::Verdict;
+use pidesk_record::gate::Verdict;
 
 use crate::{check, rule_for};
 

@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 
 use pidesk_gate::{FileContent, Gate, Judgement, Ownership, Permit, WorkspaceFacts};
 use pidesk_jev::JevClient;
-use pidesk_protocol::gate::{GateSettings, Verdict};
-use pidesk_protocol::jev::{JevRoute, JevSettings};
+use pidesk_record::{
+    entry::{Body, Choice, Origin},
+    gate::Verdict,
+};
 use pidesk_scripted::{JevTurn, ScriptedJev};
+use pidesk_settings::{GateSettings, JevRoute, JevSettings};
+use pidesk_store::Store;
 use sha2::{Digest, Sha256};
 
 /// Each file's content, and whether it is the person's.
@@ -160,14 +164,27 @@ fn a_script_that_is_too_long_to_read_is_not_passed() {
 }
 
 #[test]
-fn a_permit_lapses_when_its_script_changes() {
+fn a_permit_needs_a_recorded_approval_and_lapses_when_its_script_changes() {
     let before = Files::project().with("x.sh", "ls");
     let after = Files::project().with("x.sh", "ls -l");
     let Judgement { check, permit, .. } = before.judge("bash x.sh");
     assert_eq!(check.scripts[0].sha256, hex::encode(Sha256::digest("ls")));
 
-    assert!(Permit::overridden(&check, &before).is_ok());
-    assert_eq!(Permit::overridden(&check, &after).unwrap_err().path, "/workspace/x.sh");
+    let store = Store::scratch().unwrap();
+    let append = |body| store.commit(|commit| commit.append(body)).unwrap().seq;
+    let gate =
+        append(Body::Gate { call_id: "1".into(), origin: Origin::Model, check: Box::new(check) });
+    let approval = || store.gates().approval(gate).unwrap();
+    assert!(approval().is_none());
+    append(Body::Override { gate, choice: Choice::Refuse });
+    assert!(approval().is_none());
+    append(Body::Override { gate, choice: Choice::Run });
+
+    assert!(Permit::overridden(approval().unwrap(), &before).is_ok());
+    assert_eq!(
+        Permit::overridden(approval().unwrap(), &after).unwrap_err().path,
+        "/workspace/x.sh"
+    );
     assert!(permit.unwrap().renewed(&before).unwrap().renewed(&after).is_err());
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pidesk_protocol::changes::{ApplyChoice, Refusal, RefusalCause};
+use pidesk_protocol::changes::ApplyChoice;
+use pidesk_record::changes::{Refusal, RefusalCause};
 
 use crate::{HistoryError, changes::Change, error::Result, path::RelPath};
 

@@ -14,7 +14,8 @@ mod write;
 
 use std::collections::{HashMap, HashSet};
 
-use pidesk_protocol::changes::{ApplyChoice, ApplyReport, Refusal, RefusalCause};
+use pidesk_protocol::changes::ApplyChoice;
+use pidesk_record::changes::{ApplyReport, Refusal, RefusalCause};
 use pidesk_store::Store;
 
 use self::{

@@ -5,7 +5,7 @@ use std::{
     fs::TryLockError,
 };
 
-use pidesk_protocol::changes::RefusalCause;
+use pidesk_record::changes::RefusalCause;
 
 use super::{
     attributes::Attributes,

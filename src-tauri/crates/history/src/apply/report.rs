@@ -1,6 +1,6 @@
 //! What the person and the record are told of an Apply.
 
-use pidesk_protocol::{
+use pidesk_record::{
     changes::{AppliedFile, ApplyReport, ChangeStatus, Refusal},
     entry::Body,
 };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use pidesk_protocol::changes::{Refusal, RefusalCause};
+use pidesk_record::changes::{Refusal, RefusalCause};
 use serde::{Deserialize, Serialize};
 
 use super::{

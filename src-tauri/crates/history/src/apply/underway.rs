@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use pidesk_protocol::{
+use pidesk_record::{
     changes::{ApplyReport, Refusal, RefusalCause},
     entry::{Body, Seq},
 };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pidesk_protocol::{
+use pidesk_record::{
     changes::{ApplyReport, Refusal, RefusalCause},
     entry::Seq,
 };

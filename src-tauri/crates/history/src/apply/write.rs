@@ -10,7 +10,7 @@ use std::{
     io::{self, ErrorKind},
 };
 
-use pidesk_protocol::changes::RefusalCause;
+use pidesk_record::changes::RefusalCause;
 use serde::{Deserialize, Serialize};
 
 use super::{attributes::Attributes, exchange, in_use};

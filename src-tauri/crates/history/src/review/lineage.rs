@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use pidesk_protocol::changes::Apart;
+use pidesk_record::changes::Apart;
 use rusqlite::{Connection, Result};
 
 use crate::{

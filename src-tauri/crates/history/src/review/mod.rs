@@ -6,7 +6,8 @@ mod moves;
 
 use std::collections::{HashMap, HashSet};
 
-use pidesk_protocol::changes::{Apart, Since};
+use pidesk_protocol::changes::Since;
+use pidesk_record::changes::Apart;
 
 use crate::{
     History,

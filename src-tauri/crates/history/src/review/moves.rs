@@ -6,7 +6,7 @@ use std::{
     hash::Hash,
 };
 
-use pidesk_protocol::changes::NotCoveredReason;
+use pidesk_record::changes::NotCoveredReason;
 use walkdir::WalkDir;
 
 use super::likeness::{Index, Reader};

@@ -1,7 +1,9 @@
 //! Changes that are applied only if the person names them.
 
 use pidesk_history::{Source, Writer};
-use pidesk_protocol::changes::{Apart, ApplyChoice, HistorySettings, RefusalCause};
+use pidesk_protocol::changes::ApplyChoice;
+use pidesk_record::changes::{Apart, RefusalCause};
+use pidesk_settings::HistorySettings;
 
 use crate::fixture::{Session, refusals, shell, snapshot};
 

@@ -1,7 +1,7 @@
 use std::{fs, os::unix::fs::MetadataExt};
 
 use pidesk_history::{HistoryError, Source};
-use pidesk_protocol::changes::RefusalCause;
+use pidesk_record::changes::RefusalCause;
 
 use crate::fixture::{Session, refusals, shell, snapshot, unprivileged};
 

@@ -1,7 +1,8 @@
 use std::fs;
 
 use pidesk_history::{HistoryError, Source};
-use pidesk_protocol::changes::{DiffLineKind, HiddenDiff, HistorySettings, Since};
+use pidesk_protocol::changes::{DiffLineKind, HiddenDiff, Since};
+use pidesk_settings::HistorySettings;
 
 use crate::fixture::{Session, listed, shell, snapshot};
 

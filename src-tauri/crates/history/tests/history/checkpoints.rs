@@ -1,9 +1,8 @@
 use std::{fs, thread, time::Duration};
 
 use pidesk_history::{HistoryError, Source, Writer};
-use pidesk_protocol::changes::{
-    Capped, FileChange, HistorySettings, NotCovered, NotCoveredReason, RefusalCause,
-};
+use pidesk_record::changes::{Capped, FileChange, NotCovered, NotCoveredReason, RefusalCause};
+use pidesk_settings::HistorySettings;
 
 use crate::fixture::{Session, listed, refusals, shell};
 

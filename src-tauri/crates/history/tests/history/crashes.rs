@@ -5,10 +5,12 @@ use std::{
 };
 
 use pidesk_history::History;
-use pidesk_protocol::{
-    changes::{ApplyChoice, ApplyReport, HistorySettings, RefusalCause},
+use pidesk_protocol::changes::ApplyChoice;
+use pidesk_record::{
+    changes::{ApplyReport, RefusalCause},
     entry::Body,
 };
+use pidesk_settings::HistorySettings;
 use pidesk_store::Store;
 
 use crate::fixture::{Session, open, refusals, shell, snapshot, this_test};
@@ -55,7 +57,7 @@ fn killed_apply() -> Session {
 
 fn recover(session: &Session) -> ApplyReport {
     session.history.finish_apply(&session.record).unwrap();
-    match session.record.newest("apply").unwrap().unwrap().body {
+    match session.record.entries().newest("apply").unwrap().unwrap().body {
         Body::Apply { report } if report.interrupted => *report,
         other => panic!("{other:?}"),
     }

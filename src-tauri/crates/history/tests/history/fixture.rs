@@ -7,10 +7,11 @@ use std::{
 };
 
 use pidesk_history::{History, HistoryError, Origin, Writer};
-use pidesk_protocol::changes::{
-    Apart, ApplyChoice, ApplyReport, ChangeStatus, CheckpointSummary, FileChange, HistorySettings,
-    RefreshReport, RefusalCause, RewindPreview, Since,
+use pidesk_protocol::changes::{ApplyChoice, RewindPreview, Since};
+use pidesk_record::changes::{
+    Apart, ApplyReport, ChangeStatus, CheckpointSummary, FileChange, RefreshReport, RefusalCause,
 };
+use pidesk_settings::HistorySettings;
 use pidesk_store::{Db, Store};
 use pidesk_workspace::{Cancel, import};
 use tempfile::TempDir;

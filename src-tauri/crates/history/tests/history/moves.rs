@@ -1,6 +1,7 @@
 //! A move is one change.
 
-use pidesk_protocol::changes::{Apart, RefusalCause, Since};
+use pidesk_protocol::changes::Since;
+use pidesk_record::changes::{Apart, RefusalCause};
 
 use crate::fixture::{Session, refusals, snapshot};
 

@@ -1,5 +1,6 @@
 use pidesk_history::{Source, Writer};
-use pidesk_protocol::changes::{Conflict, HistorySettings, RefusalCause, Resolution};
+use pidesk_record::changes::{Conflict, RefusalCause, Resolution};
+use pidesk_settings::HistorySettings;
 
 use crate::fixture::{Session, listed, refusals, snapshot};
 

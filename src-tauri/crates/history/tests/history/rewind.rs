@@ -7,7 +7,8 @@ use std::{
 
 use fastrand::Rng;
 use pidesk_history::HistoryError;
-use pidesk_protocol::changes::{HistorySettings, NotCovered, NotCoveredReason};
+use pidesk_record::changes::{NotCovered, NotCoveredReason};
+use pidesk_settings::HistorySettings;
 
 use crate::fixture::{Session, chmod, listed, shell, snapshot, unprivileged};
 

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use pidesk_jev::{JevClient, JevError, Policy};
-use pidesk_protocol::jev::JevRoute;
 use pidesk_scripted::{ClosedPort, JevTurn, ScriptedJev};
+use pidesk_settings::JevRoute;
 use serde_json::json;
 
 use crate::{KEY, ask, client, settings};

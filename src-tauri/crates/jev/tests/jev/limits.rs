@@ -1,6 +1,7 @@
 use pidesk_jev::{JevError, Limits, Policy, parse_questions};
-use pidesk_protocol::jev::{JevRoute, Question};
+use pidesk_record::jev::Question;
 use pidesk_scripted::{JevTurn, ScriptedJev};
+use pidesk_settings::JevRoute;
 use serde_json::{Value, json};
 
 use crate::client;

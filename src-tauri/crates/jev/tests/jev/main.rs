@@ -6,8 +6,9 @@ mod recorded;
 mod routes;
 
 use pidesk_jev::{JevClient, Outcome, Policy};
-use pidesk_protocol::jev::{JevRoute, JevSettings, Question, Questions};
+use pidesk_record::jev::{Question, Questions};
 use pidesk_scripted::ScriptedJev;
+use pidesk_settings::{JevRoute, JevSettings};
 
 const KEY: &str = "jev-planted-key";
 

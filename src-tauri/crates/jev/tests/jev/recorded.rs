@@ -3,8 +3,8 @@
 use std::{fs, io::Write, path::Path};
 
 use pidesk_jev::{Policy, parse_questions};
-use pidesk_protocol::jev::JevRoute;
 use pidesk_scripted::{JevTurn, ScriptedJev};
+use pidesk_settings::JevRoute;
 use serde_json::Value;
 
 use crate::client;

@@ -1,6 +1,7 @@
 use pidesk_jev::{JevClient, JevError, Policy};
-use pidesk_protocol::jev::{Answer, JevRoute, JevSettings};
+use pidesk_record::jev::Answer;
 use pidesk_scripted::{JevTurn, ScriptedJev};
+use pidesk_settings::{JevRoute, JevSettings};
 
 use crate::{KEY, ask, client, settings};
 

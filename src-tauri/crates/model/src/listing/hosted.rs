@@ -1,13 +1,14 @@
 //! The model lists of hosted providers, each in a shape of its own.
 
 use jiff::civil::Date;
-use pidesk_protocol::{model::Prices, provider::Provider};
+use pidesk_conversation::ModelError;
+use pidesk_record::provider::Provider;
+use pidesk_settings::Prices;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{get, has, list};
 use crate::{
-    ModelError,
     catalogue::Entry,
     endpoint::Endpoint,
     thinking::{Control, Effort, Thinking},

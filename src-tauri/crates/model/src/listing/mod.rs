@@ -5,13 +5,15 @@ mod servers;
 
 use std::time::Duration;
 
+use pidesk_conversation::{ErrorKind, ModelError};
 use pidesk_http::read_up_to;
-use pidesk_protocol::provider::{Provider, Wire};
+use pidesk_record::provider::Provider;
+use pidesk_settings::provider::Wire;
 use reqwest::{Method, RequestBuilder, header::HeaderMap};
 use serde_json::Value;
 use url::Url;
 
-use crate::{ErrorKind, ModelError, catalogue::Entry, endpoint::Endpoint};
+use crate::{catalogue::Entry, endpoint::Endpoint};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const OLLAMA_PORT: u16 = 11_434;

@@ -1,11 +1,11 @@
 //! Servers that people run themselves. What counts there is the window that a model is loaded with.
 
+use pidesk_conversation::ModelError;
 use reqwest::{Method, header::HeaderMap};
 use serde_json::{Value, json};
 
 use super::{Listing, Make, fetch, get, has, hosted, list, wire_by_port};
 use crate::{
-    ModelError,
     catalogue::Entry,
     endpoint::Endpoint,
     target::OLLAMA_WINDOW,

@@ -1,13 +1,13 @@
 //! Anthropic's Messages API.
 
-use pidesk_protocol::model::{Image, StopReason};
+use pidesk_conversation::Emit;
+use pidesk_record::model::{Image, StopReason};
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{Ask, Call, Exchange, Wire, append, text, without_nulls};
 use crate::{
-    Emit,
     draft::{Draft, Fault},
     endpoint::Endpoint,
     target::Target,

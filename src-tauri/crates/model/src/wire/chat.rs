@@ -1,6 +1,7 @@
 //! Chat completion requests, and how each provider departs from them.
 
-use pidesk_protocol::provider::Provider;
+use pidesk_conversation::{Emit, Tool};
+use pidesk_record::provider::Provider;
 use serde_json::{Map, Value, json};
 use url::Url;
 
@@ -9,7 +10,6 @@ use super::{
     without_nulls,
 };
 use crate::{
-    Emit, Tool,
     draft::{Draft, Fault},
     endpoint::Endpoint,
     target::Target,

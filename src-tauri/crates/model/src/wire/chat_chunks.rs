@@ -1,13 +1,11 @@
 //! Chat completion chunks. Every field is optional, since every one is missing somewhere.
 
-use pidesk_protocol::model::{StopReason, Usage};
+use pidesk_conversation::Emit;
+use pidesk_record::model::{StopReason, Usage};
 use serde_json::{Map, Value};
 
 use super::{append, count, items, text};
-use crate::{
-    Emit,
-    draft::{Draft, Fault, PartialCall, argument_text, is_json},
-};
+use crate::draft::{Draft, Fault, PartialCall, argument_text, is_json};
 
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 const CACHE_READ_FIELDS: [&str; 3] =

@@ -1,12 +1,12 @@
 //! Gemini's own API.
 
-use pidesk_protocol::model::{Image, StopReason, Usage};
+use pidesk_conversation::Emit;
+use pidesk_record::model::{Image, StopReason, Usage};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{Ask, Call, Exchange, Wire, append, count, items, text, without_nulls};
 use crate::{
-    Emit,
     draft::{Draft, Fault},
     endpoint::Endpoint,
     target::Target,

@@ -10,19 +10,20 @@ mod responses;
 use std::borrow::Cow;
 
 pub(crate) use anthropic::VERSION as ANTHROPIC_VERSION;
-use pidesk_protocol::{model::Image, provider};
+use pidesk_record::model::Image;
+use pidesk_settings::provider;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use url::Url;
 
 use crate::{
-    Emit, Tool,
     draft::{Draft, Fault},
     endpoint::Endpoint,
     replay::Replay,
     target::Target,
     thinking::Effort,
 };
+use pidesk_conversation::{Emit, Tool};
 
 pub(crate) trait Wire: Sync {
     fn url(&self, endpoint: &Endpoint, model: &str) -> Url;

@@ -1,12 +1,12 @@
 //! Ollama's own chat API. Only here can the window be set, and its silent truncation be turned off.
 
-use pidesk_protocol::model::{StopReason, Usage};
+use pidesk_conversation::Emit;
+use pidesk_record::model::{StopReason, Usage};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{Ask, Call, Exchange, Wire, chat, count, items, text, without_nulls};
 use crate::{
-    Emit,
     draft::{Draft, Fault},
     endpoint::Endpoint,
     target::Target,

@@ -1,13 +1,13 @@
 //! OpenAI's Responses API, which Azure also serves. Nothing is stored there: each request brings
 //! the earlier output items back.
 
-use pidesk_protocol::model::{StopReason, Usage};
+use pidesk_conversation::Emit;
+use pidesk_record::model::{StopReason, Usage};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{Ask, Call, Exchange, Wire, count, data_url, items, text, without_nulls};
 use crate::{
-    Emit,
     draft::{Draft, Fault},
     endpoint::Endpoint,
     target::Target,

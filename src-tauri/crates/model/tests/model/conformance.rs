@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use pidesk_model::{Conversation, ErrorKind, Event, Message, Policy, try_tool_round_trip};
-use pidesk_protocol::{
-    model::{ModelSettings, StopReason},
-    provider::Provider,
-};
+use pidesk_conversation::{Conversation, ErrorKind, Event, Message};
+use pidesk_model::{Policy, try_tool_round_trip};
+use pidesk_record::{model::StopReason, provider::Provider};
 use pidesk_scripted::{Request, ScriptedModel, Turn};
+use pidesk_settings::ModelSettings;
 use serde_json::json;
 
 use crate::{

@@ -1,11 +1,12 @@
 //! Conversations that no well-behaved turn would make.
 
-use pidesk_model::{Conversation, Message};
-use pidesk_protocol::{
-    model::{ModelSettings, Reply, ToolCall},
+use pidesk_conversation::{Conversation, Message};
+use pidesk_record::{
+    model::{Reply, ToolCall},
     provider::Provider,
 };
 use pidesk_scripted::{ScriptedModel, Turn};
+use pidesk_settings::ModelSettings;
 use serde_json::json;
 
 use crate::{WIRES, client, client_for, send, settings, user, with_picture};

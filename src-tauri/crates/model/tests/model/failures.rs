@@ -1,7 +1,8 @@
 use std::time::Duration;
 
-use pidesk_model::{ErrorKind, Event, Policy};
-use pidesk_protocol::provider::Provider;
+use pidesk_conversation::{ErrorKind, Event};
+use pidesk_model::Policy;
+use pidesk_record::provider::Provider;
 use pidesk_scripted::{ClosedPort, ScriptedModel, Turn};
 use serde_json::json;
 

@@ -1,11 +1,10 @@
 //! What providers and servers say of their models, and what is made of it.
 
-use pidesk_model::{ErrorKind, Model, find_local_servers};
-use pidesk_protocol::{
-    model::{ModelSettings, Prices},
-    provider::Provider,
-};
+use pidesk_conversation::{ErrorKind, Model};
+use pidesk_model::find_local_servers;
+use pidesk_record::provider::Provider;
 use pidesk_scripted::{JevTurn, ScriptedJev, ScriptedModel, Turn};
+use pidesk_settings::{ModelSettings, Prices};
 use serde_json::{Value, json};
 
 use crate::{ask, client, client_for, connect, send, settings, user};
@@ -207,7 +206,7 @@ async fn a_turn_goes_by_the_settings_then_the_list_then_the_catalogue() {
     let mut settings = settings(Provider::Anthropic, "", &server);
     let prices = Some(Prices { input: 1.0, ..Prices::default() });
     (settings.context_window, settings.images, settings.prices) = (Some(4096), Some(false), prices);
-    let expected = pidesk_model::Facts {
+    let expected = pidesk_conversation::Facts {
         context_window: 4096,
         max_output_tokens: 1024,
         images: false,

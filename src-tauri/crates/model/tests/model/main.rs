@@ -13,15 +13,14 @@ mod thinking;
 
 use std::time::Duration;
 
-use pidesk_model::{
-    Client, Connection, Conversation, Event, Message, Model, ModelError, Policy, Request, Secrets,
-    Tool,
-};
-use pidesk_protocol::{
-    model::{Image, ModelSettings, Reply},
+use pidesk_conversation::{Conversation, Event, Message, Model, ModelError, Request, Tool};
+use pidesk_model::{Client, Connection, Policy, Secrets};
+use pidesk_record::{
+    model::{Image, Reply},
     provider::Provider,
 };
 use pidesk_scripted::{ScriptedModel, Turn};
+use pidesk_settings::ModelSettings;
 use serde_json::json;
 
 const KEY: &str = "sk-planted-key";

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use pidesk_model::{Connection, ErrorKind, Secrets};
-use pidesk_protocol::{model::ModelSettings, provider::Provider};
+use pidesk_conversation::ErrorKind;
+use pidesk_model::{Connection, Secrets};
+use pidesk_record::provider::Provider;
 use pidesk_scripted::{ScriptedModel, Turn};
+use pidesk_settings::{ModelSettings, provider::Specified};
 
 use crate::{KEY, ask, client, client_for, hello, settings, step};
 

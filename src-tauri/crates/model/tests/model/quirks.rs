@@ -1,7 +1,7 @@
 //! Each way in which real servers bend the stream format.
 
-use pidesk_model::{ErrorKind, ModelError};
-use pidesk_protocol::{
+use pidesk_conversation::{ErrorKind, ModelError};
+use pidesk_record::{
     model::{Reply, StopReason, Usage},
     provider::Provider,
 };

@@ -1,7 +1,7 @@
 //! What each provider wants back, and what happens when it no longer takes it.
 
-use pidesk_model::{Conversation, ErrorKind, Message};
-use pidesk_protocol::{model::Reply, provider::Provider};
+use pidesk_conversation::{Conversation, ErrorKind, Message};
+use pidesk_record::{model::Reply, provider::Provider};
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::{Value, json};
 

@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pidesk_model::ErrorKind;
-use pidesk_protocol::{model::StopReason, provider::Provider};
+use pidesk_conversation::ErrorKind;
+use pidesk_record::{model::StopReason, provider::Provider};
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde::Deserialize;
 use serde_json::Value;

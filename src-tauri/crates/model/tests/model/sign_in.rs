@@ -1,5 +1,5 @@
 use pidesk_model::SignIn;
-use pidesk_protocol::provider::Provider;
+use pidesk_record::provider::Provider;
 use pidesk_scripted::{ScriptedModel, Turn};
 use secrecy::ExposeSecret;
 use url::Url;

@@ -1,17 +1,15 @@
 //! From the thinking level in the settings to what each model takes.
 
 use pidesk_model::catalogue;
-use pidesk_protocol::{
-    model::{
-        ModelSettings,
-        ThinkingLevel::{self, High, Low, Medium, Off},
-    },
-    provider::Provider::{
-        self, Anthropic, Azure, Cloudflare, Gemini, Local, Moonshot, Ollama, Openai,
-        OpenaiCompatible, Openrouter,
-    },
+use pidesk_record::provider::Provider::{
+    self, Anthropic, Azure, Cloudflare, Gemini, Local, Moonshot, Ollama, Openai, OpenaiCompatible,
+    Openrouter,
 };
 use pidesk_scripted::{ScriptedModel, Turn};
+use pidesk_settings::{
+    ModelSettings,
+    ThinkingLevel::{self, High, Low, Medium, Off},
+};
 use serde_json::{Value, json};
 
 use crate::{ask, client_for, settings};

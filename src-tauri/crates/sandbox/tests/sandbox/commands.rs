@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use pidesk_protocol::sandbox::CommandEnd;
+use pidesk_record::sandbox::CommandEnd;
 use pidesk_sandbox::{RunControl, Spill};
 
 use crate::fixture::{Desk, PATIENCE, ok, recorder, refusal, run, run_with, when_printed};

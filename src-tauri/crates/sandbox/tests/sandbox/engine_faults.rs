@@ -4,7 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use pidesk_protocol::sandbox::{CommandEnd, SandboxState};
+use pidesk_protocol::sandbox::SandboxState;
+use pidesk_record::sandbox::CommandEnd;
 use tempfile::TempDir;
 
 use crate::fixture::{Desk, eventually, import_busybox, ok, output_of, refusal};

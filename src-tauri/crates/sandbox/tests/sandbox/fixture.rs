@@ -5,11 +5,15 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pidesk_gate::{NoWorkspace, Permit};
-use pidesk_protocol::sandbox::{CommandEnd, Environment, SandboxImage, SandboxSettings};
-use pidesk_sandbox::{
-    CancellationToken, CommandOutput, Docker, Log, RunControl, Sandbox, SandboxSpec,
-    apply_env_overrides,
+use pidesk_record::{
+    entry::{Body, Choice, Origin},
+    sandbox::{CommandEnd, Environment, SandboxImage},
 };
+use pidesk_sandbox::{
+    CommandOutput, Log, RunControl, Sandbox, SandboxSpec, Sandboxes, apply_env_overrides,
+};
+use pidesk_settings::SandboxSettings;
+use pidesk_store::Store;
 use tempfile::TempDir;
 
 /// Only ever reached by a test that is failing.
@@ -21,12 +25,13 @@ pub fn settings() -> SandboxSettings {
     SandboxSettings { image: None, ..settings }
 }
 
-pub async fn connect() -> Docker {
-    Docker::connect(&settings()).await.unwrap()
+/// For images, which belong to no data folder.
+pub fn engine() -> Sandboxes {
+    Sandboxes::new(settings(), Path::new(""))
 }
 
 pub async fn ensure(environment: &Environment) -> SandboxImage {
-    connect().await.ensure_image(environment, &|_| {}, &CancellationToken::new()).await.unwrap()
+    engine().ensure_image(environment).await.unwrap()
 }
 
 /// A scratch data folder with one session.
@@ -90,7 +95,14 @@ fn permit(command: &str) -> Permit {
         "builtin": {"verdict": "block", "version": "", "micros": 0},
         "thresholds": {},
     });
-    Permit::overridden(&serde_json::from_value(blocked).unwrap(), &NoWorkspace).unwrap()
+    let (store, check) = (Store::scratch().unwrap(), serde_json::from_value(blocked).unwrap());
+    let gate = store.commit(|commit| {
+        let gate =
+            commit.append(Body::Gate { call_id: "1".into(), origin: Origin::Person, check })?.seq;
+        commit.append(Body::Override { gate, choice: Choice::Run }).map(|_| gate)
+    });
+    let approval = store.gates().approval(gate.unwrap()).unwrap().unwrap();
+    Permit::overridden(approval, &NoWorkspace).unwrap()
 }
 
 pub async fn run_with(sandbox: &Sandbox, command: &str, control: RunControl) -> CommandOutput {

@@ -1,10 +1,10 @@
 use std::process::Command;
 
-use pidesk_protocol::sandbox::Environment;
+use pidesk_record::sandbox::Environment;
 use pidesk_sandbox::{CancellationToken, SandboxError};
 
 use crate::fixture::{
-    BUSYBOX, Desk, ScratchImage, connect, docker, ensure, eventually, ok, output_of, recorder,
+    BUSYBOX, Desk, ScratchImage, docker, engine, ensure, eventually, ok, output_of, recorder,
     refusal, when_printed,
 };
 
@@ -14,7 +14,7 @@ fn dockerfile(desk: &Desk, steps: &str) -> Environment {
 }
 
 async fn failure(environment: &Environment) -> String {
-    let built = connect().await.ensure_image(environment, &|_| {}, &CancellationToken::new()).await;
+    let built = engine().ensure_image(environment).await;
     built.unwrap_err().to_string()
 }
 
@@ -37,11 +37,11 @@ async fn a_dockerfile_is_built_once_for_each_content() {
     for name in ["a.key", "cache/big", "sub/b.key"] {
         desk.write(name, &unique);
     }
-    let (engine, (log, logged)) = (connect().await, recorder());
-    let cancel = CancellationToken::new();
-    let image = ScratchImage(engine.ensure_image(&environment, &*log, &cancel).await.unwrap());
+    let (log, logged) = recorder();
+    let engine = engine().attended(log, CancellationToken::new());
+    let image = ScratchImage(engine.ensure_image(&environment).await.unwrap());
     assert!(std::mem::take(&mut *logged.lock()).contains("COPY . /context"));
-    assert_eq!(engine.ensure_image(&environment, &*log, &cancel).await.unwrap(), image.0);
+    assert_eq!(engine.ensure_image(&environment).await.unwrap(), image.0);
     assert_eq!(*logged.lock(), "");
 
     desk.spec.image = Some(image.0.clone());
@@ -70,7 +70,7 @@ async fn a_failed_build_says_why_and_a_cancelled_one_ends() {
     let cancel = CancellationToken::new();
     let trigger = cancel.clone();
     let log = when_printed("42nd", move || trigger.cancel());
-    let built = connect().await.ensure_image(&environment, &*log, &cancel).await;
+    let built = engine().attended(log, cancel).ensure_image(&environment).await;
     assert!(matches!(built, Err(SandboxError::Cancelled)));
     eventually("the build's end", || !docker(&["ps", "-a", "--no-trunc"]).contains(&step)).await;
 }

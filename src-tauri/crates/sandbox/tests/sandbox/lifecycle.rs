@@ -1,13 +1,13 @@
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use pidesk_protocol::sandbox::{CommandEnd, SandboxState};
-use pidesk_sandbox::{RunControl, Sandbox};
+use pidesk_protocol::sandbox::SandboxState;
+use pidesk_record::sandbox::CommandEnd;
+use pidesk_sandbox::{RunControl, Sandbox, Sandboxes};
 use tokio::sync::Notify;
 
 use crate::fixture::{
-    BUSYBOX, Desk, PATIENCE, connect, docker, eventually, ok, refusal, run, run_with, spec_in,
-    when_printed,
+    BUSYBOX, Desk, PATIENCE, docker, eventually, ok, refusal, run, run_with, spec_in, when_printed,
 };
 
 async fn reaches(sandbox: &Sandbox, state: SandboxState) {
@@ -113,9 +113,9 @@ async fn reconcile_removes_only_this_folders_unowned_containers() {
         format!("pidesk.data-folder={}", desk.folder.path().canonicalize().unwrap().display());
     docker(&["create", "--label", &label, "--label", "pidesk.session=left", &BUSYBOX, "true"]);
 
-    let engine = connect().await;
-    assert_eq!(engine.reconcile(desk.folder.path(), |session| session == "one").await.unwrap(), 1);
+    let engine = Sandboxes::new(desk.spec.settings.clone(), desk.folder.path());
+    assert_eq!(engine.reconcile(|session| session == "one").await.unwrap(), 1);
     assert!(!run(&owned, "true").await.restarted);
-    assert_eq!(engine.remove_containers(desk.folder.path(), "one").await.unwrap(), 1);
+    assert_eq!(engine.remove_containers("one").await.unwrap(), 1);
     assert_eq!((desk.containers().len(), other_folder.containers().len()), (0, 1));
 }

@@ -1,6 +1,6 @@
 use std::os::unix::fs::MetadataExt;
 
-use pidesk_protocol::sandbox::CommandEnd;
+use pidesk_record::sandbox::CommandEnd;
 use pidesk_sandbox::{ReadOnlyFolder, RunControl};
 
 use crate::fixture::{Desk, PATIENCE, eventually, ok, recorder, refusal, run, run_with};

@@ -1,7 +1,8 @@
-use pidesk_protocol::sandbox::{Environment, PreparePlan, SandboxImage};
+use pidesk_protocol::sandbox::PreparePlan;
+use pidesk_record::sandbox::{Environment, SandboxImage};
 use pidesk_sandbox::{CancellationToken, Prepare, SandboxError, plan_prepare};
 
-use crate::fixture::{Desk, ScratchImage, connect, ensure, ok, recorder, when_printed};
+use crate::fixture::{Desk, ScratchImage, engine, ensure, ok, recorder, when_printed};
 
 fn request<'a>(desk: &'a Desk, plan: &'a PreparePlan, base: &'a SandboxImage) -> Prepare<'a> {
     Prepare {
@@ -50,10 +51,10 @@ async fn python_dependencies_then_work_offline_and_are_cached() {
     desk.write("requirements.txt", &requirements);
     let (plan, base) =
         (plan_prepare(&desk.spec.workspace).unwrap(), ensure(&Environment::Default).await);
-    let (engine, (log, logged)) = (connect().await, recorder());
+    let (log, logged) = recorder();
+    let engine = engine().attended(log, CancellationToken::new());
     let prepare = request(&desk, &plan, &base);
-    let image =
-        ScratchImage(engine.prepare(&prepare, &*log, &CancellationToken::new()).await.unwrap());
+    let image = ScratchImage(engine.prepare(&prepare).await.unwrap());
     assert!(logged.lock().contains("Successfully installed six-1.16.0"));
     assert!(image.0.installed.contains("from requirements.txt") && desk.containers().is_empty());
 
@@ -74,8 +75,7 @@ const PACKAGE_JSON: &str = r#"{"dependencies": {"is-number": "7.0.0"},
     "scripts": {"test": "node -p \"require('is-number')(1)\""}}"#;
 
 async fn prepared(desk: &mut Desk, plan: &PreparePlan, base: &SandboxImage) -> ScratchImage {
-    let (engine, cancel) = (connect().await, CancellationToken::new());
-    let image = engine.prepare(&request(desk, plan, base), &|_| {}, &cancel).await.unwrap();
+    let image = engine().prepare(&request(desk, plan, base)).await.unwrap();
     desk.spec.image = Some(image.clone());
     ScratchImage(image)
 }
@@ -158,17 +158,17 @@ async fn node_modules_move_to_the_root_and_the_project_is_untouched() {
 #[tokio::test]
 async fn a_failed_or_cancelled_prepare_leaves_nothing() {
     let desk = Desk::on_busybox().await;
-    let (engine, base) = (connect().await, desk.spec.image.clone().unwrap());
+    let base = desk.spec.image.clone().unwrap();
     let cancel = CancellationToken::new();
     let trigger = cancel.clone();
     let log = when_printed("slow", move || trigger.cancel());
+    let engine = engine().attended(log, cancel);
 
     let (failing, slow) =
         (edited("echo no such package; false\ntrue"), edited("echo slow; sleep 600"));
-    let failure =
-        engine.prepare(&request(&desk, &failing, &base), &*log, &cancel).await.unwrap_err();
+    let failure = engine.prepare(&request(&desk, &failing, &base)).await.unwrap_err();
     assert!(failure.to_string().contains("no such package"), "{failure}");
-    let cancelled = engine.prepare(&request(&desk, &slow, &base), &*log, &cancel).await;
+    let cancelled = engine.prepare(&request(&desk, &slow, &base)).await;
     assert!(matches!(cancelled, Err(SandboxError::Cancelled)));
     for plan in [failing, slow] {
         assert_eq!(engine.find_prepared(&request(&desk, &plan, &base)).await.unwrap(), None);

@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pidesk_protocol::workspace::{FileKind, ImportPlan, ImportReport, WORKSPACE_ROOT};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::{ImportPlan, ImportReport, WORKSPACE_ROOT};
 
 use super::{
     Selected, real_folder,

@@ -7,7 +7,8 @@ use std::{
 
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::{FileKind, LeftOut, LeftOutReason};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::{LeftOut, LeftOutReason};
 
 use super::{Selected, report::left_out};
 use crate::{

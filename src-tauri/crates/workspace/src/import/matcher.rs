@@ -3,7 +3,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pidesk_protocol::workspace::IgnoreRules;
+use pidesk_record::workspace::IgnoreRules;
 
 use crate::{names::show_path, rules::Rules};
 

@@ -15,7 +15,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pidesk_protocol::workspace::{FileKind, IgnoreRules, ImportPlan, ImportReport};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::{IgnoreRules, ImportPlan, ImportReport};
 
 pub(crate) use self::git::spelled_by_git;
 pub use self::matcher::IgnoreMatcher;

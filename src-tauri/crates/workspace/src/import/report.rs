@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use pidesk_protocol::workspace::{FileKind, ImportPlan, LeftOut, LeftOutReason};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::{ImportPlan, LeftOut, LeftOutReason};
 
 use super::Selected;
 use crate::names::show_path;

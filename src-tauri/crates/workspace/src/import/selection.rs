@@ -9,9 +9,8 @@ use std::{
 
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::{
-    FileKind, IgnoreFolder, IgnoreRules, IgnoreSyntax, LeftOut, LeftOutReason,
-};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::{IgnoreFolder, IgnoreRules, IgnoreSyntax, LeftOut, LeftOutReason};
 
 use super::{
     Selected,

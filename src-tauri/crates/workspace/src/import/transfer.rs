@@ -10,9 +10,8 @@ use std::{
 
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::{
-    FileKind, ImportPlan, ImportReport, LeftOut, LeftOutReason, Progress,
-};
+use pidesk_protocol::workspace::{FileKind, Progress};
+use pidesk_record::workspace::{ImportPlan, ImportReport, LeftOut, LeftOutReason};
 use rayon::prelude::*;
 
 use super::{Selected, report::left_out};

@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use pidesk_protocol::workspace::{PreviewContent, format_size};
+use pidesk_protocol::{sizes::format_size, workspace::PreviewContent};
 
 use super::{MAX_COLUMNS, Page, ROWS_PER_PAGE, TextSource, cell};
 use crate::{

@@ -4,7 +4,10 @@ use std::{
 };
 
 use calamine::{Data, ExcelDateTime, Reader, Xlsx};
-use pidesk_protocol::workspace::{PreviewContent, PreviewCursor, format_size};
+use pidesk_protocol::{
+    sizes::format_size,
+    workspace::{PreviewContent, PreviewCursor},
+};
 
 use super::{MAX_COLUMNS, Page, ROWS_PER_PAGE, cell};
 use crate::error::{Error, Result};

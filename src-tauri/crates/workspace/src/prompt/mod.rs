@@ -4,7 +4,8 @@
 mod commands;
 mod template;
 
-use pidesk_protocol::workspace::{FileKind, WORKSPACE_ROOT};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::WORKSPACE_ROOT;
 
 use crate::{
     Workspace,

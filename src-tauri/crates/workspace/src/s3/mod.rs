@@ -13,7 +13,8 @@ use cap_std::fs::Dir;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{GetOptions, ObjectMeta, ObjectStore, aws::AmazonS3};
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::{FileKind, ImportPlan, ImportReport, LeftOutReason};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::{ImportPlan, ImportReport, LeftOutReason};
 use tokio::io::AsyncWriteExt;
 
 pub use self::config::Config;

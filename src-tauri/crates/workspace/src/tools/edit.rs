@@ -1,47 +1,67 @@
-use pidesk_protocol::workspace::FileToolDetails;
-use serde_json::Value;
+use pidesk_record::{entry::Effect, workspace::FileToolDetails};
+use pidesk_tool::{About, BadArguments};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::{
-    ToolError, ToolOutput,
-    arguments::{Arguments, mismatch},
+    call::{OnFiles, ToolError, ToolOutput, without_mention},
     splice::{Replacement, splice},
-    write::{diff, replace},
+    write::{diff, remove_draft, replace},
 };
 use crate::{
-    Fingerprints, Workspace,
+    Cancel, Fingerprints, Workspace,
     fingerprints::{MAX_LOADED_BYTES, sha256},
     resolve::Spelling,
 };
 
 const MAX_EDITS: usize = 1000;
 
-#[derive(Clone, Debug)]
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(extend("required" = ["path", "edits"]))]
 pub(super) struct Edit {
-    pub path: String,
-    edits: Vec<Replacement>,
+    /// The file: absolute, or relative to the working directory
+    path: String,
+    /// One or more replacements
+    #[serde(default)]
+    edits: Vec<Pair>,
+    /// Models also send a single edit beside the path.
+    #[serde(rename = "oldText")]
+    #[schemars(skip)]
+    old_text: Option<String>,
+    #[serde(rename = "newText")]
+    #[schemars(skip)]
+    new_text: Option<String>,
 }
 
-impl Edit {
-    pub fn parse(arguments: Arguments) -> Result<Self, ToolError> {
-        let path = arguments.text("path")?;
-        let mut edits = arguments.get("edits").map_or(Ok(Vec::new()), parse_edits)?;
-        if arguments.get("oldText").is_some() {
-            edits.push(parse_edit(arguments)?);
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Pair {
+    /// Exact text that occurs once
+    old_text: String,
+    /// What replaces it
+    new_text: String,
+}
+
+impl OnFiles for Edit {
+    fn about() -> About {
+        About {
+            names: &["edit"],
+            description: "Replace exact text in one file. Each oldText must occur once in the file \
+                          as it is before the call, and edits must not overlap. Put all changes to \
+                          a file in one call, and keep each oldText short.",
+            effect: Effect::ChangesWorkspace,
         }
-        if !(1..=MAX_EDITS).contains(&edits.len()) {
-            let cause = format!("`edits` must hold 1 to {MAX_EDITS} of {{oldText, newText}}");
-            return Err(ToolError::Arguments(cause));
-        }
-        Ok(Self { path, edits })
     }
 
-    pub fn run(
+    fn run(
         &self,
         workspace: &Workspace,
         seen: &mut Fingerprints,
+        _: &Cancel,
     ) -> Result<ToolOutput, ToolError> {
+        let edits = self.replacements()?;
         let place =
-            workspace.resolve(workspace.without_mention(&self.path), Spelling::Forgiving)?;
+            workspace.resolve(without_mention(workspace, &self.path), Spelling::Forgiving)?;
         place.check_writable()?;
         let path = place.path.clone();
         let old = place.read(MAX_LOADED_BYTES)?;
@@ -50,29 +70,35 @@ impl Edit {
         if protected && seen.get(&path).is_some_and(|seen| seen != current) {
             return Err(ToolError::Stale { path });
         }
-        let new = splice(&old, &self.edits)
-            .map_err(|cause| ToolError::Edit { path: path.clone(), cause })?;
+        let new =
+            splice(&old, &edits).map_err(|cause| ToolError::Edit { path: path.clone(), cause })?;
         replace(&place, &new, protected.then_some(&*current))?;
         seen.record(&path, sha256(&new));
-        let blocks = self.edits.len() as u64;
+        let blocks = edits.len() as u64;
         let text =
             format!("Replaced {blocks} block{} in {path}", if blocks == 1 { "" } else { "s" });
         let diff = diff(&path, &old, &new);
         Ok(ToolOutput::new(text, FileToolDetails::Edit { path, blocks, diff }))
     }
-}
 
-/// Models also send a single edit, or the list as a string of JSON.
-fn parse_edits(value: &Value) -> Result<Vec<Replacement>, ToolError> {
-    let malformed = || mismatch("`edits`", "a list of {oldText, newText}", value);
-    match value {
-        Value::Array(edits) => edits.iter().map(|edit| parse_edit(Arguments::new(edit)?)).collect(),
-        Value::Object(_) => Ok(vec![parse_edit(Arguments::new(value)?)?]),
-        Value::String(json) => parse_edits(&serde_json::from_str(json).map_err(|_| malformed())?),
-        _ => Err(malformed()),
+    fn tidy_after_crash(&self, workspace: &Workspace) {
+        remove_draft(workspace, &self.path, Spelling::Forgiving);
     }
 }
 
-fn parse_edit(edit: Arguments) -> Result<Replacement, ToolError> {
-    Ok(Replacement::new(&edit.text("oldText")?, &edit.text("newText")?))
+impl Edit {
+    fn replacements(&self) -> Result<Vec<Replacement>, BadArguments> {
+        let mut edits: Vec<_> =
+            self.edits.iter().map(|it| Replacement::new(&it.old_text, &it.new_text)).collect();
+        match (&self.old_text, &self.new_text) {
+            (Some(old), Some(new)) => edits.push(Replacement::new(old, new)),
+            (Some(_), None) => return Err(BadArguments("`newText` is required".into())),
+            (None, _) => {}
+        }
+        if !(1..=MAX_EDITS).contains(&edits.len()) {
+            let cause = format!("`edits` must hold 1 to {MAX_EDITS} of {{oldText, newText}}");
+            return Err(BadArguments(cause));
+        }
+        Ok(edits)
+    }
 }

@@ -2,33 +2,52 @@ use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
 use pidesk_protocol::workspace::FileKind;
+use pidesk_record::entry::Effect;
+use pidesk_tool::About;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::{
-    ToolError, ToolOutput, arguments::Arguments, output::Listing, search::Area, skipped::Skip,
+    call::{OnFiles, ToolError, ToolOutput},
+    output::Listing,
+    search::Area,
+    skipped::Skip,
 };
-use crate::{Cancel, Workspace, error::Result, workspace::MAX_OUTPUT_BYTES};
+use crate::{Cancel, Fingerprints, Workspace, workspace::MAX_OUTPUT_BYTES};
 
 const DEFAULT_LIMIT: usize = 1000;
 
-#[derive(Clone, Debug)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub(super) struct Find {
+    /// A glob, such as *.csv or src/**/test_*.py
     pattern: String,
+    /// The folder (default: the working directory)
+    #[serde(default)]
     path: String,
-    limit: usize,
+    /// The most results (default: 1000)
+    limit: Option<usize>,
 }
 
-impl Find {
-    pub fn parse(arguments: Arguments) -> Result<Self, ToolError> {
-        Ok(Self {
-            pattern: arguments.text("pattern")?,
-            path: arguments.optional_text("path")?.unwrap_or_default(),
-            limit: arguments.limit(DEFAULT_LIMIT)?.min(MAX_OUTPUT_BYTES),
-        })
+impl OnFiles for Find {
+    fn about() -> About {
+        About {
+            names: &["find"],
+            description: "Find files and folders by glob. Gives paths relative to the searched \
+                          folder. Skips .git and what .gitignore ignores. Stops at 1000 results or \
+                          50KB.",
+            effect: Effect::Reads,
+        }
     }
 
-    pub fn run(&self, workspace: &Workspace, cancel: &Cancel) -> Result<ToolOutput> {
+    fn run(
+        &self,
+        workspace: &Workspace,
+        _: &mut Fingerprints,
+        cancel: &Cancel,
+    ) -> Result<ToolOutput, ToolError> {
         let area = Area::new(workspace, &self.path)?;
         let glob = area.glob(&self.pattern, !self.pattern.contains(char::is_uppercase))?;
+        let limit = self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_OUTPUT_BYTES);
         let first = Mutex::new(BTreeSet::new());
         area.search(cancel, &|| false, &|found| {
             let (matches, is_folder) =
@@ -47,14 +66,14 @@ impl Find {
             } else {
                 let mut first = first.lock();
                 first.insert(found.shown());
-                if first.len() > self.limit + 1 {
+                if first.len() > limit + 1 {
                     first.pop_last();
                 }
             }
         })?;
         let mut listing = Listing::new(workspace.output_bytes).with(
             &Vec::from_iter(first.into_inner()),
-            self.limit,
+            limit,
             "results",
         );
         area.skipped.note(&mut listing);

@@ -12,10 +12,13 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use parking_lot::Mutex;
 use pidesk_protocol::workspace::FileKind;
+use pidesk_record::entry::Effect;
+use pidesk_tool::About;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::{
-    ToolError, ToolOutput,
-    arguments::Arguments,
+    call::{OnFiles, ToolError, ToolOutput},
     output::Listing,
     search::{Area, Candidate},
     skipped::Skip,
@@ -33,36 +36,45 @@ const DEFAULT_LIMIT: usize = 100;
 const MAX_LINE_CHARS: usize = 500;
 const MAX_CONTEXT_LINES: usize = 1000;
 
-#[derive(Clone, Debug)]
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Grep {
+    /// A regular expression, in ripgrep's syntax
     pattern: String,
+    /// A folder or file (default: the working directory)
+    #[serde(default)]
     path: String,
+    /// Only files that match, such as *.rs or src/**/*.py
     glob: Option<String>,
+    /// Ignore letter case (default: false)
+    #[serde(default)]
     ignore_case: bool,
+    /// Take the pattern as plain text (default: false)
+    #[serde(default)]
     literal: bool,
-    context: usize,
-    limit: usize,
+    /// Lines to show around each match (default: 0)
+    context: Option<usize>,
+    /// The most matches (default: 100)
+    limit: Option<usize>,
 }
 
-impl Grep {
-    pub fn parse(arguments: Arguments) -> Result<Self, ToolError> {
-        Ok(Self {
-            pattern: arguments.text("pattern")?,
-            path: arguments.optional_text("path")?.unwrap_or_default(),
-            glob: arguments.optional_text("glob")?.filter(|glob| !glob.is_empty()),
-            ignore_case: arguments.flag("ignoreCase")?,
-            literal: arguments.flag("literal")?,
-            context: arguments.count("context")?.unwrap_or(0).min(MAX_CONTEXT_LINES),
-            limit: arguments.limit(DEFAULT_LIMIT)?,
-        })
+impl OnFiles for Grep {
+    fn about() -> About {
+        About {
+            names: &["grep"],
+            description: "Search file contents. Gives path:line: text, with paths relative to the \
+                          searched folder. Skips .git, links, binary files and what .gitignore \
+                          ignores. Stops at 100 matches or 50KB; lines are cut at 500 characters.",
+            effect: Effect::Reads,
+        }
     }
 
-    pub fn run(
+    fn run(
         &self,
         workspace: &Workspace,
         seen: &mut Fingerprints,
         cancel: &Cancel,
-    ) -> Result<ToolOutput> {
+    ) -> std::result::Result<ToolOutput, ToolError> {
         let area = Area::new(workspace, &self.path)?;
         let hunt = Hunt {
             grep: self,
@@ -96,6 +108,16 @@ impl Grep {
         area.skipped.note(&mut listing);
         Ok(listing.finish(area.path, "No matches found"))
     }
+}
+
+impl Grep {
+    fn limit(&self) -> usize {
+        self.limit.unwrap_or(DEFAULT_LIMIT).max(1)
+    }
+
+    fn context(&self) -> usize {
+        self.context.unwrap_or(0).min(MAX_CONTEXT_LINES)
+    }
 
     fn matcher(&self) -> Result<RegexMatcher> {
         RegexMatcherBuilder::new()
@@ -110,7 +132,7 @@ impl Grep {
     }
 
     fn search_area(&self, area: &Area, hunt: &Hunt) -> Result<()> {
-        let pattern = self.glob.as_deref();
+        let pattern = self.glob.as_deref().filter(|glob| !glob.is_empty());
         let excludes = pattern.and_then(|pattern| pattern.strip_prefix('!'));
         let glob = excludes.or(pattern).map(|pattern| area.glob(pattern, false)).transpose()?;
         area.search(hunt.cancel, &|| hunt.is_done(), &|candidate| {
@@ -143,8 +165,9 @@ impl Grep {
         'files: for (path, FileHits { lines, mut sha256 }) in hunt.files.into_inner() {
             let mut last_match = None;
             for line in lines {
-                let trails_a_match = last_match.is_some_and(|at| line.number - at <= self.context);
-                if shown == self.limit && (line.is_match || !trails_a_match) {
+                let trails_a_match =
+                    last_match.is_some_and(|at| line.number - at <= self.context());
+                if shown == self.limit() && (line.is_match || !trails_a_match) {
                     break 'files;
                 }
                 let mark = if line.is_match { ':' } else { '-' };
@@ -162,8 +185,8 @@ impl Grep {
                 }
             }
         }
-        if hunt.matches.into_inner() > self.limit {
-            listing.limit_reached(self.limit, "matches");
+        if hunt.matches.into_inner() > self.limit() {
+            listing.limit_reached(self.limit(), "matches");
         }
         if any_cut {
             listing.notice(format!("Some lines were cut at {MAX_LINE_CHARS} characters; use read"));
@@ -201,7 +224,7 @@ struct Line {
 impl Hunt<'_> {
     /// One match past the limit shows that there are more.
     fn is_done(&self) -> bool {
-        self.matches.load(Relaxed) > self.grep.limit || self.bytes.load(Relaxed) > self.max_bytes
+        self.matches.load(Relaxed) > self.grep.limit() || self.bytes.load(Relaxed) > self.max_bytes
     }
 
     /// Returns why the search did not reach the end of the file, if it did not.
@@ -242,8 +265,8 @@ impl Hunt<'_> {
         SearcherBuilder::new()
             .binary_detection(BinaryDetection::quit(0))
             .heap_limit(Some(MAX_LOADED_BYTES as usize))
-            .before_context(self.grep.context)
-            .after_context(self.grep.context)
+            .before_context(self.grep.context())
+            .after_context(self.grep.context())
             .build()
     }
 }

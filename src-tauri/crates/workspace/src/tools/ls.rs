@@ -1,37 +1,53 @@
-use pidesk_protocol::workspace::{FileKind, MOUNTS_ROOT};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::{entry::Effect, workspace::MOUNTS_ROOT};
+use pidesk_tool::About;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::{ToolError, ToolOutput, arguments::Arguments, output::Listing};
+use super::{
+    call::{OnFiles, ToolError, ToolOutput, without_mention},
+    output::Listing,
+};
 use crate::{
-    Workspace,
-    error::{At, Result},
-    names::show_name,
-    resolve::Spelling,
-    walk::list,
+    Cancel, Fingerprints, Workspace, error::At, names::show_name, resolve::Spelling, walk::list,
 };
 
 const DEFAULT_LIMIT: usize = 500;
 
-#[derive(Clone, Debug)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub(super) struct Ls {
+    /// The folder (default: the working directory)
+    #[serde(default)]
     path: String,
-    limit: usize,
+    /// The most entries (default: 500)
+    limit: Option<usize>,
 }
 
-impl Ls {
-    pub fn parse(arguments: Arguments) -> Result<Self, ToolError> {
-        let path = arguments.optional_text("path")?.unwrap_or_default();
-        Ok(Self { path, limit: arguments.limit(DEFAULT_LIMIT)? })
+impl OnFiles for Ls {
+    fn about() -> About {
+        About {
+            names: &["ls"],
+            description: "List one folder, dotfiles included. Folders end in /. Stops at 500 \
+                          entries or 50KB.",
+            effect: Effect::Reads,
+        }
     }
 
-    pub fn run(&self, workspace: &Workspace) -> Result<ToolOutput> {
-        let asked = workspace.without_mention(&self.path);
+    fn run(
+        &self,
+        workspace: &Workspace,
+        _: &mut Fingerprints,
+        _: &Cancel,
+    ) -> Result<ToolOutput, ToolError> {
+        let limit = self.limit.unwrap_or(DEFAULT_LIMIT).max(1);
+        let asked = without_mention(workspace, &self.path);
         let (path, lines) = if workspace.is_mounts_root(asked) {
             (MOUNTS_ROOT.into(), workspace.mounts.keys().map(|name| format!("{name}/")).collect())
         } else {
             let folder = workspace.resolve(asked, Spelling::Forgiving)?;
             let mut entries = list(folder.folder()?).at(&folder.path)?;
             entries.sort_by_cached_key(|it| (show_name(&it.name).to_lowercase(), it.name.clone()));
-            entries.truncate(self.limit.saturating_add(1));
+            entries.truncate(limit.saturating_add(1));
             let lines = entries.iter().map(|entry| {
                 let name = show_name(&entry.name);
                 let kind = workspace.kind_behind(&format!("{}/{name}", folder.path), entry.kind);
@@ -39,7 +55,7 @@ impl Ls {
             });
             (folder.path.clone(), lines.collect::<Vec<_>>())
         };
-        let listing = Listing::new(workspace.output_bytes).with(&lines, self.limit, "entries");
+        let listing = Listing::new(workspace.output_bytes).with(&lines, limit, "entries");
         Ok(listing.finish(path, "(empty directory)"))
     }
 }

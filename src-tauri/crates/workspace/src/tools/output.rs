@@ -1,6 +1,7 @@
 //! The bounded list of lines that `grep`, `find` and `ls` return.
 
-use pidesk_protocol::workspace::{FileToolDetails, format_size};
+use pidesk_protocol::sizes::format_size;
+use pidesk_record::workspace::FileToolDetails;
 
 use super::ToolOutput;
 

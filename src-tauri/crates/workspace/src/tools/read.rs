@@ -1,9 +1,13 @@
 use std::io::{self, BufRead, BufReader, Read as _, Seek};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use pidesk_protocol::workspace::{FileToolDetails, format_size};
+use pidesk_protocol::sizes::format_size;
+use pidesk_record::{entry::Effect, workspace::FileToolDetails};
+use pidesk_tool::About;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::{ToolError, ToolOutput, arguments::Arguments};
+use super::call::{OnFiles, ToolError, ToolOutput, without_mention};
 use crate::{
     Cancel, Error, Fingerprints, Workspace,
     error::{At, Result, check_cancel},
@@ -18,30 +22,34 @@ const MAX_LINES: usize = 2000;
 /// How far into a file `offset` can reach. It bounds the time spent on a huge or sparse file.
 const MAX_SCANNED_BYTES: u64 = 4 << 30;
 
-#[derive(Clone, Debug)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub(super) struct Read {
+    /// The file: absolute, or relative to the working directory
     path: String,
-    first_line: usize,
-    limit: usize,
+    /// The first line to read, counted from 1
+    offset: Option<usize>,
+    /// The most lines to read
+    limit: Option<usize>,
 }
 
-impl Read {
-    pub fn parse(arguments: Arguments) -> Result<Self, ToolError> {
-        Ok(Self {
-            path: arguments.text("path")?,
-            first_line: arguments.count("offset")?.unwrap_or(1).max(1),
-            limit: arguments.limit(MAX_LINES)?.min(MAX_LINES),
-        })
+impl OnFiles for Read {
+    fn about() -> About {
+        About {
+            names: &["read", "sandbox_read_file"],
+            description: "Read a text file or an image (PNG, JPEG, GIF, WebP, BMP). Text stops at \
+                          2000 lines or 50KB; use offset and limit to page through the rest.",
+            effect: Effect::Reads,
+        }
     }
 
-    pub fn run(
+    fn run(
         &self,
         workspace: &Workspace,
         seen: &mut Fingerprints,
         cancel: &Cancel,
-    ) -> Result<ToolOutput> {
+    ) -> std::result::Result<ToolOutput, ToolError> {
         let place =
-            workspace.resolve(workspace.without_mention(&self.path), Spelling::Forgiving)?;
+            workspace.resolve(without_mention(workspace, &self.path), Spelling::Forgiving)?;
         let path = &place.path;
         if place.kind().is_none() {
             seen.forget(path);
@@ -59,7 +67,7 @@ impl Read {
         if let Some(format) = picture::format_of(&bytes).filter(|_| is_loaded) {
             // Even a broken image counts as read, or it could never be replaced.
             vouch();
-            return image_output(path, &bytes, format);
+            return Ok(image_output(path, &bytes, format)?);
         }
         if text::is_binary(&bytes) {
             vouch();
@@ -84,9 +92,11 @@ impl Read {
             }
             Ok(page)
         };
-        page.inspect(|_| vouch())
+        Ok(page.inspect(|_| vouch())?)
     }
+}
 
+impl Read {
     fn page(
         &self,
         path: &str,
@@ -95,7 +105,7 @@ impl Read {
         max_bytes: usize,
         cancel: &Cancel,
     ) -> Result<ToolOutput> {
-        let first = self.first_line;
+        let first = self.offset.unwrap_or(1).max(1);
         skip_lines(&mut reader, first - 1, path, cancel)?;
         if first > 1 && reader.fill_buf().at(path)?.is_empty() {
             return Err(Error::Invalid(match total {
@@ -106,7 +116,8 @@ impl Read {
                 ),
             }));
         }
-        let (mut text, lines, end) = take_lines(reader, self.limit, max_bytes).at(path)?;
+        let limit = self.limit.unwrap_or(MAX_LINES).clamp(1, MAX_LINES);
+        let (mut text, lines, end) = take_lines(reader, limit, max_bytes).at(path)?;
         let is_lossy = text.contains(char::REPLACEMENT_CHARACTER);
         let next = first + lines;
         let cap = format_size(max_bytes as u64);

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::{FileKind, MOUNTS_ROOT};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::MOUNTS_ROOT;
 
 use super::skipped::{Skip, Skipped};
 use crate::{
@@ -40,7 +41,7 @@ impl Candidate<'_> {
 
 impl Area {
     pub fn new(workspace: &Workspace, path: &str) -> Result<Self> {
-        let path = workspace.without_mention(path);
+        let path = super::call::without_mention(workspace, path);
         let mut area =
             Self { path: MOUNTS_ROOT.into(), places: Vec::new(), skipped: Skipped::default() };
         if workspace.is_mounts_root(path) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::format_size;
+use pidesk_protocol::sizes::format_size;
 
 use super::output::Listing;
 use crate::{fingerprints::MAX_LOADED_BYTES, text::cut};

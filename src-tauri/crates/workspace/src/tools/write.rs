@@ -1,12 +1,18 @@
 use std::{io, time::Duration};
 
 use cap_std::fs::Permissions;
-use pidesk_protocol::workspace::{FileToolDetails, TextDiff};
+use pidesk_record::{
+    entry::Effect,
+    workspace::{FileToolDetails, TextDiff},
+};
+use pidesk_tool::About;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use similar::ChangeTag;
 
-use super::{ToolError, ToolOutput, arguments::Arguments};
+use super::call::{OnFiles, ToolError, ToolOutput, without_mention};
 use crate::{
-    Error, Fingerprints, Workspace,
+    Cancel, Error, Fingerprints, Workspace,
     error::At,
     files::{StagedFile, open_regular},
     fingerprints::{self, MAX_LOADED_BYTES},
@@ -20,23 +26,31 @@ const DIFF_CONTEXT_LINES: usize = 4;
 /// After this long the diff is still right, but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
-#[derive(Clone, Debug)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub(super) struct Write {
-    pub path: String,
+    /// The file: absolute, or relative to the working directory
+    path: String,
+    /// The file's whole new content
     content: String,
 }
 
-impl Write {
-    pub fn parse(arguments: Arguments) -> Result<Self, ToolError> {
-        Ok(Self { path: arguments.text("path")?, content: arguments.text("content")? })
+impl OnFiles for Write {
+    fn about() -> About {
+        About {
+            names: &["write", "sandbox_write_file"],
+            description: "Create a file or replace its whole content. Missing folders are created. \
+                          To change part of a file, use edit.",
+            effect: Effect::ChangesWorkspace,
+        }
     }
 
-    pub fn run(
+    fn run(
         &self,
         workspace: &Workspace,
         seen: &mut Fingerprints,
+        _: &Cancel,
     ) -> Result<ToolOutput, ToolError> {
-        let place = workspace.resolve(workspace.without_mention(&self.path), Spelling::Exact)?;
+        let place = workspace.resolve(without_mention(workspace, &self.path), Spelling::Exact)?;
         if self.path.ends_with('/') {
             return Err(Error::IsFolder(self.path.clone()).into());
         }
@@ -54,6 +68,18 @@ impl Write {
         let (bytes, diff) = (new.len() as u64, old.and_then(|old| diff(&path, &old, new)));
         let text = format!("Wrote {bytes} bytes to {path}");
         Ok(ToolOutput::new(text, FileToolDetails::Write { path, bytes, created, diff }))
+    }
+
+    fn tidy_after_crash(&self, workspace: &Workspace) {
+        remove_draft(workspace, &self.path, Spelling::Exact);
+    }
+}
+
+pub(super) fn remove_draft(workspace: &Workspace, path: &str, spelling: Spelling) {
+    if let Ok(place) = workspace.resolve(without_mention(workspace, path), spelling)
+        && let Some((_, folder)) = place.folders.last().filter(|_| place.writable)
+    {
+        StagedFile::remove_abandoned(folder);
     }
 }
 

@@ -4,7 +4,8 @@ use std::{
     process::Command,
 };
 
-use pidesk_protocol::workspace::{Mount, MountSource, WorkspaceSettings};
+use pidesk_record::workspace::{Mount, MountSource};
+use pidesk_settings::WorkspaceSettings;
 use pidesk_workspace::{
     Cancel, FileTool, Fingerprints, HostMount, ToolError, ToolOutput, Workspace,
 };

@@ -1,6 +1,7 @@
 use std::{path::Path, sync::Mutex};
 
-use pidesk_protocol::workspace::{ImportReport, LeftOutReason, WorkspaceSettings};
+use pidesk_record::workspace::{ImportReport, LeftOutReason};
+use pidesk_settings::WorkspaceSettings;
 use pidesk_workspace::{
     Cancel, Error,
     import::{self, IgnoreMatcher, Plan},

@@ -1,6 +1,6 @@
 use std::os::unix::net::UnixListener;
 
-use pidesk_protocol::workspace::{Mount, MountSource};
+use pidesk_record::workspace::{Mount, MountSource};
 use pidesk_workspace::{Cancel, check_folder_mount};
 use serde_json::json;
 

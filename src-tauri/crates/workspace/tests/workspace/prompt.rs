@@ -1,4 +1,4 @@
-use pidesk_protocol::workspace::WorkspaceSettings;
+use pidesk_settings::WorkspaceSettings;
 
 use crate::fixture::{Scene, assert_holds};
 

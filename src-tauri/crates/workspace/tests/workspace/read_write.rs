@@ -1,7 +1,8 @@
 use std::fs;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use pidesk_protocol::workspace::{FileToolDetails, WorkspaceSettings};
+use pidesk_record::workspace::FileToolDetails;
+use pidesk_settings::WorkspaceSettings;
 use pidesk_workspace::FileTool;
 use serde_json::json;
 
@@ -9,14 +10,14 @@ use crate::fixture::{Scene, assert_holds, files_in, utf16};
 
 #[test]
 fn the_tools_have_pis_parameters() {
-    let signatures = FileTool::ALL.map(|tool| {
-        let schema = tool.schema();
-        let required = schema["required"].as_array().unwrap();
+    let signatures = FileTool::all().into_iter().map(|tool| {
+        let schema = tool.schema;
+        let required = schema["required"].as_array().cloned().unwrap_or_default();
         let names = schema["properties"].as_object().unwrap().keys();
         let marked = names.map(|name| {
             format!("{name}{}", if required.contains(&json!(name)) { "" } else { "?" })
         });
-        format!("{}({})", tool.name(), marked.collect::<Vec<_>>().join(" "))
+        format!("{}({})", tool.name, marked.collect::<Vec<_>>().join(" "))
     });
     let pis = [
         "read(path offset? limit?)",
@@ -26,7 +27,7 @@ fn the_tools_have_pis_parameters() {
         "find(pattern path? limit?)",
         "ls(path? limit?)",
     ];
-    assert_eq!(signatures, pis);
+    assert_eq!(signatures.collect::<Vec<_>>(), pis);
 }
 
 #[test]

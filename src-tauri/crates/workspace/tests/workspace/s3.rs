@@ -1,6 +1,7 @@
 use std::{collections::HashMap, fs, path::PathBuf, sync::Mutex};
 
-use pidesk_protocol::workspace::{ImportReport, Progress};
+use pidesk_protocol::workspace::Progress;
+use pidesk_record::workspace::ImportReport;
 use pidesk_scripted::S3Server;
 use pidesk_workspace::{Cancel, Error, s3};
 use tempfile::TempDir;

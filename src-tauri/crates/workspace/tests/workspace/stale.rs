@@ -1,5 +1,5 @@
-use pidesk_protocol::workspace::WorkspaceSettings;
-use pidesk_workspace::{Fingerprints, ToolError, ToolOutput};
+use pidesk_settings::WorkspaceSettings;
+use pidesk_workspace::{ToolError, ToolOutput};
 use serde_json::json;
 
 use crate::fixture::{Scene, files_in};
@@ -66,10 +66,9 @@ fn a_deleted_file_can_be_created_again() {
 fn stored_fingerprints_protect_after_a_restart() {
     let mut scene = Scene::new("echo one > a");
     scene.read("a");
-    let stored = scene.seen.take_updates();
+    let stored = std::mem::take(&mut scene.seen).into_updates();
     let sha256_of_one = "2c8b08da5ce60398e1f19af0e5dccc744df274b826abe585eaba68c525434806";
     assert_eq!(stored[0].sha256.as_deref(), Some(sha256_of_one));
-    scene.seen = Fingerprints::default();
     scene.seen.extend(stored);
     scene.shell("echo two >> a");
     assert!(is_stale(scene.write("a", "")));

@@ -9,7 +9,8 @@ use std::{
 };
 
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::{FileKind, LeftOut};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::LeftOut;
 use sha2::{Digest, Sha256};
 
 use super::{

@@ -23,7 +23,7 @@ use std::{
 
 use bstr::{BStr, ByteSlice};
 use gix::{ThreadSafeRepository, index, sec::Trust};
-use pidesk_protocol::workspace::IgnoreSyntax;
+use pidesk_record::workspace::IgnoreSyntax;
 use unicode_normalization::UnicodeNormalization;
 
 use self::{config::Config, refs::Refs};

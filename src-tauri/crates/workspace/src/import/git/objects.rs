@@ -3,7 +3,8 @@
 use std::{collections::HashSet, path::Path};
 
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::{FileKind, LeftOut};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::LeftOut;
 
 use crate::{
     Cancel,

@@ -11,7 +11,8 @@ use std::{
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::{FileKind, WORKSPACE_ROOT};
+use pidesk_protocol::workspace::FileKind;
+use pidesk_record::workspace::WORKSPACE_ROOT;
 
 use super::{
     Repository,

@@ -1,0 +1,181 @@
+//! The stages before the intent: reading the arguments, the verdict, and the person's decision.
+
+use pidesk_record::{
+    entry::{Body, Call, CallStatus, Choice, Effect, Seq},
+    gate::GateCheck,
+    ledger::CallRecord,
+    session::SessionInfo,
+};
+use pidesk_store::{Approval, Commit, nesting};
+
+use super::{request::Request, unsaved::Unsaved};
+use crate::{
+    Client, Error, Result,
+    parts::Parts,
+    tools::{self, Context, Judged, Leave, Next, Outcome, Tool},
+};
+
+/// A call whose intent can be committed, as nothing is left to decide.
+pub(super) struct Cleared {
+    pub request: Request,
+    pub course: Course,
+    /// A verdict that is yet to be recorded, and the requests that it took.
+    check: Option<GateCheck>,
+    attempts: Vec<CallRecord>,
+}
+
+pub(super) enum Course {
+    Run(Box<dyn Tool>, Option<Leave>),
+    End(Outcome),
+}
+
+impl Cleared {
+    pub fn ending(request: Request, outcome: Outcome) -> Self {
+        Self { request, course: Course::End(outcome), check: None, attempts: Vec::new() }
+    }
+
+    /// The intent takes the job out of the inbox, so that it can never be started again.
+    pub fn append_intent(&mut self, commit: &mut Commit) -> pidesk_store::Result<Seq> {
+        let Request { call, job, .. } = &mut self.request;
+        commit.record_calls(&self.attempts)?;
+        if let Some(check) = self.check.take() {
+            call.gate = Some(commit.append(gate_entry(call, check))?.seq);
+        }
+        job.map(|job| commit.dequeue(job)).transpose()?;
+        Ok(commit.append(Body::ToolCall(Box::new(call.clone())))?.seq)
+    }
+}
+
+pub(super) async fn clear(
+    context: &Context<'_>,
+    mut request: Request,
+    unsaved: &Unsaved<'_>,
+) -> Result<Cleared> {
+    let parts = context.parts;
+    let open_gate = parts.journal.branch()?.open_gate_of(&request.call.call_id);
+    request.call.gate = request.overrides.or(open_gate);
+    let tool = match read(parts, &request.call) {
+        Ok(tool) => tool,
+        Err(text) => return Ok(Cleared::ending(request, Outcome::new(CallStatus::Error, text))),
+    };
+    if request.call.effect == Some(Effect::ChangesWorkspace)
+        && let Err(error) = parts.checkpointer.make_safe().await
+    {
+        let text = format!(
+            "This call was not run, because the files could not be saved for undo first: {error}"
+        );
+        return Ok(Cleared::ending(request, Outcome::new(CallStatus::NotRun, text)));
+    }
+    match judge(context, &*tool, &mut request, unsaved).await {
+        Ok(Judged { check, attempts, next }) => {
+            let course = match next {
+                Next::Run(leave) => Course::Run(tool, leave),
+                Next::End(outcome) | Next::Ask(outcome) => Course::End(outcome),
+            };
+            Ok(Cleared { request, course, check, attempts })
+        }
+        Err(error) if error.halts_work() => Err(error),
+        Err(error) => {
+            let text = format!("The command was not run: {error}.");
+            Ok(Cleared::ending(request, Outcome::new(CallStatus::NotRun, text)))
+        }
+    }
+}
+
+/// The error is the call's result.
+pub(super) fn read(
+    Parts { journal, files, .. }: &Parts,
+    call: &Call,
+) -> std::result::Result<Box<dyn Tool>, String> {
+    if call.arguments.as_str().is_some_and(|sent| nesting(sent) > Call::MAX_NESTING) {
+        return Err(format!(
+            "This call was not run: its arguments are nested more than {} levels deep. Send flatter ones.",
+            Call::MAX_NESTING
+        ));
+    }
+    let Some(entry) = tools::named(&call.name) else {
+        let offer = files.settings().and_then(|settings| tools::offer(journal, &settings));
+        let known: Vec<_> =
+            tools::offered(offer.unwrap_or_default()).map(|it| it.tool.name).collect();
+        return Err(format!(
+            "There is no tool named {:?}. Use one of: {}.",
+            call.name,
+            known.join(", ")
+        ));
+    };
+    entry.tool.read(&call.arguments).map_err(|error| error.to_string())
+}
+
+/// Has the tool judge the call until nothing is left for the person to decide.
+async fn judge(
+    context: &Context<'_>,
+    tool: &dyn Tool,
+    request: &mut Request,
+    unsaved: &Unsaved<'_>,
+) -> Result<Judged> {
+    let parts = context.parts;
+    let can_ask = parts.services.config.client == Client::Window;
+    let mut open_gate = request.call.gate.filter(|_| can_ask || request.overrides.is_some());
+    loop {
+        let approval = match open_gate.take() {
+            Some(gate) => match decision(parts, gate, request.overrides.is_some()).await? {
+                Decision::Approved(approval) => Some(*approval),
+                Decision::Refused { line } => {
+                    let next = Next::End(Outcome::new(
+                        CallStatus::Held,
+                        format!("{line} The person refused it."),
+                    ));
+                    return Ok(Judged { check: None, attempts: Vec::new(), next });
+                }
+            },
+            None => None,
+        };
+        match tool.judge(context, approval).await {
+            // They decided on scripts that have changed since, so it is judged again.
+            Err(Error::ScriptChanged(_)) if request.overrides.is_none() => {}
+            Ok(Judged { check: Some(check), attempts, next: Next::Ask(_) }) if can_ask => {
+                open_gate = Some(unsaved.commit(|commit| {
+                    commit.record_calls(&attempts)?;
+                    Ok(commit.append(gate_entry(&request.call, check))?.seq)
+                })?);
+                request.call.gate = open_gate;
+            }
+            judged => return judged,
+        }
+    }
+}
+
+enum Decision {
+    Approved(Box<Approval>),
+    Refused { line: String },
+}
+
+/// What the record has as the person's decision, once they have made one.
+async fn decision(
+    Parts { journal, live, .. }: &Parts,
+    gate: Seq,
+    is_run_anyway: bool,
+) -> Result<Decision> {
+    let row = journal.store().gates().get(gate)?.filter(|row| !row.ran);
+    let row = row.ok_or_else(|| Error::refused("it was already run anyway"))?;
+    let choice = match row.choice {
+        _ if is_run_anyway => Choice::Run,
+        Some(choice) => choice,
+        None => live.ask_person(journal, gate).await?,
+    };
+    if row.choice != Some(choice) {
+        journal.commit(|commit| {
+            commit.append(Body::Override { gate, choice })?;
+            commit
+                .update(|info: &mut SessionInfo| info.builtin_only |= choice == Choice::BuiltinOnly)
+        })?;
+    }
+    Ok(match journal.store().gates().approval(gate)? {
+        Some(approval) => Decision::Approved(Box::new(approval)),
+        None => Decision::Refused { line: row.check.line() },
+    })
+}
+
+fn gate_entry(call: &Call, check: GateCheck) -> Body {
+    Body::Gate { call_id: call.call_id.clone(), origin: call.origin, check: Box::new(check) }
+}

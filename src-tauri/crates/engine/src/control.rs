@@ -1,0 +1,96 @@
+//! What the person decides about a session, without waiting for its work.
+
+use pidesk_protocol::api::Event;
+use pidesk_record::{
+    entry::{Choice, Origin, Seq},
+    gate::Verdict,
+    model::ModelChoice,
+    pending::{Draft, Job},
+    session::SessionOptions,
+};
+
+use crate::{
+    Error, Result,
+    parts::{Files, Journal, Live},
+    services::Services,
+};
+
+const MAX_TITLE_CHARS: usize = 200;
+
+/// Settles a held command. For any other, returns the job that runs it anyway.
+pub(crate) fn decide(
+    journal: &Journal,
+    live: &Live,
+    gate: Seq,
+    choice: Choice,
+) -> Result<Option<Job>> {
+    if live.decide(gate, choice) {
+        return Ok(None);
+    }
+    let store = journal.store();
+    let row = store
+        .gates()
+        .get(gate)?
+        .filter(|row| row.check.verdict != Verdict::Pass && choice == Choice::Run);
+    let row = row.ok_or_else(|| Error::refused("that command is not waiting for this decision"))?;
+    if row.ran || store.inbox().jobs()?.iter().any(|(_, job)| job.overrides(gate)) {
+        return Err(Error::refused("that command was already run anyway"));
+    }
+    let private = row.origin == Origin::PersonPrivate;
+    Ok(Some(Job::RunAnyway { gate, command: row.check.command, private }))
+}
+
+/// With no choice, the session follows the settings again.
+pub(crate) async fn pick_model(
+    services: &Services,
+    journal: &Journal,
+    choice: Option<ModelChoice>,
+) -> Result<()> {
+    if let Some(choice) = &choice {
+        let config = &services.config;
+        services.models.check(&config.model_for(&config.settings()?.model, choice)?).await?;
+    }
+    journal.change_info(|info| info.model = choice)
+}
+
+pub(crate) fn rename(services: &Services, journal: &Journal, title: &str) -> Result<()> {
+    let title = title.trim();
+    if title.is_empty() || title.chars().count() > MAX_TITLE_CHARS {
+        return Err(Error::refused(format!("a title has 1 to {MAX_TITLE_CHARS} characters")));
+    }
+    journal.change_info(|info| info.title = Some(title.to_owned()))?;
+    services.announce(Event::Sessions);
+    Ok(())
+}
+
+/// Options that are set stay with the session.
+pub(crate) fn set_options(journal: &Journal, files: &Files, options: SessionOptions) -> Result<()> {
+    if options == SessionOptions::default() {
+        return Ok(());
+    }
+    let mut settings = files.settings()?.workspace;
+    settings.apply(options.clone());
+    files.workspace_under(&settings)?.check_working_directory()?;
+    journal.change_info(|info| info.options = options.or(std::mem::take(&mut info.options)))
+}
+
+pub(crate) fn save_draft(journal: &Journal, text: String) -> Result<()> {
+    let _claim = journal.claim()?;
+    // Announced, it would have the window read the session again at every key.
+    Ok(journal.store().commit(|commit| commit.set(&Draft(text)))?)
+}
+
+/// For work that takes minutes, in which the person has probably turned to something else.
+pub(crate) fn tell_of_end(
+    journal: &Journal,
+    live: &Live,
+    work: &str,
+    ended: Result<()>,
+) -> Result<()> {
+    match &ended {
+        Ok(()) => live.call_attention(journal, format!("{work} is ready."))?,
+        Err(_) if live.cancel().is_cancelled() => {}
+        Err(_) => live.call_attention(journal, format!("{work} failed."))?,
+    }
+    ended
+}

@@ -1,0 +1,178 @@
+//! Saving the files after each step that can change them, while the model thinks.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use pidesk_history::{History, HistoryError, Writer};
+use pidesk_record::{
+    changes::CheckpointSummary,
+    entry::{Body, Seq},
+    pending::Pending,
+};
+use tokio::{task::JoinHandle, time::sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::{files::Files, journal::Journal};
+use crate::{Result, tasks::blocking};
+
+/// For the next request to the model, which would otherwise share the cores and the store with a
+/// checkpoint that nothing needs yet.
+const HEAD_START: Duration = Duration::from_millis(3);
+
+#[derive(Clone)]
+pub(crate) struct Checkpointer {
+    journal: Journal,
+    files: Files,
+    saving: Arc<Mutex<Option<Saving>>>,
+    has_baseline: Arc<AtomicBool>,
+}
+
+/// The checkpoint or baseline that is being taken in the background.
+struct Saving {
+    task: JoinHandle<Result<()>>,
+    awaited: CancellationToken,
+}
+
+type Taken = std::result::Result<CheckpointSummary, HistoryError>;
+
+impl Checkpointer {
+    pub fn new(journal: Journal, files: Files) -> Self {
+        Self { journal, files, saving: Arc::default(), has_baseline: Arc::default() }
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        self.saving.lock().is_none()
+    }
+
+    /// Whether the step that has just run may have changed a file. Most commands change none.
+    pub fn is_due(&self) -> bool {
+        configured(&self.files).is_ok_and(|history| !history.is_current().unwrap_or(false))
+    }
+
+    /// Starts the checkpoint that was marked pending along with the result of the call `step`.
+    pub fn start(&self, step: Seq) -> Result<()> {
+        self.start_taking(step, move |history| history.checkpoint(step))
+    }
+
+    pub fn start_baseline(&self) -> Result<()> {
+        let history = self.files.required_history()?;
+        self.in_background(move || {
+            // A failure is met again, and reported, before the first changing step.
+            let _ = history.baseline();
+            Ok(())
+        })
+    }
+
+    /// For what is being saved in the background.
+    pub async fn wait(&self) -> Result<()> {
+        let Some(Saving { task, awaited }) = self.saving.lock().take() else { return Ok(()) };
+        awaited.cancel();
+        task.await?
+    }
+
+    /// No file may change until the baseline and the last checkpoint are safe.
+    pub async fn make_safe(&self) -> Result<()> {
+        self.wait().await?;
+        if let Some(history) =
+            self.files.history.clone().filter(|_| !self.has_baseline.load(Relaxed))
+        {
+            blocking(move || Ok(history.baseline()?)).await?;
+            self.has_baseline.store(true, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Scans, whatever the system has reported.
+    pub async fn take_now(&self, step: Seq) -> Result<()> {
+        self.make_safe().await?;
+        if self.files.history.is_none() {
+            return Ok(());
+        }
+        let writer = match self.journal.store().entry(step)?.map(|entry| entry.body) {
+            Some(Body::ToolCall(_)) => Writer::Step,
+            Some(Body::Rewind { .. } | Body::Refresh { .. }) => Writer::Merge,
+            _ => Writer::Nobody,
+        };
+        self.start_taking(step, move |history| history.checkpoint_by_scanning(step, writer))?;
+        self.wait().await
+    }
+
+    /// Saves the files under an entry of their own. Nothing may be writing to them.
+    pub async fn snapshot(&self) -> Result<Seq> {
+        let history = configured(&self.files)?;
+        self.make_safe().await?;
+        let seq = self.journal.append(Body::Snapshot)?;
+        blocking(move || Ok(history.checkpoint_thoroughly(seq)?)).await?;
+        Ok(seq)
+    }
+
+    /// After a failed checkpoint, what is listed and applied would be older than the files.
+    pub async fn make_reviewable(&self) -> Result<()> {
+        self.make_safe().await?;
+        let history = configured(&self.files)?;
+        if !history.is_behind()? {
+            return Ok(());
+        }
+        let step = self.journal.store().head()?.seq;
+        let summary = blocking(move || Ok(history.checkpoint(step)?)).await?;
+        self.journal
+            .append(Body::Checkpoint { step, summary: Some(summary), error: None })
+            .map(drop)
+    }
+
+    fn start_taking(
+        &self,
+        step: Seq,
+        take: impl FnOnce(&History) -> Taken + Send + 'static,
+    ) -> Result<()> {
+        let (journal, files) = (self.journal.clone(), self.files.clone());
+        self.in_background(move || record(&journal, step, take(&*configured(&files)?)))
+    }
+
+    fn in_background(&self, save: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+        let (claim, journal, awaited) =
+            (self.journal.claim()?, self.journal.clone(), CancellationToken::new());
+        let head_start = awaited.clone().run_until_cancelled_owned(sleep(HEAD_START));
+        let task = tokio::spawn(async move {
+            head_start.await;
+            let saved = blocking(move || {
+                let _owned_meanwhile = claim;
+                save()
+            });
+            saved.await.inspect_err(|_| journal.distrust())
+        });
+        *self.saving.lock() = Some(Saving { task, awaited });
+        Ok(())
+    }
+}
+
+/// With the settings as they are now, or as they last were if they cannot be read.
+fn configured(files: &Files) -> Result<Arc<History>> {
+    let history = files.required_history()?;
+    if let Ok(settings) = files.config.settings_file.read() {
+        history.configure(settings.history);
+    }
+    Ok(history)
+}
+
+fn record(journal: &Journal, step: Seq, taken: Taken) -> Result<()> {
+    let body = match taken {
+        Ok(summary) if summary == Default::default() => None,
+        Ok(summary) => Some(Body::Checkpoint { step, summary: Some(summary), error: None }),
+        Err(error) => {
+            tracing::warn!(session = %journal.id(), step, "a checkpoint failed");
+            Some(Body::Checkpoint { step, summary: None, error: Some(error.to_string()) })
+        }
+    };
+    let recorded = body.is_some() && journal.store().entries().checkpoint_of(step)?.is_some();
+    journal.commit(|commit| {
+        body.filter(|_| !recorded).map(|body| commit.append(body)).transpose()?;
+        commit.update(|pending: &mut Pending| pending.checkpoint = None)
+    })
+}

@@ -1,0 +1,69 @@
+//! Bringing the person's files in: a project and attachments.
+
+use std::{fs, path::PathBuf};
+
+use pidesk_protocol::workspace::{Included, ProjectCopied};
+
+use super::{
+    arrival::{Intake, bring_in},
+    staging::{Staging, stage_attachments, stage_included, stage_project},
+};
+use crate::{Error, Result, environment, parts::Lease};
+
+const COPYING_FILES: &str = "Copying files";
+
+/// `include` holds globs for ignored files that are wanted all the same.
+pub(crate) async fn project(
+    intake: Intake<'_>,
+    lease: &Lease,
+    project: PathBuf,
+    include: Vec<String>,
+) -> Result<ProjectCopied> {
+    let Intake { journal, files, live, .. } = intake;
+    files.required_history()?;
+    if let Some(project) = journal.info()?.project {
+        return Err(Error::refused(format!(
+            "this session already has the project {project}; start a new session for another"
+        )));
+    }
+    lease.stop().await?;
+    let copy = move |staging: &Staging| stage_project(staging, &project, include);
+    let (project, report) = bring_in(intake, "Copying the project", copy).await?;
+    let remark = environment::adopt(journal, &files.config, live, &project).await?;
+    Ok(ProjectCopied { report, remark })
+}
+
+/// Copies files into `/workspace`, and returns their paths there.
+pub(crate) async fn attach(intake: Intake<'_>, files: Vec<PathBuf>) -> Result<Vec<String>> {
+    if files.is_empty() {
+        return Ok(Vec::new());
+    }
+    intake.checkpointer.make_safe().await?;
+    bring_in(intake, COPYING_FILES, move |staging| stage_attachments(staging, &files)).await
+}
+
+pub(crate) async fn attach_text(intake: Intake<'_>, text: String) -> Result<String> {
+    intake.checkpointer.make_safe().await?;
+    let copy = move |staging: &Staging| {
+        let file = staging.scratch.join("pasted.txt");
+        fs::write(&file, text).map_err(Error::io("save the text"))?;
+        stage_attachments(staging, &[file])
+    };
+    Ok(bring_in(intake, COPYING_FILES, copy).await?.concat())
+}
+
+/// Copies in what the import left out and `globs` match.
+pub(crate) async fn include(intake: Intake<'_>, globs: Vec<String>) -> Result<Included> {
+    if globs.is_empty() {
+        return Ok(Included::default());
+    }
+    intake.checkpointer.make_safe().await?;
+    let project = PathBuf::from(intake.files.project()?);
+    let copy = move |staging: &Staging| stage_included(staging, &project, &globs);
+    let (paths, reports) = bring_in(intake, COPYING_FILES, copy).await?;
+    let left_out = reports.iter().filter_map(|report| report.left_out_in_words());
+    Ok(Included {
+        paths,
+        remarks: left_out.map(|it| intake.journal.note(it)).collect::<Result<_>>()?,
+    })
+}

@@ -1,0 +1,114 @@
+//! Reviewing what changed, and finding the step that an entry belongs to.
+
+use std::io::Write;
+
+use pidesk_history::{History, HistoryError};
+use pidesk_protocol::{
+    api::{ProjectState, Scope},
+    changes::Since,
+};
+use pidesk_record::{
+    changes::{Apart, NotCovered, Refusal, RefusalCause},
+    entry::{Body, Entry, Origin, Seq},
+};
+
+use crate::{Error, Result, parts::Journal};
+
+/// A place in the record that a rewind or a fork can go to.
+pub(crate) struct StepEnd {
+    /// The step's last entry.
+    pub seq: Seq,
+    /// The label of the checkpoint that holds its files.
+    pub checkpoint: Seq,
+}
+
+/// Writes what is not yet applied, nor apart, as a git patch. Returns what it does not hold.
+pub(crate) fn write_patch(history: &History, mut out: impl Write) -> Result<Vec<Refusal>> {
+    let mut left_out = Vec::new();
+    let unsaved = history.write_patch_of(&mut out, |change| {
+        // A patch is read before it is used, so nothing in it is unseen.
+        let reason = change.apart.filter(|reason| *reason != Apart::NoStep);
+        let refusal = |it| Refusal { path: change.path.clone(), cause: RefusalCause::Apart(it) };
+        left_out.extend(reason.map(refusal));
+        reason.is_none()
+    })?;
+    let refusal =
+        |NotCovered { path, reason }| Refusal { path, cause: RefusalCause::NotCovered(reason) };
+    Ok(left_out.into_iter().chain(unsaved.into_iter().map(refusal)).collect())
+}
+
+pub(crate) fn compare_project(history: &History) -> Result<ProjectState> {
+    match history.project_moved_on() {
+        Ok(newer) if newer.is_empty() => Ok(ProjectState::Unchanged),
+        Ok(_) => Ok(ProjectState::MovedOn),
+        Err(HistoryError::ProjectGone(_) | HistoryError::ProjectReplaced(_)) => {
+            Ok(ProjectState::Elsewhere)
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub(crate) fn since(journal: &Journal, scope: Scope) -> Result<Since> {
+    Ok(match scope {
+        Scope::Session => Since::Baseline,
+        Scope::LastTurn => {
+            journal.store().entries().last_turn_start()?.map_or(Since::Baseline, Since::Seq)
+        }
+    })
+}
+
+/// A step is one tool call with its verdict and result, or a reply with all of its calls.
+pub(crate) fn step_end(journal: &Journal, seq: Seq) -> Result<StepEnd> {
+    let asked = existing_entry(journal, seq)?;
+    let end = match asked.body {
+        Body::Checkpoint { step, .. } => match existing_entry(journal, step)? {
+            call @ Entry { body: Body::ToolCall(_), .. } => end_of_step_at(journal, call)?,
+            // No call made these changes: a background process did, or the person.
+            _ => StepEnd { seq, checkpoint: step },
+        },
+        _ => end_of_step_at(journal, asked)?,
+    };
+    let first_kept = journal.info()?.forked_at;
+    if end.seq < first_kept {
+        return Err(Error::refused(format!(
+            "this session was forked or imported at entry {first_kept} and has no files from before it; use the original session"
+        )));
+    }
+    Ok(end)
+}
+
+fn existing_entry(journal: &Journal, seq: Seq) -> Result<Entry> {
+    let entry = journal.store().entry(seq)?;
+    entry.ok_or_else(|| Error::refused(format!("this session has no entry {seq}")))
+}
+
+fn entry_after(journal: &Journal, seq: Seq) -> Result<Option<Entry>> {
+    Ok(journal.store().entry(seq + 1)?.filter(|next| next.parent == Some(seq)))
+}
+
+fn end_of_step_at(journal: &Journal, mut last: Entry) -> Result<StepEnd> {
+    let mut results_due = match &last.body {
+        Body::Gate { .. } | Body::Override { .. } | Body::ToolCall(_) => 1,
+        Body::Assistant(reply) => reply.tool_calls.len(),
+        _ => 0,
+    };
+    let of_reply = matches!(last.body, Body::Assistant(_));
+    while let Some(next) = entry_after(journal, last.seq)? {
+        match &next.body {
+            Body::TurnEnd(_) if of_reply => {}
+            _ if results_due == 0 => break,
+            Body::ToolCall(call) if of_reply && call.origin != Origin::Model => results_due += 1,
+            Body::ToolResult(_) => results_due -= 1,
+            _ => {}
+        }
+        last = next;
+    }
+    let checkpoint = match &last.body {
+        Body::ToolResult(result) => result.call,
+        _ => last.seq,
+    };
+    // The list of the step's changed files stays with it.
+    let list = (entry_after(journal, last.seq)?)
+        .filter(|next| matches!(next.body, Body::Checkpoint { step, .. } if step == checkpoint));
+    Ok(StepEnd { seq: list.unwrap_or(last).seq, checkpoint })
+}

@@ -1,0 +1,53 @@
+//! Going back to a step, in a way that can itself be taken back.
+
+use pidesk_protocol::changes::{RewindPreview, Rewound};
+use pidesk_record::{
+    entry::{Body, Seq},
+    pending::Pending,
+};
+
+use crate::{
+    Result,
+    parts::{Checkpointer, Files, Journal, Lease},
+    review,
+    tasks::blocking,
+    turn,
+};
+
+/// Puts files and conversation back as they were after the step that holds `seq`.
+pub(crate) async fn rewind(
+    journal: &Journal,
+    files: &Files,
+    checkpointer: &Checkpointer,
+    lease: &Lease,
+    seq: Seq,
+) -> Result<Rewound> {
+    files.required_history()?;
+    let end = review::step_end(journal, seq)?;
+    turn::abandon(journal)?;
+    lease.discard().await;
+    let from = checkpointer.snapshot().await?;
+    // From this commit on the rewind is certain: recovery finishes it after a crash.
+    let rewind = journal.commit(|commit| {
+        let seq = commit.append_under(end.seq, None, Body::Rewind { to: end.seq, from })?.seq;
+        commit.update(|it: &mut Pending| {
+            (it.restore, it.checkpoint) = (Some(end.checkpoint), Some(seq))
+        })?;
+        Ok(seq)
+    })?;
+    journal.distrust();
+    let files = finish_restore(journal, files, end.checkpoint).await?;
+    checkpointer.take_now(rewind).await?;
+    Ok(Rewound { files, undo: from })
+}
+
+pub(crate) async fn finish_restore(
+    journal: &Journal,
+    files: &Files,
+    checkpoint: Seq,
+) -> Result<RewindPreview> {
+    let history = files.required_history()?;
+    let restored = blocking(move || Ok(history.restore(checkpoint)?)).await?;
+    journal.change_pending(|pending| pending.restore = None)?;
+    Ok(restored)
+}

@@ -1,0 +1,121 @@
+//! What a tool implements.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use pidesk_gate::Permit;
+use pidesk_record::{
+    entry::{CallStatus, Details, Seq},
+    gate::GateCheck,
+    ledger::CallRecord,
+    model::Image,
+    workspace::Fingerprint,
+};
+use pidesk_store::Approval;
+use pidesk_tool::{About, Listed};
+use pidesk_workspace::Fingerprints;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    Result,
+    parts::{Files, Parts},
+};
+
+/// A value is the arguments of one call. `calls` takes it through the stages.
+#[async_trait]
+pub(crate) trait Tool: Send + Sync {
+    /// Comes before the intent, and may change nothing that a crash would leave half done. After
+    /// [`Next::Ask`] it is called again, with the person's `approval`.
+    async fn judge(&self, _context: &Context<'_>, _approval: Option<Approval>) -> Result<Judged> {
+        Ok(Judged { check: None, attempts: Vec::new(), next: Next::Run(None) })
+    }
+
+    /// `step` is the committed intent. An error becomes the call's result.
+    async fn run(&self, context: &Context<'_>, step: Seq, leave: Option<Leave>) -> Result<Outcome>;
+
+    /// Clears away what the call left if its process died, and says what the model should know.
+    fn after_crash(&self, _files: &Files) -> Result<Option<&'static str>> {
+        Ok(None)
+    }
+}
+
+/// A tool in the list.
+pub(crate) struct Entry {
+    pub tool: Listed<Box<dyn Tool>>,
+    pub is_offered: fn(Offer) -> bool,
+}
+
+impl Entry {
+    pub fn new<T: Tool + DeserializeOwned + JsonSchema + 'static>(
+        about: About,
+        is_offered: fn(Offer) -> bool,
+    ) -> Self {
+        Self { tool: Listed::new(about, |call: T| Box::new(call) as _), is_offered }
+    }
+}
+
+/// What a caller has, which a tool may need. An agent over MCP has none of it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Offer {
+    pub has_jev: bool,
+    pub has_board: bool,
+}
+
+pub(crate) struct Context<'a> {
+    pub parts: &'a Parts,
+    /// What the caller last saw of each file.
+    pub seen: Fingerprints,
+    /// The caller's context window, in tokens, where it is known.
+    pub window: Option<u64>,
+    /// A timeout for commands that replaces the settings'.
+    pub command_seconds: Option<u64>,
+    /// Whether another call waits behind this one.
+    pub has_next: bool,
+}
+
+impl<'a> Context<'a> {
+    /// For a call outside a turn.
+    pub fn plain(parts: &'a Parts, seen: Fingerprints) -> Self {
+        Self { parts, seen, window: None, command_seconds: None, has_next: false }
+    }
+}
+
+pub(crate) struct Judged {
+    /// A new verdict, for the record.
+    pub check: Option<GateCheck>,
+    /// The requests made to reach it, for the ledger.
+    pub attempts: Vec<CallRecord>,
+    pub next: Next,
+}
+
+pub(crate) enum Next {
+    Run(Option<Leave>),
+    End(Outcome),
+    /// The person is to decide on the verdict. Where nobody can be asked, the call ends so.
+    Ask(Outcome),
+}
+
+/// What a gated call runs under.
+pub(crate) struct Leave {
+    pub permit: Permit,
+    /// The result begins with it.
+    pub line: String,
+}
+
+/// What a call came to.
+pub(crate) struct Outcome {
+    pub status: CallStatus,
+    pub text: String,
+    pub images: Vec<Image>,
+    pub details: Option<Details>,
+    pub fingerprints: Vec<Fingerprint>,
+    pub duration: Duration,
+}
+
+impl Outcome {
+    pub fn new(status: CallStatus, text: impl Into<String>) -> Self {
+        let (images, details, fingerprints, duration) = Default::default();
+        Self { status, text: text.into(), images, details, fingerprints, duration }
+    }
+}

@@ -1,0 +1,195 @@
+//! A session's parts, as the loop is handed them.
+
+mod record;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pidesk_agent::{self as agent, Answer, Briefing, Retry};
+use pidesk_record::{
+    entry::{Body, CallResult, Origin, Outcome, Setup, TurnEnd},
+    model::ToolCall,
+    pending::{Job, Turn},
+    provider::Provider,
+    session::Delivery,
+};
+use pidesk_settings::{Limits, Settings};
+use pidesk_store::JobId;
+use record::Record;
+
+use crate::{
+    Error, Result, board,
+    calls::{self, Request},
+    models::throttled,
+    parts::{Journal, Parts},
+    prompt,
+    tools::{self, Context},
+};
+
+pub(crate) async fn run(parts: &Parts, turn: &Turn) -> Result<()> {
+    let Parts { journal, live, .. } = parts;
+    let (session, host) = (journal.id(), Host::new(parts, turn));
+    tracing::info!(%session, "a turn began");
+    let TurnEnd { outcome, cause, steps, .. } =
+        agent::run_turn(turn, &Record(journal), &host, &host, &live.cancel()).await?;
+    tracing::info!(%session, ?outcome, steps, "the turn ended");
+    if outcome == Outcome::Aborted {
+        return Ok(());
+    }
+    live.call_attention(journal, cause.unwrap_or_else(|| "The answer is ready.".to_owned()))
+}
+
+/// Closes an interrupted turn, if there is one, because the person has moved on to something else.
+pub(crate) fn abandon(journal: &Journal) -> Result<()> {
+    let Some(turn) = journal.pending()?.turn else { return Ok(()) };
+    let skip = |call: &ToolCall, text| Ok(calls::skip(journal, Request::from_model(call), text)?);
+    Ok(agent::abandon_turn(&turn, &Record(journal), skip).map(drop)?)
+}
+
+/// Returns the pending turn as it is afterwards, if there is one.
+pub(crate) fn change(journal: &Journal, change: impl FnOnce(&mut Turn)) -> Result<Option<Turn>> {
+    let Some(mut turn) = journal.pending()?.turn else { return Ok(None) };
+    change(&mut turn);
+    journal.change_pending(|pending| pending.turn = Some(turn.clone()))?;
+    Ok(Some(turn))
+}
+
+/// Runs a job that is one of the person's commands, and leaves any other in the inbox.
+pub(crate) async fn run_command(parts: &Parts, id: JobId, job: Job) -> Result<()> {
+    let request = match job {
+        Job::Command { command, origin } => Request::queued_command(id, &command, origin, None),
+        Job::RunAnyway { gate, command, .. } => {
+            let asked_by = parts.journal.store().gates().get(gate)?.map(|row| row.origin);
+            let origin =
+                asked_by.filter(|it| *it == Origin::PersonPrivate).unwrap_or(Origin::Person);
+            Request::queued_command(id, &command, origin, Some(gate))
+        }
+        Job::Ask { .. } | Job::Continue { .. } | Job::RunBoard => return Ok(()),
+    };
+    calls::run(&Context::plain(parts, Default::default()), vec![request], None).await.map(drop)
+}
+
+struct Host<'a> {
+    parts: &'a Parts,
+    turn: &'a Turn,
+    /// The settings of the last step, and the briefing for them once it has been made.
+    briefed: Mutex<(Settings, Option<Arc<Briefing>>)>,
+}
+
+impl<'a> Host<'a> {
+    fn new(parts: &'a Parts, turn: &'a Turn) -> Self {
+        Self { parts, turn, briefed: Mutex::default() }
+    }
+
+    async fn brief(&self, settings: Settings) -> Result<Briefing> {
+        let Parts { services, journal, files, live, .. } = self.parts;
+        let provider = settings.model.provider.unwrap_or_default();
+        let showing =
+            (provider == Provider::Local).then(|| live.show("Starting the built-in model"));
+        let progress = throttled(|now| live.show_download(now));
+        // Boxed, as installing llama.cpp makes this future very large.
+        let model = live
+            .unless_stopped(Box::pin(services.models.open(&settings.model, &progress)))
+            .await??;
+        drop(showing);
+        let mut system = prompt::system(&files.workspace()?, &journal.info()?, &settings);
+        system.extend(journal.pinned_board()?.as_deref().map(prompt::board));
+        let describe = |entry: &tools::Entry| pidesk_conversation::Tool {
+            name: entry.tool.name.into(),
+            description: entry.tool.about.description.into(),
+            parameters: entry.tool.schema.clone(),
+        };
+        let tools: Vec<_> =
+            tools::offered(tools::offer(journal, &settings)?).map(describe).collect();
+        let setup = Setup {
+            provider: provider.to_string(),
+            model: model.name().to_owned(),
+            system_prompt: system.clone(),
+            tools: tools.iter().map(|tool| tool.name.clone()).collect(),
+            settings: serde_json::to_value(&settings)
+                .map_err(|error| Error::refused(error.to_string()))?,
+        };
+        if journal.branch()?.setup.as_ref() != Some(&setup) {
+            journal.append(Body::Setup(Box::new(setup)))?;
+        }
+        Ok(Briefing { model, provider, system, tools })
+    }
+
+    async fn take_steering(&self) -> Result<()> {
+        let (parts, journal) = (self.parts, &self.parts.journal);
+        for (id, job) in journal.store().inbox().jobs()? {
+            match job {
+                Job::Ask { text, delivery: Delivery::Steer, .. } => {
+                    journal.commit(|commit| {
+                        commit.dequeue(id)?.then(|| commit.append(Body::User { text })).transpose()
+                    })?;
+                }
+                other => run_command(parts, id, other).await?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl agent::Models for Host<'_> {
+    fn limits(&self) -> agent::Result<Limits> {
+        let (settings, mut briefed) = (self.parts.files.settings()?, self.briefed.lock());
+        if briefed.0 != settings {
+            *briefed = (settings, None);
+        }
+        Ok(briefed.0.limits.clone())
+    }
+
+    async fn briefing(&self) -> agent::Result<Arc<Briefing>> {
+        let settings = match &*self.briefed.lock() {
+            (_, Some(briefing)) => return Ok(briefing.clone()),
+            (settings, None) => settings.clone(),
+        };
+        let briefing = Arc::new(Box::pin(self.brief(settings)).await?);
+        Ok(self.briefed.lock().1.insert(briefing).clone())
+    }
+
+    fn show_retry(&self, retry: Option<Retry>) {
+        self.parts.live.show_retry(retry);
+    }
+
+    fn show_summarising(&self) -> impl Send {
+        self.parts.live.show("Summarising the conversation so far")
+    }
+}
+
+impl agent::Toolbox for Host<'_> {
+    async fn prepare(&self) -> agent::Result<()> {
+        self.parts.s3.revalidate().await?;
+        Ok(Box::pin(board::pin(self.parts, self.turn)).await?)
+    }
+
+    async fn run(
+        &self,
+        open: &[ToolCall],
+        unsaved: Option<Answer>,
+    ) -> agent::Result<Vec<CallResult>> {
+        let requests = calls::side_by_side(open);
+        let window = self.briefed.lock().1.as_ref().map(|it| it.model.facts().context_window);
+        let context = Context {
+            parts: self.parts,
+            seen: self.parts.journal.seen_by(Origin::Model)?,
+            window,
+            command_seconds: self.turn.limits.command_seconds,
+            has_next: open.len() > requests.len(),
+        };
+        Ok(calls::run(&context, requests, unsaved).await?)
+    }
+
+    fn skip(&self, call: &ToolCall, text: String) -> agent::Result<()> {
+        Ok(calls::skip(&self.parts.journal, Request::from_model(call), text)?)
+    }
+
+    async fn let_person_in(&self) -> agent::Result<()> {
+        Ok(self.take_steering().await?)
+    }
+
+    async fn finish(&self) -> agent::Result<()> {
+        Ok(self.parts.checkpointer.wait().await?)
+    }
+}

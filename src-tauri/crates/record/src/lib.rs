@@ -1,0 +1,16 @@
+//! What a session stores: the hashed entries, and the values kept beside them. A name or a shape
+//! that was released stays readable for ever. No I/O; builds for wasm32.
+
+pub mod board;
+pub mod changes;
+pub mod entry;
+pub mod gate;
+pub mod jev;
+pub mod ledger;
+pub mod model;
+pub mod named;
+pub mod pending;
+pub mod provider;
+pub mod sandbox;
+pub mod session;
+pub mod workspace;
