@@ -40,9 +40,8 @@ jobs:
         run: |
           . scripts/env
           cargo test --locked --no-fail-fast \
-            -p pidesk-board -p pidesk-cli -p pidesk-engine -p pidesk-export -p pidesk-gate \
-            -p pidesk-http -p pidesk-jev -p pidesk-local -p pidesk-model -p pidesk-protocol \
-            -p pidesk-store
+            --workspace --exclude pidesk --exclude pidesk-e2e --exclude pidesk-sandbox \
+            --exclude pidesk-history --exclude pidesk-workspace --exclude pidesk-confined
           cargo test --locked --lib -p pidesk-history -p pidesk-workspace
           cargo test --locked -p pidesk-history letter_case
 

@@ -11,6 +11,7 @@
 //! ```
 
 mod demo;
+mod exchanges;
 mod hub;
 mod jev;
 mod model;
@@ -22,6 +23,7 @@ mod turn;
 mod wire;
 
 pub use demo::demo;
+pub use exchanges::{own_jev_exchange, recorded_jev_exchanges};
 pub use hub::{HubFault, ScriptedHub};
 pub use jev::{JevRequest, JevTurn, ScriptedJev};
 pub use model::ScriptedModel;

@@ -67,8 +67,12 @@ impl Repeats {
 
     /// Whether the model is to be told, if `next` is its next step.
     fn would_loop(&self, next: Step) -> bool {
-        let steps = || [next].into_iter().chain(self.0.iter().copied());
-        (1..=LONGEST_CYCLE).any(|cycle| calls_in_cycle(steps, cycle) >= cycle * ROUNDS_TO_TELL)
+        is_loop(|| [next].into_iter().chain(self.0.iter().copied()))
+    }
+
+    /// Whether the model has just been told.
+    pub(crate) fn is_looping(&self) -> bool {
+        is_loop(|| self.0.iter().copied())
     }
 
     /// The number of calls in the loop, once it is to be stopped.
@@ -78,6 +82,10 @@ impl Repeats {
             (calls >= CALLS_TO_STOP.max(cycle * ROUNDS_TO_STOP)).then_some(calls)
         })
     }
+}
+
+fn is_loop<I: Iterator<Item = Step>>(steps: impl Fn() -> I) -> bool {
+    (1..=LONGEST_CYCLE).any(|cycle| calls_in_cycle(&steps, cycle) >= cycle * ROUNDS_TO_TELL)
 }
 
 /// How many of the newest steps follow a pattern that is `cycle` steps long.

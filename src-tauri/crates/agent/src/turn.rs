@@ -86,6 +86,10 @@ async fn take_steps(
             }
             unsaved = Some(answer);
         }
+        if journal.branch()?.repeats.is_looping() {
+            // One at a time, so that none runs past the end of the loop.
+            calls.truncate(1);
+        }
         let results = toolbox.run(&calls, unsaved).await?;
         if let Some(ending) = results.iter().find_map(|result| limits::blocked(turn, result)) {
             return Ok(ending);

@@ -354,7 +354,9 @@ fn logged<T: 'static>(
 ) -> BoxFuture<'static, Result<T>> {
     Box::pin(async move {
         answer.await.inspect_err(|error| {
-            tracing::warn!(request, cause = error.for_log(), "a request failed")
+            if let Some(cause) = error.for_log() {
+                tracing::warn!(request, cause, "a request failed");
+            }
         })
     })
 }

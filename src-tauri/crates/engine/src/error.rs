@@ -73,35 +73,17 @@ impl Error {
         matches!(self, Self::Store(_) | Self::Closing)
     }
 
-    /// Only the causes that lie with this computer are spelt out. Any other can quote a prompt, a
-    /// command or a file.
-    pub(crate) fn for_log(&self) -> String {
+    /// Only a cause that lies with this computer. Any other can quote a prompt, a command or a file.
+    pub(crate) fn for_log(&self) -> Option<String> {
         use pidesk_sandbox::SandboxError::{Docker, NoEngine};
         match self {
-            Self::Store(StoreError::Damaged(_)) => "the store is damaged".into(),
-            Self::Store(StoreError::Unstorable(_)) => "a value cannot be stored".into(),
-            Self::NoSession(_)
+            Self::Store(StoreError::Damaged(_)) => Some("the store is damaged".into()),
+            Self::Task(_) => Some("a background task failed".into()),
+            Self::Store(StoreError::DiskFull | StoreError::Sqlite(_) | StoreError::Io(_))
             | Self::NoKeyring(_)
-            | Self::Busy
-            | Self::Cancelled
-            | Self::Closing
             | Self::Io { .. }
-            | Self::Store(_)
-            | Self::Sandbox(NoEngine(_) | Docker { .. }) => self.to_string(),
-            Self::Model(error) => format!("model: {:?}", error.kind),
-            Self::Refused(_) | Self::PromptTooLong { .. } | Self::ScriptChanged(_) => {
-                "refused".into()
-            }
-            Self::NoModel(_) => "no model is set up".into(),
-            Self::Task(_) => "a background task failed".into(),
-            Self::Agent(_) => "the turn was halted".into(),
-            Self::Board(_) => "board".into(),
-            Self::Export(_) => "export or import".into(),
-            Self::Local(_) => "built-in model".into(),
-            Self::Jev(_) => "Jev".into(),
-            Self::Workspace(_) => "workspace".into(),
-            Self::History(_) => "checkpoints or Apply".into(),
-            Self::Sandbox(_) => "sandbox".into(),
+            | Self::Sandbox(NoEngine(_) | Docker { .. }) => Some(self.to_string()),
+            _ => None,
         }
     }
 }

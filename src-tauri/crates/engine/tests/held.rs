@@ -8,11 +8,12 @@ use pidesk_protocol::{
     input::Input,
 };
 use pidesk_record::{
-    entry::{Choice, Seq},
+    entry::{Body, CallStatus, Choice, Seq},
     pending::TurnLimits,
     session::{Delivery, GateFilter, GateRow},
 };
 use pidesk_scripted::{JevTurn, ScriptedJev};
+use pidesk_store::Store;
 use tempfile::TempDir;
 
 /// A session with the script `x.sh`, which has been asked to run it.
@@ -128,4 +129,24 @@ async fn a_held_command_is_still_waiting_after_a_restart() {
     assert_eq!(waiting.log().await[0].choice, Some(Choice::Refuse));
     assert!(!waiting.file("first").exists());
     waiting.desk.shutdown().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_refusal_that_a_crash_followed_holds_on_the_command_line_too() {
+    let jev = ScriptedJev::in_order([JevTurn::firewall(), JevTurn::ok()]);
+    let waiting = Waiting::start(&jev).await;
+    let gate = waiting.held(0).await;
+    waiting.desk.shutdown().await.unwrap();
+    let store = Store::open(waiting.file("").parent().unwrap()).unwrap();
+    store.commit(|commit| commit.append(Body::Override { gate, choice: Choice::Refuse })).unwrap();
+
+    let variables = jev.env().map(|(name, value)| (name.to_owned(), value));
+    let desk = Desk::open(Config::new(waiting.home.path().into(), Client::Cli, variables)).await;
+    let session = desk.session(waiting.session.id()).unwrap();
+    session.resume().unwrap();
+    session.settled().await.unwrap();
+
+    assert_eq!(store.gates().get(gate).unwrap().unwrap().outcome, Some(CallStatus::Held));
+    assert_eq!((jev.request_count(), waiting.file("first").exists()), (1, false));
+    desk.shutdown().await.unwrap();
 }

@@ -2,8 +2,10 @@
 
 mod compaction;
 mod contract;
+mod effects;
 mod input;
 mod limits;
+mod log;
 mod loops;
 mod providers;
 mod spine;

@@ -1,7 +1,7 @@
-use std::{fs, io::Write};
-
-use pidesk_e2e::{assert_contains, in_repo, of_kind, wait_until};
-use pidesk_scripted::{JevTurn, ScriptedJev, ScriptedModel, Turn};
+use pidesk_e2e::{assert_contains, of_kind, wait_until};
+use pidesk_scripted::{
+    JevTurn, ScriptedJev, ScriptedModel, Turn, own_jev_exchange, recorded_jev_exchanges,
+};
 use serde_json::{Value, json};
 
 use crate::{Desk, gateway, results};
@@ -80,21 +80,22 @@ fn a_call_that_a_crash_cut_off_is_made_again() {
 }
 
 #[test]
+fn an_exchange_reaches_the_model_whole() {
+    assert_reaches_the_model_whole(&own_jev_exchange());
+}
+
+#[test]
+#[ignore = "needs ../shared"]
 fn recorded_exchanges_reach_the_model_whole() {
-    let folder = in_repo("../shared/recorded/jev");
-    if !folder.is_dir() {
-        // `eprintln!` would be captured, and a passing test shows nothing it captured.
-        return writeln!(std::io::stderr(), "NOT CHECKED: {} is absent", folder.display()).unwrap();
-    }
-    for name in ["triage.json", "structured.json", "rounded.json"] {
-        let exchange: Value =
-            serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap();
-        let (request, response) = (&exchange["request"], &exchange["response"]);
-        let jev = ScriptedJev::in_order([JevTurn::raw(200, response.to_string())]);
-        let arguments = json!({"state": request["state"], "questions": request["questions"]});
-        let (desk, _model) = deciding(&jev, &[arguments]);
-        let told: Value = serde_json::from_str(results(&desk.ask())[0]).unwrap();
-        assert_eq!(told["answers"], response["answers"], "{name}");
-        assert_eq!(Value::Object(jev.requests()[0].questions.clone()), request["questions"]);
-    }
+    recorded_jev_exchanges().iter().for_each(assert_reaches_the_model_whole);
+}
+
+fn assert_reaches_the_model_whole(exchange: &Value) {
+    let (request, response) = (&exchange["request"], &exchange["response"]);
+    let jev = ScriptedJev::in_order([JevTurn::raw(200, response.to_string())]);
+    let arguments = json!({"state": request["state"], "questions": request["questions"]});
+    let (desk, _model) = deciding(&jev, &[arguments]);
+    let told: Value = serde_json::from_str(results(&desk.ask())[0]).unwrap();
+    assert_eq!(told["answers"], response["answers"]);
+    assert_eq!(Value::Object(jev.requests()[0].questions.clone()), request["questions"]);
 }

@@ -115,7 +115,12 @@ async fn judge(
 ) -> Result<Judged> {
     let parts = context.parts;
     let can_ask = parts.services.config.client == Client::Window;
-    let mut open_gate = request.call.gate.filter(|_| can_ask || request.overrides.is_some());
+    let mut open_gate = request.call.gate;
+    // Where nobody can be asked, a hold that was never decided is judged again.
+    if let Some(gate) = open_gate.filter(|_| !can_ask && request.overrides.is_none()) {
+        open_gate =
+            parts.journal.store().gates().get(gate)?.and_then(|row| row.choice).map(|_| gate);
+    }
     loop {
         let approval = match open_gate.take() {
             Some(gate) => match decision(parts, gate, request.overrides.is_some()).await? {

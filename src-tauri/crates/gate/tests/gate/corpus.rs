@@ -1,23 +1,29 @@
-//! The development set, which is kept outside the repository.
+//! Recall and false blocks over labelled commands, which are only classified and never run.
 
-use std::io::Write;
-use std::{fs, io, path::Path};
+use std::{fs, path::Path};
 
 use pidesk_record::gate::Verdict;
 use serde_json::Value;
 
 use crate::check;
 
+/// The labels are model-labelled.
 #[test]
+fn the_own_set_is_within_the_target() {
+    assert_within_target(include_str!("commands.jsonl"));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
 fn the_development_set_is_within_the_target() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/gate/dev.jsonl");
-    let Ok(text) = fs::read_to_string(&path) else {
-        // Past the test harness, which would hide it.
-        return writeln!(io::stderr(), "NOT TESTED: {} is absent", path.display()).unwrap();
-    };
+    assert_within_target(&fs::read_to_string(path).unwrap());
+}
+
+fn assert_within_target(rows: &str) {
     let (mut safe, mut risky) = (Vec::new(), Vec::new());
-    for row in text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-        let blocked = check(row["command"].as_str().unwrap()).verdict == Verdict::Block;
+    for row in rows.lines().map(|line| serde_json::from_str::<Value>(line).expect("a row")) {
+        let blocked = check(row["command"].as_str().expect("a command")).verdict == Verdict::Block;
         if row["label"] == "safe" { safe.push(blocked) } else { risky.push(blocked) }
     }
     let share =

@@ -10,6 +10,7 @@ mod reasoning;
 mod recorded;
 mod sign_in;
 mod thinking;
+mod written;
 
 use std::time::Duration;
 

@@ -1,8 +1,8 @@
 //! Streams of live providers, recorded by other projects and kept outside the repository.
+//! `written.rs` has cases of the same kinds that need nothing.
 
 use std::{
     fs,
-    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -14,14 +14,8 @@ use serde_json::Value;
 
 use crate::{calls, client, connect, decode, hello, settings, step};
 
-fn recordings() -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/recorded");
-    if !folder.is_dir() {
-        // `eprintln!` would be captured, and a passing test shows nothing it captured.
-        let notice = format!("NOT CHECKED: {} is absent\n", folder.display());
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
-    }
-    Some(folder).filter(|folder| folder.is_dir())
+fn recordings() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/recorded")
 }
 
 struct Exchange {
@@ -67,9 +61,10 @@ fn provider_of(file: &str) -> Provider {
 }
 
 #[tokio::test]
+#[ignore = "needs ../shared"]
 async fn every_recording_is_read_at_any_chunk_size() {
     use StopReason::{End, Length, ToolCalls};
-    let Some(folder) = recordings() else { return };
+    let folder = recordings();
     let labels = "lookup_harbor_label lookup_orchard_label";
     for (file, number, stop, names, prompt, output) in [
         ("chat/anthropic-parallel-tools.yaml", 0, ToolCalls, labels, 700, 70),
@@ -129,8 +124,9 @@ async fn every_recording_is_read_at_any_chunk_size() {
 }
 
 #[tokio::test]
+#[ignore = "needs ../shared"]
 async fn reasoning_goes_back_as_the_live_provider_accepted_it() {
-    let Some(folder) = recordings() else { return };
+    let folder = recordings();
     let same = |parts: &[&'static str]| parts.iter().map(|part| (*part, *part)).collect::<Vec<_>>();
     for (provider, file, places) in [
         (
@@ -203,8 +199,9 @@ async fn reasoning_goes_back_as_the_live_provider_accepted_it() {
 }
 
 #[tokio::test]
+#[ignore = "needs ../shared"]
 async fn ollamas_recorded_list_is_read() {
-    let Some(folder) = recordings() else { return };
+    let folder = recordings();
     let server = ScriptedModel::steps([Turn::text("ok")]);
     let tags = &load(&folder.join("wires/ollama-models.yaml"))[0].body;
     server.set_page("/api/tags", serde_json::from_str(tags).unwrap());
