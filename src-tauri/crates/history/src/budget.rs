@@ -31,7 +31,7 @@ impl History {
         let incoming: u64 =
             files.iter().map(|file| file.stamp.size).filter(|&size| size <= max_file).sum();
         let mut room = budget;
-        if incoming > 0 && self.objects.bytes_used(false)? + incoming > budget {
+        if incoming > 0 && self.objects.unprotected_bytes()? + incoming > budget {
             let going: HashSet<_> = files
                 .iter()
                 .map(|file| &file.path)
@@ -76,14 +76,14 @@ impl History {
     /// The size up to which a file that a limit kept out would now be let in.
     pub(crate) fn room_for_a_file(&self) -> Result<u64> {
         let settings = self.settings();
-        let left = settings.budget_bytes.saturating_sub(self.objects.bytes_used(false)?);
+        let left = settings.budget_bytes.saturating_sub(self.objects.unprotected_bytes()?);
         Ok(left.min(settings.max_file_bytes))
     }
 
     /// Drops the versions that were replaced longest ago. What the newest checkpoint holds always stays.
     pub(crate) fn evict_over_budget(&self, head: &Head) -> Result<()> {
         let budget = self.settings().budget_bytes;
-        let mut used = self.objects.bytes_used(false)?;
+        let mut used = self.objects.unprotected_bytes()?;
         if used <= budget {
             return Ok(());
         }

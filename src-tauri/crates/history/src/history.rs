@@ -5,7 +5,6 @@ use std::{
 };
 
 use parking_lot::{Mutex, MutexGuard};
-use pidesk_protocol::changes::HistoryUsage;
 use pidesk_settings::HistorySettings;
 use pidesk_store::Db;
 use rusqlite::Connection;
@@ -24,7 +23,7 @@ use crate::{
 
 /// One session's checkpoints and baseline.
 ///
-/// Changes, diffs, patches, previews and usage describe the newest checkpoint, not the live tree.
+/// Changes, diffs, patches and previews describe the newest checkpoint, not the live tree.
 /// They write nothing, so a process that does not own the session may call them.
 pub struct History {
     pub(crate) db: Db,
@@ -111,16 +110,6 @@ impl History {
         path.ancestors()
             .chain([path.clone()])
             .any(|part| self.workspace.join(part.to_path()).is_symlink())
-    }
-
-    pub fn usage(&self) -> Result<HistoryUsage> {
-        let mut usage =
-            HistoryUsage { budget_bytes: self.settings().budget_bytes, ..HistoryUsage::default() };
-        if self.has_baseline()? {
-            usage.checkpoint_bytes = self.objects.bytes_used(false)?;
-            usage.protected_bytes = self.objects.bytes_used(true)?;
-        }
-        Ok(usage)
     }
 
     pub(crate) fn state(&self) -> Result<MutexGuard<'_, State>> {

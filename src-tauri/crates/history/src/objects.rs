@@ -264,10 +264,10 @@ impl Objects {
         .attempting("read saved content")
     }
 
-    pub fn bytes_used(&self, protected: bool) -> Result<u64> {
-        let query = "SELECT coalesce(sum(size), 0) FROM objects WHERE protected = ?";
+    pub fn unprotected_bytes(&self) -> Result<u64> {
+        let query = "SELECT coalesce(sum(size), 0) FROM objects WHERE protected = 0";
         self.with_index(|index| {
-            index.prepare_cached(query)?.query_row([protected], |row| row.get::<_, i64>(0))
+            index.prepare_cached(query)?.query_row([], |row| row.get::<_, i64>(0))
         })
         .map(|bytes| bytes as u64)
     }

@@ -108,15 +108,6 @@ pub struct RewindPreview {
     pub failed_checkpoint: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct HistoryUsage {
-    /// Counted against the budget.
-    pub checkpoint_bytes: u64,
-    /// The Apply baseline and undo data.
-    pub protected_bytes: u64,
-    pub budget_bytes: u64,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rewound {
     pub files: RewindPreview,

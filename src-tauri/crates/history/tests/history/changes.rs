@@ -109,7 +109,6 @@ fn a_watcher_follows_the_owner_and_writes_nothing() {
     assert_eq!(watcher.diff("a", Since::Baseline).unwrap().lines_added, 1);
     watcher.write_patch(&mut Vec::new()).unwrap();
     watcher.preview_restore(0).unwrap();
-    watcher.usage().unwrap();
     assert!(stored() == before);
 }
 

@@ -68,8 +68,7 @@ fn equal_content_is_stored_once() {
         "head -c 1500000 /dev/urandom > big; cp big big2; head -c 100 /dev/urandom > small",
     );
     session.agent("cp big big3; cp small small2; head -c 50 /dev/urandom > new; cp new new2");
-    let usage = session.history.usage().unwrap();
-    assert_eq!((usage.protected_bytes, usage.checkpoint_bytes), (1_500_100, 50));
+    assert_eq!((session.protected_bytes(), session.checkpoint_bytes()), (1_500_100, 50));
 }
 
 #[test]
@@ -84,7 +83,7 @@ fn the_budget_evicts_old_steps_but_never_the_baseline_or_undo_data() {
     let evicted_step = session.seq;
     for _ in 0..5 {
         session.agent(rewrite);
-        assert!(session.history.usage().unwrap().checkpoint_bytes <= 2500);
+        assert!(session.checkpoint_bytes() <= 2500);
     }
 
     let newest = fs::read(session.workspace.join("a")).unwrap();

@@ -71,6 +71,22 @@ impl Session {
             .unwrap();
     }
 
+    /// Stored content that counts against the budget.
+    pub fn checkpoint_bytes(&self) -> u64 {
+        self.stored_bytes("NOT protected")
+    }
+
+    /// The baseline and undo data.
+    pub fn protected_bytes(&self) -> u64 {
+        self.stored_bytes("protected")
+    }
+
+    fn stored_bytes(&self, condition: &str) -> u64 {
+        let index = rusqlite::Connection::open(self.folder.path().join("objects/index.db"));
+        let query = format!("SELECT coalesce(sum(size), 0) FROM objects WHERE {condition}");
+        index.unwrap().query_row(&query, [], |row| row.get(0)).unwrap()
+    }
+
     pub fn person(&self, script: &str) {
         shell(&self.project, script);
     }
