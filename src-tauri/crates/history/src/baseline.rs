@@ -7,10 +7,11 @@
 
 use std::collections::BTreeMap;
 
+use pidesk_confined::RelPath;
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
 
-use crate::{node::Node, path::RelPath};
+use crate::{columns::path_at, node::Node};
 
 pub(crate) const IMPORT_LAYER: i64 = 0;
 
@@ -33,7 +34,7 @@ impl Baseline {
         let mut entries = BTreeMap::new();
         for layer in lineage(db, layer)?.into_iter().rev() {
             let rows = query.query_map([layer], |row| {
-                Ok((row.get(0)?, Entry { layer, node: row.get(1)?, attached: row.get(2)? }))
+                Ok((path_at(row, 0)?, Entry { layer, node: row.get(1)?, attached: row.get(2)? }))
             })?;
             entries.extend(rows.collect::<Result<Vec<_>>>()?);
         }
@@ -78,7 +79,7 @@ impl Entry {
     pub fn save(&self, db: &Connection, path: &RelPath) -> Result<()> {
         let mut put =
             db.prepare_cached("INSERT OR REPLACE INTO baseline_files VALUES (?, ?, ?, ?)")?;
-        put.execute(params![self.layer, path, self.node, self.attached]).map(drop)
+        put.execute(params![self.layer, path.bytes(), self.node, self.attached]).map(drop)
     }
 }
 
@@ -102,7 +103,9 @@ pub(crate) fn shared_layer(db: &Connection, a: i64, b: i64) -> Result<i64> {
 
 /// Every path that any layer knows.
 pub(crate) fn all_paths(db: &Connection) -> Result<Vec<RelPath>> {
-    db.prepare_cached("SELECT path FROM baseline_files")?.query_map([], |row| row.get(0))?.collect()
+    db.prepare_cached("SELECT path FROM baseline_files")?
+        .query_map([], |row| path_at(row, 0))?
+        .collect()
 }
 
 /// From `layer` down to the import.

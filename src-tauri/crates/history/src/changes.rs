@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
+use pidesk_confined::RelPath;
 use pidesk_protocol::changes::Since;
 use pidesk_record::changes::{ChangeStatus, FileChange, NotCoveredReason};
-use pidesk_store::Db;
 
 use crate::{
-    History,
     baseline::Baseline,
     error::Result,
     names,
     node::{Node, alike, leaf},
-    path::RelPath,
     state::{Project, State},
 };
 
@@ -35,56 +33,41 @@ pub struct Listing {
     pub files: Vec<FileChange>,
 }
 
-impl History {
-    /// Nothing in a `.git` is ever a change.
-    pub fn changes(&self, since: Since, include_ignored: bool) -> Result<Listing> {
-        let state = &mut *self.state()?;
-        let changes = match since {
-            Since::Baseline => self.review(state)?,
-            Since::Seq(_) => self.changes_since(state, since)?,
-        };
-        let files = changes.into_iter().map(|change| change.shown);
-        Ok(Listing {
-            checkpoint: state.newest.as_ref().map_or(0, |newest| newest.seq),
-            files: files.filter(|change| include_ignored || !change.ignored).collect(),
-        })
+/// Sorted by path.
+pub(crate) fn since(state: &mut State, since: Since) -> Result<Vec<Change>> {
+    if state.newest.is_none() {
+        return Ok(Vec::new());
     }
-
-    pub(crate) fn changes_since(&self, state: &mut State, since: Since) -> Result<Vec<Change>> {
-        if state.newest.is_none() {
-            return Ok(Vec::new());
+    let describer = Describer::new(state)?;
+    let (head, earlier) = (
+        &state.head,
+        match since {
+            Since::Baseline => None,
+            Since::Seq(seq) => Some(state.db.read(|db| state.head.as_at(db, seq))?),
+        },
+    );
+    let pairs: Vec<_> = match &earlier {
+        Some(earlier) => {
+            earlier.differences.iter().map(|(path, old)| (path, old.as_ref())).collect()
         }
-        let describer = Describer::new(state, &self.db)?;
-        let (head, earlier) = (
-            &state.head,
-            match since {
-                Since::Baseline => None,
-                Since::Seq(seq) => Some(self.db.read(|db| state.head.as_at(db, seq))?),
-            },
-        );
-        let pairs: Vec<_> = match &earlier {
-            Some(earlier) => {
-                earlier.differences.iter().map(|(path, old)| (path, old.as_ref())).collect()
-            }
-            None => {
-                let baseline = &describer.baseline;
-                let added = head
-                    .iter()
-                    .filter(|(path, _)| baseline.get(path).is_none())
-                    .map(|(path, _)| (path, None));
-                baseline.iter().map(|(path, old)| (path, Some(old))).chain(added).collect()
-            }
-        };
-        let mut changes = Vec::new();
-        for (path, old) in pairs {
-            let (old, new) = (leaf(old), leaf(head.get(path)));
-            if !alike(old, new) && head.view().hides(path).is_none() {
-                changes.extend(describer.change(path, old, new));
-            }
+        None => {
+            let baseline = &describer.baseline;
+            let added = head
+                .iter()
+                .filter(|(path, _)| baseline.get(path).is_none())
+                .map(|(path, _)| (path, None));
+            baseline.iter().map(|(path, old)| (path, Some(old))).chain(added).collect()
         }
-        changes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        Ok(changes)
+    };
+    let mut changes = Vec::new();
+    for (path, old) in pairs {
+        let (old, new) = (leaf(old), leaf(head.get(path)));
+        if !alike(old, new) && head.view().hides(path).is_none() {
+            changes.extend(describer.change(path, old, new));
+        }
     }
+    changes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    Ok(changes)
 }
 
 /// Turns a difference between two nodes into what the person is shown.
@@ -94,8 +77,8 @@ pub(crate) struct Describer {
 }
 
 impl Describer {
-    pub fn new(state: &mut State, db: &Db) -> Result<Self> {
-        Ok(Self { baseline: state.reviewed_baseline(db)?, project: state.project.clone() })
+    pub fn new(state: &mut State) -> Result<Self> {
+        Ok(Self { baseline: state.reviewed_baseline()?, project: state.project.clone() })
     }
 
     pub fn change(&self, path: &RelPath, old: Option<&Node>, new: Option<&Node>) -> Option<Change> {

@@ -1,12 +1,12 @@
 //! A SQLite database and its journals, which make sense only together.
 
+use pidesk_confined::RelPath;
 use pidesk_workspace::database::{JOURNAL_SUFFIXES, MAGIC, SHARED_MEMORY_SUFFIX};
 
 use crate::{
     error::Result,
     node::{Hash, Node},
     objects::Objects,
-    path::RelPath,
 };
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,75 +3,40 @@
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
-use pidesk_protocol::changes::{
-    DiffHunk, DiffLine, DiffLineKind, FileDiff, FileVersion, HiddenDiff, Since,
-};
+use pidesk_protocol::changes::{DiffHunk, DiffLine, DiffLineKind, FileDiff, FileVersion};
 use similar::{Algorithm, ChangeTag, DiffOp, udiff::UnifiedHunkHeader};
 
-use crate::{History, HistoryError, error::Result, node::Node, path::RelPath};
+use crate::{
+    HistoryError, changes::Change, error::Result, node::Node, objects::Objects, text::texts_as,
+    workspace::parse_path,
+};
 
-/// A larger file is neither diffed nor merged line by line.
-const MAX_TEXT_BYTES: u64 = 8 << 20;
 const MAX_SHOWN_LINES: usize = 5000;
 const MAX_SHOWN_LINE_CHARS: usize = 2000;
 const CONTEXT_LINES: usize = 3;
 /// After this the diff is still right, but longer than it need be.
 const TIME_TO_MINIMISE: Duration = Duration::from_secs(1);
 
-/// The text of each version, or why there is none.
-pub(crate) type Texts<const N: usize> = std::result::Result<[Vec<u8>; N], HiddenDiff>;
-
-impl History {
-    pub fn diff(&self, path: &str, since: Since) -> Result<FileDiff> {
-        let wanted = RelPath::parse(path)?.to_string();
-        let change = self
-            .changes_since(&mut *self.state()?, since)?
-            .into_iter()
-            .find(|change| change.shown.path == wanted);
-        let change = change.ok_or(HistoryError::NotChanged(wanted))?;
-        let mut diff = FileDiff {
-            change: change.shown,
-            before: change.old.as_ref().and_then(version),
-            after: change.new.as_ref().and_then(version),
-            hidden: None,
-            hunks: Vec::new(),
-            lines_added: 0,
-            lines_removed: 0,
-            truncated: false,
-        };
-        match self.texts_as([change.old.as_ref(), change.new.as_ref()], readable)? {
-            Ok([old, new]) => show(&LineDiff::new(&old, &new), &mut diff),
-            Err(hidden) => diff.hidden = Some(hidden),
-        }
-        Ok(diff)
+/// Of the one among `changes` that is at `path`.
+pub(crate) fn diff(objects: &Objects, changes: Vec<Change>, path: &str) -> Result<FileDiff> {
+    let wanted = parse_path(path)?.to_string();
+    let change = changes.into_iter().find(|change| change.shown.path == wanted);
+    let change = change.ok_or(HistoryError::NotChanged(wanted))?;
+    let mut diff = FileDiff {
+        change: change.shown,
+        before: change.old.as_ref().and_then(version),
+        after: change.new.as_ref().and_then(version),
+        hidden: None,
+        hunks: Vec::new(),
+        lines_added: 0,
+        lines_removed: 0,
+        truncated: false,
+    };
+    match texts_as(objects, [change.old.as_ref(), change.new.as_ref()], readable)? {
+        Ok([old, new]) => show(&LineDiff::new(&old, &new), &mut diff),
+        Err(hidden) => diff.hidden = Some(hidden),
     }
-
-    /// An absent version reads as empty.
-    pub(crate) fn texts<const N: usize>(&self, versions: [Option<&Node>; N]) -> Result<Texts<N>> {
-        self.texts_as(versions, |bytes| bytes)
-    }
-
-    fn texts_as<const N: usize>(
-        &self,
-        versions: [Option<&Node>; N],
-        convert: fn(Vec<u8>) -> Vec<u8>,
-    ) -> Result<Texts<N>> {
-        let mut texts = [const { Vec::new() }; N];
-        for (text, node) in texts.iter_mut().zip(versions) {
-            let Some(node) = node else { continue };
-            if node.uncovered_reason().is_some() || self.objects.is_evicted(node)? {
-                return Ok(Err(HiddenDiff::NotCovered));
-            }
-            if node.size() > MAX_TEXT_BYTES {
-                return Ok(Err(HiddenDiff::TooLarge));
-            }
-            *text = convert(self.objects.content(node)?);
-            if text.contains(&0) {
-                return Ok(Err(HiddenDiff::Binary));
-            }
-        }
-        Ok(Ok(texts))
-    }
+    Ok(diff)
 }
 
 /// Other bytes stay as they are, so that a change to one that is not UTF-8 is still a change.

@@ -1,71 +1,56 @@
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{io::Write, path::Path, sync::Arc};
 
 use parking_lot::{Mutex, MutexGuard};
+use pidesk_protocol::changes::{ApplyChoice, FileDiff, RewindPreview, Since};
+use pidesk_record::{
+    changes::{ApplyReport, Capped, CheckpointSummary, FileChange, NotCovered, RefreshReport},
+    entry::Seq,
+};
 use pidesk_settings::HistorySettings;
-use pidesk_store::Db;
-use rusqlite::Connection;
+use pidesk_store::{Db, Store};
 
 use crate::{
-    baseline,
-    error::{Attempt, Result},
-    manifest::Checkpoint,
-    node::Hash,
+    apply,
+    baseline_paths::BaselinePaths,
+    changes::{self, Listing},
+    checkpoint::{self, Source},
+    diff,
+    error::Result,
+    manifest::{Checkpoint, Writer},
     objects::Objects,
-    path::RelPath,
-    project::{self, ProjectFolder},
-    state::{Origin, Project, State},
-    tree::{self, Tree},
+    patch, project, refresh, restore, review,
+    scan::Survey,
+    state::{Origin, State},
+    survey::Surveyor,
+    workspace::{WorkspaceFolder, parse_path},
 };
 
-/// One session's checkpoints and baseline.
+/// One session's checkpoints and baseline. It takes the lock, and hands each job the parts it needs.
 ///
 /// Changes, diffs, patches and previews describe the newest checkpoint, not the live tree.
 /// They write nothing, so a process that does not own the session may call them.
 pub struct History {
-    pub(crate) db: Db,
-    pub(crate) objects: Objects,
-    settings: Mutex<HistorySettings>,
-    /// Of files being written. It is the same after a crash, and differs between sessions that share a project.
-    pub(crate) draft_name: String,
-    workspace: PathBuf,
     state: Mutex<State>,
-    /// In lower case, as the disk may not tell cases apart. Kept apart from `state`, which a checkpoint holds.
-    baseline_paths: Mutex<Option<BTreeSet<RelPath>>>,
+    objects: Objects,
+    workspace: WorkspaceFolder,
+    settings: Mutex<HistorySettings>,
+    /// These two answer while a checkpoint holds `state`.
+    db: Db,
+    baseline_paths: Arc<BaselinePaths>,
 }
 
 impl History {
     /// Reads and creates nothing until it is needed.
     pub fn open(db: Db, objects: &Path, workspace: &Path, settings: HistorySettings) -> Self {
-        let session = Hash::of(objects.as_os_str().as_encoded_bytes()).to_string();
+        let baseline_paths = Arc::default();
         Self {
-            db,
+            state: Mutex::new(State::new(db.clone(), Arc::clone(&baseline_paths))),
             objects: Objects::new(objects.to_owned()),
+            workspace: WorkspaceFolder::new(workspace),
             settings: Mutex::new(settings),
-            draft_name: format!(".pidesk-{}.tmp", &session[..12]),
-            workspace: workspace.to_owned(),
-            state: Mutex::default(),
-            baseline_paths: Mutex::default(),
+            db,
+            baseline_paths,
         }
-    }
-
-    /// Names the project that Apply writes to. Without one, changes, checkpoints and rewind still work.
-    pub fn set_origin(&self, origin: Origin) -> Result<()> {
-        let identity = ProjectFolder::open(&origin)?
-            .identity()
-            .map_err(|cause| project::unreadable(&origin, cause))?;
-        self.set_project(Project::new(origin, identity))
-    }
-
-    pub(crate) fn set_project(&self, project: Arc<Project>) -> Result<()> {
-        let json = serde_json::to_string(&project)?;
-        self.state()?.commit(&self.db, |db, state| {
-            state.project = Some(project);
-            db.execute("UPDATE history_state SET origin = ?", [json]).map(drop)
-        })
     }
 
     /// Holds from the next checkpoint on.
@@ -75,68 +60,180 @@ impl History {
         }
     }
 
-    pub(crate) fn settings(&self) -> HistorySettings {
-        self.settings.lock().clone()
+    /// Names the project that Apply writes to. Without one, changes, checkpoints and rewind still work.
+    pub fn set_origin(&self, origin: Origin) -> Result<()> {
+        project::set_origin(&mut *self.state()?, origin)
+    }
+
+    /// Fails unless the project's path still leads to the project.
+    pub fn check_project(&self) -> Result<()> {
+        project::open(&mut *self.state()?).map(drop)
+    }
+
+    /// Takes the person's word that `folder` is the project now, unless it is plainly another.
+    pub fn relocate(&self, folder: &Path) -> Result<()> {
+        project::relocate(&mut *self.state()?, folder)
+    }
+
+    /// Records the workspace as the person's files, and as checkpoint 0. Does nothing the second time.
+    pub fn baseline(&self) -> Result<()> {
+        checkpoint::take_baseline(&mut *self.state()?, &self.surveyor())
     }
 
     pub fn has_baseline(&self) -> Result<bool> {
-        Ok(self.db.read(|db| Checkpoint::at_or_before(db, u64::MAX))?.is_some())
+        Ok(self.newest_stored()?.is_some())
+    }
+
+    /// Takes files or folders just copied into the workspace as the person's.
+    /// It counts from the next checkpoint with a new `seq`.
+    pub fn add_to_baseline(&self, paths: &[String], source: Source) -> Result<()> {
+        checkpoint::add_to_baseline(&mut *self.state()?, &self.surveyor(), paths, source)
     }
 
     /// Whether nothing at or under `path` came from the person. False when in doubt.
     /// It does not wait for a running checkpoint.
     pub fn holds_only_agent_files(&self, path: &str) -> bool {
         let check = || -> Result<bool> {
-            let path = RelPath::parse(path)?;
-            if path.is_root() || !self.has_baseline()? || self.passes_through_link(&path) {
-                return Ok(false);
-            }
-            let mut cached = self.baseline_paths.lock();
-            let paths = match &mut *cached {
-                Some(paths) => paths,
-                unread => unread.insert(
-                    self.db.read(baseline::all_paths)?.iter().map(RelPath::to_lowercase).collect(),
-                ),
-            };
-            let path = path.to_lowercase();
-            let first_inside = paths.range(path.with_suffix("/")..).next();
-            Ok(!paths.contains(&path)
-                && !first_inside.is_some_and(|inside| inside.is_at_or_under(&path)))
+            let path = parse_path(path)?;
+            Ok(!path.is_root()
+                && self.has_baseline()?
+                && !self.workspace.has_link_on_the_way_to(&path)
+                && !self.baseline_paths.has_any_at_or_under(&self.db, &path)?)
         };
         check().unwrap_or(false)
     }
 
-    fn passes_through_link(&self, path: &RelPath) -> bool {
-        path.ancestors()
-            .chain([path.clone()])
-            .any(|part| self.workspace.join(part.to_path()).is_symlink())
+    /// Saves the workspace after the step `seq`, and says what changed since the checkpoint before.
+    ///
+    /// Repeating the newest `seq` adds to that checkpoint whatever has changed meanwhile, unless a
+    /// rewind, refresh or attach has begun since. A failure is recorded, and a repeat can mend it.
+    pub fn checkpoint(&self, seq: u64) -> Result<CheckpointSummary> {
+        checkpoint::take(&mut *self.state()?, &self.surveyor(), seq, Survey::Quick, Writer::Step)
     }
 
-    pub(crate) fn state(&self) -> Result<MutexGuard<'_, State>> {
+    /// A checkpoint that scans even if the system has reported no write.
+    pub fn checkpoint_by_scanning(&self, seq: u64, writer: Writer) -> Result<CheckpointSummary> {
+        let state = &mut *self.state()?;
+        state.watch.distrust();
+        checkpoint::take(state, &self.surveyor(), seq, Survey::Quick, writer)
+    }
+
+    /// A checkpoint that trusts no timestamp. Take one before a rewind or refresh, with the sandbox stopped.
+    pub fn checkpoint_thoroughly(&self, seq: u64) -> Result<CheckpointSummary> {
+        checkpoint::take(
+            &mut *self.state()?,
+            &self.surveyor(),
+            seq,
+            Survey::Thorough,
+            Writer::Nobody,
+        )
+    }
+
+    /// Whether the newest checkpoint is known to hold the files as they are. It scans nothing.
+    pub fn is_current(&self) -> Result<bool> {
+        checkpoint::is_current(&mut *self.state()?)
+    }
+
+    /// Whether the newest checkpoint failed, so that the files may be ahead of what is reviewed.
+    pub fn is_behind(&self) -> Result<bool> {
+        Ok(self.newest_stored()?.is_some_and(|newest| newest.failure.is_some()))
+    }
+
+    /// Nothing in a `.git` is ever a change.
+    pub fn changes(&self, since: Since, include_ignored: bool) -> Result<Listing> {
+        review::list(&mut *self.state()?, &self.objects, &self.workspace, since, include_ignored)
+    }
+
+    pub fn diff(&self, path: &str, since: Since) -> Result<FileDiff> {
+        let changes = changes::since(&mut *self.state()?, since)?;
+        diff::diff(&self.objects, changes, path)
+    }
+
+    /// Writes the changes that are not ignored as a patch for `git apply`, and returns those it could not include.
+    pub fn write_patch(&self, out: &mut dyn Write) -> Result<Vec<NotCovered>> {
+        self.write_patch_of(out, |_| true)
+    }
+
+    /// The same for the changes that are `wanted`.
+    pub fn write_patch_of(
+        &self,
+        out: &mut dyn Write,
+        wanted: impl FnMut(&FileChange) -> bool,
+    ) -> Result<Vec<NotCovered>> {
+        let state = &mut *self.state()?;
+        let changes = review::review(state, &self.objects, &self.workspace)?;
+        patch::write(state, &self.objects, &changes, out, wanted)
+    }
+
+    /// Writes the newest checkpoint's version of the chosen changes to the project, and records it
+    /// in `record`. If any is refused, nothing is written.
+    pub fn apply(&self, record: &Store, choice: &ApplyChoice) -> Result<ApplyReport> {
+        apply::apply(&mut *self.state()?, &self.objects, &self.workspace, record, choice)
+    }
+
+    /// Puts back the originals that the Apply `id`, recorded at `entry`, replaced. They become
+    /// changes again. A file that has changed since stays, with what belongs to it, and the report
+    /// then has an id.
+    pub fn undo_apply(&self, record: &Store, id: u64, entry: Seq) -> Result<ApplyReport> {
+        apply::undo(&mut *self.state()?, &self.objects, record, id, entry)
+    }
+
+    /// Whether a process died during an Apply or an undo.
+    pub fn has_unfinished_apply(&self) -> Result<bool> {
+        apply::is_unfinished(&self.db)
+    }
+
+    /// Finishes that Apply or undo, or takes it back if the project has since changed in its way.
+    pub fn finish_apply(&self, record: &Store) -> Result<()> {
+        apply::finish(&mut *self.state()?, &self.objects, record)
+    }
+
+    /// What the person has changed in the project since it was copied in. To be quick, it does
+    /// not read a file that still has the size and time of its copy.
+    pub fn project_moved_on(&self) -> Result<Capped<FileChange>> {
+        refresh::moved_on(self.state()?)
+    }
+
+    /// A three-way merge of the project into the workspace. The workspace's `.git` stays as it is.
+    ///
+    /// Stop the sandbox and checkpoint first, and checkpoint under a new `seq` afterwards; restoring
+    /// the first of those undoes the refresh, and is the way out if this is cut short.
+    pub fn refresh(&self, record: &Store) -> Result<RefreshReport> {
+        refresh::refresh(&mut *self.state()?, &self.surveyor(), record)
+    }
+
+    /// What [`History::restore`] would do to the files of the newest checkpoint.
+    pub fn preview_restore(&self, seq: u64) -> Result<RewindPreview> {
+        restore::preview(&mut *self.state()?, &self.objects, seq)
+    }
+
+    /// Makes the workspace as it was at the newest checkpoint labelled `seq` or less.
+    ///
+    /// Stop the sandbox and checkpoint first, and checkpoint under a new `seq` afterwards; restoring
+    /// the first of those undoes the rewind. If this is cut short, call it again.
+    pub fn restore(&self, seq: u64) -> Result<RewindPreview> {
+        restore::restore(&mut *self.state()?, &self.surveyor(), seq)
+    }
+
+    /// Starts `fork`, a new session with an empty workspace, from the files as they were at `seq`.
+    /// It gets this session's project and baseline, so the same changes show there and can be applied.
+    pub fn fork_into(&self, seq: u64, fork: &History) -> Result<RewindPreview> {
+        let state = &mut *self.state()?;
+        restore::fork_into(state, &self.objects, seq, &mut *fork.state()?, &fork.surveyor())
+    }
+
+    fn state(&self) -> Result<MutexGuard<'_, State>> {
         let mut state = self.state.lock();
-        state.catch_up(&self.db)?;
+        state.catch_up()?;
         Ok(state)
     }
 
-    /// A commit that changes the baseline's entries.
-    pub(crate) fn commit_baseline<T>(
-        &self,
-        state: &mut State,
-        change: impl FnOnce(&Connection, &mut State) -> rusqlite::Result<T>,
-    ) -> Result<T> {
-        let committed = state.commit(&self.db, change);
-        state.forget_baseline();
-        *self.baseline_paths.lock() = None;
-        committed
+    fn surveyor(&self) -> Surveyor<'_> {
+        let settings = self.settings.lock().clone();
+        Surveyor { workspace: &self.workspace, objects: &self.objects, settings }
     }
 
-    pub(crate) fn workspace_folder(&self) -> &Path {
-        &self.workspace
-    }
-
-    pub(crate) fn workspace(&self) -> Result<Tree> {
-        tree::reopen_to_owner(&self.workspace)
-            .and_then(|()| Tree::open(&self.workspace))
-            .attempting(format_args!("open the workspace {}", self.workspace.display()))
+    fn newest_stored(&self) -> Result<Option<Checkpoint>> {
+        Ok(self.db.read(|db| Checkpoint::at_or_before(db, u64::MAX))?)
     }
 }

@@ -10,7 +10,7 @@ pub(crate) fn has_writer(file: &std::fs::File) -> Option<bool> {
     const F_SETSIG: libc::c_int = 10;
 
     // A network share turns a lease down for reasons of its own, with the same error.
-    rustix::fs::fstatfs(file).ok().filter(pidesk_workspace::is_local_disk)?;
+    rustix::fs::fstatfs(file).ok().filter(pidesk_confined::is_local_disk)?;
     // SAFETY: the descriptor is open, and these commands take an integer and touch no memory.
     let control =
         |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) == 0 };

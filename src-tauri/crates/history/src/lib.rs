@@ -5,11 +5,14 @@
 
 mod apply;
 mod baseline;
+mod baseline_paths;
 mod budget;
 mod changes;
 mod checkpoint;
+mod columns;
 mod database;
 mod diff;
+mod disk;
 mod error;
 mod history;
 mod lease;
@@ -19,7 +22,6 @@ mod names;
 mod node;
 mod objects;
 mod patch;
-mod path;
 mod project;
 mod refresh;
 mod restore;
@@ -28,9 +30,10 @@ mod scan;
 mod stamp;
 mod state;
 mod survey;
+mod text;
 mod times;
-mod tree;
 mod watch;
+mod workspace;
 
 pub use changes::Listing;
 pub use checkpoint::Source;

@@ -5,10 +5,11 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
+use pidesk_confined::RelPath;
 use pidesk_record::changes::NotCoveredReason;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use crate::{node::Node, path::RelPath, stamp::Stamp};
+use crate::{columns::path_at, node::Node, stamp::Stamp};
 
 #[derive(Default)]
 pub(crate) struct Head(HashMap<RelPath, Record>);
@@ -66,8 +67,8 @@ pub enum Writer {
 impl Head {
     pub fn load(db: &Connection) -> Result<Self> {
         let mut query = db.prepare_cached("SELECT path, node, stamp FROM checkpoint_head")?;
-        let rows =
-            query.query_map([], |row| Ok((row.get(0)?, Record::new(row.get(1)?, row.get(2)?))))?;
+        let rows = query
+            .query_map([], |row| Ok((path_at(row, 0)?, Record::new(row.get(1)?, row.get(2)?))))?;
         rows.collect::<Result<_>>().map(Self)
     }
 
@@ -88,7 +89,7 @@ impl Head {
     }
 
     /// Looks a path up, and notes that it still exists.
-    pub fn see(&self, path: &[u8]) -> Option<&Record> {
+    pub fn see(&self, path: &RelPath) -> Option<&Record> {
         self.0.get(path).inspect(|record| record.seen.store(true, Ordering::Relaxed))
     }
 
@@ -135,7 +136,7 @@ impl Head {
         let mut query = db
             .prepare_cached("SELECT path, old FROM checkpoint_deltas WHERE seq > ? ORDER BY seq")?;
         let mut view = self.view();
-        for row in query.query_map([label(seq)], |row| Ok((row.get(0)?, row.get(1)?)))? {
+        for row in query.query_map([label(seq)], |row| Ok((path_at(row, 0)?, row.get(1)?)))? {
             let (path, old) = row?;
             view.differences.entry(path).or_insert(old);
         }
@@ -216,8 +217,8 @@ pub(crate) fn save_head(db: &Connection, updates: &[Update]) -> Result<()> {
     let mut remove = db.prepare_cached("DELETE FROM checkpoint_head WHERE path = ?")?;
     for Update { path, node, stamp, .. } in updates {
         match node {
-            Some(node) => put.execute(params![path, node, stamp])?,
-            None => remove.execute([path])?,
+            Some(node) => put.execute(params![path.bytes(), node, stamp])?,
+            None => remove.execute([path.bytes()])?,
         };
     }
     Ok(())
@@ -235,7 +236,7 @@ pub(crate) fn save_deltas(
     )?;
     for Update { path, node, modified, .. } in updates {
         if head.get(path) != node.as_ref() {
-            put.execute(params![label(seq), path, head.get(path), node, modified])?;
+            put.execute(params![label(seq), path.bytes(), head.get(path), node, modified])?;
         }
     }
     Ok(())
@@ -248,7 +249,7 @@ pub(crate) fn deltas(db: &Connection, seq: u64) -> Result<Vec<Delta>> {
     query
         .query_map([label(seq)], |row| {
             Ok(Delta {
-                path: row.get(0)?,
+                path: path_at(row, 0)?,
                 old: row.get(1)?,
                 new: row.get(2)?,
                 modified: row.get(3)?,
@@ -274,7 +275,8 @@ pub(crate) fn trail(db: &Connection) -> Result<Trail> {
     let (mut left, mut trail) = (HashMap::new(), Trail::default());
     let content = |node: Option<Node>| node.filter(|node| node.size() > 0)?.object();
     for row in query.query_map([], |row| row.try_into())? {
-        let (seq, path, old, new): (u64, RelPath, Option<Node>, _) = row?;
+        let (seq, path, old, new): (u64, _, Option<Node>, _) = row?;
+        let path = RelPath::from_bytes(path);
         if old.is_some() { &mut trail.went } else { &mut trail.came }.insert(path.clone(), seq);
         if let Some(hash) = content(old) {
             left.insert((seq, hash), trail.first_names.remove(&path).unwrap_or(path));
@@ -289,7 +291,7 @@ pub(crate) fn trail(db: &Connection) -> Result<Trail> {
 pub(crate) fn versions(db: &Connection, path: &RelPath) -> Result<Vec<Node>> {
     let mut query =
         db.prepare_cached("SELECT new FROM checkpoint_deltas WHERE path = ? AND new IS NOT NULL")?;
-    query.query_map([path], |row| row.get(0))?.collect()
+    query.query_map([path.bytes()], |row| row.get(0))?.collect()
 }
 
 /// Every node that a step replaced, oldest first.

@@ -4,20 +4,20 @@ use std::{collections::HashMap, fs::File, io};
 
 use bstr::ByteSlice;
 use diffy::{ConflictStyle, MergeOptions};
+use pidesk_confined::{RelPath, Tree, if_present};
 use pidesk_record::changes::{Conflict, RefreshReport, RefusalCause, Resolution};
 
 use crate::{
-    History,
     baseline::Baseline,
     changes::Describer,
     database::Family,
+    disk,
     error::{Attempt, Result},
     manifest::Head,
     node::{Node, alike, leaf},
-    objects::Staged,
-    path::RelPath,
+    objects::{Objects, Staged},
     project::ProjectFolder,
-    tree::{self, Tree},
+    text::texts,
 };
 
 const KEPT_SUFFIX: &str = ".sandbox-version";
@@ -26,7 +26,7 @@ const KEPT_SUFFIX: &str = ".sandbox-version";
 pub(crate) type Newer = (RelPath, Option<Node>);
 
 pub(crate) struct Merge<'a> {
-    pub history: &'a History,
+    pub objects: &'a Objects,
     pub head: &'a Head,
     pub baseline: &'a Baseline,
     /// Where the agent moved each file to.
@@ -144,7 +144,8 @@ impl Merge<'_> {
                 return Ok(Some((Node::File { mode, size, hash }, true)));
             }
         }
-        let Ok([base, ours, theirs]) = self.history.texts([base, Some(ours), Some(theirs)])? else {
+        let Ok([base, ours, theirs]) = texts(self.objects, [base, Some(ours), Some(theirs)])?
+        else {
             return Ok(None);
         };
         let merged = MergeOptions::new()
@@ -156,7 +157,7 @@ impl Merge<'_> {
             return Ok(None);
         }
         let staged = Staged::inline(merged.unwrap_or_else(|with_markers| with_markers));
-        self.history.objects.commit([&staged], false)?;
+        self.objects.commit([&staged], false)?;
         Ok(Some((staged.node(mode), is_clean)))
     }
 
@@ -169,7 +170,7 @@ impl Merge<'_> {
     }
 
     fn remove(&self, path: &RelPath) -> io::Result<()> {
-        tree::if_present(self.workspace.place(path).and_then(|place| place.remove_file()))?;
+        if_present(self.workspace.place(path).and_then(|place| place.remove_file()))?;
         self.workspace.prune(path, |folder| {
             self.project.tree.metadata(folder).is_some_and(|found| found.is_dir())
                 && !self.project.tree.is_alias(folder)
@@ -188,10 +189,7 @@ impl Merge<'_> {
             self.workspace.place(&obstacle)?.rename_to(&self.workspace.place(&kept)?)?;
             self.took_project(&obstacle, Some(kept));
         }
-        let place = self.workspace.make_place(path)?;
-        place
-            .draft(&self.history.draft_name, node, &self.history.objects, File::sync_all)?
-            .replace(&place)
+        disk::replace(&self.workspace.make_place(path)?, node, self.objects, File::sync_all)
     }
 
     fn free_name(&self, path: &RelPath) -> RelPath {

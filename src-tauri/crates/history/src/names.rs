@@ -1,8 +1,7 @@
 //! Names that mean something to the tools on the person's machine.
 
 use bstr::ByteSlice;
-
-use crate::path::RelPath;
+use pidesk_confined::RelPath;
 
 /// Folders whose files a CI service, an editor, an agent or a git hook manager runs unasked.
 const SELF_RUNNING_FOLDERS: &[&str] = &[

@@ -5,6 +5,7 @@
 
 use std::{
     collections::HashSet,
+    ffi::OsStr,
     fs::{self, File},
     io::{self, Read, Seek, Write},
     path::PathBuf,
@@ -13,12 +14,12 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use pidesk_confined::{if_present, open_root, sync_folder};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, params};
 
 use crate::{
     error::{Attempt, Result},
     node::{Hash, Node},
-    tree::{self, Tree},
 };
 
 pub(crate) const INLINE_LIMIT: u64 = 1 << 20;
@@ -38,6 +39,7 @@ pub(crate) struct Objects {
     folder: PathBuf,
     index: Mutex<Option<Index>>,
     drafts: AtomicU64,
+    draft_name: String,
 }
 
 struct Index {
@@ -54,7 +56,15 @@ pub(crate) struct Staged {
 
 impl Objects {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, index: Mutex::new(None), drafts: AtomicU64::new(0) }
+        let session = Hash::of(folder.as_os_str().as_encoded_bytes()).to_string();
+        let draft_name = format!(".pidesk-{}.tmp", &session[..12]);
+        Self { folder, index: Mutex::new(None), drafts: AtomicU64::new(0), draft_name }
+    }
+
+    /// Of content that is being written out. It is the same after a crash, and differs between
+    /// sessions that share a project.
+    pub fn draft_name(&self) -> &OsStr {
+        self.draft_name.as_ref()
     }
 
     /// Called by the session's owner before it stores anything. Until then nothing is written.
@@ -156,9 +166,7 @@ impl Objects {
     ) -> Result<()> {
         let staged: Vec<_> = staged.into_iter().collect();
         if staged.iter().any(|content| content.inline.is_none()) {
-            Tree::open(&self.folder)
-                .and_then(|folder| tree::sync_folder(folder.root()))
-                .attempting(SAVING)?;
+            open_root(&self.folder).and_then(|folder| sync_folder(&folder)).attempting(SAVING)?;
         }
         self.write(|index| {
             let mut add =
@@ -225,7 +233,7 @@ impl Objects {
         let (copied, _) = match inline {
             Some(bytes) => Hash::of_copy(&bytes[..], to)?,
             None => {
-                let file = tree::if_present(File::open(self.folder.join(hash.to_string())))?;
+                let file = if_present(File::open(self.folder.join(hash.to_string())))?;
                 Hash::of_copy(file.ok_or_else(damaged)?, to)?
             }
         };

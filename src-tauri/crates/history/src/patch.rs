@@ -3,16 +3,18 @@
 use std::io::{self, BufWriter, Write};
 
 use flate2::{Compression, write::ZlibEncoder};
+use pidesk_confined::RelPath;
 use pidesk_record::changes::{FileChange, NotCovered};
 use similar::ChangeTag;
 
 use crate::{
-    History,
     changes::Change,
     diff::LineDiff,
     error::{Attempt, Result},
     node::Node,
-    path::RelPath,
+    objects::Objects,
+    state::State,
+    text::texts,
 };
 
 const WRITING: &str = "write the patch";
@@ -20,89 +22,80 @@ const BASE85: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 const LINE_LENGTHS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
-impl History {
-    /// Writes the changes that are not ignored as a patch for `git apply`, and returns those it could not include.
-    pub fn write_patch(&self, out: &mut dyn Write) -> Result<Vec<NotCovered>> {
-        self.write_patch_of(out, |_| true)
-    }
-
-    /// The same for the changes that are `wanted`.
-    pub fn write_patch_of(
-        &self,
-        out: &mut dyn Write,
-        mut wanted: impl FnMut(&FileChange) -> bool,
-    ) -> Result<Vec<NotCovered>> {
-        let state = &mut *self.state()?;
-        let changes = self.review(state)?;
-        let mut out = BufWriter::new(out);
-        let mut left_out = Vec::new();
-        for Change { path, old, new, shown, .. } in
-            changes.iter().filter(|change| !change.shown.ignored && wanted(&change.shown))
-        {
-            // The project has no attached file, so there a changed one is new.
-            let is_attached =
-                state.project.is_some() && state.reviewed_baseline(&self.db)?.is_attached(path);
-            let (old, new) = (old.as_ref().filter(|_| !is_attached), new.as_ref());
-            if let Some(reason) = [new, old].into_iter().flatten().find_map(Node::uncovered_reason)
-            {
-                left_out.push(NotCovered { path: shown.path.clone(), reason });
-            } else if old.zip(new).is_some_and(|(old, new)| old.is_link() != new.is_link()) {
-                self.write_file_patch(&mut out, path, old, None)?;
-                self.write_file_patch(&mut out, path, None, new)?;
-            } else if old.or(new).is_some() {
-                self.write_file_patch(&mut out, path, old, new)?;
-            }
+/// Returns those of `changes` that it could not include.
+pub(crate) fn write(
+    state: &mut State,
+    objects: &Objects,
+    changes: &[Change],
+    out: &mut dyn Write,
+    mut wanted: impl FnMut(&FileChange) -> bool,
+) -> Result<Vec<NotCovered>> {
+    let mut out = BufWriter::new(out);
+    let mut left_out = Vec::new();
+    for Change { path, old, new, shown, .. } in
+        changes.iter().filter(|change| !change.shown.ignored && wanted(&change.shown))
+    {
+        // The project has no attached file, so there a changed one is new.
+        let is_attached = state.project.is_some() && state.reviewed_baseline()?.is_attached(path);
+        let (old, new) = (old.as_ref().filter(|_| !is_attached), new.as_ref());
+        if let Some(reason) = [new, old].into_iter().flatten().find_map(Node::uncovered_reason) {
+            left_out.push(NotCovered { path: shown.path.clone(), reason });
+        } else if old.zip(new).is_some_and(|(old, new)| old.is_link() != new.is_link()) {
+            write_file_patch(objects, &mut out, path, old, None)?;
+            write_file_patch(objects, &mut out, path, None, new)?;
+        } else if old.or(new).is_some() {
+            write_file_patch(objects, &mut out, path, old, new)?;
         }
-        out.flush().attempting(WRITING)?;
-        Ok(left_out)
     }
+    out.flush().attempting(WRITING)?;
+    Ok(left_out)
+}
 
-    fn write_file_patch(
-        &self,
-        out: &mut dyn Write,
-        path: &RelPath,
-        old: Option<&Node>,
-        new: Option<&Node>,
-    ) -> Result<()> {
-        let (a, b) = (quoted("a/", path), quoted("b/", path));
-        let (modes, same_mode) = match (old.map(git_mode), new.map(git_mode)) {
-            (Some(old), Some(new)) if old == new => (String::new(), format!(" {old}")),
-            (Some(old), Some(new)) => (format!("old mode {old}\nnew mode {new}\n"), String::new()),
-            (Some(old), None) => (format!("deleted file mode {old}\n"), String::new()),
-            (None, Some(new)) => (format!("new file mode {new}\n"), String::new()),
-            (None, None) => return Ok(()),
-        };
-        write!(out, "diff --git {a} {b}\n{modes}").attempting(WRITING)?;
-        if old.map(Node::content_hash) == new.map(Node::content_hash) {
-            return Ok(());
-        }
-        writeln!(out, "index {}..{}{same_mode}", self.blob_id(old)?, self.blob_id(new)?)
-            .attempting(WRITING)?;
-        match self.texts([old, new])? {
-            Ok([old_text, new_text]) if old_text == new_text => Ok(()),
-            Ok([old_text, new_text]) => {
-                let (a, b) = (old.map_or("/dev/null", |_| &a), new.map_or("/dev/null", |_| &b));
-                writeln!(out, "--- {a}\n+++ {b}")
-                    .and_then(|()| write_hunks(out, &LineDiff::new(&old_text, &new_text)))
-            }
-            Err(_) => {
-                let mut deflated = ZlibEncoder::new(Vec::new(), Compression::default());
-                new.map_or(Ok(()), |node| self.objects.copy_content(node, &mut deflated))?;
-                deflated
-                    .finish()
-                    .and_then(|deflated| write_literal(out, new.map_or(0, Node::size), &deflated))
-            }
-        }
-        .attempting(WRITING)
+fn write_file_patch(
+    objects: &Objects,
+    out: &mut dyn Write,
+    path: &RelPath,
+    old: Option<&Node>,
+    new: Option<&Node>,
+) -> Result<()> {
+    let (a, b) = (quoted("a/", path), quoted("b/", path));
+    let (modes, same_mode) = match (old.map(git_mode), new.map(git_mode)) {
+        (Some(old), Some(new)) if old == new => (String::new(), format!(" {old}")),
+        (Some(old), Some(new)) => (format!("old mode {old}\nnew mode {new}\n"), String::new()),
+        (Some(old), None) => (format!("deleted file mode {old}\n"), String::new()),
+        (None, Some(new)) => (format!("new file mode {new}\n"), String::new()),
+        (None, None) => return Ok(()),
+    };
+    write!(out, "diff --git {a} {b}\n{modes}").attempting(WRITING)?;
+    if old.map(Node::content_hash) == new.map(Node::content_hash) {
+        return Ok(());
     }
+    writeln!(out, "index {}..{}{same_mode}", blob_id(objects, old)?, blob_id(objects, new)?)
+        .attempting(WRITING)?;
+    match texts(objects, [old, new])? {
+        Ok([old_text, new_text]) if old_text == new_text => Ok(()),
+        Ok([old_text, new_text]) => {
+            let (a, b) = (old.map_or("/dev/null", |_| &a), new.map_or("/dev/null", |_| &b));
+            writeln!(out, "--- {a}\n+++ {b}")
+                .and_then(|()| write_hunks(out, &LineDiff::new(&old_text, &new_text)))
+        }
+        Err(_) => {
+            let mut deflated = ZlibEncoder::new(Vec::new(), Compression::default());
+            new.map_or(Ok(()), |node| objects.copy_content(node, &mut deflated))?;
+            deflated
+                .finish()
+                .and_then(|deflated| write_literal(out, new.map_or(0, Node::size), &deflated))
+        }
+    }
+    .attempting(WRITING)
+}
 
-    /// git checks a binary patch against these.
-    fn blob_id(&self, node: Option<&Node>) -> Result<String> {
-        let Some(node) = node else { return Ok("0".repeat(40)) };
-        let mut hasher = Sha1Writer(sha1_smol::Sha1::from(format!("blob {}\0", node.size())));
-        self.objects.copy_content(node, &mut hasher)?;
-        Ok(hasher.0.digest().to_string())
-    }
+/// git checks a binary patch against these.
+fn blob_id(objects: &Objects, node: Option<&Node>) -> Result<String> {
+    let Some(node) = node else { return Ok("0".repeat(40)) };
+    let mut hasher = Sha1Writer(sha1_smol::Sha1::from(format!("blob {}\0", node.size())));
+    objects.copy_content(node, &mut hasher)?;
+    Ok(hasher.0.digest().to_string())
 }
 
 fn git_mode(node: &Node) -> &'static str {

@@ -5,18 +5,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pidesk_workspace::FolderIdentity;
-use walkdir::WalkDir;
+use parking_lot::Mutex;
+use pidesk_confined::{FolderIdentity, RelPath, Tree};
 
 use crate::{
-    History, HistoryError,
+    HistoryError,
     baseline::Baseline,
+    disk::inspect,
     error::Result,
     names,
     node::{Node, alike, leaf},
-    path::RelPath,
-    state::{Origin, State},
-    tree::Tree,
+    state::{Origin, Project, State},
 };
 
 pub(crate) struct ProjectFolder {
@@ -24,48 +23,45 @@ pub(crate) struct ProjectFolder {
     path: PathBuf,
 }
 
-impl History {
-    /// Fails unless the project's path still leads to the project.
-    pub fn check_project(&self) -> Result<()> {
-        self.open_project(&mut *self.state()?).map(drop)
-    }
+pub(crate) fn set_origin(state: &mut State, origin: Origin) -> Result<()> {
+    let identity =
+        ProjectFolder::open(&origin)?.identity().map_err(|cause| unreadable(&origin, cause))?;
+    state.set_project(Project::new(origin, identity))
+}
 
-    /// Takes the person's word that `folder` is the project now, unless it is plainly another.
-    pub fn relocate(&self, folder: &Path) -> Result<()> {
-        let mut state = self.state()?;
-        let (known, layer) = (state.project()?, state.layer);
-        let origin = Origin { project: folder.to_owned(), ..known.origin.clone() };
-        let found = ProjectFolder::open(&origin)?;
-        let is_plausible = folder == known.origin.project
-            || found.identity().ok() == known.identity
-            || found.resembles(&*state.baseline(&self.db, layer)?);
-        drop(state);
-        if is_plausible {
-            self.set_origin(origin)
-        } else {
-            Err(HistoryError::NotTheProject(found.path))
-        }
-    }
-
-    pub(crate) fn open_project(&self, state: &mut State) -> Result<ProjectFolder> {
-        let known = state.project()?;
-        let folder = ProjectFolder::open(&known.origin)?;
-        let is_the_project = match &known.identity {
-            Some(identity) => folder.identity().is_ok_and(|found| found == *identity),
-            // Formats 1 and 2 stored no identity.
-            None => folder.resembles(&*state.baseline(&self.db, state.layer)?),
-        };
-        if is_the_project { Ok(folder) } else { Err(HistoryError::ProjectReplaced(folder.path)) }
+pub(crate) fn relocate(state: &mut State, folder: &Path) -> Result<()> {
+    let (known, layer) = (state.project()?, state.layer);
+    let origin = Origin { project: folder.to_owned(), ..known.origin.clone() };
+    let found = ProjectFolder::open(&origin)?;
+    let is_plausible = folder == known.origin.project
+        || found.identity().ok() == known.identity
+        || found.resembles(&*state.baseline(layer)?);
+    if is_plausible {
+        set_origin(state, origin)
+    } else {
+        Err(HistoryError::NotTheProject(found.path))
     }
 }
 
+/// Fails unless the project's path still leads to the project.
+pub(crate) fn open(state: &mut State) -> Result<ProjectFolder> {
+    let known = state.project()?;
+    let folder = ProjectFolder::open(&known.origin)?;
+    let is_the_project = match &known.identity {
+        Some(identity) => folder.identity().is_ok_and(|found| found == *identity),
+        // Formats 1 and 2 stored no identity.
+        None => folder.resembles(&*state.baseline(state.layer)?),
+    };
+    if is_the_project { Ok(folder) } else { Err(HistoryError::ProjectReplaced(folder.path)) }
+}
+
 impl ProjectFolder {
-    pub fn identity(&self) -> io::Result<FolderIdentity> {
+    fn identity(&self) -> io::Result<FolderIdentity> {
         Ok(FolderIdentity::of(&self.tree.root().try_clone()?.into_std_file().metadata()?))
     }
 
     /// Whatever folder has the path.
-    pub fn open(origin: &Origin) -> Result<Self> {
+    fn open(origin: &Origin) -> Result<Self> {
         match Tree::open(&origin.project) {
             Ok(tree) => Ok(Self { tree, path: origin.project.clone() }),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -91,7 +87,7 @@ impl ProjectFolder {
     /// What is spelled otherwise is not there: a change of case must not pass for a file that is
     /// there twice.
     pub fn inspect(&self, path: &RelPath) -> io::Result<Option<Node>> {
-        if self.tree.is_alias(path) { Ok(None) } else { self.tree.inspect(path) }
+        if self.tree.is_alias(path) { Ok(None) } else { inspect(&self.tree, path) }
     }
 
     /// Whether the file at `path` is `node`. A folder counts as no file.
@@ -103,9 +99,21 @@ impl ProjectFolder {
         self.tree.metadata(path).is_some_and(|found| found.is_dir()) && !self.tree.is_alias(path)
     }
 
-    pub fn everything_in(&self, folder: &RelPath) -> impl Iterator<Item = RelPath> {
-        let found = WalkDir::new(self.full_path(folder)).min_depth(1).into_iter().flatten();
-        found.filter_map(|it| it.path().strip_prefix(&self.path).map(RelPath::from_relative).ok())
+    /// The first path beneath `folder` that does not go.
+    pub fn first_staying_in(
+        &self,
+        folder: &RelPath,
+        goes: impl Fn(&RelPath) -> bool + Sync,
+    ) -> Option<RelPath> {
+        let staying = Mutex::new(Vec::new());
+        let listed = self.tree.each_in(folder, |path, _, _| {
+            let goes = goes(path);
+            if !goes {
+                staying.lock().push(path.clone());
+            }
+            goes
+        });
+        listed.ok().and_then(|()| staying.into_inner().into_iter().min())
     }
 
     /// Whether a folder, or a name in another letter case, stands where a new file is to go.

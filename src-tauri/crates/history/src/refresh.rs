@@ -5,167 +5,157 @@ use std::{
     io,
 };
 
-use pidesk_protocol::workspace::FileKind;
+use parking_lot::MutexGuard;
+use pidesk_confined::{Kind, RelPath, Tree, mode_of};
 use pidesk_record::changes::{Capped, FileChange, NotCoveredReason, RefreshReport, Refusal};
 use pidesk_store::Store;
 use pidesk_workspace::import;
 use rayon::prelude::*;
 
 use crate::{
-    History,
+    apply,
     baseline::{self, Baseline, Entry},
     changes::Describer,
     database::Family,
+    disk::inspect,
     error::{Attempt, Result},
     merge::{Merge, Newer},
     names,
     node::{Node, alike},
-    path::RelPath,
+    objects::Objects,
     project::{self, ProjectFolder},
+    review::review,
     scan::FileToRead,
     stamp::Stamp,
-    state::Project,
-    tree::{self, Tree},
+    state::{Project, State},
+    survey::{Surveyor, store_files},
 };
 
-impl History {
-    /// What the person has changed in the project since it was copied in. To be quick, it does
-    /// not read a file that still has the size and time of its copy.
-    pub fn project_moved_on(&self) -> Result<Capped<FileChange>> {
-        let mut state = self.state()?;
-        let Some(origin) = state.project.clone().filter(|_| state.newest.is_some()) else {
-            return Ok(Capped::default());
-        };
-        let (describer, baseline) =
-            (Describer::new(&mut state, &self.db)?, state.reviewed_baseline(&self.db)?);
-        let copies: HashMap<_, _> = (state.head.stamped())
-            .filter(|(path, node, _)| baseline.original(path) == Some(node))
-            .map(|(path, _, stamp)| (path.clone(), stamp))
-            .collect();
-        let project = self.open_project(&mut state)?;
-        drop(state);
-        let looks_the_same = |path: &RelPath, base: &Node| {
-            copies.get(path).zip(project.tree.metadata(path)).is_some_and(|(copy, found)| {
-                let stamp = Stamp::of(&found);
-                (stamp.size, stamp.modified) == (copy.size, copy.modified)
-                    && matches!(base, Node::File { mode, .. } if *mode == tree::mode_of(&found))
-            })
-        };
-        let newer = newer_work(&origin, &project, &baseline, looks_the_same)?;
-        Ok(newer
-            .iter()
-            .filter_map(|(path, node)| {
-                describer.describe(path, baseline.original(path), node.as_ref())
-            })
-            .collect())
-    }
+/// Lets go of the state before it reads the project.
+pub(crate) fn moved_on(mut state: MutexGuard<State>) -> Result<Capped<FileChange>> {
+    let Some(origin) = state.project.clone().filter(|_| state.newest.is_some()) else {
+        return Ok(Capped::default());
+    };
+    let (describer, baseline) = (Describer::new(&mut state)?, state.reviewed_baseline()?);
+    let copies: HashMap<_, _> = (state.head.stamped())
+        .filter(|(path, node, _)| baseline.original(path) == Some(node))
+        .map(|(path, _, stamp)| (path.clone(), stamp))
+        .collect();
+    let project = project::open(&mut state)?;
+    drop(state);
+    let looks_the_same = |path: &RelPath, base: &Node| {
+        copies.get(path).zip(project.tree.metadata(path)).is_some_and(|(copy, found)| {
+            let stamp = Stamp::of(&found);
+            (stamp.size, stamp.modified) == (copy.size, copy.modified)
+                && matches!(base, Node::File { mode, .. } if *mode == mode_of(&found))
+        })
+    };
+    let newer = newer_work(&origin, &project, &baseline, looks_the_same)?;
+    Ok(newer
+        .iter()
+        .filter_map(|(path, node)| describer.describe(path, baseline.original(path), node.as_ref()))
+        .collect())
+}
 
-    /// A three-way merge of the project into the workspace. The workspace's `.git` stays as it is.
-    ///
-    /// Stop the sandbox and checkpoint first, and checkpoint under a new `seq` afterwards; restoring
-    /// the first of those undoes the refresh, and is the way out if this is cut short.
-    pub fn refresh(&self, record: &Store) -> Result<RefreshReport> {
-        let state = &mut *self.state()?;
-        self.finish_in(state, record)?;
-        let (imported, project) = (state.project()?, self.open_project(state)?);
-        let describer = Describer::new(state, &self.db)?;
-        self.survey_before_overwriting(state)?;
-        // Also if no file is newer: the caller goes on to `.git`.
-        state.commit(&self.db, |_, state| {
-            state.sealed = true;
-            Ok(())
-        })?;
-        let baseline = state.baseline(&self.db, state.layer)?;
-        let mut newer = newer_work(&imported, &project, &baseline, |_, _| false)?;
-        if newer.is_empty() {
-            return Ok(RefreshReport::default());
-        }
-        self.store_newer_work(&project.tree, &mut newer)?;
-        let stored: HashMap<_, _> = newer.iter().cloned().collect();
-        let moves = self.review(state)?.into_iter().filter_map(|it| Some((it.source?, it.path)));
-        // A new place that the person has written to as well is merged by itself.
-        let moves: HashMap<_, _> = moves
-            .filter(|(from, to)| stored.contains_key(from) && !stored.contains_key(to))
-            .collect();
-        let versions = |path: &RelPath| {
-            let theirs = stored.get(path).and_then(Option::as_ref);
-            [theirs, state.head.get(path), baseline.get(path)]
-                .into_iter()
-                .flatten()
-                .cloned()
-                .collect()
-        };
-        let (mut files, mut databases) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        for file in newer {
-            match Family::of(&file.0, &self.objects, versions)? {
-                Some(family) => databases.entry(family).or_default().push(file),
-                None => files.push((None, vec![file])),
-            }
-        }
-        let touched = databases
-            .keys()
-            .flat_map(Family::members)
-            .chain(stored.into_keys())
-            .chain(moves.values().cloned());
-        self.objects.protect(touched.filter_map(|path| state.head.get(&path)))?;
-
-        let mut merge = Merge {
-            history: self,
-            head: &state.head,
-            baseline: &baseline,
-            moves,
-            describer,
-            workspace: self.workspace()?,
-            project,
-            report: RefreshReport::default(),
-        };
-        files.extend(databases.into_iter().map(|(family, newer)| (Some(family), newer)));
-        // Deletions go first: they may make way for a folder, or for a name in another letter case.
-        files.sort_by_key(|(_, newer)| newer.iter().any(|(_, node)| node.is_some()));
-        let mut taken = Vec::new();
-        for (family, newer) in files {
-            let outcome = merge.take(&newer, family.as_ref());
-            for (path, node) in newer {
-                match outcome.clone() {
-                    Ok(()) => taken.push((path, Entry { node, ..Entry::default() })),
-                    Err(cause) => {
-                        merge.report.skipped.push(Refusal { path: path.to_string(), cause })
-                    }
-                }
-            }
-        }
-        let report = merge.report;
-        self.commit_baseline(state, |db, state| {
-            state.layer = baseline::add_layer(db, state.layer, taken)?;
-            Ok(())
-        })?;
-        Ok(report)
-    }
-
-    /// Saves the person's files, and describes each by what was saved, in case it is still changing.
-    fn store_newer_work(&self, project: &Tree, newer: &mut [Newer]) -> Result<()> {
-        let mut files: Vec<_> =
-            newer.iter_mut().filter(|(_, node)| matches!(node, Some(Node::File { .. }))).collect();
-        let mut to_read = Vec::new();
-        for (path, _) in &files {
-            let metadata = project
-                .place(path)
-                .and_then(|place| place.metadata()?.ok_or(io::ErrorKind::NotFound.into()));
-            let metadata = metadata.attempting(format_args!("read {path} in the project"))?;
-            to_read.push((
-                FileToRead {
-                    path: path.clone(),
-                    mode: tree::mode_of(&metadata),
-                    stamp: Stamp::of(&metadata),
-                },
-                None,
-            ));
-        }
-        for (file, stored) in files.iter_mut().zip(self.store_files(project, &to_read, true)?) {
-            file.1 = stored;
-        }
+pub(crate) fn refresh(
+    state: &mut State,
+    surveyor: &Surveyor,
+    record: &Store,
+) -> Result<RefreshReport> {
+    let Surveyor { objects, workspace, .. } = *surveyor;
+    apply::finish(state, objects, record)?;
+    let (imported, project) = (state.project()?, project::open(state)?);
+    let describer = Describer::new(state)?;
+    surveyor.survey_before_overwriting(state)?;
+    // Also if no file is newer: the caller goes on to `.git`.
+    state.commit(|_, state| {
+        state.sealed = true;
         Ok(())
+    })?;
+    let baseline = state.baseline(state.layer)?;
+    let mut newer = newer_work(&imported, &project, &baseline, |_, _| false)?;
+    if newer.is_empty() {
+        return Ok(RefreshReport::default());
     }
+    store_newer_work(objects, &project.tree, &mut newer)?;
+    let stored: HashMap<_, _> = newer.iter().cloned().collect();
+    let moves =
+        review(state, objects, workspace)?.into_iter().filter_map(|it| Some((it.source?, it.path)));
+    // A new place that the person has written to as well is merged by itself.
+    let moves: HashMap<_, _> =
+        moves.filter(|(from, to)| stored.contains_key(from) && !stored.contains_key(to)).collect();
+    let versions = |path: &RelPath| {
+        let theirs = stored.get(path).and_then(Option::as_ref);
+        [theirs, state.head.get(path), baseline.get(path)].into_iter().flatten().cloned().collect()
+    };
+    let (mut files, mut databases) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for file in newer {
+        match Family::of(&file.0, objects, versions)? {
+            Some(family) => databases.entry(family).or_default().push(file),
+            None => files.push((None, vec![file])),
+        }
+    }
+    let touched = databases
+        .keys()
+        .flat_map(Family::members)
+        .chain(stored.into_keys())
+        .chain(moves.values().cloned());
+    objects.protect(touched.filter_map(|path| state.head.get(&path)))?;
+
+    let mut merge = Merge {
+        objects,
+        head: &state.head,
+        baseline: &baseline,
+        moves,
+        describer,
+        workspace: workspace.open()?,
+        project,
+        report: RefreshReport::default(),
+    };
+    files.extend(databases.into_iter().map(|(family, newer)| (Some(family), newer)));
+    // Deletions go first: they may make way for a folder, or for a name in another letter case.
+    files.sort_by_key(|(_, newer)| newer.iter().any(|(_, node)| node.is_some()));
+    let mut taken = Vec::new();
+    for (family, newer) in files {
+        let outcome = merge.take(&newer, family.as_ref());
+        for (path, node) in newer {
+            match outcome.clone() {
+                Ok(()) => taken.push((path, Entry { node, ..Entry::default() })),
+                Err(cause) => merge.report.skipped.push(Refusal { path: path.to_string(), cause }),
+            }
+        }
+    }
+    let report = merge.report;
+    state.commit_baseline(|db, state| {
+        state.layer = baseline::add_layer(db, state.layer, taken)?;
+        Ok(())
+    })?;
+    Ok(report)
+}
+
+/// Saves the person's files, and describes each by what was saved, in case it is still changing.
+fn store_newer_work(objects: &Objects, project: &Tree, newer: &mut [Newer]) -> Result<()> {
+    let mut files: Vec<_> =
+        newer.iter_mut().filter(|(_, node)| matches!(node, Some(Node::File { .. }))).collect();
+    let mut to_read = Vec::new();
+    for (path, _) in &files {
+        let metadata = project
+            .place(path)
+            .and_then(|place| place.metadata()?.ok_or(io::ErrorKind::NotFound.into()));
+        let metadata = metadata.attempting(format_args!("read {path} in the project"))?;
+        to_read.push((
+            FileToRead {
+                path: path.clone(),
+                mode: mode_of(&metadata),
+                stamp: Stamp::of(&metadata),
+            },
+            None,
+        ));
+    }
+    for (file, stored) in files.iter_mut().zip(store_files(objects, project, &to_read, true)?) {
+        file.1 = stored;
+    }
+    Ok(())
 }
 
 /// Looks at what an import would select today, and at whatever else the baseline has from the project.
@@ -181,7 +171,7 @@ fn newer_work(
         .map_err(|cause| project::unreadable(origin, cause))?;
     let selected: BTreeSet<_> = selected
         .iter()
-        .filter(|found| found.kind != FileKind::Folder)
+        .filter(|found| found.kind != Kind::Folder)
         .map(|found| RelPath::from_relative(&found.path))
         .collect();
     let known = baseline
@@ -200,7 +190,7 @@ fn newer_work(
         if base.is_some_and(|base| needs_no_reading(&path, base)) {
             return None;
         }
-        let found = match project.tree.inspect(&path) {
+        let found = match inspect(&project.tree, &path) {
             Ok(found) => found.filter(|node| !node.is_folder()),
             // One that could not be read at the import either is no news.
             Err(_) => base.map(|_| Node::uncovered(NotCoveredReason::Unreadable)),

@@ -2,25 +2,28 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::File,
     io::{self, ErrorKind},
 };
 
+use pidesk_confined::{OWNER_ALL, RelPath, Tree, if_present};
 use pidesk_protocol::changes::RewindPreview;
 use pidesk_record::changes::{NotCovered, NotCoveredReason};
+use pidesk_store::Db;
 
 use crate::{
-    History, HistoryError,
+    HistoryError,
     apply::journal::Applied,
     baseline::{self, Entry, IMPORT_LAYER},
     changes::Describer,
+    checkpoint, disk,
     error::{Attempt, Result},
     manifest::{Checkpoint, Head, View},
     node::Node,
     objects::Objects,
-    path::RelPath,
     review::lineage::Line,
-    tree::{self, OWNER_ALL, Tree},
+    state::State,
+    survey::Surveyor,
+    times::keep_order,
 };
 
 struct Plan<'a> {
@@ -39,186 +42,175 @@ struct Step<'a> {
     wanted: Option<&'a Node>,
 }
 
-impl History {
-    /// What [`History::restore`] would do to the files of the newest checkpoint.
-    pub fn preview_restore(&self, seq: u64) -> Result<RewindPreview> {
-        let state = &mut *self.state()?;
-        let describer = Describer::new(state, &self.db)?;
-        let (checkpoint, wanted) = self.as_at(&state.head, seq)?;
-        Ok(self.plan(&state.head.view(), &wanted, &checkpoint, &describer)?.preview)
+pub(crate) fn preview(state: &mut State, objects: &Objects, seq: u64) -> Result<RewindPreview> {
+    let describer = Describer::new(state)?;
+    let (checkpoint, wanted) = as_at(state, seq)?;
+    Ok(make_plan(objects, &state.head.view(), &wanted, &checkpoint, &describer)?.preview)
+}
+
+pub(crate) fn restore(state: &mut State, surveyor: &Surveyor, seq: u64) -> Result<RewindPreview> {
+    let Surveyor { objects, workspace, .. } = *surveyor;
+    let describer = Describer::new(state)?;
+    let updates = surveyor.survey_before_overwriting(state)?;
+    let Checkpoint { seq: target, layer, .. } = checkpoint_at(&state.db, seq)?;
+    let left_behind = Checkpoint { rewound_to: Some(target), ..state.newest()?.clone() };
+    let (before, after) = (state.reviewed_baseline()?, state.baseline(layer)?);
+    // While the tree is a mixture, only a baseline older than both its parts is safe to apply against.
+    state.commit(|db, state| {
+        state.layer = baseline::shared_layer(db, state.layer, layer)?;
+        state.sealed = true;
+        state.newest.insert(left_behind).save(db)
+    })?;
+
+    let (checkpoint, wanted) = as_at(state, seq)?;
+    let live = state.head.with(updates);
+    let plan = make_plan(objects, &live, &wanted, &checkpoint, &describer)?;
+    objects.protect(plan.steps.iter().filter_map(|step| step.now))?;
+    let unmade = plan.carry_out(&workspace.open()?, objects)?;
+    // Planned from the checkpoint, so that a repeat reports the whole rewind.
+    let before_rewind = state.head.view();
+    let whole = make_plan(objects, &before_rewind, &wanted, &checkpoint, &describer)?;
+    keep_order(&state.db, &workspace.open()?, seq, whole.written_files())?;
+    let mut preview = whole.preview;
+    unmade.into_iter().for_each(|path| preview.not_covered.push(path));
+    // What stays as it is keeps its baseline too, or it would look like a change to the person's work.
+    let is_left = |path: &RelPath| {
+        plan.left.contains(path) || path.ancestors().any(|above| plan.left.contains(&above))
+    };
+    let moved = after
+        .iter()
+        .chain(before.iter())
+        .map(|(path, _)| path)
+        .filter(|path| before.get(path) != after.get(path));
+    let kept: Vec<_> =
+        moved.filter(|path| is_left(path)).map(|path| (path.clone(), before.entry(path))).collect();
+    state.commit(|db, state| {
+        state.layer = if kept.is_empty() { layer } else { baseline::add_layer(db, layer, kept)? };
+        Ok(())
+    })?;
+    Ok(preview)
+}
+
+/// `fork` and `fork_files` are those of the new session.
+pub(crate) fn fork_into(
+    state: &mut State,
+    objects: &Objects,
+    seq: u64,
+    fork: &mut State,
+    fork_files: &Surveyor,
+) -> Result<RewindPreview> {
+    let describer = Describer::new(state)?;
+    let baseline = state.baseline(checkpoint_at(&state.db, seq)?.layer)?;
+    let (checkpoint, then) = as_at(state, seq)?;
+    let nothing = Head::default();
+    let differences = then.iter().map(|(path, node)| (path.clone(), Some(node.clone()))).collect();
+    let (empty, wanted) = (nothing.view(), View { head: &nothing, differences });
+    let mut plan = make_plan(objects, &empty, &wanted, &checkpoint, &describer)?;
+    let unmade = plan.carry_out(&fork_files.workspace.open()?, objects)?;
+    keep_order(&state.db, &fork_files.workspace.open()?, seq, plan.written_files())?;
+    unmade.into_iter().for_each(|path| plan.preview.not_covered.push(path));
+
+    if let Some(project) = &state.project {
+        fork.set_project(project.clone())?;
     }
+    // A file that could not be copied must not look deleted, or Apply would delete the original.
+    let copied: BTreeSet<_> = plan.steps.iter().map(|step| step.path).collect();
+    let deleted: BTreeSet<_> = baseline
+        .iter()
+        .map(|(path, _)| path)
+        .filter(|path| then.get(path).is_none() && then.hides(path).is_none())
+        .collect();
+    let entry =
+        |path: &RelPath, _: Option<&Node>| Entry { layer: IMPORT_LAYER, ..baseline.entry(path) };
+    checkpoint::begin(fork, fork_files, entry, deleted.iter().map(|&path| path.clone()))?;
+    fork_files
+        .objects
+        .adopt(objects, copied.union(&deleted).filter_map(|path| baseline.get(path)))?;
+    // What was applied after `seq` is missing in the fork, just as after a rewind.
+    let paths = baseline.iter().chain(then.iter()).map(|(path, _)| path).collect();
+    let missing = state.db.read(|db| Line::to(db, seq)?.taken_back(db, &state.head, &paths))?;
+    fork.db.write(|db| {
+        let mut applied = missing.into_values().map(|taken| taken.applied);
+        applied.try_for_each(|applied| {
+            Applied { apply: 0, checkpoint: 0, old: Entry::default(), ..applied }.save(db)
+        })
+    })?;
+    Ok(plan.preview)
+}
 
-    /// Makes the workspace as it was at the newest checkpoint labelled `seq` or less.
-    ///
-    /// Stop the sandbox and checkpoint first, and checkpoint under a new `seq` afterwards; restoring
-    /// the first of those undoes the rewind. If this is cut short, call it again.
-    pub fn restore(&self, seq: u64) -> Result<RewindPreview> {
-        let state = &mut *self.state()?;
-        let describer = Describer::new(state, &self.db)?;
-        let updates = self.survey_before_overwriting(state)?;
-        let Checkpoint { seq: target, layer, .. } = self.checkpoint_at(seq)?;
-        let left_behind = Checkpoint { rewound_to: Some(target), ..state.newest()?.clone() };
-        let (before, after) =
-            (state.reviewed_baseline(&self.db)?, state.baseline(&self.db, layer)?);
-        // While the tree is a mixture, only a baseline older than both its parts is safe to apply against.
-        state.commit(&self.db, |db, state| {
-            state.layer = baseline::shared_layer(db, state.layer, layer)?;
-            state.sealed = true;
-            state.newest.insert(left_behind).save(db)
-        })?;
+fn checkpoint_at(db: &Db, seq: u64) -> Result<Checkpoint> {
+    db.read(|db| Checkpoint::at_or_before(db, seq))?.ok_or(HistoryError::NoBaseline)
+}
 
-        let (checkpoint, wanted) = self.as_at(&state.head, seq)?;
-        let live = state.head.with(updates);
-        let plan = self.plan(&live, &wanted, &checkpoint, &describer)?;
-        self.objects.protect(plan.steps.iter().filter_map(|step| step.now))?;
-        let unmade = plan.carry_out(&self.workspace()?, &self.objects, &self.draft_name)?;
-        // Planned from the checkpoint, so that a repeat reports the whole rewind.
-        let before_rewind = state.head.view();
-        let whole = self.plan(&before_rewind, &wanted, &checkpoint, &describer)?;
-        self.keep_order(&self.workspace()?, seq, whole.written_files())?;
-        let mut preview = whole.preview;
-        unmade.into_iter().for_each(|path| preview.not_covered.push(path));
-        // What stays as it is keeps its baseline too, or it would look like a change to the person's work.
-        let is_left = |path: &RelPath| {
-            plan.left.contains(path) || path.ancestors().any(|above| plan.left.contains(&above))
+fn as_at(state: &State, seq: u64) -> Result<(Checkpoint, View<'_>)> {
+    Ok((checkpoint_at(&state.db, seq)?, state.db.read(|db| state.head.as_at(db, seq))?))
+}
+
+fn make_plan<'a>(
+    objects: &Objects,
+    from: &'a View,
+    to: &'a View,
+    checkpoint: &Checkpoint,
+    describer: &Describer,
+) -> Result<Plan<'a>> {
+    let mut preview = RewindPreview {
+        checkpoint: checkpoint.seq,
+        failed_checkpoint: checkpoint.failure.clone(),
+        ..RewindPreview::default()
+    };
+    let uncovered =
+        from.iter().filter(|(_, node)| node.uncovered_reason().is_some()).map(|(path, _)| path);
+    let paths: BTreeSet<_> =
+        from.differences.keys().chain(to.differences.keys()).chain(uncovered).collect();
+    let (mut steps, mut left) = (Vec::new(), BTreeSet::new());
+    for path in paths {
+        let (now, wanted) = (from.get(path), to.get(path));
+        let entry = |reason| NotCovered { path: path.to_string(), reason };
+        let mut leave = |reason| {
+            preview.not_covered.push(entry(reason));
+            left.insert(path);
         };
-        let moved = after
-            .iter()
-            .chain(before.iter())
-            .map(|(path, _)| path)
-            .filter(|path| before.get(path) != after.get(path));
-        let kept: Vec<_> = moved
-            .filter(|path| is_left(path))
-            .map(|path| (path.clone(), before.entry(path)))
-            .collect();
-        state.commit(&self.db, |db, state| {
-            state.layer =
-                if kept.is_empty() { layer } else { baseline::add_layer(db, layer, kept)? };
-            Ok(())
-        })?;
-        Ok(preview)
-    }
-
-    /// Starts `fork`, a new session with an empty workspace, from the files as they were at `seq`.
-    /// It gets this session's project and baseline, so the same changes show there and can be applied.
-    pub fn fork_into(&self, seq: u64, fork: &History) -> Result<RewindPreview> {
-        let state = &mut *self.state()?;
-        let describer = Describer::new(state, &self.db)?;
-        let baseline = state.baseline(&self.db, self.checkpoint_at(seq)?.layer)?;
-        let (checkpoint, then) = self.as_at(&state.head, seq)?;
-        let nothing = Head::default();
-        let differences =
-            then.iter().map(|(path, node)| (path.clone(), Some(node.clone()))).collect();
-        let (empty, wanted) = (nothing.view(), View { head: &nothing, differences });
-        let mut plan = self.plan(&empty, &wanted, &checkpoint, &describer)?;
-        let unmade = plan.carry_out(&fork.workspace()?, &self.objects, &fork.draft_name)?;
-        self.keep_order(&fork.workspace()?, seq, plan.written_files())?;
-        unmade.into_iter().for_each(|path| plan.preview.not_covered.push(path));
-
-        if let Some(project) = &state.project {
-            fork.set_project(project.clone())?;
+        if to.hides(path).is_some() {
+            continue;
         }
-        // A file that could not be copied must not look deleted, or Apply would delete the original.
-        let copied: BTreeSet<_> = plan.steps.iter().map(|step| step.path).collect();
-        let deleted: BTreeSet<_> = baseline
-            .iter()
-            .map(|(path, _)| path)
-            .filter(|path| then.get(path).is_none() && then.hides(path).is_none())
-            .collect();
-        let entry = |path: &RelPath, _: Option<&Node>| Entry {
-            layer: IMPORT_LAYER,
-            ..baseline.entry(path)
-        };
-        fork.begin(&mut *fork.state()?, entry, deleted.iter().map(|&path| path.clone()))?;
-        fork.objects
-            .adopt(&self.objects, copied.union(&deleted).filter_map(|path| baseline.get(path)))?;
-        // What was applied after `seq` is missing in the fork, just as after a rewind.
-        let paths = baseline.iter().chain(then.iter()).map(|(path, _)| path).collect();
-        let missing = self.db.read(|db| Line::to(db, seq)?.taken_back(db, &state.head, &paths))?;
-        fork.db.write(|db| {
-            let mut applied = missing.into_values().map(|taken| taken.applied);
-            applied.try_for_each(|applied| {
-                Applied { apply: 0, checkpoint: 0, old: Entry::default(), ..applied }.save(db)
-            })
-        })?;
-        Ok(plan.preview)
-    }
-
-    fn checkpoint_at(&self, seq: u64) -> Result<Checkpoint> {
-        self.db.read(|db| Checkpoint::at_or_before(db, seq))?.ok_or(HistoryError::NoBaseline)
-    }
-
-    fn as_at<'a>(&self, head: &'a Head, seq: u64) -> Result<(Checkpoint, View<'a>)> {
-        Ok((self.checkpoint_at(seq)?, self.db.read(|db| head.as_at(db, seq))?))
-    }
-
-    fn plan<'a>(
-        &self,
-        from: &'a View,
-        to: &'a View,
-        checkpoint: &Checkpoint,
-        describer: &Describer,
-    ) -> Result<Plan<'a>> {
-        let mut preview = RewindPreview {
-            checkpoint: checkpoint.seq,
-            failed_checkpoint: checkpoint.failure.clone(),
-            ..RewindPreview::default()
-        };
-        let uncovered =
-            from.iter().filter(|(_, node)| node.uncovered_reason().is_some()).map(|(path, _)| path);
-        let paths: BTreeSet<_> =
-            from.differences.keys().chain(to.differences.keys()).chain(uncovered).collect();
-        let (mut steps, mut left) = (Vec::new(), BTreeSet::new());
-        for path in paths {
-            let (now, wanted) = (from.get(path), to.get(path));
-            let entry = |reason| NotCovered { path: path.to_string(), reason };
-            let mut leave = |reason| {
-                preview.not_covered.push(entry(reason));
-                left.insert(path);
-            };
-            if to.hides(path).is_some() {
-                continue;
-            }
-            if let Some(reason) = wanted.and_then(Node::uncovered_reason) {
+        if let Some(reason) = wanted.and_then(Node::uncovered_reason) {
+            leave(reason);
+            continue;
+        }
+        if now == wanted {
+            continue;
+        }
+        if wanted.map_or(Ok(false), |node| objects.is_evicted(node))? {
+            leave(NotCoveredReason::Evicted);
+            continue;
+        }
+        if let Some(reason) = now.and_then(Node::uncovered_reason) {
+            // Unsaved content is destroyed only to make way for something saved.
+            let in_the_way = wanted.is_some()
+                || path
+                    .ancestors()
+                    .any(|above| to.get(&above).is_some_and(|node| !node.is_folder()));
+            if !in_the_way && reason != NotCoveredReason::Special {
                 leave(reason);
                 continue;
             }
-            if now == wanted {
-                continue;
-            }
-            if wanted.map_or(Ok(false), |node| self.objects.is_evicted(node))? {
-                leave(NotCoveredReason::Evicted);
-                continue;
-            }
-            if let Some(reason) = now.and_then(Node::uncovered_reason) {
-                // Unsaved content is destroyed only to make way for something saved.
-                let in_the_way = wanted.is_some()
-                    || path
-                        .ancestors()
-                        .any(|above| to.get(&above).is_some_and(|node| !node.is_folder()));
-                if !in_the_way && reason != NotCoveredReason::Special {
-                    leave(reason);
-                    continue;
-                }
-                preview.irreversible.push(entry(reason));
-            }
-            if let Some(change) = describer.describe(path, now, wanted) {
-                preview.changed.push(change);
-            }
-            steps.push(Step { path, now, wanted });
+            preview.irreversible.push(entry(reason));
         }
-
-        let mut folder_modes = BTreeMap::new();
-        for folder in steps.iter().flat_map(|step| step.path.ancestors().chain([step.path.clone()]))
-        {
-            if let Some(Node::Folder { mode }) =
-                to.get(&folder).filter(|node| node.is_folder()).or(from.get(&folder))
-            {
-                folder_modes.insert(folder, *mode);
-            }
+        if let Some(change) = describer.describe(path, now, wanted) {
+            preview.changed.push(change);
         }
-        Ok(Plan { steps, folder_modes, left, preview })
+        steps.push(Step { path, now, wanted });
     }
+
+    let mut folder_modes = BTreeMap::new();
+    for folder in steps.iter().flat_map(|step| step.path.ancestors().chain([step.path.clone()])) {
+        if let Some(Node::Folder { mode }) =
+            to.get(&folder).filter(|node| node.is_folder()).or(from.get(&folder))
+        {
+            folder_modes.insert(folder, *mode);
+        }
+    }
+    Ok(Plan { steps, folder_modes, left, preview })
 }
 
 impl Plan<'_> {
@@ -228,19 +220,14 @@ impl Plan<'_> {
     }
 
     /// Returns what no repeat could make either, and so must not keep the rewind from ending.
-    fn carry_out(
-        &self,
-        tree: &Tree,
-        objects: &Objects,
-        draft_name: &str,
-    ) -> Result<Vec<NotCovered>> {
+    fn carry_out(&self, tree: &Tree, objects: &Objects) -> Result<Vec<NotCovered>> {
         let restoring = |path: &RelPath, result: io::Result<()>| {
             result.attempting(format_args!("restore {path}"))
         };
         let set_mode = |path: &RelPath, mode| {
             restoring(
                 path,
-                tree::if_present(tree.place(path).and_then(|place| place.set_folder_mode(mode)))
+                if_present(tree.place(path).and_then(|place| place.set_folder_mode(mode)))
                     .map(drop),
             )
         };
@@ -248,11 +235,11 @@ impl Plan<'_> {
             set_mode(path, mode | OWNER_ALL)?;
         }
         for step in self.steps.iter().rev() {
-            restoring(step.path, tree::if_present(step.clear(tree)).map(drop))?;
+            restoring(step.path, if_present(step.clear(tree)).map(drop))?;
         }
         let mut unmade = Vec::new();
         for step in &self.steps {
-            let Err(error) = step.fill(tree, objects, draft_name) else { continue };
+            let Err(error) = step.fill(tree, objects) else { continue };
             let reason = match error.kind() {
                 ErrorKind::InvalidData => NotCoveredReason::Damaged,
                 // Windows lets few people make links.
@@ -288,14 +275,11 @@ impl Step<'_> {
         }
     }
 
-    fn fill(&self, tree: &Tree, objects: &Objects, draft_name: &str) -> io::Result<()> {
+    fn fill(&self, tree: &Tree, objects: &Objects) -> io::Result<()> {
         match self.wanted {
             None => Ok(()),
             Some(Node::Folder { .. }) => tree.place(self.path)?.create_folder(),
-            Some(node) => {
-                let place = tree.place(self.path)?;
-                place.draft(draft_name, node, objects, |_: &File| Ok(()))?.replace(&place)
-            }
+            Some(node) => disk::replace(&tree.place(self.path)?, node, objects, |_| Ok(())),
         }
     }
 }

@@ -1,26 +1,27 @@
 //! A parallel walk that finds where the workspace differs from the newest checkpoint. It reads no content.
 
-use std::{ffi::OsStr, io, sync::Arc};
+use std::{io, path::Path};
 
-use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata};
 use parking_lot::Mutex;
-use pidesk_record::changes::NotCoveredReason;
-use pidesk_workspace::is_possible_name;
-use rayon::Scope;
-
-use crate::{
-    manifest::{Head, Record},
-    node::Node,
-    path::RelPath,
-    stamp::Stamp,
-    survey::Survey,
-    tree::{self, Tree},
-    watch::Watch,
+use pidesk_confined::{
+    Entry, Kind, RelPath, Tree, Visitor, is_possible_name, link_target, mode_of, walk,
 };
+use pidesk_record::changes::NotCoveredReason;
+
+use crate::{manifest::Head, node::Node, stamp::Stamp, watch::Watch};
 
 /// Bounds the folders held open at once.
 const MAX_DEPTH: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Survey<'a> {
+    Quick,
+    /// Reads every file: a write through mmap changes no timestamp.
+    Thorough,
+    /// As `Quick`, but at and under these paths are the person's files, which no limit applies to.
+    Intake(&'a [RelPath]),
+}
 
 #[derive(Default)]
 pub(crate) struct Scan {
@@ -45,15 +46,14 @@ pub(crate) fn scan(
     left_out: LeftOut,
 ) -> io::Result<Scan> {
     watch.before_scan(tree.root());
-    let walk = Walk { head, watch, survey, left_out, found: Mutex::default() };
-    let root = tree.root().try_clone()?;
-    let listed = rayon::in_place_scope(|scope| walk.list(scope, root, &RelPath::default(), 0));
-    let mut scan = walk.found.into_inner();
+    let scanner = Scanner { head, watch, survey, left_out, found: Mutex::default() };
+    let listed = walk(tree.root(), Path::new(""), Folder::default(), &scanner, &|| false);
+    let mut scan = scanner.found.into_inner();
     scan.settled.extend(head.take_unseen().map(|path| (path, None)));
     listed.map(|()| scan)
 }
 
-struct Walk<'a> {
+struct Scanner<'a> {
     head: &'a Head,
     watch: &'a Watch,
     survey: Survey<'a>,
@@ -61,82 +61,67 @@ struct Walk<'a> {
     found: Mutex<Scan>,
 }
 
-impl Walk<'_> {
-    /// Reports nothing unless the whole folder could be listed.
-    fn list<'s>(
-        &'s self,
-        scope: &Scope<'s>,
-        folder: Dir,
-        path: &RelPath,
-        depth: usize,
-    ) -> io::Result<()> {
-        self.watch.cover(&folder);
-        let mut entries = Vec::new();
-        for entry in folder.entries()? {
-            let entry = entry?;
-            if let Some(metadata) = tree::if_present(entry.metadata())? {
-                entries.push((entry.file_name(), metadata));
-            }
-        }
-        let folder = Arc::new(folder);
-        let mut full_path =
-            path.with_suffix(if path.is_root() { "" } else { "/" }).bytes().to_vec();
-        let prefix = full_path.len();
-        for (name, metadata) in entries {
-            full_path.truncate(prefix);
-            full_path.extend_from_slice(name.as_encoded_bytes());
-            let known = self.head.see(&full_path);
-            if !is_possible_name(&name) {
-                let node = Node::uncovered(NotCoveredReason::Unsupported);
-                self.settle(known, path.join(&name), node);
-            } else if metadata.is_file() {
-                self.file(known, &metadata, || path.join(&name));
-            } else if metadata.is_dir() {
-                let (parent, path, mode) =
-                    (Arc::clone(&folder), path.join(&name), tree::mode_of(&metadata));
-                scope.spawn(move |scope| {
-                    let node = self
-                        .enter(scope, parent, &name, &path, depth + 1)
-                        .map_or(Node::Folder { mode }, Node::uncovered);
-                    self.settle(known, path, node);
-                });
-            } else if metadata.is_symlink() {
-                let node = tree::read_link(&folder, &name)
-                    .unwrap_or(Node::uncovered(NotCoveredReason::Unreadable));
-                self.settle(known, path.join(&name), node);
-            } else {
-                self.settle(known, path.join(&name), Node::uncovered(NotCoveredReason::Special));
-            }
-        }
-        Ok(())
+/// Its node is not known until the walk has tried to list it.
+#[derive(Default)]
+struct Folder {
+    path: RelPath,
+    mode: u32,
+    depth: usize,
+}
+
+impl Visitor<Metadata> for Scanner<'_> {
+    type Scope = Folder;
+
+    fn before_listing(&self, dir: &Dir) {
+        self.watch.cover(dir);
     }
 
-    /// Lists an inner folder, or says why not.
-    fn enter<'s>(
-        &'s self,
-        scope: &Scope<'s>,
-        parent: Arc<Dir>,
-        name: &OsStr,
-        path: &RelPath,
-        depth: usize,
-    ) -> Option<NotCoveredReason> {
-        if depth > MAX_DEPTH {
-            return Some(NotCoveredReason::TooDeep);
+    fn enter(&self, folder: Folder, _: &Dir, _: &Path, _: &[Entry<Metadata>]) -> Folder {
+        if !folder.path.is_root() {
+            self.settle(&folder.path, Node::Folder { mode: folder.mode });
         }
-        if (self.left_out)(path) {
-            return Some(NotCoveredReason::LeftOutFolder);
-        }
-        let listed =
-            parent.open_dir_nofollow(name).and_then(|folder| self.list(scope, folder, path, depth));
-        listed
-            .inspect_err(|_| self.watch.miss_a_folder())
-            .err()
-            .map(|_| NotCoveredReason::Unreadable)
+        folder
     }
 
-    fn file(&self, known: Option<&Record>, metadata: &Metadata, path: impl FnOnce() -> RelPath) {
-        let (stamp, mode) = (Stamp::of(metadata), tree::mode_of(metadata));
-        let stamped = known.filter(|known| known.stamp == Some(stamp));
+    fn visit(
+        &self,
+        above: &Folder,
+        dir: &Dir,
+        _: &Path,
+        entry: &Entry<Metadata>,
+    ) -> Option<Folder> {
+        let (path, depth) = (above.path.join(&entry.name), above.depth + 1);
+        let node = match entry.kind {
+            _ if !is_possible_name(&entry.name) => Node::uncovered(NotCoveredReason::Unsupported),
+            Kind::File => {
+                self.file(path, &entry.detail);
+                return None;
+            }
+            Kind::Folder if depth > MAX_DEPTH => Node::uncovered(NotCoveredReason::TooDeep),
+            Kind::Folder if (self.left_out)(&path) => {
+                Node::uncovered(NotCoveredReason::LeftOutFolder)
+            }
+            Kind::Folder => return Some(Folder { path, mode: mode_of(&entry.detail), depth }),
+            Kind::Link => match link_target(dir, &entry.name) {
+                Ok(target) => Node::Link { target },
+                Err(_) => Node::uncovered(NotCoveredReason::Unreadable),
+            },
+            Kind::Special => Node::uncovered(NotCoveredReason::Special),
+        };
+        self.settle(&path, node);
+        None
+    }
+
+    fn unreadable(&self, folder: Folder, _: &Path) {
+        self.watch.miss_a_folder();
+        self.settle(&folder.path, Node::uncovered(NotCoveredReason::Unreadable));
+    }
+}
+
+impl Scanner<'_> {
+    fn file(&self, path: RelPath, metadata: &Metadata) {
+        let (stamp, mode) = (Stamp::of(metadata), mode_of(metadata));
+        let stamped = self.head.see(&path).filter(|known| known.stamp == Some(stamp));
         let unchanged = match (stamped.map(|known| &known.node), self.survey) {
             (None, _) | (_, Survey::Thorough) => false,
             (Some(Node::File { mode: known, .. }), _) => *known == mode,
@@ -144,14 +129,13 @@ impl Walk<'_> {
             (Some(_), survey) => matches!(survey, Survey::Quick),
         };
         if !unchanged {
-            let file = FileToRead { path: path(), mode, stamp };
-            self.found.lock().to_read.push(file);
+            self.found.lock().to_read.push(FileToRead { path, mode, stamp });
         }
     }
 
-    fn settle(&self, known: Option<&Record>, path: RelPath, node: Node) {
-        if known.is_none_or(|known| known.node != node) {
-            self.found.lock().settled.push((path, Some(node)));
+    fn settle(&self, path: &RelPath, node: Node) {
+        if self.head.see(path).is_none_or(|known| known.node != node) {
+            self.found.lock().settled.push((path.clone(), Some(node)));
         }
     }
 }

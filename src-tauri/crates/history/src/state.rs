@@ -5,19 +5,20 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use pidesk_confined::{FolderIdentity, RelPath};
 use pidesk_record::workspace::IgnoreRules;
 use pidesk_store::Db;
-use pidesk_workspace::{FolderIdentity, import::IgnoreMatcher};
+use pidesk_workspace::import::IgnoreMatcher;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    baseline::Baseline,
+    baseline::{Baseline, IMPORT_LAYER},
+    baseline_paths::BaselinePaths,
     error::{HistoryError, Result},
     manifest::{Checkpoint, Head},
     names,
     node::Node,
-    path::RelPath,
     watch::Watch,
 };
 
@@ -60,8 +61,8 @@ impl Project {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct State {
+    pub db: Db,
     /// `None` until loaded, and after a failed write.
     revision: Option<i64>,
     pub project: Option<Arc<Project>>,
@@ -73,23 +74,40 @@ pub(crate) struct State {
     pub head: Head,
     pub watch: Watch,
     baseline: Option<Arc<Baseline>>,
+    baseline_paths: Arc<BaselinePaths>,
 }
 
 impl State {
+    /// Empty until it has caught up. `baseline_paths` is told when the baseline changes.
+    pub fn new(db: Db, baseline_paths: Arc<BaselinePaths>) -> Self {
+        Self {
+            db,
+            revision: None,
+            project: None,
+            layer: IMPORT_LAYER,
+            sealed: false,
+            newest: None,
+            head: Head::default(),
+            watch: Watch::default(),
+            baseline: None,
+            baseline_paths,
+        }
+    }
+
     /// Reads the store again if another process has changed it.
-    pub fn catch_up(&mut self, db: &Db) -> Result<()> {
-        db.read(|db| {
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.db.clone().read(|db| {
             let stored = db
                 .prepare_cached("SELECT revision FROM history_state")?
                 .query_row([], |row| row.get(0))?;
             if self.revision != Some(stored) {
-                *self = Self::load(&*db.unchecked_transaction()?)?;
+                *self = self.load(&*db.unchecked_transaction()?)?;
             }
             Ok(())
         })
     }
 
-    fn load(db: &Connection) -> Result<Self> {
+    fn load(&self, db: &Connection) -> Result<Self> {
         let (revision, origin, layer, sealed): (_, Option<String>, _, _) =
             db.query_row("SELECT revision, origin, layer, sealed FROM history_state", [], |row| {
                 row.try_into()
@@ -98,17 +116,17 @@ impl State {
         let newest = Checkpoint::at_or_before(db, u64::MAX)?;
         // Without a checkpoint, any rows are those of a baseline that was cut short.
         let head = if newest.is_some() { Head::load(db)? } else { Head::default() };
-        Ok(Self { revision, project, layer, sealed, newest, head, ..Self::default() })
+        let empty = Self::new(self.db.clone(), Arc::clone(&self.baseline_paths));
+        Ok(Self { revision, project, layer, sealed, newest, head, ..empty })
     }
 
     /// One transaction, which also saves `layer` and `sealed` as `change` leaves them.
     pub fn commit<T>(
         &mut self,
-        db: &Db,
         change: impl FnOnce(&Connection, &mut Self) -> rusqlite::Result<T>,
     ) -> Result<T> {
         self.revision = None;
-        let (value, revision) = db.write(|db| {
+        let (value, revision) = self.db.clone().write(|db| {
             let value = change(db, self)?;
             let save = "UPDATE history_state SET revision = revision + 1, layer = ?, sealed = ? RETURNING revision";
             let revision = db.prepare_cached(save)?.query_row(params![self.layer, self.sealed], |row| row.get(0))?;
@@ -116,6 +134,25 @@ impl State {
         })?;
         self.revision = revision;
         Ok(value)
+    }
+
+    /// A commit that changes the baseline's entries.
+    pub fn commit_baseline<T>(
+        &mut self,
+        change: impl FnOnce(&Connection, &mut Self) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let committed = self.commit(change);
+        self.baseline = None;
+        self.baseline_paths.forget();
+        committed
+    }
+
+    pub fn set_project(&mut self, project: Arc<Project>) -> Result<()> {
+        let json = serde_json::to_string(&project)?;
+        self.commit(|db, state| {
+            state.project = Some(project);
+            db.execute("UPDATE history_state SET origin = ?", [json]).map(drop)
+        })
     }
 
     pub fn newest(&self) -> Result<&Checkpoint> {
@@ -127,19 +164,15 @@ impl State {
     }
 
     /// The baseline that goes with the newest checkpoint.
-    pub fn reviewed_baseline(&mut self, db: &Db) -> Result<Arc<Baseline>> {
-        self.baseline(db, self.newest()?.layer)
+    pub fn reviewed_baseline(&mut self) -> Result<Arc<Baseline>> {
+        self.baseline(self.newest()?.layer)
     }
 
-    pub fn baseline(&mut self, db: &Db, layer: i64) -> Result<Arc<Baseline>> {
+    pub fn baseline(&mut self, layer: i64) -> Result<Arc<Baseline>> {
         if let Some(cached) = self.baseline.as_ref().filter(|cached| cached.layer == layer) {
             return Ok(Arc::clone(cached));
         }
-        let loaded = Arc::new(db.read(|db| Baseline::load(db, layer))?);
+        let loaded = Arc::new(self.db.read(|db| Baseline::load(db, layer))?);
         Ok(Arc::clone(self.baseline.insert(loaded)))
-    }
-
-    pub fn forget_baseline(&mut self) {
-        self.baseline = None;
     }
 }

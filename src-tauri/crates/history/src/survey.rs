@@ -2,47 +2,44 @@
 
 use std::{collections::HashSet, sync::Arc, time::SystemTime};
 
+use pidesk_confined::{RelPath, Tree, if_present};
 use pidesk_record::changes::NotCoveredReason;
+use pidesk_settings::HistorySettings;
 use rayon::prelude::*;
 
 use crate::{
-    History, HistoryError,
+    HistoryError,
+    budget::{self, Admission},
     error::{Attempt, Result},
     lease,
     manifest::Update,
     node::Node,
-    objects::{INLINE_LIMIT, Staged},
-    path::RelPath,
-    scan::{self, FileToRead},
+    objects::{INLINE_LIMIT, Objects, Staged},
+    scan::{self, Survey},
     state::State,
-    tree::{self, Tree},
+    workspace::WorkspaceFolder,
 };
 
 /// Content held in memory between two syncs of the object store.
 const BATCH_BYTES: u64 = 32 << 20;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Survey<'a> {
-    Quick,
-    /// Reads every file: a write through mmap changes no timestamp.
-    Thorough,
-    /// As `Quick`, but at and under these paths are the person's files, which no limit applies to.
-    Intake(&'a [RelPath]),
+/// Reads the workspace into the object store, within the limits of `settings`.
+pub(crate) struct Surveyor<'a> {
+    pub workspace: &'a WorkspaceFolder,
+    pub objects: &'a Objects,
+    pub settings: HistorySettings,
 }
 
-/// A file to read, and the limit that keeps its content from being stored, if any.
-pub(crate) type Admission = (FileToRead, Option<NotCoveredReason>);
-
-impl History {
+impl Surveyor<'_> {
     /// Sorted by path.
-    pub(crate) fn survey(&self, state: &mut State, survey: Survey) -> Result<Vec<Update>> {
+    pub fn survey(&self, state: &mut State, survey: Survey) -> Result<Vec<Update>> {
         self.objects.open_for_writing()?;
-        let workspace = self.workspace()?;
-        let baseline = state.baseline(&self.db, state.layer)?;
+        let workspace = self.workspace.open()?;
+        let baseline = state.baseline(state.layer)?;
         let project = state.project.as_ref().map(Arc::clone);
         let intake = if let Survey::Intake(paths) = survey { paths } else { &[] };
         let is_intake = |path: &RelPath| intake.iter().any(|root| path.is_at_or_under(root));
-        let left_out_folders = self.settings().left_out_folders;
+        let left_out_folders = &self.settings.left_out_folders;
         let left_out = |folder: &RelPath| {
             left_out_folders.iter().any(|name| *folder.name() == **name)
                 && project.as_ref().is_some_and(|project| project.ignores(folder, true))
@@ -51,14 +48,14 @@ impl History {
                 && !intake.iter().any(|root| root.is_at_or_under(folder))
         };
 
-        state.head.unstamp_what_fits(|| self.room_for_a_file())?;
+        state.head.unstamp_what_fits(|| budget::room_for_a_file(self.objects, &self.settings))?;
         let started = SystemTime::now();
         let scan = scan::scan(&workspace, &mut state.head, &mut state.watch, survey, &left_out)
             .attempting("list the workspace")?;
         let (brought_in, made): (Vec<_>, Vec<_>) =
             scan.to_read.into_iter().partition(|file| is_intake(&file.path));
         let brought_in: Vec<_> = brought_in.into_iter().map(|file| (file, None)).collect();
-        let made = self.admit(made, &scan.settled, &state.head)?;
+        let made = budget::admit(self.objects, &self.settings, made, &scan.settled, &state.head)?;
 
         // Only the first write through a mapping changes a file's time.
         let may_be_mapped = |path: &RelPath| {
@@ -76,7 +73,7 @@ impl History {
             .map(|(path, node)| Update { path, node, stamp: None, modified: None })
             .collect();
         for (files, protected) in [(brought_in, true), (made, false)] {
-            let nodes = self.store_files(&workspace, &files, protected)?;
+            let nodes = store_files(self.objects, &workspace, &files, protected)?;
             updates.extend(files.into_iter().zip(nodes).map(|((file, _), node)| {
                 let was_read = node.as_ref().is_some_and(|node| {
                     node.uncovered_reason() != Some(NotCoveredReason::Unreadable)
@@ -95,7 +92,7 @@ impl History {
 
     /// A survey before files are overwritten. Fails if that would lose work that no checkpoint holds,
     /// except in the repeat of a rewind or refresh, whose own writes those are.
-    pub(crate) fn survey_before_overwriting(&self, state: &mut State) -> Result<Vec<Update>> {
+    pub fn survey_before_overwriting(&self, state: &mut State) -> Result<Vec<Update>> {
         let updates = self.survey(state, Survey::Quick)?;
         let unsaved = updates.iter().find(|update| {
             let saved = state.head.get(&update.path);
@@ -106,52 +103,50 @@ impl History {
             _ => Ok(updates),
         }
     }
+}
 
-    /// Gives each file's node, or `None` where it has vanished.
-    pub(crate) fn store_files(
-        &self,
-        tree: &Tree,
-        files: &[Admission],
-        protected: bool,
-    ) -> Result<Vec<Option<Node>>> {
-        let mut nodes = Vec::with_capacity(files.len());
-        while nodes.len() < files.len() {
-            let rest = &files[nodes.len()..];
-            let mut held = 0;
-            let fits = |(file, _): &&Admission| {
-                held += file.stamp.size.min(INLINE_LIMIT);
-                held <= BATCH_BYTES
-            };
-            let batch = &rest[..rest.iter().take_while(fits).count()];
-            let read: Vec<_> =
-                batch.par_iter().map(|file| self.read_file(tree, file)).collect::<Result<_>>()?;
-            self.objects
-                .commit(read.iter().filter_map(|(_, staged)| staged.as_ref()), protected)?;
-            nodes.extend(read.into_iter().map(|(node, _)| node));
-        }
-        Ok(nodes)
-    }
-
-    fn read_file(
-        &self,
-        tree: &Tree,
-        (file, limit): &Admission,
-    ) -> Result<(Option<Node>, Option<Staged>)> {
-        let (size, modified) = (file.stamp.size, file.stamp.modified);
-        let uncovered = |reason| (Some(Node::Uncovered { reason, size, modified }), None);
-        let opened =
-            match tree::if_present(tree.place(&file.path).and_then(|place| place.open_file())) {
-                Ok(Some(opened)) => opened,
-                Ok(None) => return Ok((None, None)),
-                Err(_) => return Ok(uncovered(NotCoveredReason::Unreadable)),
-            };
-        let staged = match limit {
-            Some(_) => self.objects.recognise(&opened, size)?,
-            None => self.objects.stage(opened, size)?,
+/// Gives each file's node, or `None` where it has vanished.
+pub(crate) fn store_files(
+    objects: &Objects,
+    tree: &Tree,
+    files: &[Admission],
+    protected: bool,
+) -> Result<Vec<Option<Node>>> {
+    let mut nodes = Vec::with_capacity(files.len());
+    while nodes.len() < files.len() {
+        let rest = &files[nodes.len()..];
+        let mut held = 0;
+        let fits = |(file, _): &&Admission| {
+            held += file.stamp.size.min(INLINE_LIMIT);
+            held <= BATCH_BYTES
         };
-        Ok(match staged {
-            Some(staged) => (Some(staged.node(file.mode)), Some(staged)),
-            None => uncovered(limit.unwrap_or(NotCoveredReason::Unreadable)),
-        })
+        let batch = &rest[..rest.iter().take_while(fits).count()];
+        let read: Vec<_> =
+            batch.par_iter().map(|file| read_file(objects, tree, file)).collect::<Result<_>>()?;
+        objects.commit(read.iter().filter_map(|(_, staged)| staged.as_ref()), protected)?;
+        nodes.extend(read.into_iter().map(|(node, _)| node));
     }
+    Ok(nodes)
+}
+
+fn read_file(
+    objects: &Objects,
+    tree: &Tree,
+    (file, limit): &Admission,
+) -> Result<(Option<Node>, Option<Staged>)> {
+    let (size, modified) = (file.stamp.size, file.stamp.modified);
+    let uncovered = |reason| (Some(Node::Uncovered { reason, size, modified }), None);
+    let opened = match if_present(tree.place(&file.path).and_then(|place| place.open_file())) {
+        Ok(Some(opened)) => opened,
+        Ok(None) => return Ok((None, None)),
+        Err(_) => return Ok(uncovered(NotCoveredReason::Unreadable)),
+    };
+    let staged = match limit {
+        Some(_) => objects.recognise(&opened, size)?,
+        None => objects.stage(opened, size)?,
+    };
+    Ok(match staged {
+        Some(staged) => (Some(staged.node(file.mode)), Some(staged)),
+        None => uncovered(limit.unwrap_or(NotCoveredReason::Unreadable)),
+    })
 }

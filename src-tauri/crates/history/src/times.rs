@@ -8,31 +8,31 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use crate::{History, error::Result, path::RelPath, review::lineage::Line, tree::Tree};
+use pidesk_confined::{RelPath, Tree};
+use pidesk_store::Db;
+
+use crate::{error::Result, review::lineage::Line};
 
 const TICK: Duration = Duration::from_micros(1);
 
-impl History {
-    /// For `tree`, which holds checkpoint `seq`, and whose files `renewed` were just written.
-    pub(crate) fn keep_order<'a>(
-        &self,
-        tree: &Tree,
-        seq: u64,
-        renewed: impl IntoIterator<Item = &'a RelPath>,
-    ) -> Result<()> {
-        let mut written = self.db.read(|db| Line::to(db, seq)?.last_writes(db))?;
-        let oldest =
-            renewed.into_iter().map(|path| *written.entry(path.clone()).or_default()).min();
-        written.retain(|_, at| oldest.is_some_and(|oldest| *at >= oldest));
-        renew(tree, written);
-        Ok(())
-    }
+/// For `tree`, which holds checkpoint `seq`, and whose files `renewed` were just written.
+pub(crate) fn keep_order<'a>(
+    db: &Db,
+    tree: &Tree,
+    seq: u64,
+    renewed: impl IntoIterator<Item = &'a RelPath>,
+) -> Result<()> {
+    let mut written = db.read(|db| Line::to(db, seq)?.last_writes(db))?;
+    let oldest = renewed.into_iter().map(|path| *written.entry(path.clone()).or_default()).min();
+    written.retain(|_, at| oldest.is_some_and(|oldest| *at >= oldest));
+    renew(tree, written);
+    Ok(())
+}
 
-    /// The person's build output predates the agent's edits, whatever time it comes in with.
-    pub(crate) fn put_edits_last(&self, tree: &Tree, seq: u64) -> Result<()> {
-        renew(tree, self.db.read(|db| Line::to(db, seq)?.last_writes(db))?);
-        Ok(())
-    }
+/// The person's build output predates the agent's edits, whatever time it comes in with.
+pub(crate) fn put_edits_last(db: &Db, tree: &Tree, seq: u64) -> Result<()> {
+    renew(tree, db.read(|db| Line::to(db, seq)?.last_writes(db))?);
+    Ok(())
 }
 
 fn renew(tree: &Tree, files: HashMap<RelPath, impl Ord>) {

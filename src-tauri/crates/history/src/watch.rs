@@ -108,7 +108,7 @@ mod system {
 
     impl Events {
         pub fn for_disk_of(root: &Dir) -> Option<Self> {
-            rustix::fs::fstatfs(root).ok().filter(pidesk_workspace::is_local_disk)?;
+            rustix::fs::fstatfs(root).ok().filter(pidesk_confined::is_local_disk)?;
             inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok().map(Self)
         }
 

@@ -131,7 +131,7 @@ mod events {
 
     /// Other disks hide what other computers write, and may refuse the engine's root user.
     pub fn is_on_local_disk(folder: &Path) -> bool {
-        rustix::fs::statfs(folder).is_ok_and(|disk| pidesk_workspace::is_local_disk(&disk))
+        rustix::fs::statfs(folder).is_ok_and(|disk| pidesk_confined::is_local_disk(&disk))
     }
 
     pub struct Events {

@@ -6,8 +6,8 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use digest_io::IoWrapper;
-use pidesk_protocol::{sandbox::PreparePlan, workspace::FileKind};
-use pidesk_workspace::FolderIdentity;
+use pidesk_confined::{FolderIdentity, Kind};
+use pidesk_protocol::sandbox::PreparePlan;
 use sha2::{Digest, Sha256};
 
 use crate::error::{Result, SandboxError};
@@ -37,14 +37,14 @@ impl Inputs {
 
     /// A hash of all that the command can read.
     pub fn everything(&self) -> Result<String> {
-        let items = self.0.items.iter().filter(|item| item.kind != FileKind::Folder);
+        let items = self.0.items.iter().filter(|item| item.kind != Kind::Folder);
         self.hash(items.map(|item| item.path.as_path()))
     }
 
     /// A hash of the lockfiles, the manifests, and the files that the command names, be it through
     /// another, as with `-r base.txt`.
     pub fn dependencies(&self, plan: &PreparePlan) -> Result<String> {
-        let items = self.0.items.iter().filter(|item| item.kind != FileKind::Folder);
+        let items = self.0.items.iter().filter(|item| item.kind != Kind::Folder);
         let kinds: HashMap<_, _> = items.map(|item| (item.path.as_path(), item.kind)).collect();
         let manifests = kinds.keys().filter(|path| MANIFESTS.iter().any(|it| path.ends_with(it)));
         let mut pending: Vec<_> = manifests.map(PathBuf::from).collect();
@@ -62,9 +62,9 @@ impl Inputs {
         self.hash(found)
     }
 
-    fn named_by(&self, path: &Path, kind: FileKind) -> io::Result<Vec<PathBuf>> {
+    fn named_by(&self, path: &Path, kind: Kind) -> io::Result<Vec<PathBuf>> {
         let (source, folder) = (self.0.folder.join(path), path.parent().unwrap_or(path));
-        if kind == FileKind::Link {
+        if kind == Kind::Link {
             return Ok(vec![resolved(folder, &fs::read_link(source)?)]);
         }
         let mut bytes = Vec::new();

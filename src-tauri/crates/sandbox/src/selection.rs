@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::Kind;
 use pidesk_workspace::import::{self, Selected};
 use sha2::{Digest, Sha256};
 use tokio::sync::mpsc;
@@ -31,7 +31,7 @@ impl Selection {
     }
 
     pub fn has_file(&self, path: &str) -> bool {
-        self.items.iter().any(|item| item.kind == FileKind::File && item.path == Path::new(path))
+        self.items.iter().any(|item| item.kind == Kind::File && item.path == Path::new(path))
     }
 
     /// What was installed or built on the host can be gigabytes, and may be for another system.

@@ -12,11 +12,12 @@ use std::{
 };
 
 use cap_std::fs::Dir;
+use pidesk_confined::open_regular;
 
 use crate::{
     Cancel,
     error::{At, Error, Result, check_cancel},
-    files::{StagedFile, open_regular},
+    files::StagedFile,
     import::transfer::Transfer,
     names::show_path,
 };
@@ -36,14 +37,14 @@ const JOURNAL_HEADER_BYTES: u64 = 32;
 const ATTEMPTS: u32 = 20;
 const PAUSE: Duration = Duration::from_millis(25);
 
-pub fn with_suffix(database: &Path, suffix: &str) -> PathBuf {
+fn with_suffix(database: &Path, suffix: &str) -> PathBuf {
     let mut path = database.as_os_str().to_owned();
     path.push(suffix);
     path.into()
 }
 
 /// By its content.
-pub fn is_database(dir: &Dir, path: &Path) -> bool {
+pub(crate) fn is_database(dir: &Dir, path: &Path) -> bool {
     open_regular(dir, path).is_ok_and(|(file, found)| has_header(&file, found.len()))
 }
 
@@ -54,7 +55,7 @@ pub fn journals(dir: &Dir, path: &Path) -> Vec<PathBuf> {
 }
 
 /// The database that `path` is a journal or the shared memory of.
-pub fn owner(dir: &Dir, path: &Path) -> Option<PathBuf> {
+pub(crate) fn owner(dir: &Dir, path: &Path) -> Option<PathBuf> {
     let name = path.file_name()?.as_encoded_bytes();
     let mut suffixes = JOURNAL_SUFFIXES.iter().chain([&SHARED_MEMORY_SUFFIX]);
     let stem = suffixes.find_map(|suffix| name.strip_suffix(suffix.as_bytes()))?;

@@ -1,76 +1,46 @@
-//! Opening and replacing files beneath a folder handle, without following a link or blocking.
+//! Host folders with errors that name them, and replacing a file in one step.
 
 use std::{
-    ffi::OsStr,
-    fs::{File, Metadata},
-    io::{self, Read, Write},
-    path::Path,
+    fs::File,
+    io::{self, Write},
+    path::{Path, PathBuf},
 };
 
-use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, FileType, OpenOptions, Permissions};
-use pidesk_protocol::workspace::FileKind;
+use cap_std::fs::{Dir, Permissions};
+use pidesk_confined::{Visitor, create_new, open_root};
 
-use crate::error::{At, Result};
+use crate::{
+    Cancel,
+    error::{At, Error, Result, check_cancel},
+};
 
 pub(crate) fn open_host_folder(path: &Path) -> Result<Dir> {
-    Dir::open_ambient_dir(path, cap_std::ambient_authority()).at(path.display())
+    open_root(path).at(path.display())
 }
 
-pub(crate) fn kind_of(file_type: FileType) -> FileKind {
-    if file_type.is_symlink() {
-        FileKind::Link
-    } else if file_type.is_dir() {
-        FileKind::Folder
-    } else if file_type.is_file() {
-        FileKind::File
-    } else {
-        FileKind::Special
-    }
+pub(crate) fn real_folder(folder: &Path) -> Result<PathBuf> {
+    let real = dunce::canonicalize(folder).at(folder.display())?;
+    if real.is_dir() { Ok(real) } else { Err(Error::NotFolder(folder.display().to_string())) }
 }
 
-/// The type is checked on the open handle, so a file swapped for a FIFO cannot hang the caller.
-pub(crate) fn open_regular(dir: &Dir, path: impl AsRef<Path>) -> io::Result<(File, Metadata)> {
-    let mut options = OpenOptions::new();
-    options.read(true).follow(FollowSymlinks::No).nonblock(true);
-    let file = dir.open_with(path, &options)?.into_std();
-    let metadata = file.metadata()?;
-    if metadata.is_file() {
-        Ok((file, metadata))
-    } else {
-        Err(io::Error::other("not a regular file"))
-    }
-}
-
-pub(crate) fn create_new(dir: &Dir, path: impl AsRef<Path>) -> io::Result<File> {
-    Ok(dir.open_with(path, OpenOptions::new().write(true).create_new(true))?.into_std())
-}
-
-/// Reads to the end of the file, or to `limit` if it grows meanwhile.
-pub(crate) fn read_up_to(file: &File, metadata: &Metadata, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(metadata.len().min(limit) as usize + 1);
-    file.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// An optional file: absent, unreadable, oversized and special ones all give `None`.
-pub(crate) fn read_optional(dir: &Dir, path: impl AsRef<Path>, limit: u64) -> Option<Vec<u8>> {
-    let (file, metadata) = open_regular(dir, path).ok()?;
-    (metadata.len() <= limit).then(|| read_up_to(&file, &metadata, limit).ok())?
-}
-
-/// Replaces `name` in one step: a reader or a crash sees the old content or the new, never a mix.
-/// A link at `name` is replaced, not followed.
-pub fn write_atomically(
+/// A walk for which being cancelled is an error.
+pub(crate) fn walk_until_cancelled<V: Visitor>(
     dir: &Dir,
-    name: &OsStr,
-    bytes: &[u8],
-    permissions: Option<Permissions>,
-) -> io::Result<()> {
-    StagedFile::with_content(dir, bytes, permissions)?.commit(name)
+    path: &Path,
+    scope: V::Scope,
+    visitor: &V,
+    cancel: &Cancel,
+) -> Result<()> {
+    pidesk_confined::walk(dir, path, scope, visitor, &|| cancel.is_cancelled()).at(Path::new(
+        ".",
+    )
+    .join(path)
+    .display())?;
+    check_cancel(cancel)
 }
 
-/// A temporary file that is either renamed into place or removed.
+/// A temporary file that is either renamed into place or removed. A reader or a crash sees the old
+/// content or the new, never a mix, and a link that has the name is replaced, not followed.
 pub(crate) struct StagedFile<'a> {
     dir: &'a Dir,
     name: String,

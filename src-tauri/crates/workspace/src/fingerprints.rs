@@ -8,13 +8,9 @@ use std::{
     time::UNIX_EPOCH,
 };
 
+use pidesk_confined::{CASE_BLIND, folded, read_up_to};
 use pidesk_record::workspace::Fingerprint;
 use sha2::{Digest, Sha256};
-
-use crate::{
-    files::read_up_to,
-    names::{CASE_BLIND, folded},
-};
 
 /// The largest file that is held in memory, to be hashed or edited.
 pub(crate) const MAX_LOADED_BYTES: u64 = 64 * 1024 * 1024;

@@ -1,19 +1,15 @@
 //! The files that an agent works on: `/workspace`, and read-only mounts under `/mnt`.
 //!
 //! Everything here runs on the host, on a tree that the sandbox can change at any moment. So every
-//! access goes through one resolver and one walker, which work from open folder handles, never let
-//! the host follow a link and never open anything that could block.
+//! access goes through [`pidesk_confined`], and this crate adds what the sandbox's paths mean.
 //!
 //! Calls are synchronous, apart from [`s3::sync`]. `examples/library.rs` shows the tools in use.
 
 mod browse;
 pub mod database;
-#[cfg(target_os = "linux")]
-mod disks;
 mod error;
 mod files;
 mod fingerprints;
-mod identity;
 pub mod import;
 mod mounts;
 mod names;
@@ -26,7 +22,6 @@ pub mod s3;
 mod save;
 mod text;
 mod tools;
-mod walk;
 mod workspace;
 
 /// What the board shares with previews, so that both read a table alike.
@@ -40,15 +35,11 @@ pub mod tables {
 /// Stops a long call from another thread or task.
 pub use tokio_util::sync::CancellationToken as Cancel;
 
-#[cfg(target_os = "linux")]
-pub use self::disks::is_local_disk;
 pub use self::{
     error::{Error, Result},
-    files::write_atomically,
     fingerprints::Fingerprints,
-    identity::FolderIdentity,
     mounts::{HostMount, check_folder_mount},
-    names::{is_possible_name, show_name},
+    names::show_name,
     tools::{FileCall, FileTool, ToolError, ToolOutput},
     workspace::Workspace,
 };

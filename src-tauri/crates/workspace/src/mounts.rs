@@ -7,14 +7,13 @@ use std::{
 
 use cap_fs_ext::FileTypeExt;
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::{Entry, Kind, Visitor};
 use pidesk_record::workspace::{MOUNTS_ROOT, Mount, MountSource, OWN_MOUNT};
 
 use crate::{
-    Cancel, Workspace,
+    Cancel,
     error::{At, Error, Result},
-    files::open_host_folder,
-    walk::{Entry, Visitor, walk},
+    files::{open_host_folder, walk_until_cancelled},
 };
 
 /// A host folder that appears read-only at `/mnt/NAME`.
@@ -66,12 +65,6 @@ impl HostMount {
     }
 }
 
-impl Workspace {
-    pub fn mounts(&self) -> impl Iterator<Item = &HostMount> {
-        self.mounts.values()
-    }
-}
-
 /// Returns the folder's real path if it is safe to show to the sandbox.
 ///
 /// The home and data folders hold keys and other sessions, and a socket can keep every command
@@ -91,7 +84,7 @@ pub fn check_folder_mount(folder: &Path, data_folder: &Path, cancel: &Cancel) ->
         return Err(refuse("it overlaps PiDesk's data folder"));
     }
     let search = SocketSearch::default();
-    walk(&open_host_folder(&real)?, Path::new(""), (), &search, cancel)?;
+    walk_until_cancelled(&open_host_folder(&real)?, Path::new(""), (), &search, cancel)?;
     match search.found.get() {
         Some(socket) => Err(refuse(&format!("it holds the socket {}", socket.display()))),
         None => Ok(real),
@@ -107,7 +100,7 @@ impl Visitor for SocketSearch {
     type Scope = ();
 
     fn visit(&self, (): &(), dir: &Dir, path: &Path, entry: &Entry) -> Option<()> {
-        if entry.kind == FileKind::Special
+        if entry.kind == Kind::Special
             && dir.symlink_metadata(&entry.name).is_ok_and(|found| found.file_type().is_socket())
         {
             self.found.get_or_init(|| path.to_owned());

@@ -1,11 +1,13 @@
 //! How file names are shown, and how globs match them.
 
 use std::{
+    borrow::Cow,
     ffi::OsStr,
     fmt::Write,
     path::{Path, PathBuf},
 };
 
+use bstr::{BStr, ByteSlice};
 use globset::{GlobBuilder, GlobMatcher};
 use unicode_normalization::UnicodeNormalization;
 
@@ -40,33 +42,16 @@ pub(crate) fn plain_spelling(name: &str) -> String {
     name.nfkc().map(|character| if character == '\u{2019}' { '\'' } else { character }).collect()
 }
 
-/// Whether this system's usual disks take names that differ only in case for one name.
-pub(crate) const CASE_BLIND: bool = cfg!(any(windows, target_vendor = "apple"));
-
-/// The same for all the spellings that a case-blind disk takes for one path.
-pub(crate) fn folded(path: &str) -> String {
-    if path.is_ascii() { path.to_ascii_lowercase() } else { path.to_lowercase().nfc().collect() }
-}
-
-/// Whether this system can give a file exactly this name.
-pub fn is_possible_name(name: &OsStr) -> bool {
-    !cfg!(windows) || name.to_str().is_some_and(fits_windows)
-}
-
-fn fits_windows(name: &str) -> bool {
-    let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
-    let is_device = matches!(
-        stem.as_bytes(),
-        b"CON"
-            | b"PRN"
-            | b"AUX"
-            | b"NUL"
-            | [b'C', b'O', b'M', b'1'..=b'9']
-            | [b'L', b'P', b'T', b'1'..=b'9']
-    );
-    !is_device
-        && !name.contains(|it: char| it < ' ' || r#"\:*?"<>|"#.contains(it))
-        && !name.ends_with(['.', ' '])
+/// A relative path as the index and the patterns have it.
+pub(crate) fn spelled_by_git(path: &Path) -> Cow<'_, BStr> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    match path.to_str() {
+        _ if cfg!(windows) => Cow::Owned(bytes.replace("\\", "/").into()),
+        Some(text) if cfg!(target_vendor = "apple") && !text.is_ascii() => {
+            Cow::Owned(text.nfc().collect::<String>().into())
+        }
+        _ => Cow::Borrowed(bytes.as_bstr()),
+    }
 }
 
 /// Without a `/` it matches names at any depth; with one it is anchored at the searched folder.
@@ -103,26 +88,5 @@ impl PathGlob {
 
     pub fn may_match_below(&self, folder: &Path) -> bool {
         self.anchor.as_ref().is_none_or(|to| to.starts_with(folder) || folder.starts_with(to))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn windows_takes_no_device_name_and_drops_no_ending() {
-        for name in ["nul", "Aux.txt", "con .tar.gz", "COM1", "a.", "a ", "a:b", "a\\b", "why?"] {
-            assert!(!fits_windows(name), "{name}");
-        }
-        for name in ["null", "console.log", "com10", ".env", "a b.txt", "résumé"] {
-            assert!(fits_windows(name), "{name}");
-        }
-    }
-
-    #[test]
-    fn case_and_composition_fold_away() {
-        assert_eq!(folded("Docs/RE\u{301}SUME\u{301}.md"), folded("docs/résumé.MD"));
-        assert_ne!(folded("resume.md"), folded("résumé.md"));
     }
 }

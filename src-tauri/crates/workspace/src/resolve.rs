@@ -1,29 +1,28 @@
-//! The one resolver: from a sandbox path to open folder handles on the host.
+//! What a sandbox path means: which mount it is in, and where its links lead.
 //!
-//! It takes one name at a time and never lets the host follow a link. Link targets are read as
-//! the sandbox would read them, so `/workspace/a` works and `/etc/passwd` is refused. Since each
-//! step starts from a handle, swapping a folder for a link meanwhile cannot lead outside.
+//! Link targets are read as the sandbox would read them, so `/workspace/a` works and `/etc/passwd`
+//! is refused. The host follows none of them: each name is one [`step`] from an open folder.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     ffi::{OsStr, OsString},
     fs::{File, Metadata},
     io,
-    path::{Component, PathBuf},
+    path::{Component, Path, PathBuf},
     sync::Arc,
 };
 
-use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::{
+    IfMissing, Kind, Step, descend, is_possible_name, list, open_regular, read_up_to, step,
+};
 use pidesk_record::workspace::{MOUNTS_ROOT, WORKSPACE_ROOT};
 
 use crate::{
-    Workspace,
     error::{At, Error, Result},
-    files::{kind_of, open_host_folder, open_regular, read_up_to},
-    names::{is_possible_name, plain_spelling, show_name},
-    walk::list,
+    files::open_host_folder,
+    mounts::HostMount,
+    names::{plain_spelling, show_name},
 };
 
 const WORKSPACE: &str = WORKSPACE_ROOT.split_at(1).1;
@@ -37,6 +36,14 @@ pub(crate) enum Spelling {
     Exact,
     /// For a path typed by a model that must exist already: see [`plain_spelling`].
     Forgiving,
+}
+
+/// `/workspace`, the mounts under `/mnt`, and where relative paths start.
+#[derive(Debug)]
+pub(crate) struct Namespace {
+    root: Arc<Dir>,
+    mounts: BTreeMap<String, HostMount>,
+    working_directory: String,
 }
 
 /// A place in one mount. It need not exist.
@@ -53,14 +60,51 @@ enum Leaf {
     /// The last of `folders`.
     Folder,
     /// A file or special file in the last of `folders`.
-    Entry(OsString, FileKind),
+    Entry(OsString, Kind),
     /// The names below the last of `folders` that do not exist yet.
     Missing(Vec<OsString>),
 }
 
-impl Workspace {
+impl Namespace {
+    pub fn open(root: &Path, mounts: &[HostMount], working_directory: &str) -> Result<Self> {
+        let mut table = BTreeMap::new();
+        for mount in mounts {
+            if table.insert(mount.name.clone(), mount.clone()).is_some() {
+                return Err(Error::Invalid(format!("{} is mounted twice", mount.path())));
+            }
+        }
+        let root = Arc::new(open_host_folder(root)?);
+        let at_top = Self { root, mounts: table, working_directory: WORKSPACE_ROOT.to_owned() };
+        let working_directory = format!("/{}", at_top.steps(working_directory)?.join("/"));
+        Ok(Self { working_directory, ..at_top })
+    }
+
+    /// `/workspace`.
+    pub fn root(&self) -> &Dir {
+        &self.root
+    }
+
+    /// Sorted by name.
+    pub fn mounts(&self) -> impl Iterator<Item = &HostMount> {
+        self.mounts.values()
+    }
+
+    pub fn working_directory(&self) -> &str {
+        &self.working_directory
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.resolve(path, Spelling::Exact).is_ok_and(|found| found.kind().is_some())
+    }
+
+    /// What a link leads to, if it can be followed.
+    pub fn kind_behind(&self, path: &str, kind: Kind) -> Kind {
+        let follow = || self.resolve(path, Spelling::Exact).ok()?.kind();
+        (kind == Kind::Link).then(follow).flatten().unwrap_or(kind)
+    }
+
     /// The names in the absolute form of `path`, which is refused if its text leads outside.
-    pub(crate) fn steps<'a>(&'a self, path: &'a str) -> Result<Vec<&'a str>> {
+    fn steps<'a>(&'a self, path: &'a str) -> Result<Vec<&'a str>> {
         if path.len() > MAX_PATH_BYTES || path.contains('\0') {
             let cause = format!("a path may hold at most {MAX_PATH_BYTES} bytes, and no NUL");
             return Err(Error::Invalid(cause));
@@ -80,20 +124,20 @@ impl Workspace {
     }
 
     /// `/mnt` has no folder on the host, so listings treat it as the set of mounts.
-    pub(crate) fn is_mounts_root(&self, path: &str) -> bool {
+    pub fn is_mounts_root(&self, path: &str) -> bool {
         self.steps(path).is_ok_and(|steps| steps == [MOUNTS])
     }
 
-    pub(crate) fn resolve(&self, path: &str, spelling: Spelling) -> Result<Resolved> {
+    pub fn resolve(&self, path: &str, spelling: Spelling) -> Result<Resolved> {
         let pending = self.steps(path)?.into_iter().map(OsString::from).collect();
         let (above, folders) = (Vec::new(), Vec::new());
-        Resolver { workspace: self, asked: path, pending, above, folders, links: Vec::new() }
+        Resolver { namespace: self, asked: path, pending, above, folders, links: Vec::new() }
             .run(spelling)
     }
 }
 
 struct Resolver<'a> {
-    workspace: &'a Workspace,
+    namespace: &'a Namespace,
     asked: &'a str,
     pending: VecDeque<OsString>,
     /// The names from `/` to the mount's top, or as far as they have been walked.
@@ -117,17 +161,12 @@ impl Resolver<'_> {
                 continue;
             };
             match look_up(&dir, &name, spelling).at(self.asked)? {
-                Some((name, FileKind::Folder)) => {
-                    let child = dir.open_dir_nofollow(&name).at(self.asked)?;
-                    self.folders.push((name, Arc::new(child)));
-                }
-                Some((name, FileKind::Link)) => {
-                    self.follow(dir.read_link_contents(name).at(self.asked)?)?;
-                }
-                Some((name, kind)) if self.pending.is_empty() => {
+                Some((name, Step::Folder(child))) => self.folders.push((name, Arc::new(child))),
+                Some((_, Step::Link(target))) => self.follow(target)?,
+                Some((name, Step::End(kind))) if self.pending.is_empty() => {
                     return self.finish(Leaf::Entry(name, kind));
                 }
-                Some((name, _)) => return Err(Error::NotFolder(self.path_to(&[name]))),
+                Some((name, Step::End(_))) => return Err(Error::NotFolder(self.path_to(&[name]))),
                 None if self.pending.iter().any(|name| name == "..") => {
                     return Err(Error::NotFound(self.asked.into()));
                 }
@@ -142,10 +181,10 @@ impl Resolver<'_> {
 
     fn approach_mount(&mut self, name: OsString) -> Result<()> {
         let top = match (self.above.is_empty(), name.to_str()) {
-            (true, Some(WORKSPACE)) => Some(Arc::clone(&self.workspace.root)),
+            (true, Some(WORKSPACE)) => Some(Arc::clone(&self.namespace.root)),
             (true, Some(MOUNTS)) => None,
             (false, Some(name)) => {
-                let mount = self.workspace.mounts.get(name).ok_or_else(|| self.outside())?;
+                let mount = self.namespace.mounts.get(name).ok_or_else(|| self.outside())?;
                 let unavailable = |_| Error::Invalid(format!("{} is not available", mount.path()));
                 Some(Arc::new(open_host_folder(mount.folder()).map_err(unavailable)?))
             }
@@ -208,15 +247,9 @@ impl Resolver<'_> {
 }
 
 /// Finds `name`, or else the only entry that is shown or spelled like it.
-fn look_up(
-    dir: &Dir,
-    name: &OsStr,
-    spelling: Spelling,
-) -> io::Result<Option<(OsString, FileKind)>> {
-    match dir.symlink_metadata(name) {
-        Ok(found) => return Ok(Some((name.to_owned(), kind_of(found.file_type())))),
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        Err(_) => {}
+fn look_up(dir: &Dir, name: &OsStr, spelling: Spelling) -> io::Result<Option<(OsString, Step)>> {
+    if let Some(found) = step(dir, name)? {
+        return Ok(Some((name.to_owned(), found)));
     }
     let typed = show_name(name);
     let forgiving =
@@ -227,14 +260,15 @@ fn look_up(
     let key = |name: String| if forgiving { plain_spelling(&name) } else { name };
     let wanted = key(typed);
     let mut alike = list(dir)?.into_iter().filter(|entry| key(show_name(&entry.name)) == wanted);
-    Ok(alike.next().filter(|_| alike.next().is_none()).map(|entry| (entry.name, entry.kind)))
+    let (Some(only), None) = (alike.next(), alike.next()) else { return Ok(None) };
+    Ok(step(dir, &only.name)?.map(|found| (only.name, found)))
 }
 
 impl Resolved {
     /// `None` if nothing is there. Never a link.
-    pub fn kind(&self) -> Option<FileKind> {
+    pub fn kind(&self) -> Option<Kind> {
         match self.leaf {
-            Leaf::Folder => Some(FileKind::Folder),
+            Leaf::Folder => Some(Kind::Folder),
             Leaf::Entry(_, kind) => Some(kind),
             Leaf::Missing(_) => None,
         }
@@ -255,7 +289,7 @@ impl Resolved {
     /// The folder that holds the regular file, and its name.
     pub fn file(&self) -> Result<(&Dir, &OsStr)> {
         match &self.leaf {
-            Leaf::Entry(name, FileKind::File) => Ok((self.innermost(), name)),
+            Leaf::Entry(name, Kind::File) => Ok((self.innermost(), name)),
             Leaf::Entry(..) => Err(Error::Special(self.path.clone())),
             Leaf::Folder => Err(Error::IsFolder(self.path.clone())),
             Leaf::Missing(_) => Err(Error::NotFound(self.path.clone())),
@@ -282,16 +316,13 @@ impl Resolved {
     /// Creates the folders that are missing, and gives the file's folder and name.
     pub fn prepare_write(&self) -> Result<(Arc<Dir>, &OsStr)> {
         self.check_writable()?;
-        let mut dir = Arc::clone(self.innermost());
+        let dir = Arc::clone(self.innermost());
         let Leaf::Missing(names) = &self.leaf else { return Ok((dir, self.file()?.1)) };
         if let Some(name) = names.iter().find(|name| !is_possible_name(name)) {
             return Err(Error::Invalid(format!("this system allows no file named {name:?}")));
         }
         let (folders, name) = names.split_at(names.len() - 1);
-        for folder in folders {
-            dir.create_dir_all(folder).at(&self.path)?;
-            dir = Arc::new(dir.open_dir_nofollow(folder).at(&self.path)?);
-        }
-        Ok((dir, &name[0]))
+        let dir = descend(&dir, folders, IfMissing::Create).at(&self.path)?;
+        Ok((Arc::new(dir), &name[0]))
     }
 }

@@ -9,9 +9,10 @@ use bstr::ByteSlice;
 use cap_std::fs::Dir;
 use gix::glob::pattern::Case;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use pidesk_confined::read_optional;
 use pidesk_record::workspace::IgnoreSyntax;
 
-use crate::{files::read_optional, import::spelled_by_git, text};
+use crate::{names::spelled_by_git, text};
 
 pub(crate) const GIT: &str = ".git";
 pub(crate) const GITIGNORE: &str = ".gitignore";

@@ -7,47 +7,41 @@ use std::{
 };
 
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::Kind;
 use pidesk_record::workspace::{ImportPlan, ImportReport, LeftOutReason};
 
 use crate::{
-    Cancel, Workspace,
+    Cancel,
     database::{self, Snapshot},
     error::{At, Error, Result},
     files::{StagedFile, open_host_folder},
     import::{
         gather::gather,
+        items::copy_all,
         report::{leave_out, left_out, summarise},
         transfer::{Transfer, check_room},
     },
-    resolve::{Resolved, Spelling},
+    resolve::Resolved,
     rules::GIT,
 };
 
-impl Workspace {
-    /// A file replaces `destination` in one step. A folder needs a new or empty `destination`, and
-    /// is saved without any `.git`, whose hooks the host would run, or links that lead out of it.
-    /// A database takes its journals along. All is first written to `draft`, a free path beside
-    /// `destination`, which only a crash leaves behind.
-    pub fn save_as(&self, path: &str, destination: &Path, draft: &Path) -> Result<ImportReport> {
-        let (place, shown) = (self.resolve(path, Spelling::Exact)?, destination.display());
-        let (Some(folder), Some(name)) = (destination.parent(), destination.file_name()) else {
-            return Err(Error::IsFolder(shown.to_string()));
-        };
-        let is_folder = place.kind() == Some(FileKind::Folder);
-        if is_folder && fs::read_dir(destination).is_ok_and(|mut entries| entries.next().is_some())
-        {
-            return Err(Error::Invalid(format!("{shown} is not empty. Choose a new folder")));
-        }
-        fs::create_dir_all(draft).at(&shown)?;
-        let save = if is_folder { save_folder } else { save_file };
-        let saved = save(&place, draft, name).and_then(|report| {
-            move_out(&open_host_folder(draft)?, &open_host_folder(folder)?, name.as_ref())?;
-            Ok(report)
-        });
-        let removed = fs::remove_dir_all(draft).at(draft.display());
-        saved.and_then(|report| removed.map(|()| report))
+pub(crate) fn save_as(place: &Resolved, destination: &Path, draft: &Path) -> Result<ImportReport> {
+    let shown = destination.display();
+    let (Some(folder), Some(name)) = (destination.parent(), destination.file_name()) else {
+        return Err(Error::IsFolder(shown.to_string()));
+    };
+    let is_folder = place.kind() == Some(Kind::Folder);
+    if is_folder && fs::read_dir(destination).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::Invalid(format!("{shown} is not empty. Choose a new folder")));
     }
+    fs::create_dir_all(draft).at(&shown)?;
+    let save = if is_folder { save_folder } else { save_file };
+    let saved = save(place, draft, name).and_then(|report| {
+        move_out(&open_host_folder(draft)?, &open_host_folder(folder)?, name.as_ref())?;
+        Ok(report)
+    });
+    let removed = fs::remove_dir_all(draft).at(draft.display());
+    saved.and_then(|report| removed.map(|()| report))
 }
 
 fn move_out(draft: &Dir, into: &Dir, name: &Path) -> Result<()> {
@@ -87,13 +81,13 @@ fn save_folder(place: &Resolved, folder: &Path, name: &OsStr) -> Result<ImportRe
     let is_git = |path: &Path| path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(GIT));
     let (mut items, mut missed) = gather(from, |path| !is_git(path), cancel)?;
     let unsafe_links =
-        items.extract_if(.., |it| it.kind == FileKind::Link && !stays_in(from, &it.path));
+        items.extract_if(.., |it| it.kind == Kind::Link && !stays_in(from, &it.path));
     missed.extend(unsafe_links.map(|link| left_out(&link.path, link.kind, LeftOutReason::Special)));
     let mut report = summarise(place.path.clone(), &items, missed);
     check_room(report.bytes, destination)?;
     fs::create_dir_all(destination).at(&shown)?;
     let transfer = Transfer::new(&report, &|_| {}, cancel);
-    leave_out(&mut report, transfer.copy_all(from, &open_host_folder(destination)?, &items)?);
+    leave_out(&mut report, copy_all(&transfer, from, &open_host_folder(destination)?, &items)?);
     Ok(transfer.finish(report))
 }
 

@@ -19,7 +19,7 @@ pub(crate) async fn add(
             mount.name
         )));
     }
-    if !pidesk_workspace::is_possible_name(mount.name.as_ref()) {
+    if !pidesk_confined::is_possible_name(mount.name.as_ref()) {
         return Err(Error::refused(format!("this system allows no folder named {}", mount.name)));
     }
     if let MountSource::Folder { path } = &mut mount.source {

@@ -47,7 +47,7 @@ impl Tool for FileCall {
     }
 
     fn after_crash(&self, files: &Files) -> Result<Option<&'static str>> {
-        self.tidy_after_crash(&files.workspace()?);
+        files.workspace()?.tidy_after_crash(self);
         Ok(None)
     }
 }

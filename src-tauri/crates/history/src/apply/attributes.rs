@@ -3,9 +3,10 @@
 use std::{fs::File, io};
 
 use cap_std::fs::Metadata;
+use pidesk_confined::{mode_of, set_mode};
 use serde::{Deserialize, Serialize};
 
-use crate::{node::Node, tree};
+use crate::node::Node;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Attributes {
@@ -17,7 +18,7 @@ pub(crate) struct Attributes {
 impl Attributes {
     /// Never set-uid, just as after a write in place.
     pub fn of(file: &File) -> io::Result<Self> {
-        let mode = tree::mode_of(&Metadata::from_file(file)?) & 0o777;
+        let mode = mode_of(&Metadata::from_file(file)?) & 0o777;
         Ok(Self { mode, system: Some(system::Attributes::of(file)?) })
     }
 
@@ -45,7 +46,7 @@ impl Attributes {
             (false, true) => self.mode & !0o111,
             _ => self.mode,
         };
-        tree::set_mode(file, mode)
+        set_mode(file, mode)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use pidesk_protocol::changes::ApplyChoice;
 use pidesk_record::changes::{Refusal, RefusalCause};
 
-use crate::{HistoryError, changes::Change, error::Result, path::RelPath};
+use crate::{HistoryError, changes::Change, error::Result, workspace::parse_path};
 
 #[derive(Default)]
 pub(super) struct Chosen {
@@ -79,7 +79,7 @@ pub(super) fn choose(
 
 /// An ignored file is picked only by its own name.
 fn pick(changes: &[Change], paths: &[String], done: &[String]) -> Result<Vec<Pick>> {
-    let names = paths.iter().map(|path| Ok(RelPath::parse(path)?.to_string()));
+    let names = paths.iter().map(|path| Ok(parse_path(path)?.to_string()));
     let names: Vec<_> = names.collect::<Result<_>>()?;
     let named: HashSet<_> = names.iter().map(String::as_str).collect();
     let mut found: HashSet<_> =

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 
-use crate::tree::Place;
+use pidesk_confined::Place;
 
 /// Fails with `AlreadyExists` rather than replace anything.
 pub(super) fn rename(from: &Place, to: &Place) -> io::Result<()> {
@@ -89,8 +89,9 @@ pub(super) fn replace_keeping_attributes(paths: [std::path::PathBuf; 3]) -> io::
 mod tests {
     use std::fs;
 
+    use pidesk_confined::{RelPath, Tree};
+
     use super::*;
-    use crate::{path::RelPath, tree::Tree};
 
     #[test]
     fn an_exchange_in_steps_that_was_cut_loses_no_file() -> anyhow::Result<()> {

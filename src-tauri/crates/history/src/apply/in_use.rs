@@ -3,7 +3,9 @@
 
 use std::{thread, time::Duration};
 
-use crate::{path::RelPath, project::ProjectFolder};
+use pidesk_confined::RelPath;
+
+use crate::project::ProjectFolder;
 
 /// A save that is under way gets about a second to end.
 const PAUSES_MS: [u64; 5] = [5, 20, 75, 200, 700];

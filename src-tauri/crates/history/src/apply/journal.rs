@@ -1,13 +1,11 @@
-//! What each Apply wrote, and the transfer that is under way.
+//! What each Apply wrote.
 
-use rusqlite::{
-    Connection, OptionalExtension, Result, params,
-    types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef},
-};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use pidesk_confined::RelPath;
+use rusqlite::{Connection, Result, params};
+use serde::{Deserialize, Serialize};
 
-use super::{attributes::Attributes, transfer::Phase, underway::Underway};
-use crate::{baseline::Entry, node::Node, path::RelPath};
+use super::attributes::Attributes;
+use crate::{baseline::Entry, columns::Json, node::Node};
 
 /// One file of one Apply.
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,7 +54,7 @@ fn select(db: &Connection, condition: &str, values: impl rusqlite::Params) -> Re
             Ok(Applied {
                 apply,
                 checkpoint,
-                path,
+                path: RelPath::from_bytes(path),
                 old: Entry { layer, node, attached },
                 new,
                 attributes,
@@ -75,7 +73,7 @@ impl Applied {
         .execute(params![
             apply,
             old.layer,
-            path,
+            path.bytes(),
             old.node,
             new,
             old.attached,
@@ -96,48 +94,7 @@ impl Applied {
     pub(super) fn mark_undone(&self, db: &Connection) -> Result<()> {
         self.old.save(db, &self.path)?;
         db.prepare_cached("UPDATE applied_files SET state = 'undone' WHERE apply = ? AND path = ?")?
-            .execute(params![self.apply, self.path])
+            .execute(params![self.apply, self.path.bytes()])
             .map(drop)
-    }
-}
-
-pub(super) fn begin(db: &Connection, underway: &Underway) -> Result<()> {
-    let values = params![Json(Phase::Staging), Json(underway)];
-    db.execute("INSERT INTO transfer VALUES (1, ?, ?)", values).map(drop)
-}
-
-pub(super) fn advance(db: &Connection, phase: &Phase) -> Result<()> {
-    db.execute("UPDATE transfer SET phase = ?", [Json(phase)]).map(drop)
-}
-
-pub(super) fn end(db: &Connection) -> Result<()> {
-    db.execute("DELETE FROM transfer", []).map(drop)
-}
-
-pub(super) fn underway(db: &Connection) -> Result<Option<(Underway, Phase)>> {
-    let read = |row: &rusqlite::Row| row.try_into().map(|(Json(plan), Json(phase))| (plan, phase));
-    db.prepare_cached("SELECT plan, phase FROM transfer")?.query_row([], read).optional()
-}
-
-pub(super) fn is_unfinished(db: &Connection) -> Result<bool> {
-    let query =
-        "SELECT 1 FROM transfer UNION ALL SELECT 1 FROM applied_files WHERE state = 'pending'";
-    db.prepare_cached(query)?.exists([])
-}
-
-struct Json<T>(T);
-
-impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, assign: Assign) -> Result<()> {
-        let json = serde_json::to_string(&self.0)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-        json.to_sql(assign)
-    }
-}
-
-impl<T: DeserializeOwned> FromSql for Json<T> {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let parsed = serde_json::from_str(value.as_str()?);
-        parsed.map(Self).map_err(|error| FromSqlError::Other(error.into()))
     }
 }

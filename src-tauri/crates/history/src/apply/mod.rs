@@ -25,8 +25,12 @@ use self::{
     plan::{Planner, Wanted},
     underway::{Purpose, Underway},
 };
+pub(crate) use self::{
+    underway::{finish, is_unfinished},
+    undo::undo,
+};
 use crate::{
-    History, HistoryError,
+    HistoryError,
     baseline::{self, Entry},
     changes::{Change, Describer},
     error::Result,
@@ -34,139 +38,147 @@ use crate::{
     merge::has_conflict_markers,
     names,
     node::{Node, alike, leaf},
-    project::ProjectFolder,
+    objects::Objects,
+    project::{self, ProjectFolder},
+    review::review,
     state::State,
+    text::texts,
+    workspace::WorkspaceFolder,
 };
 
-impl History {
-    /// Writes the newest checkpoint's version of the chosen changes to the project, and records it
-    /// in `record`. If any is refused, nothing is written.
-    pub fn apply(&self, record: &Store, choice: &ApplyChoice) -> Result<ApplyReport> {
-        let state = &mut *self.state()?;
-        self.finish_in(state, record)?;
-        let project = self.open_project(state)?;
-        let (checkpoint, baseline) = (state.newest()?.seq, state.reviewed_baseline(&self.db)?);
-        let (mut changes, describer) = (self.review(state)?, Describer::new(state, &self.db)?);
-        let named = choice.checkpoint.unwrap_or(checkpoint);
-        if named > checkpoint.max(record.head()?.seq) {
-            return Err(HistoryError::NoSuchCheckpoint(named));
-        }
-        let reviewed = self.db.read(|db| state.head.as_at(db, named))?;
-        // A change that was reviewed and has gone since is missed like any other.
-        let listed: HashSet<_> = changes.iter().map(|change| change.path.clone()).collect();
-        let gone = reviewed.differences.iter().filter(|(path, _)| !listed.contains(*path));
-        changes.extend(gone.filter_map(|(path, then)| {
-            let (old, then) = (leaf(baseline.get(path)), leaf(then.as_ref()));
-            describer.change(path, old, then).filter(|_| !alike(old, then))
-        }));
-        let repeated = match choice.is_repeat {
-            true => self.db.read(|db| journal::standing_of(db, journal::next_apply(db)? - 1))?,
-            false => Vec::new(),
-        };
-        let done: Vec<_> = repeated.iter().map(|file| file.path.to_string()).collect();
-        let Chosen { changes, mut refused, passed_over } = choice::choose(changes, choice, &done)?;
+pub(crate) fn apply(
+    state: &mut State,
+    objects: &Objects,
+    workspace: &WorkspaceFolder,
+    record: &Store,
+    choice: &ApplyChoice,
+) -> Result<ApplyReport> {
+    finish(state, objects, record)?;
+    let project = project::open(state)?;
+    let (checkpoint, baseline) = (state.newest()?.seq, state.reviewed_baseline()?);
+    let (mut changes, describer) = (review(state, objects, workspace)?, Describer::new(state)?);
+    let named = choice.checkpoint.unwrap_or(checkpoint);
+    if named > checkpoint.max(record.head()?.seq) {
+        return Err(HistoryError::NoSuchCheckpoint(named));
+    }
+    let reviewed = state.db.read(|db| state.head.as_at(db, named))?;
+    // A change that was reviewed and has gone since is missed like any other.
+    let listed: HashSet<_> = changes.iter().map(|change| change.path.clone()).collect();
+    let gone = reviewed.differences.iter().filter(|(path, _)| !listed.contains(*path));
+    changes.extend(gone.filter_map(|(path, then)| {
+        let (old, then) = (leaf(baseline.get(path)), leaf(then.as_ref()));
+        describer.change(path, old, then).filter(|_| !alike(old, then))
+    }));
+    let repeated = match choice.is_repeat {
+        true => state.db.read(|db| journal::standing_of(db, journal::next_apply(db)? - 1))?,
+        false => Vec::new(),
+    };
+    let done: Vec<_> = repeated.iter().map(|file| file.path.to_string()).collect();
+    let Chosen { changes, mut refused, passed_over } = choice::choose(changes, choice, &done)?;
 
-        let mut wanted = Vec::new();
-        for change in &changes {
-            let (path, new) = (&change.path, change.new.as_ref());
-            let failed = |error: HistoryError| Some(RefusalCause::Failed(error.to_string()));
-            let objection = match alike(leaf(reviewed.get(path)), leaf(state.head.get(path))) {
-                true => self.objection(change).unwrap_or_else(failed),
-                false => Some(RefusalCause::ChangedSinceReview),
-            };
-            if let Some(cause) = objection {
-                refused.push(Refusal { path: path.to_string(), cause });
-            } else if new.is_some() || !baseline.is_attached(path) {
-                let (old, attributes) =
-                    (baseline.original(path).cloned(), attributes_for(change, &project));
-                wanted.push(Wanted { path, old, new, attributes });
-            }
-        }
-        let files = state.head.view();
-        let planner = Planner {
-            history: self,
-            project: &project,
-            applied: &files,
-            outcome: &|folder| files.get(folder).cloned(),
+    let mut wanted = Vec::new();
+    for change in &changes {
+        let (path, new) = (&change.path, change.new.as_ref());
+        let failed = |error: HistoryError| Some(RefusalCause::Failed(error.to_string()));
+        let objection = match alike(leaf(reviewed.get(path)), leaf(state.head.get(path))) {
+            true => objection(objects, change).unwrap_or_else(failed),
+            false => Some(RefusalCause::ChangedSinceReview),
         };
-        let (transfer, obstacles) = planner.plan(wanted)?;
-        refused.extend(
-            obstacles.into_iter().map(|(path, cause)| Refusal { path: path.to_string(), cause }),
+        if let Some(cause) = objection {
+            refused.push(Refusal { path: path.to_string(), cause });
+        } else if new.is_some() || !baseline.is_attached(path) {
+            let (old, attributes) =
+                (baseline.original(path).cloned(), attributes_for(change, &project));
+            wanted.push(Wanted { path, old, new, attributes });
+        }
+    }
+    let files = state.head.view();
+    let planner = Planner {
+        objects,
+        project: &project,
+        applied: &files,
+        outcome: &|folder| files.get(folder).cloned(),
+    };
+    let (transfer, obstacles) = planner.plan(wanted)?;
+    refused.extend(
+        obstacles.into_iter().map(|(path, cause)| Refusal { path: path.to_string(), cause }),
+    );
+    if !refused.is_empty() {
+        return report::record_refusal(record, refused, passed_over);
+    }
+    let written: HashSet<_> = transfer.writes.iter().map(|write| &write.path).collect();
+    accept_as_the_persons(state, objects, changes.iter().filter(|it| !written.contains(&it.path)))?;
+    if transfer.writes.is_empty() {
+        return Ok(ApplyReport { passed_over, ..ApplyReport::default() });
+    }
+
+    let id = state.db.read(journal::next_apply)?;
+    objects.protect(transfer.writes.iter().filter_map(|write| write.new.as_ref()))?;
+    // Both ends of a move go into one layer, or a rewind could leave just the one to take back.
+    let sources: HashMap<_, _> =
+        changes.iter().filter_map(|it| Some((&it.path, it.source.as_ref()?))).collect();
+    let entry = |path| {
+        let (own, source) = (baseline.entry(path), sources.get(path).map(|it| baseline.entry(it)));
+        Entry { layer: own.layer.max(source.unwrap_or_default().layer), ..own }
+    };
+    let files = transfer.writes.iter().map(|write| Applied {
+        apply: id,
+        checkpoint,
+        path: write.path.clone(),
+        old: entry(&write.path),
+        new: write.new.clone(),
+        attributes: write.old.as_ref().map(|_| write.attributes.clone()),
+    });
+    let purpose = Purpose::Apply { checkpoint, passed_over };
+    underway::begin(
+        state,
+        objects,
+        record,
+        &project,
+        Underway { id, purpose, files: files.collect(), transfer },
+    )
+}
+
+/// Changes that the project already has are the person's work. Like a refresh they get a layer
+/// of their own, so that a rewind followed by an Apply cannot take them away.
+fn accept_as_the_persons<'a>(
+    state: &mut State,
+    objects: &Objects,
+    changes: impl Iterator<Item = &'a Change>,
+) -> Result<()> {
+    let entry = |it: &Change| (it.path.clone(), Entry { node: it.new.clone(), ..Entry::default() });
+    let entries: Vec<_> = changes.map(entry).collect();
+    if entries.is_empty() {
+        return Ok(());
+    }
+    objects.protect(entries.iter().filter_map(|(_, entry)| entry.node.as_ref()))?;
+    let newest = state.newest()?.clone();
+    state.commit_baseline(|db, state| {
+        let layer = baseline::add_layer(db, newest.layer, entries)?;
+        if state.layer == newest.layer {
+            state.layer = layer;
+        }
+        state.newest.insert(Checkpoint { layer, ..newest }).save(db)
+    })
+}
+
+/// What rules a change out whatever the project holds.
+fn objection(
+    objects: &Objects,
+    Change { path, old, new, .. }: &Change,
+) -> Result<Option<RefusalCause>> {
+    if let Some(reason) = [new, old].into_iter().flatten().find_map(Node::uncovered_reason) {
+        return Ok(Some(RefusalCause::NotCovered(reason)));
+    }
+    if let Some(Node::Link { target }) = new {
+        return Ok(
+            (!names::link_stays_inside(path, target)).then_some(RefusalCause::LinkLeavesProject)
         );
-        if !refused.is_empty() {
-            return report::record_refusal(record, refused, passed_over);
-        }
-        let written: HashSet<_> = transfer.writes.iter().map(|write| &write.path).collect();
-        self.accept_as_the_persons(state, changes.iter().filter(|it| !written.contains(&it.path)))?;
-        if transfer.writes.is_empty() {
-            return Ok(ApplyReport { passed_over, ..ApplyReport::default() });
-        }
-
-        let id = self.db.read(journal::next_apply)?;
-        self.objects.protect(transfer.writes.iter().filter_map(|write| write.new.as_ref()))?;
-        // Both ends of a move go into one layer, or a rewind could leave just the one to take back.
-        let sources: HashMap<_, _> =
-            changes.iter().filter_map(|it| Some((&it.path, it.source.as_ref()?))).collect();
-        let entry = |path| {
-            let (own, source) =
-                (baseline.entry(path), sources.get(path).map(|it| baseline.entry(it)));
-            Entry { layer: own.layer.max(source.unwrap_or_default().layer), ..own }
-        };
-        let files = transfer.writes.iter().map(|write| Applied {
-            apply: id,
-            checkpoint,
-            path: write.path.clone(),
-            old: entry(&write.path),
-            new: write.new.clone(),
-            attributes: write.old.as_ref().map(|_| write.attributes.clone()),
-        });
-        let purpose = Purpose::Apply { checkpoint, passed_over };
-        self.begin_transfer(
-            state,
-            record,
-            &project,
-            Underway { id, purpose, files: files.collect(), transfer },
-        )
     }
-
-    /// Changes that the project already has are the person's work. Like a refresh they get a layer
-    /// of their own, so that a rewind followed by an Apply cannot take them away.
-    fn accept_as_the_persons<'a>(
-        &self,
-        state: &mut State,
-        changes: impl Iterator<Item = &'a Change>,
-    ) -> Result<()> {
-        let entry =
-            |it: &Change| (it.path.clone(), Entry { node: it.new.clone(), ..Entry::default() });
-        let entries: Vec<_> = changes.map(entry).collect();
-        if entries.is_empty() {
-            return Ok(());
-        }
-        self.objects.protect(entries.iter().filter_map(|(_, entry)| entry.node.as_ref()))?;
-        let newest = state.newest()?.clone();
-        self.commit_baseline(state, |db, state| {
-            let layer = baseline::add_layer(db, newest.layer, entries)?;
-            if state.layer == newest.layer {
-                state.layer = layer;
-            }
-            state.newest.insert(Checkpoint { layer, ..newest }).save(db)
-        })
-    }
-
-    /// What rules a change out whatever the project holds.
-    fn objection(&self, Change { path, old, new, .. }: &Change) -> Result<Option<RefusalCause>> {
-        if let Some(reason) = [new, old].into_iter().flatten().find_map(Node::uncovered_reason) {
-            return Ok(Some(RefusalCause::NotCovered(reason)));
-        }
-        if let Some(Node::Link { target }) = new {
-            return Ok((!names::link_stays_inside(path, target))
-                .then_some(RefusalCause::LinkLeavesProject));
-        }
-        let marked = |node: &Option<Node>| -> Result<bool> {
-            Ok(self.texts([node.as_ref()])?.is_ok_and(|[text]| has_conflict_markers(&text)))
-        };
-        Ok((marked(new)? && !marked(old)?).then_some(RefusalCause::UnresolvedConflict))
-    }
+    let marked = |node: &Option<Node>| -> Result<bool> {
+        Ok(texts(objects, [node.as_ref()])?.is_ok_and(|[text]| has_conflict_markers(&text)))
+    };
+    Ok((marked(new)? && !marked(old)?).then_some(RefusalCause::UnresolvedConflict))
 }
 
 /// A moved file keeps those of its source.

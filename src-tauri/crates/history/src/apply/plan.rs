@@ -5,6 +5,7 @@ use std::{
     fs::TryLockError,
 };
 
+use pidesk_confined::RelPath;
 use pidesk_record::changes::RefusalCause;
 
 use super::{
@@ -14,12 +15,11 @@ use super::{
     write::{Outcome, Write, refusal},
 };
 use crate::{
-    History,
     database::{self, Family},
     error::Result,
     manifest::View,
     node::{Node, leaf},
-    path::RelPath,
+    objects::Objects,
     project::ProjectFolder,
 };
 
@@ -36,7 +36,7 @@ pub(super) struct Wanted<'a> {
 }
 
 pub(super) struct Planner<'a> {
-    pub history: &'a History,
+    pub objects: &'a Objects,
     pub project: &'a ProjectFolder,
     /// The checkpoint that is or was applied.
     pub applied: &'a View<'a>,
@@ -131,8 +131,8 @@ impl Planner<'_> {
             return Err(write.conflict());
         }
         if is_folder {
-            let mut inside = project.everything_in(path);
-            let staying = inside.find(|it| !deleted.contains(it) && !emptied.contains(it));
+            let staying =
+                project.first_staying_in(path, |it| deleted.contains(it) || emptied.contains(it));
             staying.map_or(Ok(()), |it| Err(RefusalCause::InTheWay(it.to_string())))?;
         }
         let Some(Node::File { .. }) = write.old else { return Ok(None) };
@@ -145,7 +145,7 @@ impl Planner<'_> {
     }
 
     fn family(&self, wanted: &Wanted) -> Result<Option<Family>> {
-        Family::of(wanted.path, &self.history.objects, |path| {
+        Family::of(wanted.path, self.objects, |path| {
             let own = [wanted.old.as_ref(), wanted.new].into_iter().filter(|_| path == wanted.path);
             own.chain([self.applied.get(path)]).flatten().cloned().collect()
         })

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use pidesk_confined::{OWNER_ALL, RelPath};
 use pidesk_record::changes::{Refusal, RefusalCause};
 use serde::{Deserialize, Serialize};
 
@@ -10,13 +11,11 @@ use super::{
     write::{Outcome, Write, refusal},
 };
 use crate::{
-    History,
     database::rows,
     error::{Attempt, Result},
     node::Node,
-    path::RelPath,
+    objects::Objects,
     project::ProjectFolder,
-    tree::OWNER_ALL,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -49,23 +48,23 @@ pub(super) enum Phase {
 }
 
 impl Transfer {
-    pub fn stage(&self, project: &ProjectFolder, history: &History) -> Phase {
-        match each(&self.writes, |write| write.stage(project, history).map_err(refusal)) {
+    pub fn stage(&self, project: &ProjectFolder, objects: &Objects) -> Phase {
+        match each(&self.writes, |write| write.stage(project, objects).map_err(refusal)) {
             Ok(()) => {
                 self.sync(project);
                 Phase::Swapping
             }
             Err(refused) => {
                 // At once, since the disk may be too full to store the next phase.
-                self.clear(project, history);
+                self.clear(project, objects);
                 Phase::Refused(vec![refused])
             }
         }
     }
 
-    pub fn swap(&self, project: &ProjectFolder, history: &History, resumed: bool) -> Phase {
+    pub fn swap(&self, project: &ProjectFolder, objects: &Objects, resumed: bool) -> Phase {
         let make = |write: &Write| {
-            let is_made = resumed && write.resume(project, history)?;
+            let is_made = resumed && write.resume(project, objects)?;
             if is_made { Ok(()) } else { write.make(project) }
         };
         let (deletions, others) = self.writes.split_at(self.deletions().count());
@@ -107,13 +106,13 @@ impl Transfer {
     pub fn take_back(
         &self,
         project: &ProjectFolder,
-        history: &History,
+        objects: &Objects,
         cause: Refusal,
     ) -> Result<Phase> {
         let mut refused = vec![cause];
         for write in self.writes.iter().rev() {
             let path = write.path.to_string();
-            if !write.take_back(project, history).attempting(format_args!("put {path} back"))? {
+            if !write.take_back(project, objects).attempting(format_args!("put {path} back"))? {
                 refused.push(Refusal { path, cause: RefusalCause::ChangedMeanwhile });
             }
         }
@@ -122,13 +121,13 @@ impl Transfer {
     }
 
     /// Removes what is left beside the files, and returns what had to be kept.
-    pub fn clear(&self, project: &ProjectFolder, history: &History) -> Vec<String> {
+    pub fn clear(&self, project: &ProjectFolder, objects: &Objects) -> Vec<String> {
         let leftovers: Vec<_> = self.writes.iter().map(Write::leftovers).collect();
         let in_use = in_use::lasting(project, leftovers.iter().flatten());
         let mut kept = BTreeSet::new();
         for (write, names) in self.writes.iter().zip(&leftovers) {
             // A draft that stays holds nothing of the person's, and the next one replaces it.
-            let _ = write.clear_draft(project, history);
+            let _ = write.clear_draft(project, objects);
             kept.extend(
                 names.iter().filter_map(|name| write.clear(project, name, in_use.contains(&name))),
             );

@@ -1,12 +1,12 @@
 //! Seeing an Apply or an undo through, from its intent in the record to its outcome.
 
-use std::ffi::OsStr;
-
+use pidesk_confined::if_present;
 use pidesk_record::{
     changes::{ApplyReport, Refusal, RefusalCause},
     entry::{Body, Seq},
 };
-use pidesk_store::Store;
+use pidesk_store::{Db, Store};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -15,11 +15,12 @@ use super::{
     transfer::{Phase, Transfer},
 };
 use crate::{
-    History,
+    columns::Json,
+    disk,
     error::{Attempt, Result},
-    project::ProjectFolder,
+    objects::Objects,
+    project::{self, ProjectFolder},
     state::State,
-    tree,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -45,123 +46,128 @@ pub(super) enum Purpose {
     },
 }
 
-impl History {
-    /// Whether a process died during an Apply or an undo.
-    pub fn has_unfinished_apply(&self) -> Result<bool> {
-        Ok(self.db.read(journal::is_unfinished)?)
-    }
+pub(crate) fn is_unfinished(db: &Db) -> Result<bool> {
+    let query =
+        "SELECT 1 FROM transfer UNION ALL SELECT 1 FROM applied_files WHERE state = 'pending'";
+    Ok(db.read(|db| db.prepare_cached(query)?.exists([]))?)
+}
 
-    /// Finishes that Apply or undo, or takes it back if the project has since changed in its way.
-    pub fn finish_apply(&self, record: &Store) -> Result<()> {
-        self.finish_in(&mut *self.state()?, record)
+pub(crate) fn finish(state: &mut State, objects: &Objects, record: &Store) -> Result<()> {
+    if !is_unfinished(&state.db)? {
+        return Ok(());
     }
+    let project = project::open(state)?;
+    let (underway, phase) = match state.db.read(Underway::load)? {
+        Some(underway) => underway,
+        None => adopt_doubtful(state, objects, &project)?,
+    };
+    carry_out(state, objects, record, &project, &underway, Some(phase)).map(drop)
+}
 
-    pub(crate) fn finish_in(&self, state: &mut State, record: &Store) -> Result<()> {
-        if !self.has_unfinished_apply()? {
-            return Ok(());
-        }
-        let project = self.open_project(state)?;
-        let (underway, phase) = match self.db.read(journal::underway)? {
-            Some(underway) => underway,
-            None => self.adopt_doubtful(state, &project)?,
-        };
-        self.carry_out(state, record, &project, &underway, Some(phase)).map(drop)
-    }
-
-    pub(super) fn begin_transfer(
-        &self,
-        state: &mut State,
-        record: &Store,
-        project: &ProjectFolder,
-        underway: Underway,
-    ) -> Result<ApplyReport> {
-        let (direction, undoes) = match underway.purpose {
-            Purpose::Apply { .. } => (Direction::Forth, None),
-            Purpose::Undo { entry, .. } => (Direction::Back, Some(entry)),
-        };
-        record.commit(|commit| {
-            commit.append(Body::ApplyIntent {
-                files: report::listed(&underway.files, direction),
-                undoes,
-            })?;
-            Ok(journal::begin(commit.db(), &underway)?)
+pub(super) fn begin(
+    state: &mut State,
+    objects: &Objects,
+    record: &Store,
+    project: &ProjectFolder,
+    underway: Underway,
+) -> Result<ApplyReport> {
+    let (direction, undoes) = match underway.purpose {
+        Purpose::Apply { .. } => (Direction::Forth, None),
+        Purpose::Undo { entry, .. } => (Direction::Back, Some(entry)),
+    };
+    record.commit(|commit| {
+        commit.append(Body::ApplyIntent {
+            files: report::listed(&underway.files, direction),
+            undoes,
         })?;
-        self.carry_out(state, record, project, &underway, None)
-    }
+        Ok(underway.save(commit.db())?)
+    })?;
+    carry_out(state, objects, record, project, &underway, None)
+}
 
-    fn carry_out(
-        &self,
-        state: &mut State,
-        record: &Store,
-        project: &ProjectFolder,
-        underway: &Underway,
-        resumed_at: Option<Phase>,
-    ) -> Result<ApplyReport> {
-        let (transfer, interrupted) = (&underway.transfer, resumed_at.is_some());
-        let mut phase = resumed_at.unwrap_or(Phase::Staging);
-        let refused = loop {
-            phase = match phase {
-                Phase::Staging => transfer.stage(project, self),
-                Phase::Swapping => transfer.swap(project, self, interrupted),
-                Phase::TakingBack(cause) => transfer.take_back(project, self, cause)?,
-                Phase::Made => break None,
-                Phase::Refused(refused) => break Some(refused),
-            };
-            self.commit_baseline(state, |db, _| underway.advance(db, &phase))?;
+fn carry_out(
+    state: &mut State,
+    objects: &Objects,
+    record: &Store,
+    project: &ProjectFolder,
+    underway: &Underway,
+    resumed_at: Option<Phase>,
+) -> Result<ApplyReport> {
+    let (transfer, interrupted) = (&underway.transfer, resumed_at.is_some());
+    let mut phase = resumed_at.unwrap_or(Phase::Staging);
+    let refused = loop {
+        phase = match phase {
+            Phase::Staging => transfer.stage(project, objects),
+            Phase::Swapping => transfer.swap(project, objects, interrupted),
+            Phase::TakingBack(cause) => transfer.take_back(project, objects, cause)?,
+            Phase::Made => break None,
+            Phase::Refused(refused) => break Some(refused),
         };
-        let displaced = transfer.clear(project, self);
-        if refused.is_none() {
-            transfer.tidy_folders(project);
-        }
-        let report =
-            ApplyReport { displaced, interrupted, ..underway.report(refused, interrupted) };
-        let body = Box::new(report.clone());
-        let body = match underway.purpose {
-            Purpose::Apply { .. } => Body::Apply { report: body },
-            Purpose::Undo { entry, .. } => Body::UndoApply { apply: entry, report: body },
-        };
-        record.commit(|commit| {
-            commit.append(body)?;
-            Ok(journal::end(commit.db())?)
-        })?;
-        Ok(report)
+        state.commit_baseline(|db, _| underway.advance(db, &phase))?;
+    };
+    let displaced = transfer.clear(project, objects);
+    if refused.is_none() {
+        transfer.tidy_folders(project);
     }
+    let report = ApplyReport { displaced, interrupted, ..underway.report(refused, interrupted) };
+    let body = Box::new(report.clone());
+    let body = match underway.purpose {
+        Purpose::Apply { .. } => Body::Apply { report: body },
+        Purpose::Undo { entry, .. } => Body::UndoApply { apply: entry, report: body },
+    };
+    record.commit(|commit| {
+        commit.append(body)?;
+        Ok(Underway::forget(commit.db())?)
+    })?;
+    Ok(report)
+}
 
-    /// An Apply that was cut in format 1 or 2 counts as far as it got, so that it can be undone.
-    fn adopt_doubtful(
-        &self,
-        state: &mut State,
-        project: &ProjectFolder,
-    ) -> Result<(Underway, Phase)> {
-        let mut files = self.db.read(journal::doubtful)?;
-        let (id, checkpoint) = files.first().map_or((0, 0), |file| (file.apply, file.checkpoint));
-        for Applied { path, .. } in &files {
-            let draft =
-                project.tree.place(path).and_then(|it| it.sibling(OsStr::new(&self.draft_name)));
-            tree::if_present(draft.and_then(|draft| draft.remove_file()))
-                .attempting(format_args!("tidy up beside {path}"))?;
-        }
-        files.retain(|file| project.holds(&file.path, file.new.as_ref()));
-        let purpose = Purpose::Apply { checkpoint, passed_over: Vec::new() };
-        let underway = Underway { id, purpose, files, transfer: Transfer::default() };
-        self.commit_baseline(state, |db, _| {
-            journal::forget_doubtful(db)?;
-            journal::begin(db, &underway)?;
-            underway.advance(db, &Phase::Made)
-        })?;
-        Ok((underway, Phase::Made))
+/// An Apply that was cut in format 1 or 2 counts as far as it got, so that it can be undone.
+fn adopt_doubtful(
+    state: &mut State,
+    objects: &Objects,
+    project: &ProjectFolder,
+) -> Result<(Underway, Phase)> {
+    let mut files = state.db.read(journal::doubtful)?;
+    let (id, checkpoint) = files.first().map_or((0, 0), |file| (file.apply, file.checkpoint));
+    for Applied { path, .. } in &files {
+        if_present(project.tree.place(path).and_then(|place| disk::remove_draft(&place, objects)))
+            .attempting(format_args!("tidy up beside {path}"))?;
     }
+    files.retain(|file| project.holds(&file.path, file.new.as_ref()));
+    let purpose = Purpose::Apply { checkpoint, passed_over: Vec::new() };
+    let underway = Underway { id, purpose, files, transfer: Transfer::default() };
+    state.commit_baseline(|db, _| {
+        journal::forget_doubtful(db)?;
+        underway.save(db)?;
+        underway.advance(db, &Phase::Made)
+    })?;
+    Ok((underway, Phase::Made))
 }
 
 impl Underway {
-    fn advance(&self, db: &rusqlite::Connection, phase: &Phase) -> rusqlite::Result<()> {
+    fn save(&self, db: &Connection) -> rusqlite::Result<()> {
+        let values = params![Json(Phase::Staging), Json(self)];
+        db.execute("INSERT INTO transfer VALUES (1, ?, ?)", values).map(drop)
+    }
+
+    fn load(db: &Connection) -> rusqlite::Result<Option<(Self, Phase)>> {
+        let read = |row: &Row| row.try_into().map(|(Json(plan), Json(phase))| (plan, phase));
+        db.prepare_cached("SELECT plan, phase FROM transfer")?.query_row([], read).optional()
+    }
+
+    fn forget(db: &Connection) -> rusqlite::Result<()> {
+        db.execute("DELETE FROM transfer", []).map(drop)
+    }
+
+    fn advance(&self, db: &Connection, phase: &Phase) -> rusqlite::Result<()> {
         if let Phase::Made = phase {
             self.files.iter().try_for_each(|file| match self.purpose {
                 Purpose::Apply { .. } => file.mark_applied(db),
                 Purpose::Undo { .. } => file.mark_undone(db),
             })?;
         }
-        journal::advance(db, phase)
+        db.execute("UPDATE transfer SET phase = ?", [Json(phase)]).map(drop)
     }
 
     /// With `refused`, nothing was written.

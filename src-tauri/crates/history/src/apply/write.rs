@@ -5,21 +5,20 @@
 //! themselves show how far it got.
 
 use std::{
-    ffi::OsStr,
     fs::File,
     io::{self, ErrorKind},
 };
 
+use pidesk_confined::{RelPath, if_present};
 use pidesk_record::changes::RefusalCause;
 use serde::{Deserialize, Serialize};
 
 use super::{attributes::Attributes, exchange, in_use};
 use crate::{
-    History,
+    disk::{self, inspect},
     node::{Node, alike, leaf, same_content},
-    path::RelPath,
+    objects::Objects,
     project::ProjectFolder,
-    tree::if_present,
 };
 
 pub(super) type Outcome<T> = Result<T, RefusalCause>;
@@ -37,12 +36,12 @@ pub(super) struct Write {
 }
 
 impl Write {
-    pub fn stage(&self, project: &ProjectFolder, history: &History) -> io::Result<()> {
+    pub fn stage(&self, project: &ProjectFolder, objects: &Objects) -> io::Result<()> {
         let Some(new) = &self.new else { return Ok(()) };
         let spare = project.tree.place(&self.spare)?;
         let finish =
             |file: &File| self.attributes.give_to(file, new).and_then(|()| file.sync_all());
-        spare.draft(&history.draft_name, &new.private(), &history.objects, finish)?.replace(&spare)
+        disk::replace(&spare, &new.private(), objects, finish)
     }
 
     /// Makes the staged write, provided that the project still holds what it should.
@@ -58,7 +57,7 @@ impl Write {
     }
 
     /// Picks up after a crash: says whether the write was made, and if not leaves it staged.
-    pub fn resume(&self, project: &ProjectFolder, history: &History) -> Outcome<bool> {
+    pub fn resume(&self, project: &ProjectFolder, objects: &Objects) -> Outcome<bool> {
         let spare = self.spare_node(project).map_err(refusal)?;
         let is_made = self.is_made(project, spare.as_ref());
         if is_made && project.holds(&self.path, self.old.as_ref()) {
@@ -66,14 +65,14 @@ impl Write {
             return Err(self.conflict());
         }
         if !is_made && spare.is_none() {
-            self.stage(project, history).map_err(refusal)?;
+            self.stage(project, objects).map_err(refusal)?;
         }
         Ok(is_made)
     }
 
     /// Says whether the write is out of the project, which is not sure if the person has built on
     /// it or moved its folder.
-    pub fn take_back(&self, project: &ProjectFolder, history: &History) -> io::Result<bool> {
+    pub fn take_back(&self, project: &ProjectFolder, objects: &Objects) -> io::Result<bool> {
         if if_present(project.tree.place(&self.spare))?.is_none() {
             return Ok(false);
         }
@@ -86,7 +85,7 @@ impl Write {
         }
         let back = Self { old: self.new.clone(), new: self.old.clone(), ..self.clone() };
         if spare.is_none() {
-            back.stage(project, history)?;
+            back.stage(project, objects)?;
         } else if self.old.is_none() {
             project.tree.place(&self.spare)?.remove_file()?;
         }
@@ -124,7 +123,7 @@ impl Write {
         if_present(tree.place(&self.path).and_then(|file| {
             exchange::settle(&file, &tree.place(&self.spare)?, &tree.place(&aside)?)
         }))?;
-        tree.inspect(&self.spare)
+        inspect(tree, &self.spare)
     }
 
     /// The person may have tidied the spare away, so its absence proves nothing.
@@ -150,7 +149,7 @@ impl Write {
 
     /// Whether what was taken out is the original, rather than a save that came just before.
     pub fn took_out_the_original(&self, project: &ProjectFolder) -> io::Result<bool> {
-        let taken = project.tree.inspect(&self.spare)?;
+        let taken = inspect(&project.tree, &self.spare)?;
         Ok(self.old.is_none() || taken.is_none() || alike(taken.as_ref(), self.old.as_ref()))
     }
 
@@ -178,7 +177,7 @@ impl Write {
         let is_saved = |found: Option<&Node>| {
             [&self.old, &self.new].iter().any(|it| same_content(it.as_ref(), found))
         };
-        let cleared = tree.inspect(leftover).and_then(|found| match found.as_ref() {
+        let cleared = inspect(tree, leftover).and_then(|found| match found.as_ref() {
             None => Ok(()),
             found if is_saved(found) && !in_use => tree.place(leftover)?.remove_file(),
             _ => exchange::rename(&tree.place(leftover)?, &tree.place(&kept)?),
@@ -190,9 +189,9 @@ impl Write {
     }
 
     /// Removes the draft that a crash may have left.
-    pub fn clear_draft(&self, project: &ProjectFolder, history: &History) -> io::Result<()> {
+    pub fn clear_draft(&self, project: &ProjectFolder, objects: &Objects) -> io::Result<()> {
         let Some(spare) = if_present(project.tree.place(&self.spare))? else { return Ok(()) };
-        spare.sibling(OsStr::new(&history.draft_name))?.remove_file()
+        disk::remove_draft(&spare, objects)
     }
 
     /// Removes the empty folders that were there for this file alone.

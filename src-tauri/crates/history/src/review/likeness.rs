@@ -8,7 +8,7 @@ use std::{
 
 use bstr::ByteSlice;
 
-use crate::{History, node::Node};
+use crate::{node::Node, objects::Objects, text::texts};
 
 /// A line that more texts have tells little about which is meant.
 const TEXTS_PER_LINE: usize = 8;
@@ -25,18 +25,18 @@ impl Lines {
 }
 
 pub(super) struct Reader<'a> {
-    history: &'a History,
+    objects: &'a Objects,
     hasher: RandomState,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(history: &'a History) -> Self {
-        Self { history, hasher: RandomState::new() }
+    pub fn new(objects: &'a Objects) -> Self {
+        Self { objects, hasher: RandomState::new() }
     }
 
     /// `None` for what is not text, or cannot be read.
     pub fn lines(&self, node: Option<&Node>) -> Option<Lines> {
-        let [text] = self.history.texts([node]).ok()?.ok()?;
+        let [text] = texts(self.objects, [node]).ok()?.ok()?;
         let mut lines = HashMap::new();
         for line in text.lines_with_terminator() {
             *lines.entry(self.hasher.hash_one(line)).or_default() += line.len() as u64;

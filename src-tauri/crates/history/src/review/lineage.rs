@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use pidesk_confined::RelPath;
 use pidesk_record::changes::Apart;
 use rusqlite::{Connection, Result};
 
@@ -10,7 +11,6 @@ use crate::{
     baseline::{self, IMPORT_LAYER},
     manifest::{self, Checkpoint, Delta, Head, Writer},
     node::{Node, alike, leaf},
-    path::RelPath,
 };
 
 /// A checkpoint and those that it descends from.

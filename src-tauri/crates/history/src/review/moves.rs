@@ -6,17 +6,20 @@ use std::{
     hash::Hash,
 };
 
+use parking_lot::Mutex;
+use pidesk_confined::RelPath;
 use pidesk_record::changes::NotCoveredReason;
-use walkdir::WalkDir;
+use pidesk_store::Db;
 
 use super::likeness::{Index, Reader};
 use crate::{
-    History,
     changes::Change,
+    disk::inspect,
     error::Result,
     manifest::{self, Head},
     node::Node,
-    path::RelPath,
+    objects::Objects,
+    workspace::WorkspaceFolder,
 };
 
 /// By indexes into the changes.
@@ -28,14 +31,14 @@ pub(super) struct Found {
     pub outlived: Vec<usize>,
 }
 
-pub(super) fn find(history: &History, changes: &[Change]) -> Result<Found> {
+pub(super) fn find(objects: &Objects, db: &Db, changes: &[Change]) -> Result<Found> {
     let those = |version: fn(&Change) -> &Option<Node>| -> BTreeSet<_> {
         let is_file = |change: &Change| version(change).as_ref().and_then(Node::object).is_some();
         (0..changes.len())
             .filter(|&at| changes[at].database.is_none() && is_file(&changes[at]))
             .collect()
     };
-    let (reader, targets) = (Reader::new(history), those(|change| &change.new));
+    let (reader, targets) = (Reader::new(objects), those(|change| &change.new));
     let added = targets.iter().filter(|&&at| changes[at].old.is_none());
     let added: HashMap<_, _> = added.map(|&at| (hash(&changes[at].new), at)).collect();
     let mut sources = those(|change| &change.old);
@@ -54,7 +57,7 @@ pub(super) fn find(history: &History, changes: &[Change]) -> Result<Found> {
         return Ok(found);
     }
 
-    let trail = history.db.read(manifest::trail)?;
+    let trail = db.read(manifest::trail)?;
     let mut pairing = Pairing { changes, sources, targets: BTreeSet::new(), pairs: Vec::new() };
     // A build's copy of a file must not stand in for the file's real new place.
     for ignored in [false, true] {
@@ -170,7 +173,7 @@ impl<'a> Pairing<'a> {
 
 /// The deleted files whose content is in a folder that no checkpoint holds, such as `target`.
 pub(super) fn into_unsaved_folders(
-    history: &History,
+    workspace: &WorkspaceFolder,
     changes: &[Change],
     head: &Head,
 ) -> Result<HashSet<RelPath>> {
@@ -180,27 +183,24 @@ pub(super) fn into_unsaved_folders(
             gone.entry(size).or_default().push((hash, &change.path));
         }
     }
-    let mut moved = HashSet::new();
     if gone.is_empty() {
-        return Ok(moved);
+        return Ok(HashSet::new());
     }
+    let moved = Mutex::new(HashSet::new());
     let is_left_out =
         |node: &Node| node.uncovered_reason() == Some(NotCoveredReason::LeftOutFolder);
     for (folder, _) in head.iter().filter(|(_, node)| is_left_out(node)) {
-        let (workspace, root) = (history.workspace()?, history.workspace_folder());
-        for file in
-            WalkDir::new(root.join(folder.to_path())).follow_root_links(false).into_iter().flatten()
-        {
-            let Some(candidates) = file.metadata().ok().and_then(|it| gone.get(&it.len())) else {
-                continue;
-            };
-            let path =
-                file.path().strip_prefix(root).map(RelPath::from_relative).unwrap_or_default();
-            let found = workspace.inspect(&path).ok().flatten().and_then(|node| node.object());
-            moved.extend(
-                candidates.iter().filter(|(hash, _)| found == Some(*hash)).map(|it| it.1.clone()),
-            );
-        }
+        let tree = workspace.open()?;
+        // The folder may have gone since the checkpoint.
+        let _ = tree.each_in(folder, |path, dir, entry| {
+            let size = dir.symlink_metadata(&entry.name).map(|found| found.len());
+            if let Some(candidates) = size.ok().and_then(|size| gone.get(&size)) {
+                let found = inspect(&tree, path).ok().flatten().and_then(|node| node.object());
+                let same = candidates.iter().filter(|(hash, _)| found == Some(*hash));
+                moved.lock().extend(same.map(|it| it.1.clone()));
+            }
+            true
+        });
     }
-    Ok(moved)
+    Ok(moved.into_inner())
 }

@@ -5,26 +5,33 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pidesk_protocol::workspace::FileKind;
+use cap_std::fs::Dir;
+use pidesk_confined::{Kind, open_regular};
 use pidesk_record::workspace::{ImportPlan, ImportReport, WORKSPACE_ROOT};
 
 use super::{
-    Selected, real_folder,
+    Selected,
+    items::copy_all,
     report::{leave_out, summarise},
     selection::{self, Selection},
     transfer::{Transfer, check_import},
 };
 use crate::{
-    Cancel, OnProgress, Workspace,
+    Cancel, OnProgress,
     database::{self, Snapshot},
     error::{At, Error, Result, check_cancel},
-    files::{open_host_folder, open_regular},
+    files::{open_host_folder, real_folder},
     names::{PathGlob, show_path},
 };
 
-impl Workspace {
-    /// Copies a host file into `/workspace` and returns its path there. If the name is taken,
-    /// `data.csv` becomes `data-2.csv`. A database brings its [journals](database::journals).
+/// The workspace that files are added to.
+pub(crate) struct Destination<'a> {
+    pub root: &'a Dir,
+    pub root_path: &'a Path,
+    pub limit_bytes: u64,
+}
+
+impl Destination<'_> {
     pub fn attach(
         &self,
         file: &Path,
@@ -51,7 +58,7 @@ impl Workspace {
         let is_database = database::has_header(&source, metadata.len());
         let is_taken = |path: &Path| {
             self.root.symlink_metadata(path).is_ok()
-                || (is_database && database::journal_in_the_way(&self.root, path).is_some())
+                || (is_database && database::journal_in_the_way(self.root, path).is_some())
         };
         let (mut path, mut attempt) = (PathBuf::from(name), 1);
         while is_taken(&path) {
@@ -59,9 +66,9 @@ impl Workspace {
             path = numbered(Path::new(name), attempt);
         }
         if is_database {
-            Snapshot::take(&from, real_name, &self.root, cancel)?.place(&path, &transfer)?;
+            Snapshot::take(&from, real_name, self.root, cancel)?.place(&path, &transfer)?;
         } else {
-            let created = transfer.create_copy(&source, &metadata, &self.root, &path);
+            let created = transfer.create_copy(&source, &metadata, self.root, &path);
             check_cancel(cancel)?;
             created.at(shown)?;
         }
@@ -69,9 +76,6 @@ impl Workspace {
         Ok(format!("{WORKSPACE_ROOT}/{}", show_path(&path)))
     }
 
-    /// Copies what matches `glob` and is not here yet, as if the import had been asked for it.
-    /// Returns the outermost matches and their journals, relative to the project. In a folder,
-    /// files that exist stay.
     pub fn include(
         &self,
         project: &Path,
@@ -90,7 +94,7 @@ impl Workspace {
             .filter(|item| database::owner(&from, &item.path).is_none())
             .partition(|item| {
                 let found = self.root.symlink_metadata(&item.path);
-                found.is_ok_and(|found| !found.is_dir() || item.kind != FileKind::Folder)
+                found.is_ok_and(|found| !found.is_dir() || item.kind != Kind::Folder)
             });
         if tops.is_empty() {
             return Err(Error::Invalid(match taken.first() {
@@ -109,14 +113,14 @@ impl Workspace {
         let mut report = summarise(glob.to_owned(), &items, left_out);
         self.check_room(glob, report.bytes)?;
         let transfer = Transfer::new(&report, progress, cancel);
-        leave_out(&mut report, transfer.copy_all(&from, &self.root, &items)?);
-        let journals = tops.iter().flat_map(|top| database::journals(&self.root, top));
+        leave_out(&mut report, copy_all(&transfer, &from, self.root, &items)?);
+        let journals = tops.iter().flat_map(|top| database::journals(self.root, top));
         let paths = tops.iter().cloned().chain(journals).map(|path| show_path(&path));
         Ok((paths.collect(), transfer.finish(report)))
     }
 
     fn check_room(&self, what: &str, bytes: u64) -> Result<()> {
-        check_import(what, bytes, &self.root_path, self.settings.import_limit_bytes())
+        check_import(what, bytes, self.root_path, self.limit_bytes)
     }
 }
 

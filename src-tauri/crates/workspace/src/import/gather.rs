@@ -7,15 +7,11 @@ use std::{
 
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::{Entry, Kind, Visitor};
 use pidesk_record::workspace::{LeftOut, LeftOutReason};
 
 use super::{Selected, report::left_out};
-use crate::{
-    Cancel,
-    error::Result,
-    walk::{Entry, Visitor, walk},
-};
+use crate::{Cancel, error::Result, files::walk_until_cancelled};
 
 #[derive(Default)]
 pub(super) struct Gathered {
@@ -26,20 +22,20 @@ pub(super) struct Gathered {
 impl Gathered {
     pub fn take(&self, dir: &Dir, path: &Path, entry: &Entry) {
         match entry.kind {
-            FileKind::Special => self.leave_out(path, entry.kind, LeftOutReason::Special),
-            FileKind::Folder | FileKind::Link => self.add(path, entry.kind, 0),
-            FileKind::File => {
+            Kind::Special => self.leave_out(path, entry.kind, LeftOutReason::Special),
+            Kind::Folder | Kind::Link => self.add(path, entry.kind, 0),
+            Kind::File => {
                 let bytes = dir.symlink_metadata(&entry.name).map_or(0, |found| found.len());
                 self.add(path, entry.kind, bytes);
             }
         }
     }
 
-    pub fn add(&self, path: &Path, kind: FileKind, bytes: u64) {
+    pub fn add(&self, path: &Path, kind: Kind, bytes: u64) {
         self.items.lock().push(Selected { path: path.into(), kind, bytes });
     }
 
-    pub fn leave_out(&self, path: &Path, kind: FileKind, reason: LeftOutReason) {
+    pub fn leave_out(&self, path: &Path, kind: Kind, reason: LeftOutReason) {
         self.left_out.lock().entry(path.into()).or_insert_with(|| left_out(path, kind, reason));
     }
 
@@ -63,7 +59,7 @@ pub(crate) fn gather(
     cancel: &Cancel,
 ) -> Result<(Vec<Selected>, Vec<LeftOut>)> {
     let filter = Filter { wanted, gathered: Gathered::default() };
-    walk(dir, Path::new(""), (), &filter, cancel)?;
+    walk_until_cancelled(dir, Path::new(""), (), &filter, cancel)?;
     Ok(filter.gathered.finish())
 }
 
@@ -79,7 +75,7 @@ impl<F: Fn(&Path) -> bool + Sync> Visitor for Filter<F> {
         (self.wanted)(path).then(|| self.gathered.take(dir, path, entry))
     }
 
-    fn unreadable(&self, folder: &Path) {
-        self.gathered.leave_out(folder, FileKind::Folder, LeftOutReason::Unreadable);
+    fn unreadable(&self, _: Self::Scope, folder: &Path) {
+        self.gathered.leave_out(folder, Kind::Folder, LeftOutReason::Unreadable);
     }
 }

@@ -1,10 +1,12 @@
 //! Copying a project in: [`plan`] measures, [`copy`] copies.
 
-mod attach;
+pub(crate) mod attach;
 pub(crate) mod gather;
 mod git;
+pub(crate) mod items;
 mod matcher;
 pub(crate) mod report;
+mod selected;
 mod selection;
 pub(crate) mod transfer;
 mod twins;
@@ -15,31 +17,22 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::Kind;
 use pidesk_record::workspace::{IgnoreRules, ImportPlan, ImportReport};
 
-pub(crate) use self::git::spelled_by_git;
-pub use self::matcher::IgnoreMatcher;
 use self::{
     git::{GitCopy, Refresh, Repository},
+    items::copy_all,
     report::{leave_out, summarise},
     selection::Selection,
     transfer::{Transfer, check_import},
 };
+pub use self::{matcher::IgnoreMatcher, selected::Selected};
 use crate::{
     Cancel, OnProgress,
-    error::{At, Error, Result},
-    files::open_host_folder,
+    error::{At, Result},
+    files::{open_host_folder, real_folder},
 };
-
-/// A file, folder or link that an import copies.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Selected {
-    /// Relative to the project.
-    pub path: PathBuf,
-    pub kind: FileKind,
-    pub bytes: u64,
-}
 
 /// The commit that a project is on, if it is in a git repository.
 pub fn source_commit(project: &Path) -> Option<String> {
@@ -79,7 +72,7 @@ fn plan_repositories(
     cancel: &Cancel,
 ) -> Result<Vec<GitCopy>> {
     let mut files: HashMap<&Path, Vec<&Path>> = HashMap::new();
-    for Selected { path, .. } in items.iter().filter(|item| item.kind == FileKind::File) {
+    for Selected { path, .. } in items.iter().filter(|item| item.kind == Kind::File) {
         if let Some(top) = path.ancestors().find(|top| repositories.contains_key(*top)) {
             files.entry(top).or_default().extend(path.strip_prefix(top));
         }
@@ -112,7 +105,7 @@ pub fn copy(
     let into = open_host_folder(destination)?;
     twins::check(&plan.items, &into)?;
     let transfer = Transfer::new(&plan.summary, progress, cancel);
-    let missed = transfer.copy_all(&open_host_folder(&plan.project)?, &into, &plan.items)?;
+    let missed = copy_all(&transfer, &open_host_folder(&plan.project)?, &into, &plan.items)?;
     let mut report = plan.summary.clone();
     leave_out(&mut report, missed);
     for repository in &plan.repositories {
@@ -161,9 +154,4 @@ impl Plan {
     pub fn check_room(&self, destination: &Path, limit_bytes: u64) -> Result<()> {
         check_import(&self.summary.source, self.summary.bytes, destination, limit_bytes)
     }
-}
-
-fn real_folder(folder: &Path) -> Result<PathBuf> {
-    let real = dunce::canonicalize(folder).at(folder.display())?;
-    if real.is_dir() { Ok(real) } else { Err(Error::NotFolder(folder.display().to_string())) }
 }

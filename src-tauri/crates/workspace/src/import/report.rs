@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::Kind;
 use pidesk_record::workspace::{ImportPlan, LeftOut, LeftOutReason};
 
 use super::Selected;
@@ -11,7 +11,7 @@ use crate::names::show_path;
 const MAX_LISTED: usize = 500;
 
 pub(crate) fn summarise(source: String, items: &[Selected], left_out: Vec<LeftOut>) -> ImportPlan {
-    let files = || items.iter().filter(|item| item.kind != FileKind::Folder);
+    let files = || items.iter().filter(|item| item.kind != Kind::Folder);
     let secrets = files().filter(|file| looks_secret(&file.path)).take(MAX_LISTED);
     let mut summary = ImportPlan {
         source,
@@ -33,8 +33,8 @@ pub(crate) fn leave_out(summary: &mut ImportPlan, more: Vec<LeftOut>) {
     summary.left_out.truncate(MAX_LISTED);
 }
 
-pub(crate) fn left_out(path: &Path, kind: FileKind, reason: LeftOutReason) -> LeftOut {
-    let (is_folder, likely_secret) = (kind == FileKind::Folder, looks_secret(path));
+pub(crate) fn left_out(path: &Path, kind: Kind, reason: LeftOutReason) -> LeftOut {
+    let (is_folder, likely_secret) = (kind == Kind::Folder, looks_secret(path));
     LeftOut { path: show_path(path), is_folder, reason, likely_secret }
 }
 

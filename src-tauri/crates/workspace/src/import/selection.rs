@@ -9,7 +9,7 @@ use std::{
 
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::{Entry, Kind, Visitor, open_regular, read_up_to};
 use pidesk_record::workspace::{IgnoreFolder, IgnoreRules, IgnoreSyntax, LeftOut, LeftOutReason};
 
 use super::{
@@ -21,10 +21,9 @@ use super::{
 use crate::{
     Cancel, database,
     error::{At, Error, Result},
-    files::{open_host_folder, open_regular, read_up_to},
+    files::{open_host_folder, walk_until_cancelled},
     names::{PathGlob, show_path},
     rules::{GIT, GITIGNORE, Rules, patterns_in},
-    walk::{Entry, Visitor, walk},
 };
 
 /// Far above any project, so that choosing a whole disk fails early.
@@ -59,7 +58,7 @@ pub(super) fn select(project: &Path, include: &[String], cancel: &Cancel) -> Res
         failure: OnceLock::new(),
     };
     let scope = selector.scope_from_above()?;
-    walk(&open_host_folder(project)?, &selector.prefix, scope, &selector, cancel)?;
+    walk_until_cancelled(&open_host_folder(project)?, &selector.prefix, scope, &selector, cancel)?;
     if let Some(error) = selector.failure.take() {
         return Err(error);
     }
@@ -76,7 +75,7 @@ pub(super) fn select(project: &Path, include: &[String], cancel: &Cancel) -> Res
     kept.retain(|path| !is_in_git(path));
     let above_kept: BTreeSet<_> = kept.iter().flat_map(|path| path.ancestors().skip(1)).collect();
     for folder in above_kept.into_iter().filter(|path| path.parent().is_some()) {
-        selector.gathered.add(folder, FileKind::Folder, 0);
+        selector.gathered.add(folder, Kind::Folder, 0);
     }
     let (mut items, mut left_out) = selector.gathered.finish();
     items.retain(|item| !is_in_git(&item.path));
@@ -84,7 +83,7 @@ pub(super) fn select(project: &Path, include: &[String], cancel: &Cancel) -> Res
     let is_outermost = |folder: &&PathBuf| !folder.parent().is_some_and(is_in_git);
     let git_folders: Vec<_> = git_folders.iter().filter(is_outermost).collect();
     for folder in &git_folders {
-        left_out.push(report::left_out(folder, FileKind::Folder, LeftOutReason::GitFolder));
+        left_out.push(report::left_out(folder, Kind::Folder, LeftOutReason::GitFolder));
     }
     folders.sort_by(|a, b| a.path.cmp(&b.path));
     let kept = kept.iter().map(|path| show_path(path)).collect();
@@ -182,7 +181,7 @@ impl Selector<'_> {
         if let Some(repository) = repository {
             self.found.lock().repositories.insert(folder.into(), repository);
         } else if holds(GIT) {
-            self.gathered.leave_out(&folder.join(GIT), FileKind::Folder, LeftOutReason::Unreadable);
+            self.gathered.leave_out(&folder.join(GIT), Kind::Folder, LeftOutReason::Unreadable);
         }
         Ok(scope)
     }
@@ -232,7 +231,7 @@ impl Visitor for Selector<'_> {
             return None;
         }
         let path = self.in_project(full);
-        let is_folder = entry.kind == FileKind::Folder;
+        let is_folder = entry.kind == Kind::Folder;
         // One that is tracked, such as a test's fixture, is part of the project.
         if is_folder
             && !scope.tracked.has_any_below(full)
@@ -265,20 +264,14 @@ impl Visitor for Selector<'_> {
             return Some(Scope { ignored_folder, ..scope.clone() });
         }
         match &scope.ignored_folder {
-            Some(folder) => {
-                self.gathered.leave_out(folder, FileKind::Folder, LeftOutReason::Ignored)
-            }
+            Some(folder) => self.gathered.leave_out(folder, Kind::Folder, LeftOutReason::Ignored),
             None => self.gathered.leave_out(path, entry.kind, LeftOutReason::Ignored),
         }
         None
     }
 
-    fn unreadable(&self, folder: &Path) {
-        self.gathered.leave_out(
-            self.in_project(folder),
-            FileKind::Folder,
-            LeftOutReason::Unreadable,
-        );
+    fn unreadable(&self, _: Self::Scope, folder: &Path) {
+        self.gathered.leave_out(self.in_project(folder), Kind::Folder, LeftOutReason::Unreadable);
     }
 
     fn is_done(&self) -> bool {

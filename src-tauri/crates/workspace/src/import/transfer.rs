@@ -1,4 +1,4 @@
-//! Copying files between two folder handles, in parallel, with progress.
+//! Copying content with progress, and checking that there is room for it.
 
 use std::{
     fs::{File, Metadata},
@@ -10,16 +10,13 @@ use std::{
 
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::{FileKind, Progress};
-use pidesk_record::workspace::{ImportPlan, ImportReport, LeftOut, LeftOutReason};
-use rayon::prelude::*;
+use pidesk_confined::create_new;
+use pidesk_protocol::workspace::Progress;
+use pidesk_record::workspace::{ImportPlan, ImportReport};
 
-use super::{Selected, report::left_out};
 use crate::{
     Cancel, OnProgress,
-    database::{self, Snapshot},
     error::{At, Error, Result, check_cancel},
-    files::{create_new, open_regular},
 };
 
 /// Between two checks for cancellation.
@@ -47,7 +44,7 @@ pub(crate) fn check_room(bytes: u64, destination: &Path) -> Result<()> {
 
 pub(crate) struct Transfer<'a> {
     report: &'a OnProgress<'a>,
-    cancel: &'a Cancel,
+    pub cancel: &'a Cancel,
     progress: Mutex<(Progress, Instant)>,
     /// Cleared by the first failure, which tells that the file system cannot do it.
     try_reflink: AtomicBool,
@@ -82,44 +79,6 @@ impl<'a> Transfer<'a> {
         let (files, bytes) = (progress.files_done, progress.bytes_done);
         (self.report)(Progress { files_total: files, bytes_total: bytes, ..progress });
         ImportReport { files, bytes, ..report }
-    }
-
-    /// Skips what exists already, and returns what could not be read. A database brings the
-    /// journals that it has by then, whether or not they are among `items`.
-    pub fn copy_all(&self, from: &Dir, into: &Dir, items: &[Selected]) -> Result<Vec<LeftOut>> {
-        let of_kind = |kind| items.iter().filter(move |item| item.kind == kind);
-        for Selected { path, .. } in of_kind(FileKind::Folder) {
-            check_cancel(self.cancel)?;
-            unless_present(create_folder(from, into, path)).at(path.display())?;
-        }
-        let files: Vec<_> = of_kind(FileKind::File).collect();
-        let copied = files.par_iter().map(|Selected { path, kind, .. }| {
-            check_cancel(self.cancel)?;
-            if database::owner(from, path).is_some() {
-                return Ok(None);
-            }
-            let Ok((source, metadata)) = open_regular(from, path) else {
-                return Ok(Some(left_out(path, *kind, LeftOutReason::Unreadable)));
-            };
-            if database::has_header(&source, metadata.len()) {
-                if into.symlink_metadata(path).is_err() {
-                    Snapshot::take(from, path, into, self.cancel)?.place(path, self)?;
-                }
-                return Ok(None);
-            }
-            let created = unless_present(self.create_copy(&source, &metadata, into, path));
-            check_cancel(self.cancel)?;
-            created.at(path.display()).map(|()| None)
-        });
-        let mut missed: Vec<_> = copied.filter_map(Result::transpose).collect::<Result<_>>()?;
-        for Selected { path, kind, .. } in of_kind(FileKind::Link) {
-            match from.read_link_contents(path).and_then(|target| link(into, &target, path)) {
-                Ok(()) => self.advance(1, 0),
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                Err(_) => missed.push(left_out(path, *kind, LeftOutReason::Special)),
-            }
-        }
-        Ok(missed)
     }
 
     /// Makes a whole new file or none.
@@ -164,29 +123,12 @@ impl<'a> Transfer<'a> {
     }
 }
 
-fn unless_present(created: io::Result<()>) -> io::Result<()> {
-    created.or_else(|it| if it.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(it) })
-}
-
 /// On macOS a clone has to be a new file, named within its own folder.
 #[cfg(target_vendor = "apple")]
 fn clone_file(source: &File, into: &Dir, path: &Path) -> io::Result<()> {
     let folder = into.open_dir(Path::new(".").join(path.parent().unwrap_or(path)))?;
     let name = path.file_name().unwrap_or_default();
     Ok(rustix::fs::fclonefileat(source, &folder, name, rustix::fs::CloneFlags::NOFOLLOW)?)
-}
-
-/// The owner keeps full access, or the folder could be neither filled nor deleted.
-#[cfg(unix)]
-fn create_folder(from: &Dir, into: &Dir, path: &Path) -> io::Result<()> {
-    use cap_std::fs::{DirBuilder, DirBuilderExt, PermissionsExt};
-    let mode = from.symlink_metadata(path).map_or(0o755, |found| found.permissions().mode());
-    into.create_dir_with(path, DirBuilder::new().mode(mode & 0o777 | 0o700))
-}
-
-#[cfg(windows)]
-fn create_folder(_from: &Dir, into: &Dir, path: &Path) -> io::Result<()> {
-    into.create_dir(path)
 }
 
 /// Without the set-user and set-group bits.
@@ -199,18 +141,4 @@ fn plain_permissions(metadata: &Metadata) -> std::fs::Permissions {
 #[cfg(windows)]
 fn plain_permissions(metadata: &Metadata) -> std::fs::Permissions {
     metadata.permissions()
-}
-
-#[cfg(unix)]
-fn link(into: &Dir, target: &Path, path: &Path) -> io::Result<()> {
-    into.symlink_contents(target, path)
-}
-
-#[cfg(windows)]
-fn link(into: &Dir, target: &Path, path: &Path) -> io::Result<()> {
-    if into.is_dir(path.with_file_name(target)) {
-        into.symlink_dir(target, path)
-    } else {
-        into.symlink_file(target, path)
-    }
 }

@@ -3,12 +3,12 @@
 use std::{collections::HashMap, path::Path};
 
 use cap_std::fs::Dir;
+use pidesk_confined::{create_new, folded};
 
 use super::Selected;
 use crate::{
     error::{At, Error, Result},
-    files::create_new,
-    names::{folded, show_path},
+    names::show_path,
 };
 
 const PROBE: &str = ".pidesk-case-probe";

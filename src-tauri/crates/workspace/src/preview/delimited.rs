@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use pidesk_protocol::{sizes::format_size, workspace::PreviewContent};
 
-use super::{MAX_COLUMNS, Page, ROWS_PER_PAGE, TextSource, cell};
+use super::page::{MAX_COLUMNS, Page, ROWS_PER_PAGE, TextSource, cell};
 use crate::{
     error::{At, Error, Result},
     text::SNIFF_BYTES,

@@ -9,7 +9,7 @@ use pidesk_protocol::{
     workspace::{PreviewContent, PreviewCursor},
 };
 
-use super::{MAX_COLUMNS, Page, ROWS_PER_PAGE, cell};
+use super::page::{MAX_COLUMNS, Page, ROWS_PER_PAGE, cell};
 use crate::error::{Error, Result};
 
 /// Sheets are streamed, but a workbook's other parts, such as its strings, are held in memory.

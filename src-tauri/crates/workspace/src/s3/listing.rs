@@ -8,8 +8,7 @@ use object_store::{
     list::{PaginatedListOptions, PaginatedListStore},
     path,
 };
-
-use crate::names::{CASE_BLIND, folded, is_possible_name};
+use pidesk_confined::{CASE_BLIND, folded, is_possible_name};
 
 const KEYS_PER_PAGE: usize = 1000;
 const MAX_NAME_BYTES: usize = 255;

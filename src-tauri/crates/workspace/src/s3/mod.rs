@@ -13,7 +13,7 @@ use cap_std::fs::Dir;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{GetOptions, ObjectMeta, ObjectStore, aws::AmazonS3};
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::Kind;
 use pidesk_record::workspace::{ImportPlan, ImportReport, LeftOutReason};
 use tokio::io::AsyncWriteExt;
 
@@ -21,7 +21,7 @@ pub use self::config::Config;
 use crate::{
     Cancel, OnProgress,
     error::{At, Error, Result},
-    files::{StagedFile, open_host_folder, write_atomically},
+    files::{StagedFile, open_host_folder},
     import::{
         Selected,
         gather::gather,
@@ -86,10 +86,10 @@ pub async fn sync(
 
     let present = listing.objects.iter().filter(|(path, _)| etags.contains_key(*path));
     let files: Vec<_> = present
-        .map(|(path, it)| Selected { path: path.into(), kind: FileKind::File, bytes: it.size })
+        .map(|(path, it)| Selected { path: path.into(), kind: Kind::File, bytes: it.size })
         .collect();
     let unusable = listing.unusable.iter().map(|key| {
-        let mut entry = left_out(Path::new(key), FileKind::File, LeftOutReason::UnusableName);
+        let mut entry = left_out(Path::new(key), Kind::File, LeftOutReason::UnusableName);
         entry.path = show_name(key.as_ref());
         entry
     });
@@ -108,7 +108,7 @@ fn prune(
         let key = show_path(&path);
         match (kind, objects.get(&key)) {
             // Fails, as it should, while the folder holds files.
-            (FileKind::Folder, _) => drop(dir.remove_dir(&path)),
+            (Kind::Folder, _) => drop(dir.remove_dir(&path)),
             (_, None) => dir.remove_file(&path).at(&key)?,
             (_, Some(object)) if object.size == bytes => drop(intact.insert(key)),
             (_, Some(_)) => {}
@@ -177,13 +177,9 @@ impl Ledger {
 
     fn save(&self, etags: &Etags) -> Result<()> {
         let json = serde_json::json!(etags).to_string();
-        write_atomically(
-            &open_host_folder(&self.folder)?,
-            self.name.as_ref(),
-            json.as_bytes(),
-            None,
-        )
-        .at(&self.name)
+        let folder = open_host_folder(&self.folder)?;
+        let staged = StagedFile::with_content(&folder, json.as_bytes(), None);
+        staged.and_then(|staged| staged.commit(&self.name)).at(&self.name)
     }
 }
 

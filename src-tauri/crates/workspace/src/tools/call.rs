@@ -6,7 +6,17 @@ use pidesk_protocol::workspace::ImageData;
 use pidesk_record::workspace::FileToolDetails;
 use pidesk_tool::{About, BadArguments};
 
-use crate::{Cancel, Error, Fingerprints, Workspace, error::check_cancel};
+use crate::{Cancel, Error, Fingerprints, error::check_cancel, resolve::Namespace};
+
+pub(crate) const MAX_OUTPUT_BYTES: usize = 50 * 1024;
+
+/// What a call runs in.
+pub(crate) struct Context<'a> {
+    pub namespace: &'a Namespace,
+    /// Where its text stops.
+    pub output_bytes: usize,
+    pub stale_write_protection: bool,
+}
 
 /// A tool that needs nothing but the files. A value is the arguments of one call.
 pub(super) trait OnFiles: Debug + Send + Sync {
@@ -16,12 +26,12 @@ pub(super) trait OnFiles: Debug + Send + Sync {
 
     fn run(
         &self,
-        workspace: &Workspace,
+        context: &Context,
         seen: &mut Fingerprints,
         cancel: &Cancel,
     ) -> Result<ToolOutput, ToolError>;
 
-    fn tidy_after_crash(&self, _workspace: &Workspace) {}
+    fn tidy_after_crash(&self, _: &Namespace) {}
 }
 
 /// A call whose arguments have been read.
@@ -29,22 +39,18 @@ pub(super) trait OnFiles: Debug + Send + Sync {
 pub struct FileCall(pub(super) Arc<dyn OnFiles>);
 
 impl FileCall {
-    /// Removes the half-written copy that the call leaves beside its file if the process dies.
-    pub fn tidy_after_crash(&self, workspace: &Workspace) {
-        self.0.tidy_after_crash(workspace);
-    }
-}
-
-impl Workspace {
-    /// Runs one call. A failed call can update `seen` too.
-    pub fn run(
+    pub(crate) fn run(
         &self,
-        call: &FileCall,
+        context: &Context,
         seen: &mut Fingerprints,
         cancel: &Cancel,
     ) -> Result<ToolOutput, ToolError> {
         check_cancel(cancel)?;
-        call.0.run(self, seen, cancel)
+        self.0.run(context, seen, cancel)
+    }
+
+    pub(crate) fn tidy_after_crash(&self, namespace: &Namespace) {
+        self.0.tidy_after_crash(namespace);
     }
 }
 
@@ -79,7 +85,7 @@ impl ToolOutput {
 }
 
 /// Drops the `@` of a mention, unless it is part of a name such as `@types`.
-pub(super) fn without_mention<'a>(workspace: &Workspace, path: &'a str) -> &'a str {
-    let is_name = || path.split('/').next().is_some_and(|first| workspace.exists(first));
+pub(super) fn without_mention<'a>(namespace: &Namespace, path: &'a str) -> &'a str {
+    let is_name = || path.split('/').next().is_some_and(|first| namespace.exists(first));
     path.strip_prefix('@').filter(|_| !is_name()).unwrap_or(path)
 }

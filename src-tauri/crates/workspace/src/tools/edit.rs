@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    call::{OnFiles, ToolError, ToolOutput, without_mention},
+    call::{Context, OnFiles, ToolError, ToolOutput, without_mention},
     splice::{Replacement, splice},
     write::{diff, remove_draft, replace},
 };
 use crate::{
-    Cancel, Fingerprints, Workspace,
+    Cancel, Fingerprints,
     fingerprints::{MAX_LOADED_BYTES, sha256},
-    resolve::Spelling,
+    resolve::{Namespace, Spelling},
 };
 
 const MAX_EDITS: usize = 1000;
@@ -55,18 +55,19 @@ impl OnFiles for Edit {
 
     fn run(
         &self,
-        workspace: &Workspace,
+        context: &Context,
         seen: &mut Fingerprints,
         _: &Cancel,
     ) -> Result<ToolOutput, ToolError> {
         let edits = self.replacements()?;
-        let place =
-            workspace.resolve(without_mention(workspace, &self.path), Spelling::Forgiving)?;
+        let place = context
+            .namespace
+            .resolve(without_mention(context.namespace, &self.path), Spelling::Forgiving)?;
         place.check_writable()?;
         let path = place.path.clone();
         let old = place.read(MAX_LOADED_BYTES)?;
         let current = sha256(&old);
-        let protected = workspace.settings.stale_write_protection;
+        let protected = context.stale_write_protection;
         if protected && seen.get(&path).is_some_and(|seen| seen != current) {
             return Err(ToolError::Stale { path });
         }
@@ -81,8 +82,8 @@ impl OnFiles for Edit {
         Ok(ToolOutput::new(text, FileToolDetails::Edit { path, blocks, diff }))
     }
 
-    fn tidy_after_crash(&self, workspace: &Workspace) {
-        remove_draft(workspace, &self.path, Spelling::Forgiving);
+    fn tidy_after_crash(&self, namespace: &Namespace) {
+        remove_draft(namespace, &self.path, Spelling::Forgiving);
     }
 }
 

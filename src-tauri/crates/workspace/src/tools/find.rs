@@ -1,19 +1,19 @@
 use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::Kind;
 use pidesk_record::entry::Effect;
 use pidesk_tool::About;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    call::{OnFiles, ToolError, ToolOutput},
+    call::{Context, MAX_OUTPUT_BYTES, OnFiles, ToolError, ToolOutput},
     output::Listing,
     search::Area,
     skipped::Skip,
 };
-use crate::{Cancel, Fingerprints, Workspace, workspace::MAX_OUTPUT_BYTES};
+use crate::{Cancel, Fingerprints, resolve::Namespace};
 
 const DEFAULT_LIMIT: usize = 1000;
 
@@ -41,25 +41,24 @@ impl OnFiles for Find {
 
     fn run(
         &self,
-        workspace: &Workspace,
+        context: &Context,
         _: &mut Fingerprints,
         cancel: &Cancel,
     ) -> Result<ToolOutput, ToolError> {
-        let area = Area::new(workspace, &self.path)?;
+        let area = Area::new(context.namespace, &self.path)?;
         let glob = area.glob(&self.pattern, !self.pattern.contains(char::is_uppercase))?;
         let limit = self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_OUTPUT_BYTES);
         let first = Mutex::new(BTreeSet::new());
         area.search(cancel, &|| false, &|found| {
-            let (matches, is_folder) =
-                (glob.matches(found.path), found.entry.kind == FileKind::Folder);
+            let (matches, is_folder) = (glob.matches(found.path), found.entry.kind == Kind::Folder);
             if found.is_ignored {
                 if matches || is_folder {
                     area.skipped.add(Skip::Ignored, found.shown());
                 }
             } else if !matches {
                 let path = || format!("{}/{}", area.path, found.shown());
-                if found.entry.kind == FileKind::Link
-                    && workspace.kind_behind(&path(), FileKind::Link) == FileKind::Folder
+                if found.entry.kind == Kind::Link
+                    && context.namespace.kind_behind(&path(), Kind::Link) == Kind::Folder
                 {
                     area.skipped.add(Skip::Link, found.shown());
                 }
@@ -71,7 +70,7 @@ impl OnFiles for Find {
                 }
             }
         })?;
-        let mut listing = Listing::new(workspace.output_bytes).with(
+        let mut listing = Listing::new(context.output_bytes).with(
             &Vec::from_iter(first.into_inner()),
             limit,
             "results",
@@ -81,17 +80,15 @@ impl OnFiles for Find {
     }
 }
 
-impl Workspace {
-    /// Every path that `find` can see beneath the working directory, and in the mounts.
-    pub(crate) fn each_path(&self, cancel: &Cancel, see: &(dyn Fn(String) + Sync)) {
-        for (place, prefix) in [("", ""), ("/mnt", "/mnt/")] {
-            let Ok(area) = Area::new(self, place) else { continue };
-            // Whatever was seen before a failure or a cancellation is still of use.
-            let _ = area.search(cancel, &|| false, &|found| {
-                if !found.is_ignored {
-                    see(format!("{prefix}{}", found.shown()));
-                }
-            });
-        }
+/// Every path that `find` can see beneath the working directory, and in the mounts.
+pub(crate) fn each_path(namespace: &Namespace, cancel: &Cancel, see: &(dyn Fn(String) + Sync)) {
+    for (place, prefix) in [("", ""), ("/mnt", "/mnt/")] {
+        let Ok(area) = Area::new(namespace, place) else { continue };
+        // Whatever was seen before a failure or a cancellation is still of use.
+        let _ = area.search(cancel, &|| false, &|found| {
+            if !found.is_ignored {
+                see(format!("{prefix}{}", found.shown()));
+            }
+        });
     }
 }

@@ -11,22 +11,21 @@ use cap_std::fs::Dir;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use parking_lot::Mutex;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::{Kind, open_regular};
 use pidesk_record::entry::Effect;
 use pidesk_tool::About;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    call::{OnFiles, ToolError, ToolOutput},
+    call::{Context, OnFiles, ToolError, ToolOutput},
     output::Listing,
     search::{Area, Candidate},
     skipped::Skip,
 };
 use crate::{
-    Cancel, Error, Fingerprints, Workspace,
+    Cancel, Error, Fingerprints,
     error::{At, Result, check_cancel},
-    files::open_regular,
     fingerprints::{self, MAX_LOADED_BYTES},
     names::{show_name, show_path},
     text::{SNIFF_BYTES, cut},
@@ -71,11 +70,11 @@ impl OnFiles for Grep {
 
     fn run(
         &self,
-        workspace: &Workspace,
+        context: &Context,
         seen: &mut Fingerprints,
         cancel: &Cancel,
     ) -> std::result::Result<ToolOutput, ToolError> {
-        let area = Area::new(workspace, &self.path)?;
+        let area = Area::new(context.namespace, &self.path)?;
         let hunt = Hunt {
             grep: self,
             matcher: self.matcher()?,
@@ -84,11 +83,11 @@ impl OnFiles for Grep {
             idle: Mutex::default(),
             matches: 0.into(),
             bytes: 0.into(),
-            max_bytes: workspace.output_bytes,
+            max_bytes: context.output_bytes,
             files: Mutex::default(),
         };
         let folder = match area.places.as_slice() {
-            [(_, place)] if place.kind() != Some(FileKind::Folder) => {
+            [(_, place)] if place.kind() != Some(Kind::Folder) => {
                 let (dir, name) = place.file()?;
                 let searched = hunt.search(dir, name, || show_name(name));
                 check_cancel(cancel)?;
@@ -143,12 +142,12 @@ impl Grep {
                 Some(glob) => (false, !path.ancestors().any(|part| glob.matches(part))),
             };
             let skip = match entry.kind {
-                FileKind::Folder => is_ignored.then_some(Skip::Ignored),
+                Kind::Folder => is_ignored.then_some(Skip::Ignored),
                 _ if !is_wanted => None,
                 _ if is_ignored && !is_named => Some(Skip::Ignored),
-                FileKind::Link => Some(Skip::Link),
-                FileKind::Special => Some(Skip::Special),
-                FileKind::File => hunt
+                Kind::Link => Some(Skip::Link),
+                Kind::Special => Some(Skip::Special),
+                Kind::File => hunt
                     .search(dir, &entry.name, || show_path(path))
                     .unwrap_or(Some(Skip::Unreadable)),
             };

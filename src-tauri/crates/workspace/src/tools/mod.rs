@@ -15,7 +15,9 @@ mod write;
 use std::sync::{Arc, LazyLock};
 
 use call::OnFiles;
+pub(crate) use call::{Context, MAX_OUTPUT_BYTES};
 pub use call::{FileCall, ToolError, ToolOutput};
+pub(crate) use find::each_path;
 use pidesk_tool::Listed;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;

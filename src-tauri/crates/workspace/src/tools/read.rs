@@ -1,17 +1,17 @@
 use std::io::{self, BufRead, BufReader, Read as _, Seek};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use pidesk_confined::read_up_to;
 use pidesk_protocol::sizes::format_size;
 use pidesk_record::{entry::Effect, workspace::FileToolDetails};
 use pidesk_tool::About;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::call::{OnFiles, ToolError, ToolOutput, without_mention};
+use super::call::{Context, OnFiles, ToolError, ToolOutput, without_mention};
 use crate::{
-    Cancel, Error, Fingerprints, Workspace,
+    Cancel, Error, Fingerprints,
     error::{At, Result, check_cancel},
-    files::read_up_to,
     fingerprints::{self, MAX_LOADED_BYTES},
     picture,
     resolve::Spelling,
@@ -44,12 +44,13 @@ impl OnFiles for Read {
 
     fn run(
         &self,
-        workspace: &Workspace,
+        context: &Context,
         seen: &mut Fingerprints,
         cancel: &Cancel,
     ) -> std::result::Result<ToolOutput, ToolError> {
-        let place =
-            workspace.resolve(without_mention(workspace, &self.path), Spelling::Forgiving)?;
+        let place = context
+            .namespace
+            .resolve(without_mention(context.namespace, &self.path), Spelling::Forgiving)?;
         let path = &place.path;
         if place.kind().is_none() {
             seen.forget(path);
@@ -79,13 +80,13 @@ impl OnFiles for Read {
             let text = text::decode(&bytes);
             let ends = count_line_ends(text.as_bytes());
             let total = ends + usize::from(!text.is_empty() && !text.ends_with('\n'));
-            self.page(path, text.as_bytes(), Some(total), workspace.output_bytes, cancel)
+            self.page(path, text.as_bytes(), Some(total), context.output_bytes, cancel)
         } else {
             file.rewind().at(path)?;
             let mut decoder = DecodeReaderBytesBuilder::new();
             let mut start = file.take(MAX_SCANNED_BYTES);
             let text = BufReader::new(decoder.utf8_passthru(true).build(&mut start));
-            let mut page = self.page(path, text, None, workspace.output_bytes, cancel)?;
+            let mut page = self.page(path, text, None, context.output_bytes, cancel)?;
             if start.limit() == 0 && metadata.len() > MAX_SCANNED_BYTES {
                 let reach = format_size(MAX_SCANNED_BYTES);
                 page.text += &format!("\n[The file goes on, but read stops at {reach}. Use bash.]");

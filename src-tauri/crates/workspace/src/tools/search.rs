@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::{Entry, Kind, Visitor};
 use pidesk_record::workspace::MOUNTS_ROOT;
 
 use super::skipped::{Skip, Skipped};
 use crate::{
-    Cancel, Workspace,
+    Cancel,
     error::Result,
+    files::walk_until_cancelled,
     names::{PathGlob, show_path},
-    resolve::{Resolved, Spelling},
+    resolve::{Namespace, Resolved, Spelling},
     rules::{GIT, GITIGNORE, Rules, read_patterns},
-    walk::{Entry, Visitor, walk},
 };
 
 /// One folder, or every mount when `/mnt` is searched.
@@ -35,24 +35,25 @@ pub(super) struct Candidate<'a> {
 impl Candidate<'_> {
     /// A folder's ends in a slash.
     pub fn shown(&self) -> String {
-        show_path(self.path) + if self.entry.kind == FileKind::Folder { "/" } else { "" }
+        show_path(self.path) + if self.entry.kind == Kind::Folder { "/" } else { "" }
     }
 }
 
 impl Area {
-    pub fn new(workspace: &Workspace, path: &str) -> Result<Self> {
-        let path = super::call::without_mention(workspace, path);
+    pub fn new(namespace: &Namespace, path: &str) -> Result<Self> {
+        let path = super::call::without_mention(namespace, path);
         let mut area =
             Self { path: MOUNTS_ROOT.into(), places: Vec::new(), skipped: Skipped::default() };
-        if workspace.is_mounts_root(path) {
-            for (name, mount) in &workspace.mounts {
-                match workspace.resolve(&mount.path(), Spelling::Exact) {
+        if namespace.is_mounts_root(path) {
+            for mount in namespace.mounts() {
+                let name = mount.name();
+                match namespace.resolve(&mount.path(), Spelling::Exact) {
                     Ok(top) => area.places.push((name.into(), top)),
                     Err(_) => area.skipped.add(Skip::Unreadable, format!("{name}/")),
                 }
             }
         } else {
-            let place = workspace.resolve(path, Spelling::Forgiving)?;
+            let place = namespace.resolve(path, Spelling::Forgiving)?;
             area.path.clone_from(&place.path);
             area.places.push((PathBuf::new(), place));
         }
@@ -79,7 +80,7 @@ impl Area {
                 start.push(name);
             }
             let search = Search { area: self, start: &start, prefix, is_done, consider };
-            walk(dir, &start, rules, &search, cancel)?;
+            walk_until_cancelled(dir, &start, rules, &search, cancel)?;
         }
         Ok(())
     }
@@ -106,14 +107,14 @@ impl Visitor for Search<'_> {
         if entry.name == GIT {
             return None;
         }
-        let is_folder = entry.kind == FileKind::Folder;
+        let is_folder = entry.kind == Kind::Folder;
         let is_ignored = rules.ignores(path, is_folder);
         let path = &self.prefix.join(path.strip_prefix(self.start).ok()?);
         (self.consider)(Candidate { dir, entry, path, is_ignored });
         (is_folder && !is_ignored).then(|| rules.clone())
     }
 
-    fn unreadable(&self, folder: &Path) {
+    fn unreadable(&self, _: Self::Scope, folder: &Path) {
         let path = self.prefix.join(folder.strip_prefix(self.start).unwrap_or(folder));
         self.area.skipped.add(Skip::Unreadable, show_path(&path) + "/");
     }

@@ -1,6 +1,7 @@
 use std::{io, time::Duration};
 
 use cap_std::fs::Permissions;
+use pidesk_confined::open_regular;
 use pidesk_record::{
     entry::Effect,
     workspace::{FileToolDetails, TextDiff},
@@ -10,13 +11,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use similar::ChangeTag;
 
-use super::call::{OnFiles, ToolError, ToolOutput, without_mention};
+use super::call::{Context, OnFiles, ToolError, ToolOutput, without_mention};
 use crate::{
-    Cancel, Error, Fingerprints, Workspace,
+    Cancel, Error, Fingerprints,
     error::At,
-    files::{StagedFile, open_regular},
+    files::StagedFile,
     fingerprints::{self, MAX_LOADED_BYTES},
-    resolve::{Resolved, Spelling},
+    resolve::{Namespace, Resolved, Spelling},
     text,
 };
 
@@ -46,17 +47,19 @@ impl OnFiles for Write {
 
     fn run(
         &self,
-        workspace: &Workspace,
+        context: &Context,
         seen: &mut Fingerprints,
         _: &Cancel,
     ) -> Result<ToolOutput, ToolError> {
-        let place = workspace.resolve(without_mention(workspace, &self.path), Spelling::Exact)?;
+        let place = context
+            .namespace
+            .resolve(without_mention(context.namespace, &self.path), Spelling::Exact)?;
         if self.path.ends_with('/') {
             return Err(Error::IsFolder(self.path.clone()).into());
         }
         let created = place.kind().is_none();
         let old = if created { Some(Vec::new()) } else { place.read(MAX_DIFFED_BYTES as u64).ok() };
-        let expected = seen.get(&place.path).filter(|_| workspace.settings.stale_write_protection);
+        let expected = seen.get(&place.path).filter(|_| context.stale_write_protection);
         let new = self.content.as_bytes();
         replace(&place, new, expected)?;
         let Resolved { path, .. } = place;
@@ -70,13 +73,13 @@ impl OnFiles for Write {
         Ok(ToolOutput::new(text, FileToolDetails::Write { path, bytes, created, diff }))
     }
 
-    fn tidy_after_crash(&self, workspace: &Workspace) {
-        remove_draft(workspace, &self.path, Spelling::Exact);
+    fn tidy_after_crash(&self, namespace: &Namespace) {
+        remove_draft(namespace, &self.path, Spelling::Exact);
     }
 }
 
-pub(super) fn remove_draft(workspace: &Workspace, path: &str, spelling: Spelling) {
-    if let Ok(place) = workspace.resolve(without_mention(workspace, path), spelling)
+pub(super) fn remove_draft(namespace: &Namespace, path: &str, spelling: Spelling) {
+    if let Ok(place) = namespace.resolve(without_mention(namespace, path), spelling)
         && let Some((_, folder)) = place.folders.last().filter(|_| place.writable)
     {
         StagedFile::remove_abandoned(folder);

@@ -14,7 +14,7 @@ use gix::{
 use super::{
     Repository,
     config::{is_switched_on, system_file},
-    read_if_present,
+    reading::read_if_present,
 };
 use crate::error::{At, Result};
 

@@ -7,14 +7,16 @@ use gix::{
     config::{
         Boolean, File, Source,
         file::{Metadata, includes, init},
-        path::interpolate,
         source::Kind,
     },
     path::env,
     refs::FullNameRef,
 };
 
-use super::{Reading, read_if_present, spellings};
+use super::{
+    reading::{Reading, expanding, read_if_present},
+    spellings,
+};
 use crate::error::Result;
 
 const WHAT: &str = "git's configuration";
@@ -147,8 +149,4 @@ pub(super) fn system_file(name: &str) -> Option<PathBuf> {
 
 pub(super) fn is_switched_on(variable: &str) -> bool {
     env::var(variable).is_some_and(|value| Boolean::try_from(value).is_ok_and(|value| value.0))
-}
-
-pub(super) fn expanding(home: Option<&Path>) -> interpolate::Context<'_> {
-    interpolate::Context { home_dir: home, ..Default::default() }
 }

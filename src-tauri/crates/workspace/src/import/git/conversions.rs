@@ -16,6 +16,7 @@ use bstr::{BStr, BString, ByteSlice};
 use cap_std::fs::Dir;
 use digest_io::IoWrapper;
 use gix::{ObjectId, attrs::State, index::entry::Stat};
+use pidesk_confined::open_regular;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
@@ -24,12 +25,11 @@ use super::{
     attributes::{Attributes, Lookup},
     config::Config,
     pins::{self, Ends, Pinned},
-    spelled_by_git,
 };
 use crate::{
     error::{At, Result},
-    files::open_regular,
     import::transfer::Transfer,
+    names::spelled_by_git,
 };
 
 /// In the sandbox's `.git`, like the next two, which the script explains.

@@ -9,16 +9,16 @@ use std::{
 };
 
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::Kind;
 use pidesk_record::workspace::LeftOut;
 use sha2::{Digest, Sha256};
 
 use super::{
-    Reading, Repository,
+    Repository,
     attributes::{self, INFO_ATTRIBUTES, PERSONAL_ATTRIBUTES},
     conversions::{self, Conversions, FILTER_SCRIPT, LFS_OBJECTS},
     objects::{self, OBJECTS, is_named_by_hash, is_object},
-    read_patterns,
+    reading::{Reading, read_patterns},
     refs::Refs,
     sandbox_config,
     sandbox_index::{self, INDEX, IsCopy},
@@ -27,7 +27,7 @@ use crate::{
     Cancel,
     error::{At, Result},
     files::open_host_folder,
-    import::{Selected, gather::gather, transfer::Transfer},
+    import::{Selected, gather::gather, items::copy_all, transfer::Transfer},
     names::show_path,
     rules::GIT,
 };
@@ -139,7 +139,7 @@ impl GitCopy {
     pub fn sizes_beyond(&self, held: &HashSet<PathBuf>) -> impl Iterator<Item = u64> {
         let parts = self.shared.iter().chain([&self.own]);
         let items = parts.flat_map(|part| part.items.iter().filter(|it| part.is_new(it, held)));
-        let files = items.filter(|item| item.kind != FileKind::Folder).map(|file| file.bytes);
+        let files = items.filter(|item| item.kind != Kind::Folder).map(|file| file.bytes);
         files.chain(self.conversions.stored_sizes())
     }
 
@@ -268,7 +268,7 @@ impl Part {
     ) -> Result<Self> {
         let (mut items, _) = gather(&open_host_folder(from)?, wanted, cancel)?;
         // A link would lead nowhere, or have a file that is written later land in its target.
-        items.retain(|item| item.kind != FileKind::Link);
+        items.retain(|item| item.kind != Kind::Link);
         Ok(Self { from: from.into(), into, items })
     }
 
@@ -290,7 +290,7 @@ impl Part {
             objects::copy(&self.from, &self.items, is_new, &into, transfer)?
         } else {
             let items: Vec<_> = self.items.iter().filter(|it| is_new(it)).cloned().collect();
-            transfer.copy_all(&open_host_folder(&self.from)?, &into, &items)?
+            copy_all(transfer, &open_host_folder(&self.from)?, &into, &items)?
         };
         for file in missed.iter_mut().filter(|_| !self.into.is_empty()) {
             file.path = format!("{}/{}", self.into, file.path);

@@ -3,14 +3,14 @@
 use std::{collections::HashSet, path::Path};
 
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::Kind;
 use pidesk_record::workspace::LeftOut;
 
 use crate::{
     Cancel,
     error::{Error, Result},
     files::open_host_folder,
-    import::{Selected, gather::gather, transfer::Transfer},
+    import::{Selected, gather::gather, items::copy_all, transfer::Transfer},
 };
 
 pub(super) const OBJECTS: &str = "objects";
@@ -31,7 +31,7 @@ pub(super) fn copy(
     let (mut items, mut tried, mut missed) = (listed.to_vec(), HashSet::new(), Vec::new());
     items.retain(&is_wanted);
     for _ in 0..MAX_ROUNDS {
-        let (unreadable, vanished): (Vec<_>, Vec<_>) = (transfer.copy_all(&from, into, &items)?)
+        let (unreadable, vanished): (Vec<_>, Vec<_>) = (copy_all(transfer, &from, into, &items)?)
             .into_iter()
             .partition(|file| from.symlink_metadata(&file.path).is_ok());
         missed.extend(unreadable);
@@ -40,8 +40,8 @@ pub(super) fn copy(
         vanished.iter().for_each(|file| _ = tried.remove(Path::new(&file.path)));
         let is_pack = |path: &Path| path.starts_with(PACKS) && is_object(path);
         (items, _) = gather(&from, is_pack, &Cancel::new())?;
-        items.retain(|it| it.kind != FileKind::Link && is_wanted(it) && !tried.contains(&it.path));
-        if !items.iter().any(|item| item.kind == FileKind::File) {
+        items.retain(|it| it.kind != Kind::Link && is_wanted(it) && !tried.contains(&it.path));
+        if !items.iter().any(|item| item.kind == Kind::File) {
             return Ok(missed);
         }
     }

@@ -11,7 +11,9 @@ use std::{
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
-use pidesk_protocol::workspace::FileKind;
+use pidesk_confined::{
+    IfMissing, Kind, descend, if_present, list, open_folder, open_regular, read_up_to,
+};
 use pidesk_record::workspace::WORKSPACE_ROOT;
 
 use super::{
@@ -23,14 +25,13 @@ use super::{
 use crate::{
     Cancel,
     error::{At, Error, Result},
-    files::{open_host_folder, open_regular, read_up_to},
+    files::open_host_folder,
     import::{
         gather::gather,
         transfer::{Transfer, check_room},
     },
     names::show_path,
     rules::GIT,
-    walk::list,
 };
 
 const MAX_READ_BYTES: u64 = 256 * 1024 * 1024;
@@ -57,7 +58,7 @@ impl Refresh<'_> {
             return Ok(None);
         };
         let (found, _) = gather(&git, |_| true, self.cancel)?;
-        let files = found.into_iter().filter(|item| item.kind == FileKind::File);
+        let files = found.into_iter().filter(|item| item.kind == Kind::File);
         let held: HashSet<_> = files.map(|item| item.path).collect();
         let read = |path: &Path| {
             if !held.contains(path) {
@@ -116,28 +117,24 @@ impl Refresh<'_> {
 
 /// The folder and its `.git`, which is made if there is none.
 fn open_checkout(workspace: &Dir, folder: &Path) -> io::Result<Option<(Dir, Dir)>> {
-    let Some(top) = open_folder(workspace, folder)? else { return Ok(None) };
+    let Some(top) = real_folder_at(workspace, folder)? else { return Ok(None) };
     if top.symlink_metadata(GIT).is_err() {
         top.create_dir(GIT)?;
     }
-    Ok(open_folder(&top, Path::new(GIT))?.map(|git| (top, git)))
+    Ok(real_folder_at(&top, Path::new(GIT))?.map(|git| (top, git)))
 }
 
-/// `None` unless every name in `path` is a real folder.
-fn open_folder(from: &Dir, path: &Path) -> io::Result<Option<Dir>> {
-    let mut dir = from.try_clone()?;
-    for name in path {
-        if !dir.symlink_metadata(name).is_ok_and(|found| found.is_dir()) {
-            return Ok(None);
-        }
-        dir = dir.open_dir_nofollow(name)?;
+/// `None` unless every name in `path` is a real folder that can be entered.
+fn real_folder_at(from: &Dir, path: &Path) -> io::Result<Option<Dir>> {
+    match descend(from, path, IfMissing::Fail) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(None),
+        opened => if_present(opened),
     }
-    Ok(Some(dir))
 }
 
 fn remove_path(git: &Dir, path: &str) -> io::Result<()> {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    open_folder(git, Path::new(folder))?.map_or(Ok(()), |dir| remove(&dir, Path::new(name)))
+    real_folder_at(git, Path::new(folder))?.map_or(Ok(()), |dir| remove(&dir, Path::new(name)))
 }
 
 fn remove(dir: &Dir, name: &Path) -> io::Result<()> {
@@ -152,10 +149,10 @@ fn remove(dir: &Dir, name: &Path) -> io::Result<()> {
 fn keep_only(dir: &Dir, folder: &Path, kept: &[&str]) -> io::Result<()> {
     for entry in list(dir)? {
         let path = folder.join(&entry.name);
-        if entry.kind != FileKind::Folder || !copy::is_among(&path, kept) {
+        if entry.kind != Kind::Folder || !copy::is_among(&path, kept) {
             remove(dir, entry.name.as_ref())?;
         } else if !kept.iter().any(|it| path == Path::new(it)) {
-            keep_only(&dir.open_dir_nofollow(&entry.name)?, &path, kept)?;
+            keep_only(&open_folder(dir, &entry.name)?, &path, kept)?;
         }
     }
     Ok(())
@@ -165,9 +162,9 @@ fn keep_only(dir: &Dir, folder: &Path, kept: &[&str]) -> io::Result<()> {
 fn move_over(from: &Dir, into: &Dir) -> io::Result<()> {
     for entry in list(from)? {
         let name = Path::new(&entry.name);
-        match open_folder(into, name)?.filter(|_| entry.kind == FileKind::Folder) {
+        match real_folder_at(into, name)?.filter(|_| entry.kind == Kind::Folder) {
             Some(folder) => {
-                move_over(&from.open_dir(name)?, &folder)?;
+                move_over(&open_folder(from, &entry.name)?, &folder)?;
                 from.remove_dir(name)?;
             }
             None => {

@@ -13,10 +13,15 @@ use gix::{
     refs::{FullName, FullNameRef, Target},
 };
 
-use super::{Reading, read_if_present, reftable::Stack, spelled_by_git};
-use crate::error::{At, Error, Result};
+use super::{
+    reading::{Reading, read_if_present},
+    reftable::{STASH, Stack},
+};
+use crate::{
+    error::{At, Error, Result},
+    names::spelled_by_git,
+};
 
-pub(super) const STASH: &str = "refs/stash";
 const STASH_LOG: &str = "logs/refs/stash";
 const HEAD: &str = "HEAD";
 /// The references outside `refs/` that work in progress depends on.

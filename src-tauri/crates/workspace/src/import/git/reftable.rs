@@ -11,9 +11,9 @@ use gix::{
     refs::{FullName, Target},
 };
 
-use super::refs::STASH;
 use crate::error::{At, Error, Result};
 
+pub(super) const STASH: &str = "refs/stash";
 /// After the footer's copy of the header: five positions and a checksum.
 const FOOTER_TAIL_BYTES: usize = 5 * 8 + 4;
 /// A block's type and length.

@@ -13,10 +13,11 @@ use gix::index::{
     entry::{Stat, stat},
     write::{Extensions, Options},
 };
+use pidesk_confined::open_regular;
 use rayon::prelude::*;
 
-use super::Reading;
-use crate::{error::Result, files::open_regular};
+use super::reading::Reading;
+use crate::error::Result;
 
 pub(super) const INDEX: &str = "index";
 const STRICT: stat::Options =

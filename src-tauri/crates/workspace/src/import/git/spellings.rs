@@ -12,7 +12,7 @@ use std::{
 use bstr::ByteSlice;
 use gix::{config::File, path::env};
 
-use super::config::expanding;
+use super::reading::expanding;
 
 /// Enough for a link at `CLIENT/PROJECT` in the folder that a condition names.
 const SEARCHED_LEVELS: usize = 2;

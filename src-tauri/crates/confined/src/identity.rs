@@ -5,7 +5,7 @@ use std::{fs::Metadata, time::SystemTime};
 use serde::{Deserialize, Serialize};
 
 /// What stays with a folder when it is renamed, and differs for another made in its place.
-/// A disk's own number is no part of it, as that can change at every restart. Sessions store it.
+/// A disk's own number is no part of it, as that can change at every restart. Callers store it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FolderIdentity {
     inode: Option<u64>,

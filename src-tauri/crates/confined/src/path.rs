@@ -1,32 +1,26 @@
-use std::{borrow::Borrow, borrow::Cow, ffi::OsStr, fmt, path::Path};
+use std::{borrow::Cow, ffi::OsStr, fmt, path::Path};
 
 use bstr::ByteSlice;
-use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
-
-use crate::error::{HistoryError, Result};
 
 /// The bytes of a path under a root, with `/` between names and no `.` or `..`. Empty is the root.
 ///
 /// A folder sorts before everything in it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct RelPath(Vec<u8>);
+pub struct RelPath(Vec<u8>);
 
 impl RelPath {
-    /// Takes a path relative to the workspace, or as the sandbox sees it.
-    pub fn parse(text: &str) -> Result<Self> {
-        let relative = match text.strip_prefix("/workspace") {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => rest.trim_start_matches('/'),
-            _ => text,
-        };
-        let names: Vec<_> = relative
-            .split(std::path::is_separator)
-            .filter(|name| !matches!(*name, "" | "."))
-            .collect();
-        if relative.starts_with('/') || names.contains(&"..") {
-            return Err(HistoryError::BadPath(text.to_owned()));
-        }
-        Ok(Self(names.join("/").into_bytes()))
+    /// `None` for a path that is absolute or holds a `..`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let names = text.split(std::path::is_separator).filter(|name| !matches!(*name, "" | "."));
+        let names: Vec<_> = names.collect();
+        let is_inside = !text.starts_with('/') && !names.contains(&"..");
+        is_inside.then(|| Self(names.join("/").into_bytes()))
+    }
+
+    /// Takes back what [`Self::bytes`] gave.
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self(bytes)
     }
 
     pub fn from_relative(path: &Path) -> Self {
@@ -74,7 +68,7 @@ impl RelPath {
         self.0.is_empty()
     }
 
-    pub fn names(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
+    pub(crate) fn names(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
         self.0.split(|&byte| byte == b'/')
     }
 
@@ -113,23 +107,5 @@ impl fmt::Display for RelPath {
             chunk.invalid().iter().try_for_each(|byte| write!(f, "\\x{byte:02X}"))?;
         }
         Ok(())
-    }
-}
-
-impl Borrow<[u8]> for RelPath {
-    fn borrow(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-impl ToSql for RelPath {
-    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
-        self.0.to_sql(assign)
-    }
-}
-
-impl FromSql for RelPath {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        Vec::column_result(value).map(Self)
     }
 }

@@ -1,0 +1,4 @@
+//! Rules for how the code is laid out, checked against its source.
+
+mod modules;
+mod source;
