@@ -1,4 +1,4 @@
-//! The stretch of a conversation that is on screen, and how its entries group into rows.
+//! The stretch of a conversation that is on screen, and which of its steps are rows.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -6,10 +6,10 @@ use std::sync::Arc;
 use pidesk_protocol::input::Input;
 use pidesk_record::{
     board::BoardEvent,
-    changes::{ChangeStatus, CheckpointSummary},
-    entry::{Body, Call, CallResult, Choice, Entry, Outcome, Seq},
-    gate::GateCheck,
+    changes::ChangeStatus,
+    entry::{Body, Entry, Outcome, Seq},
     session::Page,
+    steps::{Fold, Step},
 };
 
 /// Entries read at a time: a few screens' worth.
@@ -57,11 +57,12 @@ impl Timeline {
     }
 
     pub fn add_earlier(&mut self, page: Page) {
-        if page.entries.last().map(|entry| entry.seq) > self.earlier {
+        let entries = up_to(self.earlier, page.entries);
+        if entries.is_empty() {
             return;
         }
         self.earlier = page.earlier;
-        page.entries.into_iter().rev().for_each(|entry| self.entries.push_front(Arc::new(entry)));
+        entries.into_iter().rev().for_each(|entry| self.entries.push_front(Arc::new(entry)));
         while self.entries.len() > MAX_ENTRIES {
             self.later.extend(self.last_seq());
             self.entries.truncate(self.entries.len() - PAGE);
@@ -70,7 +71,7 @@ impl Timeline {
     }
 
     pub fn add_later(&mut self, page: Page) {
-        self.push_back(page.entries);
+        self.push_back(up_to(self.later(), page.entries));
         let last = self.last_seq();
         self.later.retain(|&end| Some(end) > last);
     }
@@ -112,31 +113,34 @@ impl Timeline {
 
     /// In order of their keys.
     pub fn rows(&self) -> Vec<Row> {
-        let mut rows: Vec<Row> = Vec::new();
+        let mut fold = Fold::default();
         for entry in &self.entries {
-            match rows.iter_mut().rev().find(|row| row.continues_with(&entry.body)) {
-                Some(step) => step.entries.push(entry.clone()),
-                None if is_shown(&entry.body) => {
-                    rows.push(Row { entries: vec![entry.clone()], produced: Vec::new() });
-                }
-                None => {}
-            }
+            fold.push(entry.clone());
         }
+        let row = |step: Step| Row {
+            is_cut: self.detached && step.is_open(),
+            step,
+            produced: Vec::new(),
+        };
+        let mut rows: Vec<Row> = fold.into_steps().filter(is_shown).map(row).collect();
         list_produced_files(&mut rows);
         rows
     }
 }
 
-fn is_shown(body: &Body) -> bool {
-    match body {
+/// A page that ends in the middle of a step also has that step's checkpoint, from beyond its end.
+fn up_to(end: Option<Seq>, mut entries: Vec<Entry>) -> Vec<Entry> {
+    entries.retain(|entry| Some(entry.seq) <= end);
+    entries
+}
+
+fn is_shown(step: &Step) -> bool {
+    match &step.first().body {
         Body::Assistant(reply) => !(reply.text.trim().is_empty() && reply.thinking.is_empty()),
         Body::Checkpoint { error, .. } => error.is_some(),
         Body::Board { event, .. } => *event != BoardEvent::Asked,
-        Body::Session { .. }
-        | Body::Setup(_)
-        | Body::Snapshot
-        | Body::ApplyIntent { .. }
-        | Body::Override { .. } => false,
+        Body::Override { .. } => step.is_call(),
+        Body::Session { .. } | Body::Setup(_) | Body::Snapshot | Body::ApplyIntent { .. } => false,
         _ => true,
     }
 }
@@ -145,14 +149,14 @@ fn list_produced_files(rows: &mut [Row]) {
     let mut paths = BTreeSet::new();
     let (mut answer, mut in_turn) = (String::new(), false);
     for row in rows {
-        let changes = row.checkpoint().into_iter().flat_map(|summary| &summary.changed.items);
+        let changes = row.step.checkpoint().into_iter().flat_map(|summary| &summary.changed.items);
         for change in changes.filter(|change| !change.ignored && !is_in_git_folder(&change.path)) {
             match change.status {
                 ChangeStatus::Deleted => paths.remove(&change.path),
                 ChangeStatus::Added | ChangeStatus::Modified => paths.insert(change.path.clone()),
             };
         }
-        match &row.first().body {
+        match &row.step.first().body {
             // Within a turn it is steering, and the files so far still count.
             Body::User { .. } if !std::mem::replace(&mut in_turn, true) => paths.clear(),
             Body::Assistant(reply) => answer.extend([&reply.text, "\n"]),
@@ -183,93 +187,17 @@ pub struct Produced {
     pub embedded: bool,
 }
 
-/// One entry, or all the entries of one step: verdict, decision, call, result and checkpoint.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Row {
-    entries: Vec<Arc<Entry>>,
+    pub step: Step,
+    /// The rest of the step may be among the later entries that are not held.
+    pub is_cut: bool,
     pub produced: Vec<Produced>,
 }
 
-/// Entries never change, so their numbers stand for their content.
-impl PartialEq for Row {
-    fn eq(&self, other: &Self) -> bool {
-        self.seqs().eq(other.seqs()) && self.produced == other.produced
-    }
-}
-
 impl Row {
-    pub fn first(&self) -> &Entry {
-        &self.entries[0]
-    }
-
     pub fn key(&self) -> Seq {
-        self.first().seq
-    }
-
-    pub fn is_step(&self) -> bool {
-        matches!(self.first().body, Body::Gate { .. } | Body::ToolCall(_) | Body::ToolResult(_))
-    }
-
-    pub fn check(&self) -> Option<&GateCheck> {
-        match &self.first().body {
-            Body::Gate { check, .. } => Some(check),
-            _ => None,
-        }
-    }
-
-    pub fn choice(&self) -> Option<Choice> {
-        self.bodies().find_map(|body| match body {
-            Body::Override { choice, .. } => Some(*choice),
-            _ => None,
-        })
-    }
-
-    pub fn call(&self) -> Option<&Call> {
-        self.bodies().find_map(|body| match body {
-            Body::ToolCall(call) => Some(&**call),
-            _ => None,
-        })
-    }
-
-    pub fn result(&self) -> Option<&CallResult> {
-        self.bodies().find_map(|body| match body {
-            Body::ToolResult(result) => Some(&**result),
-            _ => None,
-        })
-    }
-
-    pub fn checkpoint(&self) -> Option<&CheckpointSummary> {
-        self.bodies().find_map(|body| match body {
-            Body::Checkpoint { summary, .. } => summary.as_ref(),
-            _ => None,
-        })
-    }
-
-    pub fn checkpoint_error(&self) -> Option<&str> {
-        self.bodies().find_map(|body| match body {
-            Body::Checkpoint { error, .. } => error.as_deref(),
-            _ => None,
-        })
-    }
-
-    fn bodies(&self) -> impl Iterator<Item = &Body> {
-        self.entries.iter().map(|entry| &entry.body)
-    }
-
-    fn seqs(&self) -> impl Iterator<Item = Seq> {
-        self.entries.iter().map(|entry| entry.seq)
-    }
-
-    fn continues_with(&self, body: &Body) -> bool {
-        let earlier = match body {
-            Body::Override { gate, .. } => Some(*gate),
-            // A command that is run anyway is a second call under its verdict, on a row of its own.
-            Body::ToolCall(call) if self.call().is_none() => call.gate,
-            Body::ToolResult(result) => Some(result.call),
-            Body::Checkpoint { step, .. } if self.is_step() => Some(*step),
-            _ => None,
-        };
-        earlier.is_some_and(|earlier| self.seqs().any(|seq| seq == earlier))
+        self.step.key()
     }
 }
 

@@ -81,3 +81,18 @@ fn a_step_is_one_row_and_a_turn_lists_what_it_left() {
         [produced("chart.png", true), produced("out.csv", false)]
     );
 }
+
+#[test]
+fn a_page_can_end_between_a_call_and_its_result() {
+    let call = json!({"kind": "tool_call", "call_id": "a", "name": "write", "arguments": {}, "origin": "model"});
+    let result = json!({"kind": "tool_result", "call": 50, "call_id": "a", "name": "write", "status": "ok", "text": "", "duration_ms": 0});
+    let checkpoint = entry(52, json!({"kind": "checkpoint", "step": 50}));
+    let newest = vec![entry(51, result), checkpoint.clone()];
+    let mut timeline = Timeline::newest(Page { entries: newest, earlier: Some(50) });
+
+    let entries = [prompts(1..=49), vec![entry(50, call), checkpoint]].concat();
+    timeline.add_earlier(Page { entries, earlier: None });
+
+    let step = timeline.rows().pop().unwrap().step;
+    assert_eq!(step.entries().map(|entry| entry.seq).collect::<Vec<_>>(), [50, 51, 52]);
+}

@@ -1,6 +1,6 @@
 //! Reviewing what changed, and finding the step that an entry belongs to.
 
-use std::io::Write;
+use std::{io::Write, iter};
 
 use pidesk_history::{History, HistoryError};
 use pidesk_protocol::{
@@ -9,18 +9,11 @@ use pidesk_protocol::{
 };
 use pidesk_record::{
     changes::{Apart, NotCovered, Refusal, RefusalCause},
-    entry::{Body, Entry, Origin, Seq},
+    entry::{Body, Entry, Seq},
+    steps::{self, StepEnd},
 };
 
 use crate::{Error, Result, parts::Journal};
-
-/// A place in the record that a rewind or a fork can go to.
-pub(crate) struct StepEnd {
-    /// The step's last entry.
-    pub seq: Seq,
-    /// The label of the checkpoint that holds its files.
-    pub checkpoint: Seq,
-}
 
 /// Writes what is not yet applied, nor apart, as a git patch. Returns what it does not hold.
 pub(crate) fn write_patch(history: &History, mut out: impl Write) -> Result<Vec<Refusal>> {
@@ -57,7 +50,7 @@ pub(crate) fn since(journal: &Journal, scope: Scope) -> Result<Since> {
     })
 }
 
-/// A step is one tool call with its verdict and result, or a reply with all of its calls.
+/// Where a rewind or a fork to `seq` goes.
 pub(crate) fn step_end(journal: &Journal, seq: Seq) -> Result<StepEnd> {
     let asked = existing_entry(journal, seq)?;
     let end = match asked.body {
@@ -86,29 +79,11 @@ fn entry_after(journal: &Journal, seq: Seq) -> Result<Option<Entry>> {
     Ok(journal.store().entry(seq + 1)?.filter(|next| next.parent == Some(seq)))
 }
 
-fn end_of_step_at(journal: &Journal, mut last: Entry) -> Result<StepEnd> {
-    let mut results_due = match &last.body {
-        Body::Gate { .. } | Body::Override { .. } | Body::ToolCall(_) => 1,
-        Body::Assistant(reply) => reply.tool_calls.len(),
-        _ => 0,
-    };
-    let of_reply = matches!(last.body, Body::Assistant(_));
-    while let Some(next) = entry_after(journal, last.seq)? {
-        match &next.body {
-            Body::TurnEnd(_) if of_reply => {}
-            _ if results_due == 0 => break,
-            Body::ToolCall(call) if of_reply && call.origin != Origin::Model => results_due += 1,
-            Body::ToolResult(_) => results_due -= 1,
-            _ => {}
-        }
-        last = next;
-    }
-    let checkpoint = match &last.body {
-        Body::ToolResult(result) => result.call,
-        _ => last.seq,
-    };
-    // The list of the step's changed files stays with it.
-    let list = (entry_after(journal, last.seq)?)
-        .filter(|next| matches!(next.body, Body::Checkpoint { step, .. } if step == checkpoint));
-    Ok(StepEnd { seq: list.unwrap_or(last).seq, checkpoint })
+fn end_of_step_at(journal: &Journal, asked: Entry) -> Result<StepEnd> {
+    let seq = asked.seq;
+    let page = journal.store().entries().page(seq, steps::LOOK_BACK)?;
+    let before = page.entries.into_iter().filter(|entry| entry.seq < seq);
+    let next = |seq| entry_after(journal, seq).transpose();
+    let after = iter::successors(next(seq), |last| next(last.as_ref().ok()?.seq));
+    steps::end_of_step(before, asked, after)
 }

@@ -5,6 +5,7 @@ use std::{
     io::{self, Seek, Write},
     iter,
     path::PathBuf,
+    sync::Arc,
 };
 
 use pidesk_record::{
@@ -12,6 +13,7 @@ use pidesk_record::{
     entry::Entry,
     model::Image,
     session::{Head, SessionId, SessionInfo},
+    steps::{Fold, Step},
 };
 use pidesk_store::Store;
 
@@ -51,6 +53,16 @@ impl<'a> Record<'a> {
     /// Every entry in the order of commit, rewound or not.
     pub(crate) fn entries(&self) -> impl Iterator<Item = Result<Entry>> {
         (1..=self.head.seq).filter_map(|seq| self.store.entry(seq).map_err(Into::into).transpose())
+    }
+
+    /// Every step in the order in which they began, each as soon as it is finished.
+    pub(crate) fn for_each_step(&self, mut visit: impl FnMut(Step) -> Result<()>) -> Result<()> {
+        let mut fold = Fold::default();
+        for entry in self.entries() {
+            fold.push(Arc::new(entry?));
+            iter::from_fn(|| fold.take_finished()).try_for_each(&mut visit)?;
+        }
+        fold.into_steps().try_for_each(visit)
     }
 
     pub(crate) fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = Result<Entry>> {

@@ -13,4 +13,5 @@ pub mod pending;
 pub mod provider;
 pub mod sandbox;
 pub mod session;
+pub mod steps;
 pub mod workspace;

@@ -28,7 +28,7 @@ pub fn event(row: &Row) -> AnyView {
     let state = use_state();
     let seq = row.key();
     let undo = move |seq: Seq| quiet("Undo…", move || state.show(Dialog::Rewind(seq)));
-    match &row.first().body {
+    match &row.step.first().body {
         Body::User { text } => {
             let text = view! { <div class="prompt" dir="auto">{text.clone()}</div> }.into_any();
             group("asked", [text, history_buttons(seq)])

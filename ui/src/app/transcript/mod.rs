@@ -35,7 +35,9 @@ pub fn transcript() -> AnyView {
     let detached = Memo::new(move |_| state.timeline.read().is_detached());
     let has_earlier = move || state.timeline.read().earlier().is_some();
     let unused = move || {
-        let is_talk = |row: &Row| row.is_step() || matches!(row.first().body, Body::User { .. });
+        let is_talk = |Row { step, .. }: &Row| {
+            step.is_call() || matches!(step.first().body, Body::User { .. })
+        };
         !has_earlier() && !rows.read().iter().any(is_talk)
     };
     let busy = state.busy();
@@ -96,7 +98,7 @@ fn row(rows: Memo<Vec<Row>>, key: Seq) -> AnyView {
         let found = rows.binary_search_by_key(&key, Row::key).ok().map(|index| rows[index].clone());
         found.or_else(|| last.cloned().flatten())
     });
-    let content = match row.read_untracked().as_ref().is_some_and(Row::is_step) {
+    let content = match row.read_untracked().as_ref().is_some_and(|row| row.step.is_call()) {
         true => step::step(row),
         false => live(move || maybe(row.read().as_ref().map(event::event))),
     };

@@ -3,8 +3,9 @@
 use leptos::prelude::*;
 use pidesk_record::{
     changes::CheckpointSummary,
-    entry::{Body, CallResult, CallStatus, Choice, Details, Origin},
+    entry::{CallResult, CallStatus, Choice, Details, Origin},
     gate::{JevReading, Verdict},
+    steps::{Stage, Step},
     workspace::{FileToolDetails, TextDiff},
 };
 
@@ -31,14 +32,16 @@ pub fn step(row: Memo<Option<Row>>) -> AnyView {
         Memo::new(move |_| row.read().as_ref().is_some_and(|row| Some(row.key()) == held.get()));
     let chosen = RwSignal::new(None);
     let open = Memo::new(move |_| {
-        chosen.get().unwrap_or_else(|| row.read().as_ref().is_some_and(starts_open))
+        chosen
+            .get()
+            .unwrap_or_else(|| row.read().as_ref().is_some_and(|row| starts_open(&row.step)))
     });
     let body = live(move || {
         let row = row.read();
         let row = row.as_ref().filter(|_| open.get() || is_held.get());
         maybe(row.map(|row| {
             let choices = is_held.get().then(|| readings::held_choices(row.key()));
-            group("step-body", [body(row), maybe(choices)])
+            group("step-body", [body(&row.step), maybe(choices)])
         }))
     });
     view! {
@@ -47,7 +50,7 @@ pub fn step(row: Memo<Option<Row>>) -> AnyView {
                 <button type="button" aria-expanded=move || open.get().to_string() on:click=move |_| chosen.set(Some(!open.get()))>
                     {with_row(summary)}
                 </button>
-                {with_row(|row| maybe(row.result().map(|result| history_buttons(result.call))))}
+                {with_row(|row| maybe(row.step.result().map(|result| history_buttons(result.call))))}
             </div>
             {body}
         </div>
@@ -55,15 +58,12 @@ pub fn step(row: Memo<Option<Row>>) -> AnyView {
     .into_any()
 }
 
-fn origin(row: &Row) -> Origin {
-    match &row.first().body {
-        Body::Gate { origin, .. } => *origin,
-        _ => row.call().map_or(Origin::Model, |call| call.origin),
-    }
+fn origin(step: &Step) -> Origin {
+    step.origin().unwrap_or(Origin::Model)
 }
 
-fn command(row: &Row) -> Option<&str> {
-    row.check().map(|check| check.command.as_str()).or_else(|| row.call()?.command())
+fn command(step: &Step) -> Option<&str> {
+    step.check().map(|check| check.command.as_str()).or_else(|| step.call()?.command())
 }
 
 fn edit(result: &CallResult) -> Option<(&str, &TextDiff)> {
@@ -76,43 +76,43 @@ fn edit(result: &CallResult) -> Option<(&str, &TextDiff)> {
 }
 
 /// What the person asked for, must act on or would want to check is open from the start.
-fn starts_open(row: &Row) -> bool {
-    let details = row.result().and_then(|result| result.details.as_ref());
-    matches!(origin(row), Origin::Person | Origin::PersonPrivate)
-        || row.check().is_some_and(|check| check.verdict != Verdict::Pass)
-        || row.checkpoint_error().is_some()
+fn starts_open(step: &Step) -> bool {
+    let details = step.result().and_then(|result| result.details.as_ref());
+    matches!(origin(step), Origin::Person | Origin::PersonPrivate)
+        || step.check().is_some_and(|check| check.verdict != Verdict::Pass)
+        || step.checkpoint_error().is_some()
         || matches!(details, Some(Details::Jev(_) | Details::File(FileToolDetails::Edit { .. })))
 }
 
-fn summary(row: &Row) -> AnyView {
-    let name = row.call().map(|call| &call.name).or(row.result().map(|result| &result.name));
-    let name = match origin(row) {
+fn summary(Row { step, is_cut, .. }: &Row) -> AnyView {
+    let name = step.call().map(|call| &call.name).or(step.result().map(|result| &result.name));
+    let name = match origin(step) {
         Origin::Person => "!".to_owned(),
         Origin::PersonPrivate => "!!".to_owned(),
         Origin::Model => name.map_or("bash", String::as_str).to_owned(),
         Origin::Mcp => format!("MCP {}", name.map_or("bash", String::as_str)),
     };
-    let argument = |name: &str| row.call()?.arguments.get(name)?.as_str();
+    let argument = |name: &str| step.call()?.arguments.get(name)?.as_str();
     let subject =
-        command(row).or_else(|| ["pattern", "path", "state"].into_iter().find_map(argument));
+        command(step).or_else(|| ["pattern", "path", "state"].into_iter().find_map(argument));
     all([
         span("tool", name),
         code(rich_text::relative(subject.unwrap_or_default())),
-        span("figures", figures(row)),
-        badge(row),
+        span("figures", figures(step)),
+        badge(step, *is_cut),
     ])
 }
 
-fn figures(row: &Row) -> String {
-    let result = row.result();
-    let passed = row.check().filter(|check| check.verdict == Verdict::Pass);
+fn figures(step: &Step) -> String {
+    let result = step.result();
+    let passed = step.check().filter(|check| check.verdict == Verdict::Pass);
     let passed = passed.map(|check| match check.jev.as_ref().and_then(JevReading::probabilities) {
         Some(read) => format!("safe {}", format::percent(read.safe())),
         None => "gate passed".to_owned(),
     });
     let lines = result.and_then(edit).map(|(_, diff)| format!("+{} −{}", diff.added, diff.removed));
     let changed =
-        row.checkpoint().map(|summary| summary.changed.total as usize).filter(|&total| total > 0);
+        step.checkpoint().map(|summary| summary.changed.total as usize).filter(|&total| total > 0);
     let took = result
         .filter(|result| result.command_output().is_some())
         .map(|result| format::duration(result.duration_ms));
@@ -120,16 +120,20 @@ fn figures(row: &Row) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
-fn badge(row: &Row) -> AnyView {
-    let Some(result) = row.result() else {
-        return match row.check().map(|check| check.verdict) {
-            Some(Verdict::Hold) if row.choice().is_none() => span("badge warn", "held"),
-            Some(Verdict::Block) if row.choice().is_none() => span("badge bad", "blocked"),
+fn badge(step: &Step, is_cut: bool) -> AnyView {
+    let Some(result) = step.result() else {
+        return match (step.stage(), step.check().map(|check| check.verdict), step.choice()) {
+            (_, _, Some(Choice::Refuse)) => span("badge", "refused"),
+            (Stage::NotRun, ..) => span("badge", "not run"),
+            (Stage::Unanswered, ..) => span("badge warn", "no result"),
+            (_, Some(Verdict::Hold), None) => span("badge warn", "held"),
+            (_, Some(Verdict::Block), None) => span("badge bad", "blocked"),
+            _ if is_cut => ().into_any(),
             _ => span("badge accent", "running"),
         };
     };
     match (result.status, result.exit_code()) {
-        (CallStatus::Ok, _) if row.checkpoint_error().is_some() => {
+        (CallStatus::Ok, _) if step.checkpoint_error().is_some() => {
             span("badge bad", "no checkpoint")
         }
         (CallStatus::Ok, _) => ().into_any(),
@@ -137,18 +141,18 @@ fn badge(row: &Row) -> AnyView {
         (CallStatus::Error, None) => span("badge bad", "failed"),
         (CallStatus::Stale, _) => span("badge warn", "stale file"),
         (CallStatus::Blocked, _) => span("badge bad", "blocked"),
-        _ if row.choice() == Some(Choice::Refuse) => span("badge", "refused"),
+        _ if step.choice() == Some(Choice::Refuse) => span("badge", "refused"),
         (CallStatus::Held, _) => span("badge warn", "held"),
         (CallStatus::NotRun, _) => span("badge", "not run"),
         (CallStatus::Interrupted, _) => span("badge warn", "interrupted"),
     }
 }
 
-fn body(row: &Row) -> AnyView {
-    let stopped = row.check().filter(|check| check.verdict != Verdict::Pass);
+fn body(step: &Step) -> AnyView {
+    let stopped = step.check().filter(|check| check.verdict != Verdict::Pass);
     let command =
-        command(row).filter(|command| command.len() > SHORT_COMMAND || command.contains('\n'));
-    let decision = row.choice().map(|choice| {
+        command(step).filter(|command| command.len() > SHORT_COMMAND || command.contains('\n'));
+    let decision = step.choice().map(|choice| {
         hint(match choice {
             Choice::Run => "You chose to run it.",
             Choice::Refuse => "You refused it.",
@@ -157,20 +161,22 @@ fn body(row: &Row) -> AnyView {
     });
     let was_stopped =
         |result: &CallResult| matches!(result.status, CallStatus::Blocked | CallStatus::Held);
-    let can_override = row.choice().is_none() && row.result().is_some_and(was_stopped);
-    let result = row.result().filter(|result| stopped.is_none() || !was_stopped(result));
-    let checkpoint_error = row.checkpoint_error().map(|error| {
+    let can_override = step.choice().is_none() && step.result().is_some_and(was_stopped);
+    let result = step.result().filter(|result| stopped.is_none() || !was_stopped(result));
+    let checkpoint_error = step.checkpoint_error().map(|error| {
         problem(format!("This step's files were not saved, so it cannot be rewound to: {error}"))
     });
     all([
         maybe(command.map(|command| rich_text::source(command, "sh"))),
         maybe(stopped.map(|check| {
-            let run_anyway = can_override.then(|| readings::run_anyway(row.key(), check));
+            let run_anyway = can_override.then(|| readings::run_anyway(step.key(), check));
             group("spread", [group("verdict", [readings::reason(check)]), maybe(run_anyway)])
         })),
         maybe(decision),
         maybe(result.map(outcome)),
-        maybe(row.checkpoint().map(|summary| checkpoint(summary, result.and_then(edit).is_some()))),
+        maybe(
+            step.checkpoint().map(|summary| checkpoint(summary, result.and_then(edit).is_some())),
+        ),
         maybe(checkpoint_error),
     ])
 }

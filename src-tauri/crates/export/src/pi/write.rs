@@ -1,12 +1,13 @@
 //! A record as a Pi session. Each entry's last line has its `seq` for an id, so the tree keeps its
 //! shape with nothing to remember along the way.
 
-use std::io::Write;
+use std::{io::Write, sync::Arc};
 
 use pidesk_record::{
     entry::{Body, Call, CallResult, CallStatus, Details, Entry, Origin, Seq},
     model::{Reply, StopReason},
     sandbox::CommandEnd,
+    steps::Fold,
     workspace::{FileToolDetails, WORKSPACE_ROOT},
 };
 use pidesk_settings::provider::{Specified, Wire};
@@ -37,7 +38,7 @@ pub(crate) fn write(record: &Record, out: &mut dyn Write) -> Result<()> {
     write_json_line(out, &header)?;
     let mut conversation = Conversation::default();
     for entry in record.entries() {
-        let entry = entry?;
+        let entry = Arc::new(entry?);
         let time = entry.time.parse::<jiff::Timestamp>().unwrap_or_default();
         write_run(out, entry.parent, entry.seq, time, conversation.follow(&entry))?;
     }
@@ -79,29 +80,27 @@ fn id_of(seq: Seq) -> String {
 
 #[derive(Default)]
 struct Conversation {
-    intent: Option<Call>,
-    /// How many calls of the last reply have no result yet.
-    open_calls: usize,
+    steps: Fold,
     /// Lines for the model that must not come between a call and its result.
     waiting: Vec<Value>,
 }
 
 impl Conversation {
     /// At least one line.
-    fn follow(&mut self, entry: &Entry) -> Vec<Value> {
+    fn follow(&mut self, entry: &Arc<Entry>) -> Vec<Value> {
         if entry.parent != Some(entry.seq - 1) {
             *self = Self::default();
         }
-        let mut lines = Vec::new();
+        self.steps.drop_finished();
+        let (step, mut lines) = (self.steps.push(entry.clone()), Vec::new());
         match &entry.body {
             Body::User { text } => {
-                lines = self.end_calls();
+                lines.append(&mut self.waiting);
                 lines.push(message(json!({"role": "user", "content": [text_block(text)]})));
             }
             Body::Assistant(reply) => {
-                lines = self.end_calls();
+                lines.append(&mut self.waiting);
                 lines.push(assistant(reply));
-                self.open_calls = reply.tool_calls.len();
             }
             Body::CutReply { text, thinking, cause } => {
                 let shown =
@@ -111,14 +110,10 @@ impl Conversation {
                 line["message"]["errorMessage"] = json!(cause);
                 lines.push(line);
             }
-            Body::ToolCall(call) => self.intent = Some((**call).clone()),
-            Body::ToolResult(result) => match self.intent.take() {
-                Some(Call { origin: Origin::Model, .. }) => {
-                    self.open_calls = self.open_calls.saturating_sub(1);
-                    lines.push(tool_result(result));
-                }
+            Body::ToolResult(result) => match step.call() {
+                Some(Call { origin: Origin::Model, .. }) => lines.push(tool_result(result)),
                 Some(call @ Call { origin: Origin::Person | Origin::PersonPrivate, .. }) => {
-                    self.waiting.push(bash_execution(&call, result));
+                    self.waiting.push(bash_execution(call, result));
                 }
                 _ => {}
             },
@@ -134,18 +129,13 @@ impl Conversation {
             }
             _ => {}
         }
-        if self.open_calls == 0 {
+        if self.steps.calls_due() == 0 {
             lines.append(&mut self.waiting);
         }
         if lines.is_empty() {
-            lines.push(json!({"type": "custom", "customType": CUSTOM_TYPE, "data": entry}));
+            lines.push(json!({"type": "custom", "customType": CUSTOM_TYPE, "data": **entry}));
         }
         lines
-    }
-
-    fn end_calls(&mut self) -> Vec<Value> {
-        self.open_calls = 0;
-        std::mem::take(&mut self.waiting)
     }
 }
 

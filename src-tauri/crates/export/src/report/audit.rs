@@ -81,7 +81,7 @@ pub(super) fn write_answers(record: &Record, page: &mut dyn Page) -> Result<()> 
         if entries.peek().is_none() {
             story.page.put(Block::Remark(none))?;
         }
-        entries.try_for_each(|entry| story.tell_in_full(entry?))?;
+        entries.try_for_each(|entry| story.tell_in_full(&entry?))?;
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use pidesk_record::{
 };
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use super::{Block, Page, Step, Voice, visible};
+use super::{Block, Heading, Page, Voice, visible};
 
 /// A second line of defence: nothing below writes a script or an address.
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
@@ -50,7 +50,7 @@ impl Page for Html<'_> {
                 self.end_step()?;
                 format!("<h2>{}</h2>", escaped(title))
             }
-            Block::Step(step) => {
+            Block::Heading(step) => {
                 self.end_step()?;
                 self.in_step = true;
                 step_opening(&step)
@@ -68,7 +68,7 @@ impl Page for Html<'_> {
     }
 }
 
-fn step_opening(step: &Step) -> String {
+fn step_opening(step: &Heading) -> String {
     let voice = match step.voice {
         Voice::Person => "person",
         Voice::Model => "model",

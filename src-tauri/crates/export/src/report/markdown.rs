@@ -27,7 +27,7 @@ impl Page for Markdown<'_> {
         let is_fact = matches!(block, Block::Fact(..) | Block::Readings(..));
         let text = match block {
             Block::Section(title) => format!("## {}", inline(title)),
-            Block::Step(step) => {
+            Block::Heading(step) => {
                 let rewound = if step.is_rewound { " · rewound" } else { "" };
                 let (title, time) = (inline(step.title), inline(step.time));
                 format!("### {title}\n\n*#{} · {time}{rewound}*", step.seq)

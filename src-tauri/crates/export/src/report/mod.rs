@@ -28,7 +28,7 @@ const PICTURE_EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "bmp
 enum Block<'a> {
     Section(&'a str),
     /// Starts the part that the blocks after it belong to.
-    Step(Step<'a>),
+    Heading(Heading<'a>),
     Fact(&'a str, &'a str),
     Remark(&'a str),
     /// Shown as it was typed.
@@ -41,7 +41,7 @@ enum Block<'a> {
     Readings(&'a Probabilities, &'a Thresholds),
 }
 
-struct Step<'a> {
+struct Heading<'a> {
     seq: Seq,
     time: &'a str,
     title: &'a str,
@@ -89,7 +89,7 @@ fn write_body(record: &Record, patch: &Patch, page: &mut dyn Page) -> Result<()>
     audit::write_summary(record, page)?;
     page.put(Block::Section("Conversation"))?;
     let mut story = story::Story::new(record, page)?;
-    record.entries().try_for_each(|entry| story.tell(entry?))?;
+    record.for_each_step(|step| story.tell(&step))?;
     write_pictures(record, page)?;
     write_changes(patch, page)?;
     audit::write_answers(record, page)

@@ -1,4 +1,4 @@
-//! Each entry in words. A command's verdict, intent, result and checkpoint make one step.
+//! Each step in words.
 
 use std::{io, ops::Range};
 
@@ -9,72 +9,94 @@ use pidesk_record::{
     gate::{GateCheck, JevReading, Verdict},
     model::Reply,
     sandbox::SandboxImage,
+    steps::{Stage, Step},
     workspace::FileToolDetails,
 };
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Block, Page, Step, Voice};
+use super::{Block, Heading, Page, Voice};
 use crate::{Record, Result, word};
 
 pub(super) struct Story<'a> {
     pub page: &'a mut dyn Page,
     record: &'a Record<'a>,
     left_behind: Vec<Range<Seq>>,
-    /// The `gate` or `tool_call` entry whose step is the last on the page.
-    open: Option<Seq>,
-    command: Option<String>,
-    /// Arguments that need showing only if no diff comes to stand for them.
-    held_back: Option<String>,
+    /// The intent under the last heading, so that its late checkpoint needs no other.
+    last_call: Option<Seq>,
 }
 
 impl<'a> Story<'a> {
     pub fn new(record: &'a Record<'a>, page: &'a mut dyn Page) -> Result<Self> {
         let left_behind = record.store.entries().left_behind()?;
-        Ok(Self { page, record, left_behind, open: None, command: None, held_back: None })
+        Ok(Self { page, record, left_behind, last_call: None })
     }
 
-    pub fn tell(&mut self, entry: Entry) -> Result<()> {
+    pub fn tell(&mut self, step: &Step) -> Result<()> {
+        let mut shown_command = None;
+        for entry in step.entries() {
+            match &entry.body {
+                Body::Gate { origin, check, .. } => {
+                    self.gate(entry, *origin, check)?;
+                    shown_command = Some(check.command.clone());
+                }
+                Body::Override { gate, choice } => {
+                    shown_command = self.decision(entry, *gate, *choice)?;
+                }
+                Body::ToolCall(call) => {
+                    if shown_command.is_none() || call.command() != shown_command.as_deref() {
+                        self.call(entry, call)?;
+                    }
+                    self.last_call = Some(entry.seq);
+                }
+                Body::ToolResult(result) => self.result(entry, step.call(), result)?,
+                _ => self.tell_entry(entry)?,
+            }
+        }
+        if step.is_call() && step.stage() == Stage::NotRun {
+            self.page.fact("Result", "not run")?;
+        }
+        Ok(())
+    }
+
+    fn tell_entry(&mut self, entry: &Entry) -> Result<()> {
         Ok(match &entry.body {
             Body::User { text } => {
-                self.step(&entry, Voice::Person, "Person")?;
+                self.heading(entry, Voice::Person, "Person")?;
                 self.page.put(Block::Said(text))
             }
-            Body::Assistant(reply) => self.reply(&entry, reply),
+            Body::Assistant(reply) => self.reply(entry, reply),
             Body::CutReply { text, thinking, cause } => {
-                self.step(&entry, Voice::Alert, "Unfinished reply")?;
+                self.heading(entry, Voice::Alert, "Unfinished reply")?;
                 self.thinking_and_text(thinking, text)?;
                 self.page.fact("Cause", cause)
             }
-            Body::Gate { origin, check, .. } => self.gate(&entry, *origin, check),
-            Body::ToolCall(call) => self.call(&entry, call),
-            Body::ToolResult(result) => self.result(&entry, result),
             Body::Checkpoint { step, summary, error } => {
-                self.go_on(&entry, *step, "Files after")?;
+                self.go_on(entry, *step, "Files after")?;
                 if let Some(summary) = summary {
                     self.files("Changed", &summary.changed)?;
                 }
                 self.page.fact("Not saved for undo", error.as_deref().unwrap_or_default())
             }
             Body::TurnEnd(end) if end.outcome != Outcome::Done => {
-                self.step(&entry, Voice::Alert, &format!("Turn ended: {}", words(end.outcome)))?;
+                self.heading(entry, Voice::Alert, &format!("Turn ended: {}", words(end.outcome)))?;
                 self.page.fact("Cause", end.cause.as_deref().unwrap_or_default())
             }
             Body::Compaction { summary, first_kept, .. } => {
-                self.event(&entry, &format!("A summary replaced what came before #{first_kept}"))?;
+                self.event(entry, &format!("A summary replaced what came before #{first_kept}"))?;
                 self.page.put(Block::Prose(summary))
             }
-            Body::Rewind { to, .. } => self.event(&entry, &format!("Rewound to #{to}")),
+            Body::Rewind { to, .. } => self.event(entry, &format!("Rewound to #{to}")),
             Body::Note { text, for_model } => {
-                self.event(&entry, if *for_model { "Note to the model" } else { "Note" })?;
+                self.event(entry, if *for_model { "Note to the model" } else { "Note" })?;
                 self.page.put(Block::Said(text))
             }
             Body::Board { event, board } => {
-                self.event(&entry, &format!("Board {}: {board}", words(event)))
+                self.event(entry, &format!("Board {}: {board}", words(event)))
             }
             Body::Foreign { format, data } => {
                 let kind = data["type"].as_str().unwrap_or("entry");
-                self.event(&entry, &format!("Kept from {format}: {kind}"))
+                self.event(entry, &format!("Kept from {format}: {kind}"))
             }
             // The summary and the audit's answers have these.
             Body::Session { .. } | Body::Setup(_) | Body::Environment { .. } => Ok(()),
@@ -84,53 +106,55 @@ impl<'a> Story<'a> {
     }
 
     /// For the entries that an audit rests on.
-    pub fn tell_in_full(&mut self, entry: Entry) -> Result<()> {
+    pub fn tell_in_full(&mut self, entry: &Entry) -> Result<()> {
         Ok(match &entry.body {
             Body::Session { id, user, app_version, .. } => {
-                self.event(&entry, &format!("Session {id}"))?;
+                self.event(entry, &format!("Session {id}"))?;
                 self.page.fact("Account", user)?;
                 self.page.fact("PiDesk", app_version)
             }
             Body::Setup(setup) => {
-                self.event(&entry, &format!("{} from {}", setup.model, setup.provider))?;
+                self.event(entry, &format!("{} from {}", setup.model, setup.provider))?;
                 self.page.fact("Tools", &setup.tools.join(", "))?;
                 self.page.put(Block::Code(&setup.system_prompt))?;
                 self.settings(&setup.settings)
             }
-            Body::Override { gate, choice } => return self.decision(&entry, *gate, *choice),
+            Body::Override { gate, choice } => {
+                return self.decision(entry, *gate, *choice).map(drop);
+            }
             Body::Import { project, report } => {
-                self.event(&entry, &format!("Copied in {project}"))?;
+                self.event(entry, &format!("Copied in {project}"))?;
                 self.page
                     .fact("Source commit", report.source_commit.as_deref().unwrap_or("none"))?;
                 let (files, size) = (report.files, format_size(report.bytes));
                 self.page
                     .fact("Files", &format!("{files} ({size}); {} left out", report.left_out_total))
             }
-            Body::Attach { paths } => self.event(&entry, &format!("Attached {}", paths.join(", "))),
+            Body::Attach { paths } => self.event(entry, &format!("Attached {}", paths.join(", "))),
             Body::Mount { mount } => {
-                self.event(&entry, &format!("Mounted {} at {}", mount.source, mount.path()))
+                self.event(entry, &format!("Mounted {} at {}", mount.source, mount.path()))
             }
             Body::Environment { image, .. } => {
-                self.event(&entry, "Sandbox image")?;
+                self.event(entry, "Sandbox image")?;
                 self.image(image)
             }
             Body::Prepare { command, image, error } => {
-                self.event(&entry, "Installed dependencies, with network")?;
+                self.event(entry, "Installed dependencies, with network")?;
                 self.page.put(Block::Code(command))?;
                 image.iter().try_for_each(|image| self.image(image))?;
                 self.page.fact("Failed", error.as_deref().unwrap_or_default())
             }
             Body::ApplyIntent { files, .. } => {
-                self.event(&entry, "Began to write to the project")?;
+                self.event(entry, "Began to write to the project")?;
                 self.page.fact("Files", &files.len().to_string())
             }
-            Body::Apply { report } => self.applied(&entry, "Applied to the project", report),
+            Body::Apply { report } => self.applied(entry, "Applied to the project", report),
             Body::UndoApply { apply, report } => {
-                self.applied(&entry, &format!("Took back the Apply at #{apply}"), report)
+                self.applied(entry, &format!("Took back the Apply at #{apply}"), report)
             }
-            Body::Refresh { report, .. } => self.refreshed(&entry, report),
+            Body::Refresh { report, .. } => self.refreshed(entry, report),
             other => {
-                self.event(&entry, other.kind())?;
+                self.event(entry, other.kind())?;
                 self.page.put(Block::Code(&json(other)))
             }
         }?)
@@ -140,7 +164,7 @@ impl<'a> Story<'a> {
         if reply.text.trim().is_empty() && reply.thinking.trim().is_empty() {
             return Ok(());
         }
-        self.step(entry, Voice::Model, &format!("Model {}", reply.model))?;
+        self.heading(entry, Voice::Model, &format!("Model {}", reply.model))?;
         self.thinking_and_text(&reply.thinking, &reply.text)
     }
 
@@ -157,8 +181,7 @@ impl<'a> Story<'a> {
             Verdict::Block => (Voice::Alert, "blocked"),
             Verdict::Hold => (Voice::Alert, "held"),
         };
-        self.step(entry, voice, &format!("bash{} · {verdict}", asked_by(origin)))?;
-        (self.open, self.command) = (Some(entry.seq), Some(check.command.clone()));
+        self.heading(entry, voice, &format!("bash{} · {verdict}", asked_by(origin)))?;
         self.page.put(Block::Code(&check.command))?;
         let builtin = &check.builtin;
         let rule = [&builtin.rule, &builtin.reason].into_iter().flatten();
@@ -176,45 +199,42 @@ impl<'a> Story<'a> {
         }
     }
 
-    fn decision(&mut self, entry: &Entry, gate: Seq, choice: Choice) -> Result<()> {
+    /// Returns the command that it showed.
+    fn decision(&mut self, entry: &Entry, gate: Seq, choice: Choice) -> Result<Option<String>> {
         let did = match choice {
             Choice::Run => "chose to run",
             Choice::Refuse => "refused",
             Choice::BuiltinOnly => "turned Jev off for the session and ran",
         };
-        self.step(entry, Voice::Alert, &format!("The person {did} the command at #{gate}"))?;
-        if let Some(Body::Gate { check, .. }) = self.record.store.entry(gate)?.map(|it| it.body) {
-            self.page.put(Block::Code(&check.command))?;
-            self.page.fact("The gate had said", &check.line())?;
-            (self.open, self.command) = (Some(gate), Some(check.command));
-        }
-        Ok(())
+        self.heading(entry, Voice::Alert, &format!("The person {did} the command at #{gate}"))?;
+        let Some(Body::Gate { check, .. }) = self.record.store.entry(gate)?.map(|it| it.body)
+        else {
+            return Ok(None);
+        };
+        self.page.put(Block::Code(&check.command))?;
+        self.page.fact("The gate had said", &check.line())?;
+        Ok(Some(check.command))
     }
 
     fn call(&mut self, entry: &Entry, call: &Call) -> io::Result<()> {
-        let is_on_page = call.gate.is_some()
-            && call.gate == self.open
-            && call.command() == self.command.as_deref();
-        if !is_on_page {
-            let path = call.arguments["path"].as_str().map(|path| format!(" {path}"));
-            let title =
-                format!("{}{}{}", call.name, path.unwrap_or_default(), asked_by(call.origin));
-            self.step(entry, Voice::Tool, &title)?;
-            let fields = call.arguments.as_object();
-            match call.command() {
-                Some(command) => self.page.put(Block::Code(command))?,
-                None if matches!(call.name.as_str(), "write" | "edit") => {
-                    self.held_back = Some(json(&call.arguments));
-                }
-                None if fields.is_some_and(|fields| fields.keys().all(|key| key == "path")) => {}
-                None => self.page.put(Block::Code(&call.arguments.to_string()))?,
-            }
+        let path = call.arguments["path"].as_str().map(|path| format!(" {path}"));
+        let title = format!("{}{}{}", call.name, path.unwrap_or_default(), asked_by(call.origin));
+        self.heading(entry, Voice::Tool, &title)?;
+        let fields = call.arguments.as_object();
+        match call.command() {
+            Some(command) => self.page.put(Block::Code(command)),
+            None if expects_diff(call) => Ok(()),
+            None if fields.is_some_and(|fields| fields.keys().all(|key| key == "path")) => Ok(()),
+            None => self.page.put(Block::Code(&call.arguments.to_string())),
         }
-        self.open = Some(entry.seq);
-        Ok(())
     }
 
-    fn result(&mut self, entry: &Entry, result: &CallResult) -> io::Result<()> {
+    fn result(
+        &mut self,
+        entry: &Entry,
+        call: Option<&Call>,
+        result: &CallResult,
+    ) -> io::Result<()> {
         self.go_on(entry, result.call, "Result of")?;
         let diff = match &result.details {
             Some(Details::File(
@@ -222,8 +242,8 @@ impl<'a> Story<'a> {
             )) => diff.as_ref(),
             _ => None,
         };
-        if let Some(arguments) = self.held_back.take().filter(|_| diff.is_none()) {
-            self.page.put(Block::Code(&arguments))?;
+        if let Some(call) = call.filter(|call| expects_diff(call) && diff.is_none()) {
+            self.page.put(Block::Code(&json(&call.arguments)))?;
         }
         let code =
             result.exit_code().map(|code| format!(" · exit code {code}")).unwrap_or_default();
@@ -285,17 +305,21 @@ impl<'a> Story<'a> {
         self.page.fact(label, &names.chain(more).collect::<Vec<_>>().join(", "))
     }
 
-    /// Adds to the step of the entry `of`, or starts another if something came between.
+    /// Stays under the heading of the call `of`, or starts another if something came between.
     fn go_on(&mut self, entry: &Entry, of: Seq, title: &str) -> io::Result<()> {
-        if self.open == Some(of) { Ok(()) } else { self.event(entry, &format!("{title} #{of}")) }
+        if self.last_call == Some(of) {
+            Ok(())
+        } else {
+            self.event(entry, &format!("{title} #{of}"))
+        }
     }
 
     fn event(&mut self, entry: &Entry, title: &str) -> io::Result<()> {
-        self.step(entry, Voice::Event, title)
+        self.heading(entry, Voice::Event, title)
     }
 
-    fn step(&mut self, entry: &Entry, voice: Voice, title: &str) -> io::Result<()> {
-        (self.open, self.command, self.held_back) = (None, None, None);
+    fn heading(&mut self, entry: &Entry, voice: Voice, title: &str) -> io::Result<()> {
+        self.last_call = None;
         let seq = match entry.body {
             Body::Checkpoint { step, .. } => step,
             _ => entry.seq,
@@ -308,7 +332,7 @@ impl<'a> Story<'a> {
         );
         let is_rewound =
             !stands && self.left_behind.get(nearest).is_some_and(|it| it.contains(&seq));
-        self.page.put(Block::Step(Step {
+        self.page.put(Block::Heading(Heading {
             seq: entry.seq,
             time: &entry.time,
             title,
@@ -316,6 +340,11 @@ impl<'a> Story<'a> {
             is_rewound,
         }))
     }
+}
+
+/// Its arguments need showing only if no diff comes to stand for them.
+fn expects_diff(call: &Call) -> bool {
+    matches!(call.name.as_str(), "write" | "edit") && call.command().is_none()
 }
 
 fn asked_by(origin: Origin) -> &'static str {
