@@ -42,7 +42,7 @@ jobs:
           cargo test --locked --no-fail-fast \
             -p pidesk-board -p pidesk-cli -p pidesk-engine -p pidesk-export -p pidesk-gate \
             -p pidesk-http -p pidesk-jev -p pidesk-local -p pidesk-model -p pidesk-protocol \
-            -p pidesk-store
+            -p pidesk-record -p pidesk-store -p pidesk-table
           cargo test --locked --lib -p pidesk-history -p pidesk-workspace
           cargo test --locked -p pidesk-history letter_case
 

@@ -2,22 +2,19 @@
 
 use std::io::{self, Write};
 
-use pidesk_protocol::spreadsheet::{BYTE_ORDER_MARK, cell};
 use pidesk_record::board::{Board, Card};
+use pidesk_table::{Cell, LineEnd, Writer};
 
 use crate::{Result, query::Column};
 
 /// For a spreadsheet, so no cell can become a formula.
-pub fn csv(board: &Board, cards: &[Card], mut out: impl Write) -> Result<()> {
-    out.write_all(BYTE_ORDER_MARK.as_bytes())?;
-    let mut writer = csv::Writer::from_writer(out);
+pub fn csv(board: &Board, cards: &[Card], out: impl Write) -> Result<()> {
     let columns = Column::all(board);
-    writer.write_record(columns.iter().map(|(name, _)| cell(name))).map_err(io::Error::from)?;
+    let mut writer = Writer::new(out, LineEnd::Lf, columns.iter().map(|(name, _)| name))?;
     for card in cards {
-        let cells = columns.iter().map(|(_, column)| cell(&column.text(card)));
-        writer.write_record(cells).map_err(io::Error::from)?;
+        writer.row(columns.iter().map(|(_, column)| Cell::from(&*column.text(card))))?;
     }
-    Ok(writer.flush()?)
+    Ok(writer.finish()?)
 }
 
 /// For a program: one list, with a card on each line.

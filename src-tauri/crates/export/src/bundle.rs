@@ -10,6 +10,7 @@ use digest_io::HashWriter;
 use pidesk_protocol::{api::ExportFormat, session::Verified};
 use pidesk_record::session::GateRow;
 use pidesk_store::Store;
+use pidesk_table::Reader;
 use sha2::Sha256;
 use zip::{DateTime, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
@@ -116,18 +117,20 @@ impl Bundle {
         // No row of ours comes near this, and it bounds what one row of theirs can take.
         const ROW_BYTES: u64 = 8 << 20;
         let mut expected = gate_rows(store);
-        let mut sheet = csv::Reader::from_reader(self.member(GATE_CSV)?.take(ROW_BYTES));
-        let header = sheet.headers().map_err(ExportError::invalid)?.clone();
-        let mut cells = csv::StringRecord::new();
+        let mut sheet = Reader::new(self.member(GATE_CSV)?.take(ROW_BYTES), b',');
+        let mut next_row = || {
+            sheet.source_mut().set_limit(ROW_BYTES);
+            sheet.next().transpose().map_err(ExportError::invalid)
+        };
+        let Some(header) = next_row()? else { return none_left(expected) };
         for number in 2_u64.. {
-            sheet.get_mut().set_limit(ROW_BYTES);
-            if !sheet.read_record(&mut cells).map_err(ExportError::invalid)? {
-                break;
-            }
+            let Some(cells) = next_row()? else { break };
             let agrees = |row: GateRow| {
-                GATE_COLUMNS.iter().enumerate().all(|(at, (name, cell))| {
-                    header.get(at) == Some(name) && cells.get(at) == Some(&cell(&row).0)
-                })
+                cells.width() == header.width()
+                    && GATE_COLUMNS.iter().enumerate().all(|(at, (name, cell))| {
+                        header.get(at) == Some(name)
+                            && cells.get(at) == Some(&cell(&row).into_text())
+                    })
             };
             if !expected.next().transpose()?.is_some_and(agrees) {
                 return Err(ExportError::invalid(format!(

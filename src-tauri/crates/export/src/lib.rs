@@ -8,7 +8,6 @@ mod logs;
 mod pi;
 mod record;
 mod report;
-pub mod sheet;
 mod verify;
 
 use std::io::{self, Write};
@@ -49,7 +48,7 @@ impl ExportError {
     }
 }
 
-/// Holds one entry or one batch of rows at a time, however long the record is.
+/// Holds the open steps or one batch of rows at a time, however long the record is.
 pub fn write(record: &Record, format: ExportFormat, out: &mut dyn Write) -> Result<()> {
     match format {
         ExportFormat::Jsonl => write_jsonl(record, out),

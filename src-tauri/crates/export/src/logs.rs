@@ -8,12 +8,9 @@ use pidesk_record::{
     session::GateRow,
 };
 use pidesk_store::Store;
+use pidesk_table::{Cell, LineEnd, Writer};
 
-use crate::{
-    Result,
-    sheet::{Cell, Sheet},
-    word,
-};
+use crate::{Result, word};
 
 const BATCH: u32 = 64;
 
@@ -110,7 +107,7 @@ fn write_csv<Row>(
     rows: impl Iterator<Item = Result<Row>>,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let mut sheet = Sheet::new(out, columns.iter().map(|(name, _)| *name))?;
+    let mut sheet = Writer::new(out, LineEnd::CrLf, columns.iter().map(|(name, _)| *name))?;
     for row in rows {
         let row = row?;
         sheet.row(columns.iter().map(|(_, cell)| cell(&row)))?;

@@ -11,6 +11,5 @@ pub mod sandbox;
 pub mod session;
 pub mod settings;
 pub mod sizes;
-pub mod spreadsheet;
 pub mod window;
 pub mod workspace;

@@ -29,14 +29,6 @@ mod tools;
 mod walk;
 mod workspace;
 
-/// What the board shares with previews, so that both read a table alike.
-pub mod tables {
-    pub use crate::preview::{
-        delimited::delimiter,
-        spreadsheet::{check_unpacked_size, show_moment},
-    };
-}
-
 /// Stops a long call from another thread or task.
 pub use tokio_util::sync::CancellationToken as Cancel;
 

@@ -1,21 +1,17 @@
-//! XLSX. A workbook stores values and not their look, so dates become ISO and 25% becomes 0.25.
+//! Choosing a workbook's sheet, and reading it as a table.
 
-use std::{collections::HashSet, fmt::Display, fs::File, io::BufReader, mem::take};
+use std::{collections::HashSet, fs::File, mem::take};
 
-use calamine::{Data, Reader, SheetType, SheetVisible, Xlsx};
 use pidesk_protocol::board::ImportOptions;
-use pidesk_workspace::tables::{check_unpacked_size, show_moment};
+use pidesk_table::{Value, Workbook};
 
 use super::{Grid, Imported, MAX_COLUMNS, Reading, header, within};
-
-type Workbook<'a> = Xlsx<BufReader<&'a File>>;
 
 /// This many rows tell a table from a sheet of notes.
 const GLANCE_ROWS: usize = 50;
 
 pub(super) fn read(file: &File, options: &ImportOptions) -> Reading<Imported> {
-    check_unpacked_size(file).map_err(unreadable)?;
-    let mut workbook = Xlsx::new(BufReader::new(file)).map_err(unreadable)?;
+    let mut workbook = Workbook::open(file).map_err(unreadable)?;
     let all = workbook.sheet_names();
     let sheet = match &options.sheet {
         Some(name) if all.contains(name) => name.clone(),
@@ -39,15 +35,12 @@ pub(super) fn read(file: &File, options: &ImportOptions) -> Reading<Imported> {
 /// The visible sheets that hold a table of several columns, or else those that hold anything.
 fn sheets_with_data(workbook: &mut Workbook) -> Reading<Vec<String>> {
     let (mut tables, mut others) = (Vec::new(), Vec::new());
-    for sheet in workbook.sheets_metadata().to_vec() {
-        if sheet.typ != SheetType::WorkSheet || sheet.visible != SheetVisible::Visible {
-            continue;
-        }
-        let rows = grid(workbook, &sheet.name, GLANCE_ROWS)?.0.rows;
+    for sheet in workbook.visible_worksheets() {
+        let rows = grid(workbook, &sheet, GLANCE_ROWS)?.0.rows;
         if rows.iter().filter(|row| row.count() > 1).count() > 1 {
-            tables.push(sheet.name);
+            tables.push(sheet);
         } else if !rows.is_empty() {
-            others.push(sheet.name);
+            others.push(sheet);
         }
     }
     Ok(if tables.is_empty() { others } else { tables })
@@ -59,12 +52,12 @@ fn grid(
     sheet: &str,
     max_rows: usize,
 ) -> Reading<(Grid, HashSet<(u32, u32)>)> {
-    let mut reader = workbook.worksheet_cells_reader(sheet).map_err(unreadable)?;
     let (mut grid, mut valueless) = (Grid::default(), HashSet::new());
     let (mut number, mut cells) = (0, Vec::new());
-    while let Some(cell) = reader.next_cell().map_err(unreadable)? {
-        let (row, column) = cell.get_position();
-        let Some(text) = text_of(cell.get_value().clone().into()) else {
+    for cell in workbook.cells(sheet).map_err(unreadable)? {
+        let cell = cell.map_err(unreadable)?;
+        let (row, column) = cell.place();
+        let Some(text) = cell.value().map(text_of) else {
             if valueless.len() < super::MAX_CELLS {
                 valueless.insert((row, column));
             }
@@ -89,17 +82,16 @@ fn grid(
     Ok((grid, valueless))
 }
 
-fn text_of(value: Data) -> Option<String> {
-    Some(match value {
-        Data::Empty => return None,
-        Data::DateTime(moment) => show_moment(&moment),
-        Data::Bool(value) => value.to_string().to_uppercase(),
+fn text_of(value: Value) -> String {
+    match value {
+        Value::Bool(value) => value.to_string().to_uppercase(),
         // Excel shows 15 digits, so 0.1 + 0.2 reads 0.3.
-        Data::Float(value) if value.fract() != 0.0 => {
+        Value::Number(value) if value.fract() != 0.0 => {
             format!("{value:.14e}").parse().unwrap_or(value).to_string()
         }
-        other => other.to_string().replace("\r\n", "\n"),
-    })
+        Value::Number(value) => value.to_string(),
+        Value::Text(text) => text.replace("\r\n", "\n"),
+    }
 }
 
 /// A program can save formulas without their results, which would pass for empty cells.
@@ -111,21 +103,17 @@ fn check_formulas(
     if valueless.is_empty() {
         return Ok(());
     }
-    let mut reader = workbook.worksheet_cells_reader(sheet).map_err(unreadable)?;
-    while let Some(formula) = reader.next_formula().map_err(unreadable)? {
-        let (row, column) = formula.get_position();
-        if !formula.get_value().is_empty() && valueless.contains(&(row, column)) {
-            return Err(format!(
-                "the formula in row {}, column {} has no saved result; open the workbook in a \
-                 spreadsheet program and save it",
-                row + 1,
-                column + 1
-            ));
-        }
+    match workbook.find_formula(sheet, |place| valueless.contains(&place)).map_err(unreadable)? {
+        Some((row, column)) => Err(format!(
+            "the formula in row {}, column {} has no saved result; open the workbook in a \
+             spreadsheet program and save it",
+            row + 1,
+            column + 1
+        )),
+        None => Ok(()),
     }
-    Ok(())
 }
 
-fn unreadable(cause: impl Display) -> String {
+fn unreadable(cause: pidesk_table::Error) -> String {
     format!("it cannot be read as an .xlsx workbook: {cause}")
 }

@@ -1,7 +1,7 @@
 //! Paged previews. A page of text or CSV costs the same however large the file is.
 
-pub(crate) mod delimited;
-pub(crate) mod spreadsheet;
+mod delimited;
+mod spreadsheet;
 
 use std::{
     fs::File,

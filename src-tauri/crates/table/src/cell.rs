@@ -1,8 +1,5 @@
 //! Values for CSV files, made so that no spreadsheet computes them.
 
-/// Starts a CSV file. Without it Excel reads the file in the computer's legacy encoding.
-pub const BYTE_ORDER_MARK: &str = "\u{feff}";
-
 /// East Asian spreadsheets also take the full-width forms.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
@@ -11,9 +8,50 @@ const MAX_CELL_UNITS: usize = 32_700;
 
 const CUT_MARK: &str = "… [cut]";
 
+/// One value, made with `into()` from text, a number, a `bool` or an `Option` of these.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cell(String);
+
+impl Cell {
+    /// What a reader of the file finds.
+    pub fn into_text(self) -> String {
+        self.0
+    }
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        Self(cell(text))
+    }
+}
+
+impl From<&String> for Cell {
+    fn from(text: &String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl<T: Into<Cell>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map(Into::into).unwrap_or_default()
+    }
+}
+
+macro_rules! cell_from_display {
+    ($($type:ty),*) => {$(
+        impl From<$type> for Cell {
+            fn from(value: $type) -> Self {
+                value.to_string().as_str().into()
+            }
+        }
+    )*};
+}
+
+cell_from_display!(String, bool, u16, u32, u64, usize, i32, i64, f64);
+
 /// `text` as one cell, before CSV quoting. Text that a spreadsheet would compute gets an
 /// apostrophe in front; `-12.5` stays a number.
-pub fn cell(text: &str) -> String {
+fn cell(text: &str) -> String {
     if text.parse::<f64>().is_ok_and(f64::is_finite) && text.len() <= MAX_CELL_UNITS {
         return text.to_owned();
     }
