@@ -129,9 +129,12 @@ impl History {
         )
     }
 
-    /// Whether the newest checkpoint is known to hold the files as they are. It scans nothing.
+    /// Whether the newest checkpoint is known to hold the files as they are. It scans nothing,
+    /// and waits for no reader.
     pub fn is_current(&self) -> Result<bool> {
-        checkpoint::is_current(&mut *self.state()?)
+        let Some(mut state) = self.state.try_lock() else { return Ok(false) };
+        state.catch_up()?;
+        checkpoint::is_current(&mut state)
     }
 
     /// Whether the newest checkpoint failed, so that the files may be ahead of what is reviewed.

@@ -162,13 +162,13 @@ async fn a_failed_or_cancelled_prepare_leaves_nothing() {
     let cancel = CancellationToken::new();
     let trigger = cancel.clone();
     let log = when_printed("slow", move || trigger.cancel());
-    let engine = engine().attended(log, cancel);
+    let (attended, engine) = (engine().attended(log, cancel), engine());
 
     let (failing, slow) =
         (edited("echo no such package; false\ntrue"), edited("echo slow; sleep 600"));
-    let failure = engine.prepare(&request(&desk, &failing, &base)).await.unwrap_err();
+    let failure = attended.prepare(&request(&desk, &failing, &base)).await.unwrap_err();
     assert!(failure.to_string().contains("no such package"), "{failure}");
-    let cancelled = engine.prepare(&request(&desk, &slow, &base)).await;
+    let cancelled = attended.prepare(&request(&desk, &slow, &base)).await;
     assert!(matches!(cancelled, Err(SandboxError::Cancelled)));
     for plan in [failing, slow] {
         assert_eq!(engine.find_prepared(&request(&desk, &plan, &base)).await.unwrap(), None);

@@ -1,8 +1,8 @@
 //! Paged previews. A page of text or CSV costs the same however large the file is.
 
-pub(crate) mod delimited;
+mod delimited;
 mod page;
-pub(crate) mod spreadsheet;
+mod spreadsheet;
 
 use pidesk_protocol::workspace::{Preview, PreviewContent, PreviewCursor};
 
