@@ -21,8 +21,8 @@ pub struct Branch {
     pub open_calls: Vec<ToolCall>,
     /// The intents that have no result yet. Only reads come several at a time.
     pub unsettled: Vec<(Seq, Call)>,
-    /// A verdict that no intent has followed yet, with the id of its call.
-    open_gate: Option<(Seq, String)>,
+    /// A verdict that no intent has followed yet, with the origin and id of its call.
+    open_gate: Option<(Seq, Origin, String)>,
     /// The model has something to answer.
     pub awaits_reply: bool,
     pub(crate) last_prompt: Option<(Seq, String)>,
@@ -57,13 +57,14 @@ impl Branch {
         })
     }
 
-    pub fn has_open_gate(&self) -> bool {
-        self.open_gate.is_some()
+    pub fn open_gate(&self) -> Option<Seq> {
+        self.open_gate.as_ref().map(|(gate, ..)| *gate)
     }
 
     /// The verdict that this call has been waiting on, perhaps since before a restart.
-    pub fn open_gate_of(&self, call_id: &str) -> Option<Seq> {
-        self.open_gate.as_ref().filter(|(_, open)| open == call_id).map(|(gate, _)| *gate)
+    pub fn open_gate_of(&self, call: &Call) -> Option<Seq> {
+        let (gate, origin, call_id) = self.open_gate.as_ref()?;
+        (*origin == call.origin && *call_id == call.call_id).then_some(*gate)
     }
 
     pub fn follow(&mut self, Entry { seq, body, .. }: Entry) {
@@ -87,9 +88,11 @@ impl Branch {
                 self.push(seq, Message::User(text));
             }
             Body::Assistant(reply) => self.follow_reply(seq, reply),
-            Body::Gate { call_id, .. } => self.open_gate = Some((seq, call_id)),
+            Body::Gate { call_id, origin, .. } => self.open_gate = Some((seq, origin, call_id)),
             Body::ToolCall(call) => {
-                self.open_gate.take_if(|(_, open)| *open == call.call_id);
+                if self.open_gate_of(&call).is_some() {
+                    self.open_gate = None;
+                }
                 let is_read =
                     |it: &Call| it.origin == Origin::Model && it.effect == Some(Effect::Reads);
                 // Any other was over by now, even if its result can no longer be read.

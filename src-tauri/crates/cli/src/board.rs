@@ -129,7 +129,7 @@ async fn score(desk: &Desk, id: &SessionId) -> Result<Exit> {
         desk.query(RunBoard { session: id.clone() }).await?;
         desk.query(Settle { session: id.clone() }).await
     };
-    work::follow(desk, id, run, async || Ok(())).await?;
+    work::attend_all(desk, id, run).await?;
     let board = read(desk, id).await?;
     output::line(&board)?;
     let run = board.run.context("the run did not start")?;

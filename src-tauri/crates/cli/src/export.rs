@@ -16,7 +16,7 @@ use pidesk_record::session::SessionId;
 
 use crate::{
     output::{self, Exit},
-    sources,
+    sources, work,
 };
 
 #[derive(Args)]
@@ -135,7 +135,8 @@ impl Import {
         let SessionImported { session, remarks } =
             desk.query(BeginImport { file: self.file }).await?;
         if let Some(project) = self.project {
-            sources::copy_project(desk, &session, project, Vec::new()).await?;
+            let copy = sources::copy_project(desk, &session, project, Vec::new());
+            work::attend_all(desk, &session, copy).await?;
         }
         desk.query(FinishSession { session: session.clone() }).await?;
         remarks.iter().for_each(output::remark);

@@ -102,11 +102,14 @@ impl New {
 
     pub async fn create(self, desk: &Desk) -> Result<SessionId> {
         let id = desk.query(BeginSession { ephemeral: self.ephemeral }).await?;
-        if let Some(project) = self.project {
-            copy_project(desk, &id, project, self.include).await?;
-        }
-        self.sources.add_to(desk, &id).await?;
-        desk.query(SetOptions { session: id.clone(), options: self.options.into() }).await?;
+        let fill = async {
+            if let Some(project) = self.project {
+                copy_project(desk, &id, project, self.include).await?;
+            }
+            self.sources.add_to(desk, &id).await?;
+            desk.query(SetOptions { session: id.clone(), options: self.options.into() }).await
+        };
+        work::attend_all(desk, &id, fill).await?;
         desk.query(FinishSession { session: id.clone() }).await?;
         Ok(id)
     }
@@ -115,28 +118,31 @@ impl New {
 impl Add {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let Self { id, include: globs, sources } = self;
-        if !globs.is_empty() {
-            let Included { paths, remarks } =
-                work::attend(desk, &id, IncludeMatching { session: id.clone(), globs }).await?;
-            output::remark(format!("Included: {}. {WARNING}", paths.join(", ")));
-            remarks.iter().for_each(output::remark);
-        }
-        sources.add_to(desk, &id).await?;
+        let add = async {
+            if !globs.is_empty() {
+                let Included { paths, remarks } =
+                    desk.query(IncludeMatching { session: id.clone(), globs }).await?;
+                output::remark(format!("Included: {}. {WARNING}", paths.join(", ")));
+                remarks.iter().for_each(output::remark);
+            }
+            sources.add_to(desk, &id).await
+        };
+        work::attend_all(desk, &id, add).await?;
         Ok(Exit::Done)
     }
 }
 
 impl Sources {
-    async fn add_to(self, desk: &Desk, id: &SessionId) -> Result<()> {
+    async fn add_to(self, desk: &Desk, id: &SessionId) -> pidesk_engine::Result<()> {
         if !self.attach.is_empty() {
             let attach = AttachFiles { session: id.clone(), files: self.attach };
-            for path in work::attend(desk, id, attach).await? {
+            for path in desk.query(attach).await? {
                 output::remark(format!("Attached as {path}"));
             }
         }
         for Mount { name, source } in self.mount {
             let add = AddMount { session: id.clone(), mount: format!("{name}={source}") };
-            work::attend(desk, id, add).await?.iter().for_each(output::remark);
+            desk.query(add).await?.iter().for_each(output::remark);
         }
         Ok(())
     }
@@ -147,9 +153,9 @@ pub async fn copy_project(
     id: &SessionId,
     project: PathBuf,
     include: Vec<String>,
-) -> Result<()> {
+) -> pidesk_engine::Result<()> {
     let copy = ImportProject { session: id.clone(), project, include };
-    let ProjectCopied { report, remark } = work::attend(desk, id, copy).await?;
+    let ProjectCopied { report, remark } = desk.query(copy).await?;
     describe(&report);
     remark.iter().for_each(output::remark);
     Ok(())

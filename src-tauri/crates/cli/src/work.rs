@@ -19,7 +19,16 @@ const SHOW_SHARE_EVERY: Duration = Duration::from_secs(1);
 
 /// Waits for the answer to `request`, with the logs of builds and copies on stderr.
 pub async fn attend<Q: Answered>(desk: &Desk, session: &SessionId, request: Q) -> Result<Q::Reply> {
-    follow(desk, session, desk.query(request), async || Ok(())).await
+    attend_all(desk, session, desk.query(request)).await
+}
+
+/// For several requests in a row, so that a signal during one stops the rest too.
+pub async fn attend_all<T>(
+    desk: &Desk,
+    session: &SessionId,
+    work: impl Future<Output = pidesk_engine::Result<T>>,
+) -> Result<T> {
+    follow(desk, session, work, async || Ok(())).await
 }
 
 /// Like [`attend`], and calls `show` whenever more has been committed. If that fails, as when the
@@ -39,26 +48,28 @@ pub async fn follow<T>(
     let progress = || desk.query(ReadProgress { session: session.clone() });
     loop {
         tokio::select! {
-                   biased;
-                   done = &mut work => {
-                       said.show(progress().await?);
-                       shown?;
-        return show().await.and(done.map_err(Into::into));
-                   }
-                   () = signals.next() => stopping = true,
-                   _ = stops.tick(), if stopping => drop(desk.query(Stop { session: session.clone() }).await?),
-                   _ = shares.tick() => {
-        let now = progress().await?;
-        said.show_share(now.activity.as_ref());
-        said.show(now);
+            biased;
+            done = &mut work => {
+                said.show(progress().await?);
+                shown?;
+                return show().await.and(done.map_err(Into::into));
+            }
+            () = signals.next() => stopping = true,
+            _ = stops.tick(), if stopping => {
+                desk.query(Stop { session: session.clone() }).await?;
+            }
+            _ = shares.tick() => {
+                let now = progress().await?;
+                said.show_share(now.activity.as_ref());
+                said.show(now);
+            }
+            _ = events.recv(), if shown.is_ok() => {
+                events = events.resubscribe();
+                said.show(progress().await?);
+                shown = show().await;
+                stopping |= shown.is_err();
+            }
         }
-                   _ = events.recv(), if shown.is_ok() => {
-                       events = events.resubscribe();
-                       said.show(progress().await?);
-                       shown = show().await;
-                       stopping |= shown.is_err();
-                   }
-               }
     }
 }
 

@@ -33,7 +33,10 @@ pub(crate) fn decide(
         .get(gate)?
         .filter(|row| row.check.verdict != Verdict::Pass && choice == Choice::Run);
     let row = row.ok_or_else(|| Error::refused("that command is not waiting for this decision"))?;
-    if row.ran || store.inbox().jobs()?.iter().any(|(_, job)| job.overrides(gate)) {
+    let is_starting = row.choice.is_some_and(|it| it != Choice::Refuse)
+        && row.outcome.is_none()
+        && live.now().working;
+    if row.ran || is_starting || store.inbox().jobs()?.iter().any(|(_, job)| job.overrides(gate)) {
         return Err(Error::refused("that command was already run anyway"));
     }
     let private = row.origin == Origin::PersonPrivate;

@@ -93,8 +93,9 @@ impl From<Error> for pidesk_agent::Error {
         match error {
             Error::Cancelled => Self::Stopped,
             Error::Store(StoreError::Unstorable(_)) => Self::Failed(error.to_string()),
-            _ if error.halts_work() => {
-                tracing::error!(cause = error.for_log(), "a turn cannot go on");
+            Error::Closing => Self::Halted(error.to_string()),
+            Error::Store(_) => {
+                tracing::error!(cause = error.for_log(), "the record cannot be written");
                 Self::Halted(error.to_string())
             }
             _ => Self::Failed(error.to_string()),

@@ -1,4 +1,5 @@
-//! The log: what happened and when, never what was said. It holds no key, prompt, reply or command.
+//! The log: what happened and when, never what was said. It holds no key, prompt, reply or command,
+//! but an error of this computer can name a path.
 
 use std::{io, sync::LazyLock};
 

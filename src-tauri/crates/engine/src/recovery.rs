@@ -73,7 +73,9 @@ pub(crate) async fn recover(parts: &Parts) -> Result<()> {
 fn count_crash(journal: &Journal, turn: Option<Turn>) -> Result<u32> {
     let Some(turn) = turn.filter(|turn| turn.running) else { return Ok(0) };
     // Leaving while a command is held is no crash.
-    let (position, held) = journal.branch().map(|it| (it.position(), it.has_open_gate()))?;
+    let (position, open_gate) = journal.branch().map(|it| (it.position(), it.open_gate()))?;
+    let row = open_gate.map(|gate| journal.store().gates().get(gate)).transpose()?.flatten();
+    let held = row.is_some_and(|row| row.choice.is_none());
     let counted = turn::change(journal, |turn| {
         turn.running = false;
         if !held {

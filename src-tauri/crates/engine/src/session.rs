@@ -250,7 +250,9 @@ impl Session {
         tokio::spawn(async move {
             session.services.announce(Event::Sessions);
             if let Err(error) = work.await.unwrap_or_else(|panic| Err(panic.into())) {
-                tracing::error!(session = %session.id(), cause = error.for_log(), "work ended");
+                if !session.live.now().closing {
+                    tracing::error!(session = %session.id(), cause = error.for_log(), "work ended");
+                }
                 session.journal.distrust();
                 session.live.fail_work(error.to_string());
             }

@@ -150,3 +150,22 @@ async fn a_refusal_that_a_crash_followed_holds_on_the_command_line_too() {
     assert_eq!((jev.request_count(), waiting.file("first").exists()), (1, false));
     desk.shutdown().await.unwrap();
 }
+
+#[tokio::test]
+async fn run_pressed_twice_runs_once_and_the_log_says_that_it_ran() {
+    let jev = ScriptedJev::start(|_| JevTurn::firewall());
+    let waiting = Waiting::start(&jev).await;
+    let gate = waiting.held(0).await;
+
+    // This test's one thread lets nothing happen between the two.
+    let run = Decide { session: waiting.session.id().clone(), gate, choice: Choice::Run };
+    waiting.desk.query(run.clone()).await.unwrap();
+    waiting.desk.query(run).await.unwrap();
+
+    let row = &waiting.log().await[0];
+    assert_eq!((row.ran, row.outcome), (true, Some(CallStatus::Ok)));
+    let store = Store::open(waiting.file("").parent().unwrap()).unwrap();
+    let last = store.entries().newest("tool_result").unwrap().unwrap().body;
+    assert!(matches!(last, Body::ToolResult(it) if it.text.contains("already run anyway")));
+    waiting.desk.shutdown().await.unwrap();
+}

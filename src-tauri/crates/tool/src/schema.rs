@@ -20,6 +20,10 @@ fn simplify(schema: &mut Schema) {
     for keyword in ["title", "format", "default", "minimum"] {
         schema.remove(keyword);
     }
+    // Serde still refuses unknown fields, where the type says so.
+    if schema.get("additionalProperties").is_some_and(Value::is_boolean) {
+        schema.remove("additionalProperties");
+    }
     if let Some(kind) = schema.get_mut("type")
         && let Some([only, null]) = kind.as_array().map(Vec::as_slice)
         && null == "null"

@@ -12,16 +12,15 @@ use super::{request::Request, unsaved::Unsaved};
 use crate::{
     Client, Error, Result,
     parts::Parts,
-    tools::{self, Context, Judged, Leave, Next, Outcome, Tool},
+    tools::{self, Context, Judged, Leave, Outcome, Tool},
 };
 
 /// A call whose intent can be committed, as nothing is left to decide.
 pub(super) struct Cleared {
     pub request: Request,
     pub course: Course,
-    /// A verdict that is yet to be recorded, and the requests that it took.
+    /// A verdict that is yet to be recorded.
     check: Option<GateCheck>,
-    attempts: Vec<CallRecord>,
 }
 
 pub(super) enum Course {
@@ -31,13 +30,12 @@ pub(super) enum Course {
 
 impl Cleared {
     pub fn ending(request: Request, outcome: Outcome) -> Self {
-        Self { request, course: Course::End(outcome), check: None, attempts: Vec::new() }
+        Self { request, course: Course::End(outcome), check: None }
     }
 
     /// The intent takes the job out of the inbox, so that it can never be started again.
     pub fn append_intent(&mut self, commit: &mut Commit) -> pidesk_store::Result<Seq> {
         let Request { call, job, .. } = &mut self.request;
-        commit.record_calls(&self.attempts)?;
         if let Some(check) = self.check.take() {
             call.gate = Some(commit.append(gate_entry(call, check))?.seq);
         }
@@ -52,11 +50,21 @@ pub(super) async fn clear(
     unsaved: &Unsaved<'_>,
 ) -> Result<Cleared> {
     let parts = context.parts;
-    let open_gate = parts.journal.branch()?.open_gate_of(&request.call.call_id);
+    // The calls of a reply that is not yet saved cannot have been judged.
+    let open_gate =
+        parts.journal.branch()?.open_gate_of(&request.call).filter(|_| !unsaved.has_reply());
     request.call.gate = request.overrides.or(open_gate);
+    if let Some(gate) = request.overrides
+        && parts.journal.store().gates().get(gate)?.is_some_and(|row| row.ran)
+    {
+        // The verdict's row stays with the call that ran.
+        request.call.gate = None;
+        let text = "The command was not run: it was already run anyway.";
+        return Ok(Cleared::ending(request, Outcome::new(CallStatus::NotRun, text)));
+    }
     let tool = match read(parts, &request.call) {
         Ok(tool) => tool,
-        Err(text) => return Ok(Cleared::ending(request, Outcome::new(CallStatus::Error, text))),
+        Err((status, text)) => return Ok(Cleared::ending(request, Outcome::new(status, text))),
     };
     if request.call.effect == Some(Effect::ChangesWorkspace)
         && let Err(error) = parts.checkpointer.make_safe().await
@@ -67,12 +75,14 @@ pub(super) async fn clear(
         return Ok(Cleared::ending(request, Outcome::new(CallStatus::NotRun, text)));
     }
     match judge(context, &*tool, &mut request, unsaved).await {
-        Ok(Judged { check, attempts, next }) => {
-            let course = match next {
-                Next::Run(leave) => Course::Run(tool, leave),
-                Next::End(outcome) | Next::Ask(outcome) => Course::End(outcome),
-            };
-            Ok(Cleared { request, course, check, attempts })
+        Ok(Judged::Run { check, leave }) => {
+            Ok(Cleared { request, course: Course::Run(tool, leave), check })
+        }
+        Ok(Judged::End { check, outcome }) => {
+            Ok(Cleared { check, ..Cleared::ending(request, outcome) })
+        }
+        Ok(Judged::Ask { check, unanswered }) => {
+            Ok(Cleared { check: Some(check), ..Cleared::ending(request, unanswered) })
         }
         Err(error) if error.halts_work() => Err(error),
         Err(error) => {
@@ -86,24 +96,23 @@ pub(super) async fn clear(
 pub(super) fn read(
     Parts { journal, files, .. }: &Parts,
     call: &Call,
-) -> std::result::Result<Box<dyn Tool>, String> {
+) -> std::result::Result<Box<dyn Tool>, (CallStatus, String)> {
     if call.arguments.as_str().is_some_and(|sent| nesting(sent) > Call::MAX_NESTING) {
-        return Err(format!(
+        let text = format!(
             "This call was not run: its arguments are nested more than {} levels deep. Send flatter ones.",
             Call::MAX_NESTING
-        ));
+        );
+        return Err((CallStatus::Error, text));
     }
     let Some(entry) = tools::named(&call.name) else {
         let offer = files.settings().and_then(|settings| tools::offer(journal, &settings));
         let known: Vec<_> =
             tools::offered(offer.unwrap_or_default()).map(|it| it.tool.name).collect();
-        return Err(format!(
-            "There is no tool named {:?}. Use one of: {}.",
-            call.name,
-            known.join(", ")
-        ));
+        let text =
+            format!("There is no tool named {:?}. Use one of: {}.", call.name, known.join(", "));
+        return Err((CallStatus::Error, text));
     };
-    entry.tool.read(&call.arguments).map_err(|error| error.to_string())
+    entry.tool.read(&call.arguments).map_err(|error| (entry.misread, error.to_string()))
 }
 
 /// Has the tool judge the call until nothing is left for the person to decide.
@@ -121,28 +130,29 @@ async fn judge(
         open_gate =
             parts.journal.store().gates().get(gate)?.and_then(|row| row.choice).map(|_| gate);
     }
+    let ledger = |attempts: &[CallRecord]| match attempts {
+        [] => Ok(()),
+        _ => unsaved.commit(|commit| commit.record_calls(attempts)),
+    };
     loop {
         let approval = match open_gate.take() {
             Some(gate) => match decision(parts, gate, request.overrides.is_some()).await? {
                 Decision::Approved(approval) => Some(*approval),
                 Decision::Refused { line } => {
-                    let next = Next::End(Outcome::new(
-                        CallStatus::Held,
-                        format!("{line} The person refused it."),
-                    ));
-                    return Ok(Judged { check: None, attempts: Vec::new(), next });
+                    let outcome =
+                        Outcome::new(CallStatus::Held, format!("{line} The person refused it."));
+                    return Ok(Judged::End { check: None, outcome });
                 }
             },
             None => None,
         };
-        match tool.judge(context, approval).await {
+        match tool.judge(context, approval, &ledger).await {
             // They decided on scripts that have changed since, so it is judged again.
             Err(Error::ScriptChanged(_)) if request.overrides.is_none() => {}
-            Ok(Judged { check: Some(check), attempts, next: Next::Ask(_) }) if can_ask => {
-                open_gate = Some(unsaved.commit(|commit| {
-                    commit.record_calls(&attempts)?;
-                    Ok(commit.append(gate_entry(&request.call, check))?.seq)
-                })?);
+            Ok(Judged::Ask { check, .. }) if can_ask => {
+                open_gate = Some(
+                    unsaved.commit(|commit| commit.append(gate_entry(&request.call, check)))?.seq,
+                );
                 request.call.gate = open_gate;
             }
             judged => return judged,
@@ -161,8 +171,8 @@ async fn decision(
     gate: Seq,
     is_run_anyway: bool,
 ) -> Result<Decision> {
-    let row = journal.store().gates().get(gate)?.filter(|row| !row.ran);
-    let row = row.ok_or_else(|| Error::refused("it was already run anyway"))?;
+    let row = journal.store().gates().get(gate)?;
+    let row = row.ok_or_else(|| Error::refused(format!("entry {gate} is no verdict")))?;
     let choice = match row.choice {
         _ if is_run_anyway => Choice::Run,
         Some(choice) => choice,

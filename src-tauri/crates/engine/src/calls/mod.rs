@@ -71,7 +71,7 @@ pub(crate) async fn run_again(parts: &Parts, step: Seq, call: &Call) -> Result<O
     let context = Context::plain(parts, parts.journal.seen_by(call.origin)?);
     match clearing::read(parts, call) {
         Ok(tool) => follow(&context, step, Course::Run(tool, None)).await,
-        Err(text) => Ok(Outcome::new(CallStatus::Error, text)),
+        Err((status, text)) => Ok(Outcome::new(status, text)),
     }
 }
 

@@ -58,7 +58,7 @@ pub(crate) async fn settle(
 
 /// Gives a call its intent and its result at once, without running it.
 pub(crate) fn skip(journal: &Journal, mut request: Request, text: String) -> Result<()> {
-    request.call.gate = journal.branch()?.open_gate_of(&request.call.call_id);
+    request.call.gate = journal.branch()?.open_gate_of(&request.call);
     let skipped = Cleared::ending(request, Outcome::new(CallStatus::NotRun, text));
     end_unrun(journal, &Unsaved::new(journal, None), vec![skipped]).map(drop)
 }

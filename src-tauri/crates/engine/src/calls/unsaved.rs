@@ -22,6 +22,10 @@ impl<'a> Unsaved<'a> {
         Self { journal, answer: Mutex::new(answer) }
     }
 
+    pub fn has_reply(&self) -> bool {
+        self.answer.lock().is_some()
+    }
+
     /// Commits `change`, after the reply if that is still waiting.
     pub fn commit<T>(
         &self,

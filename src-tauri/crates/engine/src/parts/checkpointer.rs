@@ -1,13 +1,16 @@
 //! Saving the files after each step that can change them, while the model thinks.
 
 use std::{
+    future::poll_fn,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
+    task::Poll,
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use pidesk_history::{History, HistoryError, Writer};
 use pidesk_record::{
@@ -69,11 +72,18 @@ impl Checkpointer {
         })
     }
 
-    /// For what is being saved in the background.
+    /// For what is being saved in the background. If the wait is given up, the next one goes on with it.
     pub async fn wait(&self) -> Result<()> {
-        let Some(Saving { task, awaited }) = self.saving.lock().take() else { return Ok(()) };
-        awaited.cancel();
-        task.await?
+        let saved = poll_fn(|waker| match &mut *self.saving.lock() {
+            Some(Saving { task, awaited }) => {
+                awaited.cancel();
+                task.poll_unpin(waker)
+            }
+            None => Poll::Ready(Ok(Ok(()))),
+        });
+        let saved = saved.await;
+        self.saving.lock().take();
+        saved?
     }
 
     /// No file may change until the baseline and the last checkpoint are safe.

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use pidesk_gate::{Gate, Judgement, Permit};
 use pidesk_record::{
     entry::{CallStatus, Choice, Details, Effect, Seq},
-    gate::Verdict,
+    gate::{GateCheck, Verdict},
     workspace::{MOUNTS_ROOT, OWN_MOUNT},
 };
 use pidesk_sandbox::{CommandOutput, Deadline, RunControl, Spill};
@@ -20,7 +20,7 @@ use serde::Deserialize;
 use super::{
     facts::examine,
     spills,
-    tool::{Context, Entry, Judged, Leave, Next, Outcome, Tool},
+    tool::{Context, Entry, Judged, Leave, Ledger, Outcome, Tool},
 };
 use crate::{
     Error, Result,
@@ -47,41 +47,44 @@ pub(super) fn entry() -> Entry {
             long output is cut in the middle and saved in full under /mnt/pidesk.",
         effect: Effect::ChangesWorkspace,
     };
-    Entry::new::<Bash>(about, |_| true)
+    Entry { misread: CallStatus::NotRun, ..Entry::new::<Bash>(about, |_| true) }
 }
 
 #[async_trait]
 impl Tool for Bash {
-    async fn judge(&self, context: &Context<'_>, approval: Option<Approval>) -> Result<Judged> {
+    async fn judge(
+        &self,
+        context: &Context<'_>,
+        approval: Option<Approval>,
+        ledger: Ledger<'_>,
+    ) -> Result<Judged> {
         self.check()?;
         let parts = context.parts;
         let settings = parts.files.settings()?;
         let workspace = Arc::new(parts.files.workspace_under(&settings.workspace)?);
         let gate = parts.live.unless_stopped(parts.services.gate(&settings)).await?;
         let (examined, facts) = examine(parts, &gate, &self.command, &workspace).await?;
-        let (check, attempts, permit, line) = if let Some(approval) = approval {
-            let line = match approval.choice() {
-                Choice::BuiltinOnly => "GATE passed (built-in rules)",
-                _ => "GATE overridden: the person chose to run this command.",
-            };
-            (None, Vec::new(), Some(Permit::overridden(approval, &*facts)?), line.to_owned())
-        } else {
-            let Judgement { check, permit, calls } =
-                parts.live.unless_stopped(examined.judge()).await?;
-            let line = check.line();
-            (Some(check), calls, permit, line)
-        };
-        let next = match permit {
-            Some(permit) => match make_ready(parts, permit, &settings, &workspace).await {
-                Ok(permit) => Next::Run(Some(Leave { permit, line })),
-                Err(error) => Next::End(not_started(&line, &error)),
-            },
-            None if check.as_ref().is_some_and(|it| it.verdict == Verdict::Hold) => {
-                Next::Ask(Outcome::new(CallStatus::Held, line))
+        let (check, permit, line) = match approval.filter(|it| it.check().command == self.command) {
+            Some(approval) => {
+                let line = match approval.choice() {
+                    Choice::BuiltinOnly => "GATE passed (built-in rules)",
+                    _ => "GATE overridden: the person chose to run this command.",
+                };
+                (None, Permit::overridden(approval, &*facts)?, line.to_owned())
             }
-            None => Next::End(Outcome::new(CallStatus::Blocked, line)),
+            None => {
+                let Judgement { check, permit, calls } =
+                    parts.live.unless_stopped(examined.judge()).await?;
+                ledger(&calls)?;
+                let line = check.line();
+                let Some(permit) = permit else { return Ok(withheld(check, line)) };
+                (Some(check), permit, line)
+            }
         };
-        Ok(Judged { check, attempts, next })
+        Ok(match make_ready(parts, permit, &settings, &workspace).await {
+            Ok(permit) => Judged::Run { check, leave: Some(Leave { permit, line }) },
+            Err(error) => Judged::End { check, outcome: not_started(&line, &error) },
+        })
     }
 
     async fn run(&self, context: &Context<'_>, step: Seq, leave: Option<Leave>) -> Result<Outcome> {
@@ -169,6 +172,13 @@ async fn make_ready(
     }
     sandbox.hail().await;
     Ok(permit)
+}
+
+fn withheld(check: GateCheck, line: String) -> Judged {
+    match check.verdict {
+        Verdict::Hold => Judged::Ask { check, unanswered: Outcome::new(CallStatus::Held, line) },
+        _ => Judged::End { check: Some(check), outcome: Outcome::new(CallStatus::Blocked, line) },
+    }
 }
 
 fn not_started(line: &str, error: &Error) -> Outcome {

@@ -15,9 +15,11 @@ use crate::{Result, parts::Files, tasks::blocking};
 const WINDOW_SHARE: u64 = 8;
 
 pub(super) fn entries() -> impl Iterator<Item = Entry> {
-    FileTool::all()
-        .into_iter()
-        .map(|tool| Entry { tool: tool.map(|call| Box::new(call) as _), is_offered: |_| true })
+    FileTool::all().into_iter().map(|tool| Entry {
+        tool: tool.map(|call| Box::new(call) as _),
+        is_offered: |_| true,
+        misread: CallStatus::Error,
+    })
 }
 
 #[async_trait]

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use pidesk_settings::Settings;
 pub(crate) use spills::drop_old_spills;
-pub(crate) use tool::{Context, Entry, Judged, Leave, Next, Offer, Outcome, Tool};
+pub(crate) use tool::{Context, Entry, Judged, Leave, Offer, Outcome, Tool};
 
 use crate::{Result, parts::Journal};
 

@@ -26,9 +26,14 @@ use crate::{
 #[async_trait]
 pub(crate) trait Tool: Send + Sync {
     /// Comes before the intent, and may change nothing that a crash would leave half done. After
-    /// [`Next::Ask`] it is called again, with the person's `approval`.
-    async fn judge(&self, _context: &Context<'_>, _approval: Option<Approval>) -> Result<Judged> {
-        Ok(Judged { check: None, attempts: Vec::new(), next: Next::Run(None) })
+    /// [`Judged::Ask`] it is called again, with the person's `approval`.
+    async fn judge(
+        &self,
+        _context: &Context<'_>,
+        _approval: Option<Approval>,
+        _ledger: Ledger<'_>,
+    ) -> Result<Judged> {
+        Ok(Judged::Run { check: None, leave: None })
     }
 
     /// `step` is the committed intent. An error becomes the call's result.
@@ -44,6 +49,8 @@ pub(crate) trait Tool: Send + Sync {
 pub(crate) struct Entry {
     pub tool: Listed<Box<dyn Tool>>,
     pub is_offered: fn(Offer) -> bool,
+    /// Of a call whose arguments cannot be read.
+    pub misread: CallStatus,
 }
 
 impl Entry {
@@ -51,7 +58,11 @@ impl Entry {
         about: About,
         is_offered: fn(Offer) -> bool,
     ) -> Self {
-        Self { tool: Listed::new(about, |call: T| Box::new(call) as _), is_offered }
+        Self {
+            tool: Listed::new(about, |call: T| Box::new(call) as _),
+            is_offered,
+            misread: CallStatus::Error,
+        }
     }
 }
 
@@ -81,19 +92,24 @@ impl<'a> Context<'a> {
     }
 }
 
-pub(crate) struct Judged {
-    /// A new verdict, for the record.
-    pub check: Option<GateCheck>,
-    /// The requests made to reach it, for the ledger.
-    pub attempts: Vec<CallRecord>,
-    pub next: Next,
-}
+/// Commits the requests that a verdict took, as soon as they have been paid for.
+pub(crate) type Ledger<'a> = &'a (dyn Fn(&[CallRecord]) -> Result<()> + Sync);
 
-pub(crate) enum Next {
-    Run(Option<Leave>),
-    End(Outcome),
-    /// The person is to decide on the verdict. Where nobody can be asked, the call ends so.
-    Ask(Outcome),
+/// A `check` is a new verdict, for the record.
+pub(crate) enum Judged {
+    Run {
+        check: Option<GateCheck>,
+        leave: Option<Leave>,
+    },
+    End {
+        check: Option<GateCheck>,
+        outcome: Outcome,
+    },
+    /// The person is to decide. Where nobody can be asked, the call ends as `unanswered`.
+    Ask {
+        check: GateCheck,
+        unanswered: Outcome,
+    },
 }
 
 /// What a gated call runs under.
