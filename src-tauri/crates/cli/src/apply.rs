@@ -18,6 +18,7 @@ use pidesk_record::{
 use crate::{
     changes::{on_one_line, remark_if_moved_on},
     output::{self, Exit},
+    recovery::{remark_recovered, remark_troubles},
     work,
 };
 
@@ -76,29 +77,6 @@ impl Apply {
 fn needs_a_look(report: &ApplyReport) -> bool {
     !report.displaced.is_empty()
         || report.refused.iter().any(|it| it.cause == RefusalCause::ChangedMeanwhile)
-}
-
-pub async fn remark_recovered(desk: &Desk, id: &SessionId) -> Result<Option<Recovered>> {
-    let recovered = desk.query(api::TakeRecoveredApply { session: id.clone() }).await?;
-    if let Some(Recovered { was_undo, report }) = &recovered {
-        let what = if *was_undo { "undo" } else { "Apply" };
-        let outcome = if report.applied.is_empty() { "taken back" } else { "finished" };
-        output::remark(format!("The last {what} was cut short, and has been {outcome}."));
-        remark_troubles(report);
-    }
-    Ok(recovered)
-}
-
-fn remark_troubles(report: &ApplyReport) {
-    for path in &report.flagged {
-        output::remark(format!(
-            "{path} runs by itself: read it before you open or push the project."
-        ));
-    }
-    report.refused.iter().for_each(|refusal| output::remark(format!("Refused {refusal}")));
-    for path in &report.displaced {
-        output::remark(format!("A save came just as its file was replaced. It is kept as {path}"));
-    }
 }
 
 fn print(report: &ApplyReport, is_undo: bool, id: &SessionId) -> Result<()> {

@@ -18,8 +18,8 @@ use pidesk_record::{
 use serde_json::json;
 
 use crate::{
-    apply::remark_recovered,
     output::{self, Exit},
+    recovery::remark_recovered,
     work,
 };
 

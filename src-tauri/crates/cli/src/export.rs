@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use clap::{Args, CommandFactory, ValueEnum, error::ErrorKind};
+use clap::{Args, ValueEnum, error::ErrorKind};
 use pidesk_engine::Desk;
 use pidesk_protocol::{
     api::{self, BeginImport, ExportFormat, FinishSession},
@@ -48,10 +48,11 @@ enum Format {
 }
 
 impl Export {
-    pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let format = self.format().unwrap_or_else(|problem| {
-            crate::Command::command().error(ErrorKind::ArgumentConflict, problem).exit()
-        });
+    /// `program` gives the usage that is shown when the options conflict.
+    pub async fn run(self, desk: &Desk, program: fn() -> clap::Command) -> Result<Exit> {
+        let format = self
+            .format()
+            .unwrap_or_else(|problem| program().error(ErrorKind::ArgumentConflict, problem).exit());
         if let Some(destination) = self.output {
             desk.query(api::Export { session: self.id, format, destination }).await?;
             return Ok(Exit::Done);

@@ -11,6 +11,7 @@ mod gate;
 mod mcp;
 mod models;
 mod output;
+mod recovery;
 mod report;
 mod sessions;
 mod shell;
@@ -113,7 +114,7 @@ impl Command {
             Self::Delete(command) => command.run(desk).await,
             Self::Environment(command) => command.run(desk).await,
             Self::Prepare(command) => command.run(desk).await,
-            Self::Export(command) => command.run(desk).await,
+            Self::Export(command) => command.run(desk, Self::command).await,
             Self::Verify(command) => command.run(desk).await,
             Self::Import(command) => command.run(desk).await,
             Self::Mcp(command) => command.run(desk).await,

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     figures::{Case, Figures},
-    read_rows, text_field,
+    rows::{read_rows, text_field},
 };
 use crate::output::{self, Exit};
 
