@@ -3,7 +3,7 @@
 use pidesk_protocol::board::ImportOptions;
 use pidesk_table::StrictCsv;
 
-use super::{Grid, Reading, Table, header};
+use super::{Table, grid::Grid, header, limits::Reading};
 
 pub(super) fn read(text: &str, options: &ImportOptions) -> Reading<Table> {
     let (csv, mut grid) = (StrictCsv::new(text), Grid::default());

@@ -1,10 +1,11 @@
 //! Rows under the header that are not cards: units, totals, repeated headers and footers.
 
-use super::{Row, header::CHOOSE};
+use super::grid::Row;
 use crate::scale::{Scale, is_figure};
 
 const TOTAL_LABELS: [&str; 5] = ["total", "totals", "grand total", "sum", "overall"];
 const MAX_FOOTER_ROWS: usize = 10;
+pub(super) const CHOOSE: &str = "choose the header row (--header-row)";
 
 /// Returns a note for each kind of row that it removed.
 pub(super) fn remove(header: &Row, data: &mut Vec<Row>) -> Vec<String> {

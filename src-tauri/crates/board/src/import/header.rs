@@ -2,12 +2,16 @@
 
 use std::mem::take;
 
-use super::{Reading, Row, Table, extras};
+use super::{
+    Table,
+    extras::{self, CHOOSE},
+    grid::Row,
+    limits::Reading,
+};
 use crate::scale::is_figure;
 
 /// The header is among this many rows at the top.
 const ROWS_SEARCHED: usize = 40;
-pub(super) const CHOOSE: &str = "choose the header row (--header-row)";
 
 /// The index of the header in `rows`. `chosen` is its number in the file.
 pub(super) fn find(rows: &[Row], chosen: Option<usize>) -> Reading<usize> {

@@ -6,7 +6,10 @@ use pidesk_protocol::board::ImportOptions;
 use pidesk_record::jev::Named;
 use serde_json::{Deserializer, Value, value::RawValue};
 
-use super::{Imported, MAX_CARDS, MAX_CELLS, MAX_COLUMNS, Reading, Table, within};
+use super::{
+    Imported, Table,
+    limits::{MAX_CARDS, MAX_CELLS, MAX_COLUMNS, Reading, within},
+};
 
 pub(super) fn read(text: &str, options: &ImportOptions) -> Reading<Imported> {
     let values = Deserializer::from_str(text).into_iter().take(MAX_CARDS + 1);

@@ -5,7 +5,12 @@ use std::{collections::HashSet, fs::File, mem::take};
 use pidesk_protocol::board::ImportOptions;
 use pidesk_table::{Value, Workbook};
 
-use super::{Grid, Imported, MAX_COLUMNS, Reading, header, within};
+use super::{
+    Imported,
+    grid::Grid,
+    header,
+    limits::{MAX_COLUMNS, Reading, within},
+};
 
 /// This many rows tell a table from a sheet of notes.
 const GLANCE_ROWS: usize = 50;

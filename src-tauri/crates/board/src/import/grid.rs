@@ -1,0 +1,64 @@
+//! The rows of a file, before the header is found among them.
+
+use super::limits::{MAX_BYTES, MAX_CARDS, MAX_CELLS, MAX_COLUMNS, Reading, within};
+
+/// Room for the title, header and totals of a file with [`MAX_CARDS`].
+const SPARE_ROWS: usize = 100;
+const EXCERPT_CHARS: usize = 60;
+
+/// A row that holds something.
+pub(super) struct Row {
+    /// Its line in the file or its row in the sheet, from 1.
+    pub number: usize,
+    pub follows_gap: bool,
+    pub cells: Vec<String>,
+}
+
+impl Row {
+    pub fn filled(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.cells.iter().map(|cell| cell.trim()).enumerate().filter(|(_, cell)| !cell.is_empty())
+    }
+
+    pub fn count(&self) -> usize {
+        self.filled().count()
+    }
+
+    pub fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", |cell| cell.trim())
+    }
+
+    /// The row as a message names it.
+    pub fn describe(&self) -> String {
+        let text = self.filled().map(|(_, cell)| cell).collect::<Vec<_>>().join(", ");
+        let excerpt: String = text.chars().take(EXCERPT_CHARS).collect();
+        let cut = if excerpt.len() < text.len() { "…" } else { "" };
+        format!("row {} (\"{}{cut}\")", self.number, excerpt.replace('\n', " "))
+    }
+}
+
+/// Collects rows, and stops at the first that passes a limit.
+#[derive(Default)]
+pub(super) struct Grid {
+    pub rows: Vec<Row>,
+    pub gap: bool,
+    pub width: usize,
+    bytes: usize,
+}
+
+impl Grid {
+    pub fn push(&mut self, number: usize, cells: Vec<String>) -> Reading<()> {
+        let mut row = Row { number, follows_gap: self.gap, cells };
+        let last = row.filled().last().map(|(column, _)| column);
+        self.gap = last.is_none();
+        let Some(last) = last else { return Ok(()) };
+        row.cells.truncate(MAX_COLUMNS);
+        self.width = self.width.max(last + 1);
+        self.bytes += row.cells.iter().map(String::len).sum::<usize>();
+        self.rows.push(row);
+        let cards = self.rows.len().saturating_sub(SPARE_ROWS);
+        within("columns", self.width, MAX_COLUMNS)?;
+        within("cards", cards, MAX_CARDS)?;
+        within("cells", cards * self.width, MAX_CELLS)?;
+        within("bytes", self.bytes, MAX_BYTES as usize)
+    }
+}
