@@ -1,7 +1,11 @@
+//! Why the built-in model could not be fetched or run.
+
 use std::{io, path::Path};
 
 use pidesk_conversation::ModelError;
 use pidesk_protocol::sizes::gigabytes;
+
+pub type Result<T> = std::result::Result<T, LocalError>;
 
 /// Each message names the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
