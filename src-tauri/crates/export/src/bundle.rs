@@ -7,7 +7,7 @@ use std::{
 };
 
 use digest_io::HashWriter;
-use pidesk_protocol::{api::ExportFormat, session::Verified};
+use pidesk_protocol::session::Verified;
 use pidesk_record::session::GateRow;
 use pidesk_store::Store;
 use pidesk_table::Reader;
@@ -16,25 +16,21 @@ use zip::{DateTime, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use crate::{
     ExportError, Record, Result,
+    chain::{Append, replay},
+    jsonl,
     lines::lines,
-    logs::{GATE_COLUMNS, gate_rows},
+    logs::{self, GATE_COLUMNS, gate_rows},
     report,
-    verify::{Append, replay},
 };
 
 const REPORT: &str = "report.html";
 const TRANSCRIPT: &str = "transcript.jsonl";
 const GATE_CSV: &str = "gate-log.csv";
 const GATE_JSONL: &str = "gate-log.jsonl";
+const LEDGER_CSV: &str = "ledger.csv";
+const LEDGER_JSONL: &str = "ledger.jsonl";
 const PATCH: &str = "changes.patch";
 const CHECKSUMS: &str = "SHA256SUMS";
-const PLAIN_EXPORTS: [(&str, ExportFormat); 5] = [
-    (TRANSCRIPT, ExportFormat::Jsonl),
-    (GATE_CSV, ExportFormat::GateLogCsv),
-    (GATE_JSONL, ExportFormat::GateLogJsonl),
-    ("ledger.csv", ExportFormat::LedgerCsv),
-    ("ledger.jsonl", ExportFormat::LedgerJsonl),
-];
 const MAX_MEMBERS: usize = 64;
 
 pub(crate) fn write(record: &Record, out: &mut dyn Write) -> Result<()> {
@@ -50,9 +46,11 @@ pub(crate) fn write(record: &Record, out: &mut dyn Write) -> Result<()> {
         Ok(())
     };
     add(REPORT, &|out| report::write_html_with(record, &patch, out))?;
-    for (name, format) in PLAIN_EXPORTS {
-        add(name, &|out| crate::write(record, format, out))?;
-    }
+    add(TRANSCRIPT, &|out| jsonl::write(record, out))?;
+    add(GATE_CSV, &|out| logs::write_gate_csv(&record.store, out))?;
+    add(GATE_JSONL, &|out| logs::write_gate_jsonl(&record.store, out))?;
+    add(LEDGER_CSV, &|out| logs::write_ledger_csv(&record.store, out))?;
+    add(LEDGER_JSONL, &|out| logs::write_ledger_jsonl(&record.store, out))?;
     add(PATCH, &|out| Ok(io::copy(&mut patch.read_from_start()?, out).map(drop)?))?;
     zip.start_file(CHECKSUMS, options).map_err(io::Error::from)?;
     zip.write_all(checksums.as_bytes())?;
@@ -147,7 +145,8 @@ impl Bundle {
         let names: std::result::Result<Vec<_>, _> =
             self.0.file_names().map(|name| name.map(|name| name.into_owned())).collect();
         let mut names = names.map_err(ExportError::invalid)?;
-        let wanted = [REPORT, PATCH].into_iter().chain(PLAIN_EXPORTS.map(|(name, _)| name));
+        let wanted =
+            [REPORT, PATCH, TRANSCRIPT, GATE_CSV, GATE_JSONL, LEDGER_CSV, LEDGER_JSONL].into_iter();
         if let Some(name) = wanted
             .chain(listed.keys().map(String::as_str))
             .find(|wanted| !names.iter().any(|name| name == wanted))

@@ -5,29 +5,17 @@
 
 use std::path::Path;
 
-use pidesk_protocol::session::Verified;
 use pidesk_store::Commit;
 
 use crate::{
-    Result,
+    Imported, Result,
     bundle::Bundle,
+    chain::replay,
     lines::{self, Input},
     pi,
-    verify::replay,
 };
 
 const TITLE_CHARS: usize = 60;
-
-#[derive(Debug, Default)]
-pub struct Imported {
-    /// Completes "Imported from …".
-    pub source: String,
-    pub title: Option<String>,
-    /// Where the conversation's paths are, if that was not `/workspace`.
-    pub folder: Option<String>,
-    /// What could not be carried over as it was.
-    pub remarks: Vec<String>,
-}
 
 pub fn import(path: &Path, commit: &mut Commit) -> Result<Imported> {
     let mut read = || match lines::open(path)? {
@@ -53,11 +41,4 @@ pub fn import(path: &Path, commit: &mut Commit) -> Result<Imported> {
     imported.title = title
         .and_then(|title| Some(title.trim().lines().next()?.chars().take(TITLE_CHARS).collect()));
     Ok(imported)
-}
-
-impl From<Verified> for Imported {
-    fn from(Verified { session, head, .. }: Verified) -> Self {
-        let source = format!("session {session}, whose head hash was {}", head.hash);
-        Self { source, ..Self::default() }
-    }
 }

@@ -10,7 +10,10 @@ use pidesk_record::{
 use pidesk_store::Store;
 use pidesk_table::{Cell, LineEnd, Writer};
 
-use crate::{Result, word};
+use crate::{
+    Result,
+    json::{word, write_json_line},
+};
 
 const BATCH: u32 = 64;
 
@@ -74,8 +77,16 @@ pub(crate) fn write_gate_csv(store: &Store, out: &mut dyn Write) -> Result<()> {
     write_csv(GATE_COLUMNS, gate_rows(store), out)
 }
 
+pub(crate) fn write_gate_jsonl(store: &Store, out: &mut dyn Write) -> Result<()> {
+    gate_rows(store).try_for_each(|row| write_json_line(out, &row?))
+}
+
 pub(crate) fn write_ledger_csv(store: &Store, out: &mut dyn Write) -> Result<()> {
     write_csv(LEDGER_COLUMNS, ledger_rows(store), out)
+}
+
+pub(crate) fn write_ledger_jsonl(store: &Store, out: &mut dyn Write) -> Result<()> {
+    ledger_rows(store).try_for_each(|row| write_json_line(out, &row?))
 }
 
 pub(crate) fn gate_rows(store: &Store) -> impl Iterator<Item = Result<GateRow>> {

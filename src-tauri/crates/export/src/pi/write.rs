@@ -15,7 +15,7 @@ use pidesk_store::nesting;
 use serde_json::{Map, Value, json};
 
 use super::{FORMAT, VERSION};
-use crate::{Record, Result, write_json_line};
+use crate::{Record, Result, json::write_json_line};
 
 const CUSTOM_TYPE: &str = "pidesk";
 /// Entries from Pi that cannot go back as they are: they name other entries, or the model sees them.

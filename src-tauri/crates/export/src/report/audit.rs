@@ -2,7 +2,10 @@
 
 use pidesk_record::{entry::Body, gate::Verdict, session::Spend};
 
-use super::{Block, Page, story::Story};
+use super::{
+    page::{Block, Page},
+    story::Story,
+};
 use crate::{Record, Result, logs::gate_rows};
 
 /// Each heading, the kinds of entry that answer it, and what it means that there are none.

@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
+use pidesk_protocol::hidden::escaped as visible;
 use pidesk_record::{
     gate::{Probabilities, RiskClass, Thresholds, percent},
     model::Image,
 };
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use super::{Block, Heading, Page, Voice, visible};
+use super::page::{Block, Heading, Page, Voice};
 
 /// A second line of defence: nothing below writes a script or an address.
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use pidesk_protocol::hidden::escaped as visible;
 use pidesk_record::gate::{RiskClass, percent};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use super::{Block, Page, visible};
+use super::page::{Block, Page};
 
 /// No dialect can find HTML, a link, an image or a fence in text without these.
 const MARKUP: [&str; 6] = ["<", "](", "]:", "![", "```", "~~~"];

@@ -4,67 +4,23 @@
 mod audit;
 mod html;
 mod markdown;
+mod page;
 mod story;
 
 use std::{
     collections::VecDeque,
-    io::{self, Read, Write},
+    io::{Read, Write},
     path::Path,
 };
 
-use pidesk_protocol::hidden::escaped as visible;
-use pidesk_record::{
-    entry::{Body, Seq},
-    gate::{Probabilities, Thresholds},
-    model::Image,
-};
+use pidesk_record::entry::Body;
 
+use self::page::{Block, Page};
 use crate::{Record, Result, record::Patch};
 
 const MAX_PATCH_BYTES: u64 = 512 << 10;
 const MAX_PICTURES: usize = 12;
 const PICTURE_EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "bmp"];
-
-enum Block<'a> {
-    Section(&'a str),
-    /// Starts the part that the blocks after it belong to.
-    Heading(Heading<'a>),
-    Fact(&'a str, &'a str),
-    Remark(&'a str),
-    /// Shown as it was typed.
-    Said(&'a str),
-    /// A model's Markdown.
-    Prose(&'a str),
-    Code(&'a str),
-    Diff(&'a str),
-    Picture(&'a Image),
-    Readings(&'a Probabilities, &'a Thresholds),
-}
-
-struct Heading<'a> {
-    seq: Seq,
-    time: &'a str,
-    title: &'a str,
-    voice: Voice,
-    is_rewound: bool,
-}
-
-#[derive(Clone, Copy)]
-enum Voice {
-    Person,
-    Model,
-    Tool,
-    Alert,
-    Event,
-}
-
-trait Page {
-    fn put(&mut self, block: Block) -> io::Result<()>;
-
-    fn fact(&mut self, label: &str, text: &str) -> io::Result<()> {
-        if text.is_empty() { Ok(()) } else { self.put(Block::Fact(label, text)) }
-    }
-}
 
 pub(crate) fn write_markdown(record: &Record, out: &mut dyn Write) -> Result<()> {
     let patch = record.patch()?;

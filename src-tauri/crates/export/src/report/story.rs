@@ -15,8 +15,8 @@ use pidesk_record::{
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Block, Heading, Page, Voice};
-use crate::{Record, Result, word};
+use super::page::{Block, Heading, Page, Voice};
+use crate::{Record, Result, json::word};
 
 pub(super) struct Story<'a> {
     pub page: &'a mut dyn Page,
