@@ -9,7 +9,7 @@ use pidesk_record::{
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::{error::kind_of, replay::Replay, target::Target, wire::text};
+use crate::{error::kind_of, json::text, replay::Replay, target::Target};
 
 /// A failure and its detail, which may still hold the key.
 pub(crate) struct Fault(pub ErrorKind, pub String);

@@ -18,8 +18,8 @@ use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use crate::error::{explain, kind_of};
-use crate::wire::ANTHROPIC_VERSION;
 
+pub(crate) const ANTHROPIC_VERSION: &str = "2023-06-01";
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const BETAS: &str = "anthropic-beta";
 /// What people paste along with an address.

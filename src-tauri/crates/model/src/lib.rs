@@ -10,6 +10,7 @@ mod encode;
 mod endpoint;
 mod error;
 mod frames;
+mod json;
 mod listing;
 mod replay;
 mod sign_in;

@@ -12,7 +12,7 @@ use std::{
 use crate::source::{Crate, Read};
 
 /// These break the rule today. One that stops doing so must leave the list.
-const NOT_HELD: &[&str] = &["gate", "model", "sandbox"];
+const NOT_HELD: &[&str] = &["gate", "sandbox"];
 
 #[test]
 fn no_modules_import_each_other_and_no_type_is_spread_over_files() {

@@ -7,12 +7,12 @@ use pidesk_settings::Prices;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{get, has, list};
+use super::fetch::{get, has, list};
 use crate::{
     catalogue::Entry,
     endpoint::Endpoint,
+    json::{items, text},
     thinking::{Control, Effort, Thinking},
-    wire::{items, text},
 };
 
 /// OpenAI and Google list every kind of model, and only the name tells them apart.

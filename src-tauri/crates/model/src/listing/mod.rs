@@ -1,37 +1,16 @@
 //! What a provider or server says of its own models.
 
+mod fetch;
 mod hosted;
+mod make;
 mod servers;
 
-use std::time::Duration;
-
-use pidesk_conversation::{ErrorKind, ModelError};
-use pidesk_http::read_up_to;
+use pidesk_conversation::ModelError;
 use pidesk_record::provider::Provider;
 use pidesk_settings::provider::Wire;
-use reqwest::{Method, RequestBuilder, header::HeaderMap};
-use serde_json::Value;
-use url::Url;
 
+pub(crate) use self::make::{Listing, Make, wire_by_port};
 use crate::{catalogue::Entry, endpoint::Endpoint};
-
-const TIMEOUT: Duration = Duration::from_secs(20);
-const OLLAMA_PORT: u16 = 11_434;
-const MAX_BYTES: usize = 16 << 20;
-
-/// The make of a server, where it can be told.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Make {
-    Ollama,
-    LmStudio,
-    LlamaCpp,
-}
-
-pub(crate) struct Listing {
-    pub make: Option<Make>,
-    /// Without the models that cannot chat or call tools, where the list tells.
-    pub entries: Vec<Entry>,
-}
 
 pub(crate) async fn read(endpoint: &Endpoint) -> Result<Listing, ModelError> {
     match endpoint.provider {
@@ -58,39 +37,4 @@ pub(crate) async fn look_up(
         Some(Make::Ollama) => (Some(Wire::Ollama), servers::ollama_in_full(endpoint, entry).await),
         _ => (None, entry),
     })
-}
-
-/// For a server that has not said what it is, such as one that is still starting.
-pub(crate) fn wire_by_port(endpoint: &Endpoint) -> Option<Wire> {
-    let is_unknown = endpoint.provider == Provider::OpenaiCompatible;
-    (is_unknown && endpoint.base.port() == Some(OLLAMA_PORT)).then_some(Wire::Ollama)
-}
-
-async fn get(endpoint: &Endpoint, url: Url) -> Result<Value, ModelError> {
-    fetch(endpoint, endpoint.request(Method::GET, url, HeaderMap::new())).await
-}
-
-/// `null` if the body is not JSON.
-async fn fetch(endpoint: &Endpoint, request: RequestBuilder) -> Result<Value, ModelError> {
-    let unreachable = |error| endpoint.unreachable(&error);
-    let response = request.timeout(TIMEOUT).send().await.map_err(unreachable)?;
-    if !response.status().is_success() {
-        return Err(endpoint.refusal(response).await);
-    }
-    let body = read_up_to(response, MAX_BYTES).await.map_err(unreachable)?;
-    Ok(serde_json::from_slice(&body).unwrap_or_default())
-}
-
-/// The list under `field`. Ollama has `null` there until a model is pulled.
-fn list<'a>(endpoint: &Endpoint, json: &'a Value, field: &str) -> Result<&'a [Value], ModelError> {
-    match json.get(field) {
-        Some(Value::Array(list)) => Ok(list),
-        Some(Value::Null) => Ok(&[]),
-        _ => Err(endpoint.error(ErrorKind::Malformed, "no list of models")),
-    }
-}
-
-/// Whether a list of names has `name`. `None` if there is no list.
-fn has(list: &Value, name: &str) -> Option<bool> {
-    Some(list.as_array()?.iter().any(|item| item == name))
 }

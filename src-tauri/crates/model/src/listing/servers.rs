@@ -4,13 +4,17 @@ use pidesk_conversation::ModelError;
 use reqwest::{Method, header::HeaderMap};
 use serde_json::{Value, json};
 
-use super::{Listing, Make, fetch, get, has, hosted, list, wire_by_port};
+use super::{
+    Listing, Make,
+    fetch::{fetch, get, has, list},
+    hosted, wire_by_port,
+};
 use crate::{
     catalogue::Entry,
     endpoint::Endpoint,
+    json::{items, text},
     target::OLLAMA_WINDOW,
     thinking::{Effort, Thinking},
-    wire::{items, text},
 };
 
 /// What Ollama and LM Studio load a model with when nobody has chosen.

@@ -6,15 +6,15 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Ask, Call, Exchange, Wire, append, text, without_nulls};
+use super::{Ask, Call, Exchange, Wire};
 use crate::{
     draft::{Draft, Fault},
-    endpoint::Endpoint,
+    endpoint::{ANTHROPIC_VERSION, Endpoint},
+    json::{append, text, without_nulls},
     target::Target,
     thinking::{Control, Effort},
 };
 
-pub(crate) const VERSION: &str = "2023-06-01";
 const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
 const SMALLEST_BUDGET: u64 = 1_024;
 
@@ -26,7 +26,7 @@ impl Wire for Anthropic {
     }
 
     fn add_headers(&self, target: &Target, effort: Option<Effort>, headers: &mut HeaderMap) {
-        headers.insert("anthropic-version", HeaderValue::from_static(VERSION));
+        headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
         if drops_unbound_blocks(target, effort) {
             headers.insert("anthropic-beta", HeaderValue::from_static(BINDING_BETA));
         }

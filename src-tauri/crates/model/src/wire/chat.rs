@@ -6,12 +6,13 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::{
-    Ask, Exchange, Wire, anthropic::Anthropic, chat_chunks, data_url, gemini::NO_SIGNATURE,
-    without_nulls,
+    Ask, Exchange, Wire, anthropic::Anthropic, chat_chunks, gemini::NO_SIGNATURE,
+    protocol::data_url,
 };
 use crate::{
     draft::{Draft, Fault},
     endpoint::Endpoint,
+    json::without_nulls,
     target::Target,
     thinking::{Control, Effort},
 };

@@ -4,8 +4,10 @@ use pidesk_conversation::Emit;
 use pidesk_record::model::{StopReason, Usage};
 use serde_json::{Map, Value};
 
-use super::{append, count, items, text};
-use crate::draft::{Draft, Fault, PartialCall, argument_text, is_json};
+use crate::{
+    draft::{Draft, Fault, PartialCall, argument_text, is_json},
+    json::{append, count, items, text},
+};
 
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 const CACHE_READ_FIELDS: [&str; 3] =

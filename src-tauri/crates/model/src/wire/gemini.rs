@@ -5,10 +5,11 @@ use pidesk_record::model::{Image, StopReason, Usage};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Ask, Call, Exchange, Wire, append, count, items, text, without_nulls};
+use super::{Ask, Call, Exchange, Wire};
 use crate::{
     draft::{Draft, Fault},
     endpoint::Endpoint,
+    json::{append, count, items, text, without_nulls},
     target::Target,
     thinking::{Control, Effort},
 };

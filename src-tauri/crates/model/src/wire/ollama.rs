@@ -5,10 +5,11 @@ use pidesk_record::model::{StopReason, Usage};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Ask, Call, Exchange, Wire, chat, count, items, text, without_nulls};
+use super::{Ask, Call, Exchange, Wire, chat};
 use crate::{
     draft::{Draft, Fault},
     endpoint::Endpoint,
+    json::{count, items, text, without_nulls},
     target::Target,
     thinking::Effort,
 };

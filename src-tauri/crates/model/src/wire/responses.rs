@@ -6,10 +6,11 @@ use pidesk_record::model::{StopReason, Usage};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Ask, Call, Exchange, Wire, count, data_url, items, text, without_nulls};
+use super::{Ask, Call, Exchange, Wire, protocol::data_url};
 use crate::{
     draft::{Draft, Fault},
     endpoint::Endpoint,
+    json::{count, items, text, without_nulls},
     target::Target,
     thinking::Effort,
 };
