@@ -10,10 +10,10 @@ use std::path::PathBuf;
 use bollard::models::Mount;
 use pidesk_record::sandbox::SandboxImage;
 
-use crate::container::{bind, write_if_different};
+use crate::binds::{bind, write_if_different};
 use crate::error::Result;
 use crate::platform::bind_source;
-use crate::sandbox::SandboxSpec;
+use crate::spec::SandboxSpec;
 
 /// As `bytecode.sh` sets it.
 const PYTHONPATH: &str = "/opt/pidesk/site";

@@ -13,9 +13,9 @@ use crate::disk::{self, Reserve};
 use crate::error::{Result, SandboxError};
 use crate::frames::{Event, Limits};
 use crate::output::{Capture, CommandOutput};
-use crate::sandbox::SandboxSpec;
 use crate::settings::MB;
 use crate::shell::{Request, Shell};
+use crate::spec::SandboxSpec;
 
 /// A shell reads its input a byte at a time.
 const MAX_COMMAND_BYTES: usize = 250_000;

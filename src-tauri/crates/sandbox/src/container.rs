@@ -1,18 +1,17 @@
 //! The hardened container.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bollard::models::{
-    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount, MountBindOptions,
-    MountType, ResourcesUlimits,
+    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount, ResourcesUlimits,
 };
 use pidesk_gate::WORKSPACE;
 use pidesk_record::sandbox::SandboxImage;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::binds::{bind, write_if_different};
 use crate::bytecode::{hook_mounts, learn_libraries};
 use crate::disk::Reserve;
 use crate::docker::{Docker, labels};
@@ -20,9 +19,9 @@ use crate::error::{Result, SandboxError, cause_of, http_status};
 use crate::frames::Limits;
 use crate::mounts::Mounts;
 use crate::platform::{bind_source, container_user, has_security_option};
-use crate::sandbox::SandboxSpec;
 use crate::settings::{bytes, check_limits};
 use crate::shell::{self, Greeting, Shell};
+use crate::spec::SandboxSpec;
 
 const HOME: &str = "/home/pidesk";
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
@@ -268,18 +267,6 @@ pub(crate) fn common_host_config(docker: &Docker) -> HostConfig {
     }
 }
 
-pub(crate) fn bind(source: String, target: &str, read_only: bool) -> Mount {
-    Mount {
-        typ: Some(MountType::BIND),
-        source: Some(source),
-        target: Some(target.to_owned()),
-        read_only: Some(read_only),
-        // Older engines leave mounts beneath a read-only one writable.
-        bind_options: Some(MountBindOptions { non_recursive: Some(true), ..Default::default() }),
-        ..Default::default()
-    }
-}
-
 /// Git, Python and ssh tools fail for a uid with no name, and the root is read-only. Mounting
 /// these also proves that the engine shares our files, rather than having a like-named folder.
 fn account_files(spec: &SandboxSpec, uid: u32, gid: u32) -> Result<Vec<Mount>> {
@@ -293,14 +280,4 @@ fn account_files(spec: &SandboxSpec, uid: u32, gid: u32) -> Result<Vec<Mount>> {
         Ok(bind(bind_source(&path)?, &format!("/etc/{name}"), true))
     };
     [("passwd", passwd), ("group", group)].into_iter().map(mount).collect()
-}
-
-/// A file that is right is left alone, so that a sandbox can start on a full disk to free it.
-pub(crate) fn write_if_different(folder: &Path, name: &str, content: &str) -> Result<PathBuf> {
-    std::fs::create_dir_all(folder).map_err(SandboxError::file(folder))?;
-    let path = folder.join(name);
-    if !std::fs::read_to_string(&path).is_ok_and(|present| present == content) {
-        std::fs::write(&path, content).map_err(SandboxError::file(&path))?;
-    }
-    Ok(path)
 }

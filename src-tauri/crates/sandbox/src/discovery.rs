@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::time::Duration;
 
 use bollard::errors::Error as ClientError;
@@ -10,16 +11,19 @@ use pidesk_protocol::sandbox::{DockerStatus, EndpointSource};
 use pidesk_settings::SandboxSettings;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::docker::Docker;
-use crate::error::cause_of;
+use crate::error::{Result, SandboxError, cause_of};
 use crate::patience::PATIENCE;
-use crate::platform;
+use crate::platform::{self, KnownSocket};
 
 /// How long an engine has to answer when its state is asked for, or another may be there.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
+/// Docker Desktop boots a virtual machine.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+const START_POLL: Duration = Duration::from_millis(500);
 
 /// Everywhere an engine may be named, in order of precedence.
 #[derive(Clone, Debug, Default)]
@@ -34,22 +38,6 @@ pub struct Search {
     pub known: Vec<KnownSocket>,
 }
 
-#[derive(Clone, Debug)]
-pub struct KnownSocket {
-    pub product: String,
-    pub endpoint: String,
-    /// Whether the product is there even when its socket is not.
-    pub installed: bool,
-    /// The command that starts it without asking for a password on a terminal. May be empty.
-    pub start: Vec<String>,
-}
-
-impl KnownSocket {
-    fn source(&self) -> EndpointSource {
-        EndpointSource::KnownSocket { product: self.product.clone() }
-    }
-}
-
 impl Search {
     pub fn on_this_machine(settings: &SandboxSettings) -> Self {
         let var = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
@@ -60,6 +48,51 @@ impl Search {
             context: var("DOCKER_CONTEXT"),
             config_dir: Some(var("DOCKER_CONFIG").map_or(home.join(".docker"), PathBuf::from)),
             known: platform::known_sockets(&home),
+        }
+    }
+
+    pub async fn status(&self) -> DockerStatus {
+        let found = self.find(&SandboxSettings::default()).await;
+        found.map_or_else(|status| status, |docker| docker.status())
+    }
+
+    pub async fn start_engine(&self) -> Result<DockerStatus> {
+        let status = self.status().await;
+        let command = match &status {
+            DockerStatus::Ready { .. } => return Ok(status),
+            DockerStatus::Stopped { endpoint, .. } => self.start_command(endpoint),
+            _ => None,
+        };
+        let Some(command @ [program, arguments @ ..]) = command else {
+            return Err(SandboxError::NoEngine(status));
+        };
+        let failed = |cause: String| SandboxError::Docker {
+            doing: "be started",
+            cause: format!("`{}` failed ({cause}). Run it in a terminal.", command.join(" ")),
+        };
+        let mut starter = tokio::process::Command::new(program)
+            .args(arguments)
+            .envs(platform::path_beside(program).map(|path| ("PATH", path)))
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(|error| failed(error.to_string()))?;
+        let started = Instant::now();
+        loop {
+            sleep(START_POLL).await;
+            let status = self.status().await;
+            match status {
+                DockerStatus::Ready { .. } => return Ok(status),
+                DockerStatus::Stopped { .. } | DockerStatus::NotAnswering { .. }
+                    if started.elapsed() < START_TIMEOUT => {}
+                _ => return Err(SandboxError::NoEngine(status)),
+            }
+            if let Ok(Some(exit)) = starter.try_wait()
+                && !exit.success()
+            {
+                return Err(failed(exit.to_string()));
+            }
         }
     }
 
@@ -113,7 +146,7 @@ impl Search {
         found.map_err(|failure| self.explain(endpoint, failure))
     }
 
-    pub(crate) fn start_command(&self, endpoint: &str) -> Option<&[String]> {
+    fn start_command(&self, endpoint: &str) -> Option<&[String]> {
         let startable = |known: &&KnownSocket| known.installed && !known.start.is_empty();
         let known = self.known.iter().filter(startable).find(|known| known.endpoint == endpoint)?;
         Some(&known.start)

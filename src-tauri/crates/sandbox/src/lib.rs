@@ -3,6 +3,8 @@
 //! [`Sandbox`] runs one session's commands. [`Sandboxes`] builds images, prepares a project's
 //! dependencies and cleans up.
 
+mod binds;
+mod build_log;
 mod bytecode;
 mod command;
 mod container;
@@ -13,7 +15,6 @@ mod docker;
 mod error;
 mod folder_watch;
 mod frames;
-mod image;
 mod mounts;
 mod output;
 mod patience;
@@ -28,16 +29,19 @@ mod selection;
 mod settings;
 mod shell;
 mod sighting;
+mod spec;
+mod upload;
 
 pub use control::{Deadline, Log, RunControl, Spill};
-pub use discovery::{KnownSocket, Search};
+pub use discovery::Search;
 pub use error::SandboxError;
-pub use mounts::ReadOnlyFolder;
 pub use output::CommandOutput;
 pub use plan::plan_prepare;
+pub use platform::KnownSocket;
 pub use prepare::Prepare;
 pub use recipe::describe;
-pub use sandbox::{Sandbox, SandboxSpec};
+pub use sandbox::Sandbox;
 pub use sandboxes::Sandboxes;
 pub use settings::apply_env_overrides;
+pub use spec::{ReadOnlyFolder, SandboxSpec};
 pub use tokio_util::sync::CancellationToken;

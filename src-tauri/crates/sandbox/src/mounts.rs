@@ -17,37 +17,18 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::container::bind;
+use crate::binds::bind;
 use crate::error::{Result, SandboxError};
 use crate::folder_watch::{FolderWatch, is_on_local_disk};
 use crate::platform::bind_source;
-use crate::sandbox::SandboxSpec;
 use crate::sighting::Sighting;
+use crate::spec::SandboxSpec;
 
 const MIN_PAUSE: Duration = Duration::from_millis(50);
 /// Checking a large folder takes at most a tenth of one core.
 const PAUSE_PER_CHECK: u32 = 9;
 /// A folder changed this recently can change again and keep its time.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
-
-/// A host folder that appears at `/mnt/NAME`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ReadOnlyFolder {
-    pub host: PathBuf,
-    pub name: String,
-    /// Only PiDesk writes to it, so no socket or pipe will appear.
-    pub is_private: bool,
-}
-
-impl ReadOnlyFolder {
-    fn target(&self) -> Result<String> {
-        let name = self.name.as_str();
-        if matches!(name, "" | "." | "..") || name.contains('/') {
-            return Err(SandboxError::Invalid(format!("{name:?} cannot be the name of a mount.")));
-        }
-        Ok(format!("/mnt/{name}"))
-    }
-}
 
 /// The folders of one container. Dropping it ends any search of them.
 pub(crate) struct Mounts {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use bollard::models::SystemInfo;
+use pidesk_protocol::sandbox::EndpointSource;
 
-use crate::discovery::KnownSocket;
 use crate::error::{Result, SandboxError};
 
 pub(crate) const INSTALL: &str = if cfg!(target_os = "macos") {
@@ -23,6 +23,22 @@ pub(crate) const GET_ACCESS: &str = if cfg!(target_os = "macos") {
 } else {
     "Run `sudo usermod -aG docker $USER`, then log out and in again; or use rootless Docker."
 };
+
+#[derive(Clone, Debug)]
+pub struct KnownSocket {
+    pub product: String,
+    pub endpoint: String,
+    /// Whether the product is there even when its socket is not.
+    pub installed: bool,
+    /// The command that starts it without asking for a password on a terminal. May be empty.
+    pub start: Vec<String>,
+}
+
+impl KnownSocket {
+    pub(crate) fn source(&self) -> EndpointSource {
+        EndpointSource::KnownSocket { product: self.product.clone() }
+    }
+}
 
 pub(crate) fn known_sockets(home: &Path) -> Vec<KnownSocket> {
     let known = |product: &str, endpoint: String, installed: bool, start: &[&str]| KnownSocket {

@@ -1,6 +1,5 @@
 //! One session's sandbox: started on first need, stopped when idle.
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -8,7 +7,6 @@ use std::time::Duration;
 use pidesk_gate::Permit;
 use pidesk_protocol::sandbox::SandboxState;
 use pidesk_record::sandbox::{Environment, SandboxImage};
-use pidesk_settings::SandboxSettings;
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
@@ -20,32 +18,13 @@ use crate::disk;
 use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::frames::Limits;
-use crate::mounts::ReadOnlyFolder;
 use crate::output::CommandOutput;
 use crate::patience::unless_abandoned;
 use crate::sandboxes::Sandboxes;
+use crate::spec::SandboxSpec;
 
 /// Starting a shell takes the cores that the caller needs to pass a command's result on.
 const REARM_DELAY: Duration = Duration::from_millis(2);
-
-#[derive(Clone)]
-pub struct SandboxSpec {
-    pub session: String,
-    /// Labels the containers, so that two data folders on one engine leave each other's alone.
-    pub data_folder: PathBuf,
-    /// Appears at `/workspace`. Commands run as its owner.
-    pub workspace: PathBuf,
-    /// A folder outside the workspace for the container's `passwd` and `group`. Made if missing.
-    pub runtime_dir: PathBuf,
-    pub folders: Vec<ReadOnlyFolder>,
-    /// Where commands start, as the container sees it.
-    pub working_dir: String,
-    /// `None` is the default environment, the only one that is built without being asked for.
-    pub image: Option<SandboxImage>,
-    pub settings: SandboxSettings,
-    /// Gets the progress of that first build, and word of an engine that is slow to answer.
-    pub build_log: Option<Log>,
-}
 
 /// Clones share one container, which ends when the last is dropped.
 #[derive(Clone)]

@@ -13,7 +13,7 @@ use crate::discovery::Search;
 use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::patience::telling_if_slow;
-use crate::prepare::Prepare;
+use crate::prepare::{self, Prepare};
 
 /// The images and containers of one data folder. Each call connects anew, as an engine can restart.
 pub struct Sandboxes {
@@ -83,11 +83,11 @@ impl Sandboxes {
     }
 
     pub async fn find_prepared(&self, prepare: &Prepare<'_>) -> Result<Option<SandboxImage>> {
-        self.connect().await?.find_prepared(prepare).await
+        prepare::find_prepared(&self.connect().await?, prepare).await
     }
 
     pub async fn prepare(&self, prepare: &Prepare<'_>) -> Result<SandboxImage> {
-        self.connect().await?.prepare(prepare, &*self.log, &self.cancel).await
+        prepare::prepare(&self.connect().await?, prepare, &*self.log, &self.cancel).await
     }
 
     /// Returns how many there were, once nothing of the session can write to its workspace any more.

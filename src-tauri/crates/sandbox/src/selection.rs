@@ -9,14 +9,11 @@ use std::path::{Path, PathBuf};
 use pidesk_confined::Kind;
 use pidesk_workspace::import::{self, Selected};
 use sha2::{Digest, Sha256};
-use tokio::sync::mpsc;
 
-use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::recipe::{self, Build};
 
 const CHUNK_BYTES: usize = 256 * 1024;
-const QUEUED_CHUNKS: usize = 4;
 
 pub(crate) struct Selection {
     pub folder: PathBuf,
@@ -45,7 +42,7 @@ impl Selection {
     }
 
     /// Packs it as `workspace/`.
-    fn pack(&self, into: impl Write) -> Result<()> {
+    pub fn pack(&self, into: impl Write) -> Result<()> {
         let mut archive = tar::Builder::new(BufWriter::with_capacity(CHUNK_BYTES, into));
         for Selected { path, .. } in &self.items {
             let source = self.folder.join(path);
@@ -89,45 +86,6 @@ fn append(archive: &mut tar::Builder<impl Write>, source: &Path, name: &Path) ->
         }
         None if found.is_dir() => archive.append_data(&mut header, name, io::empty()),
         None => Ok(()),
-    }
-}
-
-struct Chunks(mpsc::Sender<Vec<u8>>);
-
-impl Write for Chunks {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.blocking_send(bytes.to_vec()).map_err(|_| io::ErrorKind::BrokenPipe)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Docker {
-    /// Fills `/workspace` of a container that has not started.
-    pub(crate) async fn upload_selection(&self, id: &str, project: &Path) -> Result<()> {
-        let (sender, mut chunks) = mpsc::channel(QUEUED_CHUNKS);
-        let folder = project.to_owned();
-        let packing = tokio::task::spawn_blocking(move || {
-            Selection::of(&folder)?.without_installs().pack(Chunks(sender))
-        });
-        let body = futures_util::stream::poll_fn(move |context| {
-            chunks.poll_recv(context).map(|chunk| chunk.map(Into::into))
-        });
-        // Unpacked anywhere but at the root, a link that leads above that folder is refused.
-        let options = bollard::query_parameters::UploadToContainerOptions {
-            path: "/".to_owned(),
-            ..Default::default()
-        };
-        let api = self.for_bulk();
-        let uploaded = api.upload_to_container(id, Some(options), bollard::body_stream(body)).await;
-        match packing.await.map_err(|error| SandboxError::file(project)(error.into()))? {
-            Err(SandboxError::File { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {}
-            packed => packed?,
-        }
-        uploaded.map_err(SandboxError::docker("copy the project for Prepare"))
     }
 }
 

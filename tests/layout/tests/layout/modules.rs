@@ -12,7 +12,10 @@ use std::{
 use crate::source::{Crate, Read};
 
 /// These break the rule today. One that stops doing so must leave the list.
-const NOT_HELD: &[&str] = &["gate", "sandbox"];
+const NOT_HELD: &[&str] = &[
+    // Its judge is an interpreter, whose shell, programs and scripts call each other recursively.
+    "gate",
+];
 
 #[test]
 fn no_modules_import_each_other_and_no_type_is_spread_over_files() {

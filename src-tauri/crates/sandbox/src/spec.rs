@@ -1,0 +1,47 @@
+//! What a session's sandbox is made from.
+
+use std::path::PathBuf;
+
+use pidesk_record::sandbox::SandboxImage;
+use pidesk_settings::SandboxSettings;
+
+use crate::control::Log;
+use crate::error::{Result, SandboxError};
+
+#[derive(Clone)]
+pub struct SandboxSpec {
+    pub session: String,
+    /// Labels the containers, so that two data folders on one engine leave each other's alone.
+    pub data_folder: PathBuf,
+    /// Appears at `/workspace`. Commands run as its owner.
+    pub workspace: PathBuf,
+    /// A folder outside the workspace for the container's `passwd` and `group`. Made if missing.
+    pub runtime_dir: PathBuf,
+    pub folders: Vec<ReadOnlyFolder>,
+    /// Where commands start, as the container sees it.
+    pub working_dir: String,
+    /// `None` is the default environment, the only one that is built without being asked for.
+    pub image: Option<SandboxImage>,
+    pub settings: SandboxSettings,
+    /// Gets the progress of that first build, and word of an engine that is slow to answer.
+    pub build_log: Option<Log>,
+}
+
+/// A host folder that appears at `/mnt/NAME`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReadOnlyFolder {
+    pub host: PathBuf,
+    pub name: String,
+    /// Only PiDesk writes to it, so no socket or pipe will appear.
+    pub is_private: bool,
+}
+
+impl ReadOnlyFolder {
+    pub(crate) fn target(&self) -> Result<String> {
+        let name = self.name.as_str();
+        if matches!(name, "" | "." | "..") || name.contains('/') {
+            return Err(SandboxError::Invalid(format!("{name:?} cannot be the name of a mount.")));
+        }
+        Ok(format!("/mnt/{name}"))
+    }
+}

@@ -1,0 +1,49 @@
+//! Copies a project's selection into a container.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use tokio::sync::mpsc;
+
+use crate::docker::Docker;
+use crate::error::{Result, SandboxError};
+use crate::selection::Selection;
+
+const QUEUED_CHUNKS: usize = 4;
+
+/// Fills `/workspace` of a container that has not started.
+pub(crate) async fn upload_selection(docker: &Docker, id: &str, project: &Path) -> Result<()> {
+    let (sender, mut chunks) = mpsc::channel(QUEUED_CHUNKS);
+    let folder = project.to_owned();
+    let packing = tokio::task::spawn_blocking(move || {
+        Selection::of(&folder)?.without_installs().pack(Chunks(sender))
+    });
+    let body = futures_util::stream::poll_fn(move |context| {
+        chunks.poll_recv(context).map(|chunk| chunk.map(Into::into))
+    });
+    // Unpacked anywhere but at the root, a link that leads above that folder is refused.
+    let options = bollard::query_parameters::UploadToContainerOptions {
+        path: "/".to_owned(),
+        ..Default::default()
+    };
+    let api = docker.for_bulk();
+    let uploaded = api.upload_to_container(id, Some(options), bollard::body_stream(body)).await;
+    match packing.await.map_err(|error| SandboxError::file(project)(error.into()))? {
+        Err(SandboxError::File { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {}
+        packed => packed?,
+    }
+    uploaded.map_err(SandboxError::docker("copy the project for Prepare"))
+}
+
+struct Chunks(mpsc::Sender<Vec<u8>>);
+
+impl Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.blocking_send(bytes.to_vec()).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
