@@ -95,7 +95,7 @@ fn assert_reaches_the_model_whole(exchange: &Value) {
     let jev = ScriptedJev::in_order([JevTurn::raw(200, response.to_string())]);
     let arguments = json!({"state": request["state"], "questions": request["questions"]});
     let (desk, _model) = deciding(&jev, &[arguments]);
-    let told: Value = serde_json::from_str(results(&desk.ask())[0]).unwrap();
+    let told: Value = serde_json::from_str(results(&desk.ask())[0]).expect("JSON");
     assert_eq!(told["answers"], response["answers"]);
     assert_eq!(Value::Object(jev.requests()[0].questions.clone()), request["questions"]);
 }

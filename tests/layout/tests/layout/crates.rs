@@ -7,6 +7,7 @@ use std::{
 };
 
 use toml::{Table, Value};
+use walkdir::WalkDir;
 
 const TYPES: &str = "record settings protocol";
 
@@ -113,8 +114,9 @@ fn every_crate_keeps_to_its_place() {
 #[test]
 fn the_crates_without_io_take_none_from_the_standard_library() {
     for name in PURE.split(' ') {
-        for file in fs::read_dir(root().join("src-tauri/crates").join(name).join("src")).unwrap() {
-            let path = file.unwrap().path();
+        let files =
+            WalkDir::new(root().join("src-tauri/crates").join(name).join("src")).into_iter();
+        for path in files.map(|it| it.unwrap().into_path()).filter(|it| it.is_file()) {
             let source = fs::read_to_string(&path).unwrap();
             let mut words = source.split(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
             let is_io = |path: &str| {
