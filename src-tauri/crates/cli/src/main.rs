@@ -18,13 +18,16 @@ mod shell;
 mod sources;
 mod work;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use pidesk_engine::{Client, Config, Desk};
 
 use crate::output::Exit;
+
+/// For threads whose work was given up and cannot be cancelled: a read of stdin, or a long judgement.
+const LAST_WAIT: Duration = Duration::from_millis(100);
 
 /// An agent that works on your files in a gated, undoable sandbox.
 #[derive(Parser)]
@@ -144,18 +147,14 @@ async fn run(command: Command) -> Result<Exit> {
 
 fn main() -> ExitCode {
     pidesk_engine::keep_model_server_if_asked();
-    run_command_line()
-}
-
-// One worker: handing a step from thread to thread costs more than its work. Output has this thread.
-#[tokio::main(worker_threads = 1)]
-async fn run_command_line() -> ExitCode {
     let command = Command::parse();
-    let reads_stdin = command.client() == Client::Mcp;
-    let exit = run(command).await.unwrap_or_else(|error| output::report(&error));
-    if reads_stdin {
-        // Tokio cannot cancel a read of stdin, and would wait for it before it let the program end.
-        std::process::exit(exit as i32);
-    }
-    exit.into()
+    // One worker: handing a step from thread to thread costs more than its work. Output has this thread.
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let ran = runtime.map_err(Into::into).and_then(|runtime| {
+        let ran = runtime.block_on(run(command));
+        runtime.shutdown_timeout(LAST_WAIT);
+        ran
+    });
+    ran.unwrap_or_else(|error| output::report(&error)).into()
 }

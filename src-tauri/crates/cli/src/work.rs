@@ -5,10 +5,14 @@ use std::{io, pin::pin, time::Duration};
 use anyhow::Result;
 use pidesk_engine::{Answered, Desk};
 use pidesk_protocol::{
-    api::{ReadProgress, Stop},
+    api::{Event, ReadProgress, Stop},
     session::{Activity, Progress},
 };
 use pidesk_record::session::SessionId;
+use tokio::{
+    sync::broadcast::Receiver,
+    time::{Instant, sleep_until},
+};
 
 use crate::output;
 
@@ -16,6 +20,8 @@ use crate::output;
 const STOP_AGAIN_AFTER: Duration = Duration::from_millis(200);
 /// How often a long copy says how far it is. A shorter one says nothing.
 const SHOW_SHARE_EVERY: Duration = Duration::from_secs(1);
+/// A step makes several events, and waking for each takes a core from it.
+const PAUSE_AFTER_EVENT: Duration = Duration::from_millis(20);
 
 /// Waits for the answer to `request`, with the logs of builds and copies on stderr.
 pub async fn attend<Q: Answered>(desk: &Desk, session: &SessionId, request: Q) -> Result<Q::Reply> {
@@ -43,8 +49,9 @@ pub async fn follow<T>(
     let (mut said, mut shown, mut stopping) = (Said::default(), Ok(()), false);
     let mut stops = tokio::time::interval(STOP_AGAIN_AFTER);
     stops.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-    let first_share = tokio::time::Instant::now() + SHOW_SHARE_EVERY;
+    let first_share = Instant::now() + SHOW_SHARE_EVERY;
     let mut shares = tokio::time::interval_at(first_share, SHOW_SHARE_EVERY);
+    let mut next_look = Instant::now();
     let progress = || desk.query(ReadProgress { session: session.clone() });
     loop {
         tokio::select! {
@@ -63,14 +70,22 @@ pub async fn follow<T>(
                 said.show_share(now.activity.as_ref());
                 said.show(now);
             }
-            _ = events.recv(), if shown.is_ok() => {
-                events = events.resubscribe();
+            () = event_after(&mut events, next_look), if shown.is_ok() => {
+                next_look = Instant::now() + PAUSE_AFTER_EVENT;
                 said.show(progress().await?);
                 shown = show().await;
                 stopping |= shown.is_err();
             }
         }
     }
+}
+
+/// One look answers all the events so far, so they are dropped.
+async fn event_after(events: &mut Receiver<Event>, moment: Instant) {
+    sleep_until(moment).await;
+    // Having lagged is an event too.
+    let _ = events.recv().await;
+    *events = events.resubscribe();
 }
 
 /// What has been said of the session's activity and retries.

@@ -19,7 +19,7 @@ use crate::{
     export, review,
     services::Services,
     sessions::Sessions,
-    tasks::abandonable,
+    tasks::blocking,
     upkeep,
 };
 
@@ -93,7 +93,7 @@ impl Desk {
     /// Judges a command outside any session, and runs nothing.
     pub async fn check_command(&self, settings: &Settings, command: &str) -> Result<GateCheck> {
         let (gate, command) = (self.0.services.gate(settings).await, command.to_owned());
-        Ok(abandonable(move || gate.examine(&command, &NoWorkspace)).await?.judge().await.check)
+        Ok(blocking(move || Ok(gate.examine(&command, &NoWorkspace))).await?.judge().await.check)
     }
 
     /// A model that is set up has to make a tool round trip.

@@ -3,6 +3,7 @@
 use pidesk_record::{
     entry::{Body, Entry, Seq},
     ledger::CallRecord,
+    model::Usage,
     pending::Job,
     session::Head,
     session::Stream,
@@ -75,7 +76,13 @@ impl<'a> Commit<'a> {
 
     /// Adds to the ledger, and to what the session has spent.
     pub fn record_calls(&mut self, calls: &[CallRecord]) -> Result<()> {
-        calls.iter().try_for_each(|call| ledger::add(self.db, self.head()?.seq, call))
+        self.record_usage(calls, Usage::default())
+    }
+
+    /// The same, for calls that also used tokens of a chat model.
+    pub fn record_usage(&mut self, calls: &[CallRecord], usage: Usage) -> Result<()> {
+        let head = self.head()?;
+        ledger::add(self.db, self.head.insert(head).seq, calls, usage)
     }
 
     /// Notes a request id, and says whether it is new.

@@ -26,7 +26,7 @@ pub(crate) fn follow(db: &Connection, entry: &Entry) -> Result<()> {
         Body::ToolCall(call) if call.gate.is_some() => db
             .prepare_cached("UPDATE desk_gates SET call = ?2, ran = 1, outcome = NULL WHERE seq = ?1")?
             .execute(params![call.gate, entry.seq])?,
-        Body::ToolResult(result) => {
+        Body::ToolResult(result) if !matches!(result.details, Some(Details::File(_))) => {
             let ran = matches!(result.details, Some(Details::Command { .. })) || result.status == CallStatus::Interrupted;
             db.prepare_cached("UPDATE desk_gates SET ran = ?2, outcome = ?3, exit_code = ?4 WHERE call = ?1")?
                 .execute(params![result.call, ran, word(&result.status)?, result.exit_code()])?

@@ -3,18 +3,29 @@
 use pidesk_record::{
     entry::Seq,
     ledger::{CallRecord, LedgerRow},
+    model::Usage,
     session::Spend,
 };
 use rusqlite::{Connection, params};
 
 use crate::{Db, Result, json, now, slots};
 
-pub(crate) fn add(db: &Connection, after_seq: Seq, call: &CallRecord) -> Result<()> {
-    db.prepare_cached("INSERT INTO ledger (time, after_seq, call) VALUES (?1, ?2, ?3)")?
-        .execute(params![now(), after_seq, json::write(call)?])?;
+pub(crate) fn add(
+    db: &Connection,
+    after_seq: Seq,
+    calls: &[CallRecord],
+    usage: Usage,
+) -> Result<()> {
+    for call in calls {
+        db.prepare_cached("INSERT INTO ledger (time, after_seq, call) VALUES (?1, ?2, ?3)")?
+            .execute(params![now(), after_seq, json::write(call)?])?;
+    }
     slots::update(db, |spend: &mut Spend| {
-        spend.cost_usd += call.cost_usd.unwrap_or_default();
-        spend.unpriced_calls += u32::from(call.is_unpriced());
+        spend.usage += usage;
+        for call in calls {
+            spend.cost_usd += call.cost_usd.unwrap_or_default();
+            spend.unpriced_calls += u32::from(call.is_unpriced());
+        }
     })
 }
 

@@ -38,7 +38,7 @@ fn main() {
     println!("| Median | PiDesk | Pi | Ratio | Target |\n|---|--:|--:|--:|--:|");
     let only_start = Scenario { steps: 0, ..usual };
     compare("start to first request, ms", "0.10", STARTS, only_start, |run| vec![run.start_ms]);
-    for (tool, target) in [(Tool::Read, "0.25"), (Tool::Bash, "0.50")] {
+    for (tool, target) in [(Tool::Read, "0.25"), (Tool::Bash, "0.35")] {
         let usual = Scenario { tool, ..usual };
         let at_once = Scenario { wait: Duration::ZERO, ..usual };
         compare(&format!("`{tool}` step, ms"), target, ROUNDS, usual, steps);

@@ -37,12 +37,19 @@ impl Files {
 
     /// The file tools' view of `/workspace` and the mounts.
     pub fn workspace(&self) -> Result<Workspace> {
-        self.workspace_under(&self.settings()?.workspace)
+        let (info, mut settings) =
+            (self.journal.info()?, self.config.settings_file.read()?.workspace);
+        settings.apply(info.options);
+        self.open_workspace(&info.mounts, &settings)
     }
 
     pub fn workspace_under(&self, settings: &WorkspaceSettings) -> Result<Workspace> {
-        let (root, info) = (self.layout.workspace()?, self.journal.info()?);
-        let mut mounts: Vec<_> = info.mounts.iter().map(|it| self.host_mount(it)).collect();
+        self.open_workspace(&self.journal.info()?.mounts, settings)
+    }
+
+    fn open_workspace(&self, mounts: &[Mount], settings: &WorkspaceSettings) -> Result<Workspace> {
+        let root = self.layout.workspace()?;
+        let mut mounts: Vec<_> = mounts.iter().map(|it| self.host_mount(it)).collect();
         mounts.push(HostMount::own(self.layout.own_mount()?));
         Ok(Workspace::open(&root, &mounts, settings)?)
     }

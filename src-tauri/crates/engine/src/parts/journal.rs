@@ -3,7 +3,10 @@
 use std::{
     mem,
     pin::pin,
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
     time::Duration,
 };
 
@@ -14,7 +17,7 @@ use pidesk_record::{
     board::{Board, BoardEvent},
     entry::{Body, Entry, Origin, Seq},
     pending::Pending,
-    session::{SessionId, SessionInfo, Spend, Stream},
+    session::{SessionId, SessionInfo, Stream},
 };
 use pidesk_store::{Commit, OwnerLock, Store, StoreError};
 use pidesk_workspace::Fingerprints;
@@ -23,6 +26,8 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use crate::{Error, Result, services::Services};
 
 const BATCH_TIME: Duration = Duration::from_millis(100);
+/// An entry can hold megabytes of images.
+const ENTRIES_AT_ONCE: u32 = 32;
 
 /// This process owns the session for as long as one of these exists.
 pub(crate) type Claim = Arc<OwnerLock>;
@@ -36,6 +41,8 @@ struct Shared {
     services: Arc<Services>,
     owner: Mutex<Weak<OwnerLock>>,
     followed: Mutex<Followed>,
+    /// Cleared by every commit, and whenever another process may have made one.
+    is_followed: AtomicBool,
     /// Streamed text that has arrived and is not yet committed.
     draft: Mutex<Stream>,
     /// The store's `data_version` at the last recovery. It moves if another process writes.
@@ -55,8 +62,17 @@ struct Followed {
 
 impl Journal {
     pub fn new(services: Arc<Services>, id: SessionId, store: Store) -> Self {
-        let (owner, followed, draft, recovered_at) = Default::default();
-        Self(Arc::new(Shared { id, store, services, owner, followed, draft, recovered_at }))
+        let (owner, followed, is_followed, draft, recovered_at) = Default::default();
+        Self(Arc::new(Shared {
+            id,
+            store,
+            services,
+            owner,
+            followed,
+            is_followed,
+            draft,
+            recovered_at,
+        }))
     }
 
     pub fn id(&self) -> &SessionId {
@@ -76,7 +92,7 @@ impl Journal {
         Ok(self.store().get()?)
     }
 
-    /// Let go of it before asking again, or the whole conversation is copied.
+    /// For the holder of the session's lock. Let go of it before asking again, or the whole conversation is copied.
     pub fn branch(&self) -> Result<Arc<Branch>> {
         Ok(self.followed()?.branch.clone())
     }
@@ -106,8 +122,7 @@ impl Journal {
     ) -> Result<T> {
         let saved = self.commit(|commit| {
             commit.clear_stream()?;
-            commit.record_calls(&attempts)?;
-            commit.update(|spend: &mut Spend| spend.usage += reply.usage)?;
+            commit.record_usage(&attempts, reply.usage)?;
             commit.append(Body::Assistant(Box::new(reply)))?;
             then(commit)
         });
@@ -124,6 +139,7 @@ impl Journal {
     /// For a crate that makes several commits of its own.
     pub fn lend<T>(&self, change: impl FnOnce(&Store) -> T) -> T {
         let value = change(self.store());
+        self.0.is_followed.store(false, SeqCst);
         self.0.services.announce(Event::Session(self.0.id.clone()));
         value
     }
@@ -217,6 +233,7 @@ impl Journal {
     pub async fn recovering(&self, recover: impl Future<Output = Result<()>>) -> Result<()> {
         let version = Some(self.store().data_version()?);
         if *self.0.recovered_at.lock() != version {
+            self.0.is_followed.store(false, SeqCst);
             recover.await?;
             *self.0.recovered_at.lock() = version;
         }
@@ -233,26 +250,38 @@ impl Journal {
     }
 
     fn followed(&self) -> Result<MutexGuard<'_, Followed>> {
-        let (store, mut followed) = (self.store(), self.0.followed.lock());
-        let head = store.head()?.seq;
-        while followed.up_to < head {
-            let last = followed.up_to;
-            if let Some(next) = store.entry(last + 1)?.filter(|it| it.parent == Some(last)) {
-                followed.follow(next);
-                continue;
-            }
-            // The first look, or a rewind.
-            let mut anew = Followed::default();
-            for seq in store.entries().branch(head)? {
-                store.entry(seq)?.into_iter().for_each(|entry| anew.follow(entry));
-            }
-            *followed = Followed { up_to: head, ..anew };
+        let mut followed = self.0.followed.lock();
+        if !self.0.is_followed.swap(true, SeqCst) {
+            followed
+                .catch_up(self.store())
+                .inspect_err(|_| self.0.is_followed.store(false, SeqCst))?;
         }
         Ok(followed)
     }
 }
 
 impl Followed {
+    fn catch_up(&mut self, store: &Store) -> Result<()> {
+        while self.up_to > 0 {
+            let newer = store.entries().after(self.up_to, ENTRIES_AT_ONCE)?;
+            if (self.up_to..).zip(&newer).any(|(before, entry)| entry.parent != Some(before)) {
+                break;
+            }
+            let is_all = newer.len() < ENTRIES_AT_ONCE as usize;
+            newer.into_iter().for_each(|entry| self.follow(entry));
+            if is_all {
+                return Ok(());
+            }
+        }
+        // The first look, or a rewind.
+        let mut anew = Self::default();
+        for seq in store.entries().branch(store.head()?.seq)? {
+            store.entry(seq)?.into_iter().for_each(|entry| anew.follow(entry));
+        }
+        *self = anew;
+        Ok(())
+    }
+
     fn follow(&mut self, mut entry: Entry) {
         self.up_to = entry.seq;
         match &mut entry.body {

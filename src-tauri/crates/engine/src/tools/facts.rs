@@ -13,7 +13,7 @@ use pidesk_workspace::Workspace;
 use crate::{
     Error, Result,
     parts::{Parts, relative},
-    tasks::abandonable,
+    tasks::blocking,
 };
 
 /// Where a command can leave a script that the host cannot see, or a link to one.
@@ -41,7 +41,7 @@ pub(super) async fn examine(
     loop {
         let (gate, command, known) = (gate.clone(), command.to_owned(), facts.clone());
         let examined =
-            live.unless_stopped(abandonable(move || gate.examine(&command, &*known))).await??;
+            live.unless_stopped(blocking(move || Ok(gate.examine(&command, &*known)))).await??;
         let asked = facts.in_sandbox.lock().clone();
         // A container that is not running has no files of its own.
         let Some(sandbox) = lease.running().filter(|_| asked.values().any(Option::is_none)) else {

@@ -41,10 +41,7 @@ impl agent::Journal for Record<'_> {
         {
             tracing::warn!(session = %self.0.id(), status, latency_ms, "a request to the model failed");
         }
-        Ok(self.0.commit(|commit| {
-            commit.record_calls(attempts)?;
-            commit.update(|spend: &mut Spend| spend.usage += usage)
-        })?)
+        Ok(self.0.commit(|commit| commit.record_usage(attempts, usage))?)
     }
 
     fn draft(&self, text: &str, thinking: &str) {
