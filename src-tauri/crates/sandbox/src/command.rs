@@ -55,8 +55,8 @@ pub(crate) async fn run(
     halt: &CancellationToken,
 ) -> Finished {
     let started = Instant::now();
-    container.shell.send(Request::Run { directory: &spec.working_dir, command }).await;
-    let mut exchange = Exchange::new(&mut container.shell, control);
+    container.shells.chosen().send(Request::Run { directory: &spec.working_dir, command }).await;
+    let mut exchange = Exchange::new(container.shells.chosen(), control);
     let interrupted = tokio::select! {
         biased;
         () = control.cancel.cancelled() => Some(CommandEnd::Stopped),

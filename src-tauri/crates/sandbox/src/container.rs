@@ -21,6 +21,7 @@ use crate::mounts::Mounts;
 use crate::platform::{bind_source, container_user, has_security_option};
 use crate::settings::{bytes, check_limits};
 use crate::shell::{self, Greeting, Shell};
+use crate::shells::Shells;
 use crate::spec::SandboxSpec;
 
 const HOME: &str = "/home/pidesk";
@@ -32,7 +33,7 @@ const UNSHARED_MESSAGES: [&str; 4] =
 pub(crate) struct Container {
     docker: Docker,
     id: String,
-    pub shell: Shell,
+    pub shells: Shells,
     pub reserve: Option<Reserve>,
     mounts: Mounts,
     unhooked_pythons: Vec<String>,
@@ -118,7 +119,8 @@ impl Container {
             Ok((shell, unhooked_pythons)) => {
                 let (reserve, guard) =
                     (Reserve::take(&spec.runtime_dir), guard(&docker, &id, &mounts));
-                Ok(Self { docker, id, shell, reserve, mounts, unhooked_pythons, _guard: guard })
+                let shells = Shells::new(docker.api.clone(), id.clone(), shell, spec.settings.pids);
+                Ok(Self { docker, id, shells, reserve, mounts, unhooked_pythons, _guard: guard })
             }
             Err(failure) => {
                 docker.remove(&id).await.ok();
@@ -139,8 +141,8 @@ impl Container {
             Some(Vec::new())
         };
         let Some(sightings) = sightings else { return Ok(None) };
-        let Some(limits) = self.shell.open().await else { return Ok(None) };
-        Ok((sightings.is_empty() || self.shell.sees(&sightings).await).then_some(limits))
+        let Some(limits) = self.shells.open().await else { return Ok(None) };
+        Ok((sightings.is_empty() || self.shells.chosen().sees(&sightings).await).then_some(limits))
     }
 
     /// The overlays that have changed since `open`.
@@ -225,7 +227,7 @@ fn sandbox_config(
         env: Some(env.into()),
         labels: Some(labels(&spec.data_folder, &spec.session)),
         host_config: Some(host_config),
-        ..attached_shell(image, r#"eval "$PIDESK_SHELL""#)
+        ..attached_shell(image, shell::START)
     })
 }
 

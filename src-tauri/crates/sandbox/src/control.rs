@@ -21,6 +21,8 @@ pub struct RunControl {
     pub spill: Option<Spill>,
     /// How much of the output to return, half from its start and half from its end.
     pub max_chars: usize,
+    /// Whether another command may follow at once.
+    pub has_next: bool,
 }
 
 impl RunControl {
@@ -31,6 +33,7 @@ impl RunControl {
             live: None,
             spill: None,
             max_chars: DEFAULT_MAX_CHARS,
+            has_next: false,
         }
     }
 }

@@ -28,6 +28,7 @@ mod sandboxes;
 mod selection;
 mod settings;
 mod shell;
+mod shells;
 mod sighting;
 mod spec;
 mod upload;

@@ -25,6 +25,8 @@ use crate::spec::SandboxSpec;
 
 /// Starting a shell takes the cores that the caller needs to pass a command's result on.
 const REARM_DELAY: Duration = Duration::from_millis(2);
+/// Long enough for a run of quick commands, which have the spare shells meanwhile.
+const REARM_DELAY_IN_A_RUN: Duration = Duration::from_millis(50);
 
 /// Clones share one container, which ends when the last is dropped.
 #[derive(Clone)]
@@ -103,14 +105,13 @@ impl Sandbox {
     /// Says that a command is about to come, so that the container is checked in the meantime.
     pub async fn hail(&self) {
         if let Ok(Slot { running: Some(running), .. }) = self.0.slot.try_lock().as_deref_mut() {
-            running.container.shell.hail().await;
+            running.container.shells.hail().await;
         }
     }
 
-    /// Starts the next command's shell now, which otherwise happens a moment after each command.
-    pub async fn rearm(&self) {
+    async fn rearm(&self) {
         if let Ok(Slot { running: Some(running), .. }) = self.0.slot.try_lock().as_deref_mut() {
-            running.container.shell.rearm().await;
+            running.container.shells.rearm().await;
         }
     }
 
@@ -136,8 +137,9 @@ impl Sandbox {
         if reusable {
             slot.running = Some(running);
             let sandbox = Arc::downgrade(&self.0);
+            let delay = if control.has_next { REARM_DELAY_IN_A_RUN } else { REARM_DELAY };
             tokio::spawn(async move {
-                tokio::time::sleep(REARM_DELAY).await;
+                tokio::time::sleep(delay).await;
                 if let Some(shared) = sandbox.upgrade() {
                     Self(shared).rearm().await;
                 }
@@ -210,7 +212,7 @@ impl Shared {
         let shared = self.clone();
         let start = tokio::spawn(async move {
             let running = shared.start(&halt).await?;
-            let closed = running.container.shell.closed.clone();
+            let closed = running.container.shells.closed().clone();
             tokio::spawn(watch_container(
                 Arc::downgrade(&shared.slot),
                 closed,
@@ -279,7 +281,8 @@ async fn watch_container(slot: Weak<Mutex<Slot>>, closed: CancellationToken, spe
         let filled = closed.run_until_cancelled(timeout(pause, filling)).await == Some(Ok(()));
         let Some(slot) = slot.upgrade() else { return };
         let mut slot = slot.lock().await;
-        if slot.running.as_ref().is_none_or(|running| running.container.shell.closed != closed) {
+        if slot.running.as_ref().is_none_or(|running| *running.container.shells.closed() != closed)
+        {
             return;
         }
         // Otherwise it may have been a command's doing, and that has been stopped.

@@ -16,6 +16,8 @@ use crate::patience::reply_within;
 use crate::sighting::Sighting;
 
 pub(crate) const SCRIPT: &str = concat!(include_str!("bytecode.sh"), include_str!("shell.sh"));
+/// What `sh -c` is given, in a container whose environment has the script.
+pub(crate) const START: &str = r#"eval "$PIDESK_SHELL""#;
 /// Chunks are at most 32 KiB. When the queue is full the command waits, so memory stays bounded.
 const QUEUED_CHUNKS: usize = 16;
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
@@ -130,17 +132,16 @@ impl Shell {
 
     /// Asks whether the container is fit, without waiting for the answer that `open` needs.
     pub async fn hail(&mut self) {
-        self.rearm().await;
-        self.send(Request::Poll).await;
-        self.hailed = true;
+        if !std::mem::replace(&mut self.hailed, true) {
+            self.rearm().await;
+            self.send(Request::Poll).await;
+        }
     }
 
     /// Begins a command's exchange. With `None` the container is unfit and nothing was sent to
     /// run, so trying again in a new one cannot run a command twice.
     pub async fn open(&mut self) -> Option<Limits> {
-        if !self.hailed {
-            self.hail().await;
-        }
+        self.hail().await;
         self.hailed = false;
         let engine = self.engine.clone();
         let reply = async {
@@ -176,6 +177,14 @@ impl Shell {
             }
         };
         reply_within(ANSWER_TIMEOUT, &engine, reply).await.unwrap_or(false)
+    }
+
+    pub fn is_hailed(&self) -> bool {
+        self.hailed
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.spent
     }
 
     /// Ends a command's exchange.
@@ -239,7 +248,7 @@ impl Shell {
         }
     }
 
-    async fn arm(&mut self) {
+    pub async fn arm(&mut self) {
         self.renew_token();
         self.command_pid = None;
         self.send(Request::Arm).await;

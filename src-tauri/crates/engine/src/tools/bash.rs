@@ -104,6 +104,7 @@ impl Tool for Bash {
             })),
             spill: Some(Spill { path: folder.join(&name), max_bytes: spills::ONE_BYTES }),
             max_chars: limits.output_chars,
+            has_next: context.has_next,
         };
         live.show_deadline(Some(deadline));
         let mut running = pin!(sandbox.run(permit, control));
@@ -113,9 +114,6 @@ impl Tool for Bash {
             ran => ran,
         };
         live.show_deadline(None);
-        if context.has_next {
-            sandbox.rearm().await;
-        }
         Ok(match ran? {
             Ok(output) => {
                 if output.spilled {

@@ -88,7 +88,7 @@ pub fn spec_in(folder: &Path) -> SandboxSpec {
 }
 
 /// The person's "run it anyway", since these commands are hostile on purpose.
-fn permit(command: &str) -> Permit {
+pub fn permit(command: &str) -> Permit {
     let blocked = serde_json::json!({
         "verdict": "block",
         "command": command,

@@ -12,3 +12,4 @@ mod images;
 mod lifecycle;
 mod limits;
 mod prepare;
+mod spares;
