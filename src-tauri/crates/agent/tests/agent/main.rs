@@ -11,8 +11,12 @@ use pidesk_record::{
 };
 use world::{Says, World};
 
+fn says(reply: Reply) -> Says {
+    Says::Reply(Box::new(reply))
+}
+
 fn text(text: &str) -> Says {
-    Says::Reply(Reply { text: text.into(), cost_usd: Some(0.0), ..Reply::default() })
+    says(Reply { text: text.into(), cost_usd: Some(0.0), ..Reply::default() })
 }
 
 /// Costs ten cents.
@@ -27,7 +31,7 @@ fn calling(names: &[&str]) -> Reply {
 }
 
 fn calls(names: &[&str]) -> Says {
-    Says::Reply(calling(names))
+    says(calling(names))
 }
 
 fn limited(limits: TurnLimits) -> Turn {
@@ -95,7 +99,7 @@ fn limits_end_a_turn_between_steps() {
 
 #[test]
 fn under_a_budget_the_calls_of_an_unpriced_reply_are_not_run() {
-    let unpriced = Says::Reply(Reply { cost_usd: None, ..calling(&["a"]) });
+    let unpriced = says(Reply { cost_usd: None, ..calling(&["a"]) });
     let budget = limited(TurnLimits { max_cost_usd: Some(1.0), ..TurnLimits::default() });
     let world = check([unpriced], budget, Outcome::Failed, "assistant call");
     assert!(
@@ -119,11 +123,11 @@ fn twenty_identical_calls_end_a_turn() {
 
 #[test]
 fn what_was_written_before_a_failure_or_a_stop_is_kept() {
-    for (says, outcome, is_refunded) in [
+    for (model, outcome, is_refunded) in [
         (Says::Error(ErrorKind::Cut), Outcome::Failed, true),
         (Says::Nothing, Outcome::Aborted, false),
     ] {
-        let world = check([says], Turn::default(), outcome, "cut_reply");
+        let world = check([model], Turn::default(), outcome, "cut_reply");
         assert!(
             matches!(&world.entries.lock()[1], Body::CutReply { text, .. } if text == "so far")
         );
@@ -148,7 +152,7 @@ fn a_step_that_keeps_crashing_is_given_up() {
 #[test]
 fn a_full_window_is_summarised_and_the_request_kept() {
     let filling = Reply { usage: Usage { input: 3_500, ..Usage::default() }, ..calling(&["a"]) };
-    let script = [Says::Reply(filling), text("So far, a."), text("Done.")];
+    let script = [says(filling), text("So far, a."), text("Done.")];
     let world =
         check(script, Turn::default(), Outcome::Done, "assistant call compaction assistant");
     let asked = world.asked.lock();

@@ -19,9 +19,9 @@ use pidesk_record::{
 use pidesk_settings::Limits;
 use tokio_util::sync::CancellationToken;
 
-/// What the model does when it is next asked. It writes `so far` first.
+/// What the model does when it is next asked. It writes "so far" first.
 pub enum Says {
-    Reply(Reply),
+    Reply(Box<Reply>),
     Error(ErrorKind),
     /// The person presses Stop meanwhile.
     Nothing,
@@ -193,7 +193,7 @@ impl Model for World {
         emit(Event::Text("so far".into()));
         let next = self.script.lock().pop_front().expect("another line of the script");
         match next {
-            Says::Reply(reply) => async { Ok(reply) }.boxed(),
+            Says::Reply(reply) => async { Ok(*reply) }.boxed(),
             Says::Error(kind) => async move {
                 Err(ModelError { kind, message: "it failed".into(), retry_after: None })
             }
