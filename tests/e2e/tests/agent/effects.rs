@@ -55,7 +55,9 @@ fn a_rewind_into_reads_that_ran_together_keeps_all_their_results() {
     chat.home.cli(&["rewind", &chat.id, &second]).succeeded();
     chat.ask(&["More"]).succeeded();
 
-    assert_eq!(model.requests()[2].tool_results(), ["old a", "old b", "old c"]);
+    let requests = model.requests();
+    let said: Vec<_> = requests[2].messages().iter().map(|message| message.text.as_str()).collect();
+    assert_eq!(said, ["Go", "", "old a", "old b", "old c", "More"]);
 }
 
 #[test]
