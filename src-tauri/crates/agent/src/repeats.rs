@@ -49,11 +49,10 @@ impl Repeats {
     /// Follows a result that is yet to be saved, and ends it with a word to the model if it is part
     /// of a loop. The word is then saved with it, and said exactly once.
     pub fn remark_on(&mut self, call: &Call, result: &mut CallResult) {
-        let step = Step::of(call, result);
-        if self.would_loop(step) {
+        self.follow(call, result);
+        if self.is_looping() {
             result.text += words::REPEATING;
         }
-        self.push(step);
     }
 
     pub(crate) fn follow(&mut self, call: &Call, result: &CallResult) {
@@ -65,32 +64,24 @@ impl Repeats {
         self.0.truncate(CALLS_TO_STOP.max(LONGEST_CYCLE * ROUNDS_TO_STOP));
     }
 
-    /// Whether the model is to be told, if `next` is its next step.
-    fn would_loop(&self, next: Step) -> bool {
-        is_loop(|| [next].into_iter().chain(self.0.iter().copied()))
-    }
-
-    /// Whether the model has just been told.
+    /// Whether the newest step is one about which the model is told.
     pub(crate) fn is_looping(&self) -> bool {
-        is_loop(|| self.0.iter().copied())
+        (1..=LONGEST_CYCLE).any(|cycle| self.calls_in_cycle(cycle) >= cycle * ROUNDS_TO_TELL)
     }
 
     /// The number of calls in the loop, once it is to be stopped.
     pub(crate) fn stuck_for(&self) -> Option<usize> {
         (1..=LONGEST_CYCLE).find_map(|cycle| {
-            let calls = calls_in_cycle(|| self.0.iter().copied(), cycle);
+            let calls = self.calls_in_cycle(cycle);
             (calls >= CALLS_TO_STOP.max(cycle * ROUNDS_TO_STOP)).then_some(calls)
         })
     }
-}
 
-fn is_loop<I: Iterator<Item = Step>>(steps: impl Fn() -> I) -> bool {
-    (1..=LONGEST_CYCLE).any(|cycle| calls_in_cycle(&steps, cycle) >= cycle * ROUNDS_TO_TELL)
-}
-
-/// How many of the newest steps follow a pattern that is `cycle` steps long.
-fn calls_in_cycle<I: Iterator<Item = Step>>(steps: impl Fn() -> I, cycle: usize) -> usize {
-    cycle + steps().zip(steps().skip(cycle)).take_while(|(later, earlier)| later == earlier).count()
+    /// How many of the newest steps follow a pattern that is `cycle` steps long.
+    fn calls_in_cycle(&self, cycle: usize) -> usize {
+        let pairs = self.0.iter().zip(self.0.iter().skip(cycle));
+        cycle + pairs.take_while(|(later, earlier)| later == earlier).count()
+    }
 }
 
 #[cfg(test)]
@@ -101,8 +92,8 @@ mod tests {
     fn told_and_stopped(steps: impl Iterator<Item = u64>) -> (Option<usize>, Option<usize>) {
         let (mut repeats, mut told) = (Repeats::default(), None);
         for (count, step) in (1..=200).zip(steps.map(Step)) {
-            told = told.or(repeats.would_loop(step).then_some(count));
             repeats.push(step);
+            told = told.or(repeats.is_looping().then_some(count));
             if repeats.stuck_for().is_some() {
                 return (told, Some(count));
             }
