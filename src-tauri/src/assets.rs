@@ -12,6 +12,7 @@ const STYLE: &str = concat!(
     include_str!("../../ui/assets/text.css"),
     include_str!("../../ui/assets/transcript.css"),
     include_str!("../../ui/assets/panel.css"),
+    include_str!("../../ui/assets/review.css"),
     include_str!("../../ui/assets/dialogs.css"),
     include_str!("../../ui/assets/board.css"),
 );

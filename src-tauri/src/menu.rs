@@ -44,11 +44,14 @@ pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
         .cut()
         .copy()
         .paste()
-        .select_all();
+        .select_all()
+        .separator()
+        .item(&item(Action::Find, "Find in Conversation", Some("F"))?);
     let view = SubmenuBuilder::new(app, "&View")
         .item(&item(Action::Search, "Search Sessions", Some("K"))?)
         .item(&item(Action::FocusComposer, "Go to Prompt", Some("L"))?)
         .separator()
+        .item(&item(Action::Review, "Open or Close Review", Some("R"))?)
         .item(&item(Action::ShowChanges, "Changes", Some("1"))?)
         .item(&item(Action::ShowFiles, "Files", Some("2"))?)
         .item(&item(Action::ShowBoard, "Board", Some("3"))?)

@@ -3,5 +3,7 @@
 
 #[cfg(target_arch = "wasm32")]
 mod app;
+pub mod review;
+pub mod routine;
 pub mod text;
 pub mod timeline;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use pidesk_protocol::input::Input;
+use pidesk_protocol::{input::Input, session::Surroundings};
 use pidesk_record::{
     board::BoardEvent,
     changes::ChangeStatus,
@@ -31,6 +31,14 @@ impl Timeline {
     pub fn newest(page: Page) -> Self {
         let entries = page.entries.into_iter().map(Arc::new).collect();
         Self { entries, earlier: page.earlier, ..Self::default() }
+    }
+
+    pub fn around(Surroundings { page, later }: Surroundings) -> Self {
+        Self { detached: !later.is_empty(), later, ..Self::newest(page) }
+    }
+
+    pub fn holds(&self, seq: Seq) -> bool {
+        self.entries.iter().any(|entry| entry.seq == seq)
     }
 
     /// The entry that ends the page before what is held.
@@ -101,7 +109,7 @@ impl Timeline {
     pub fn prompts(&self) -> Vec<String> {
         use pidesk_record::entry::Origin::{Person, PersonPrivate};
         let given = |entry: &Arc<Entry>| match &entry.body {
-            Body::User { text } => Some(Input::Prompt(text.clone())),
+            Body::User { text, .. } => Some(Input::Prompt(text.clone())),
             Body::Gate { origin: origin @ (Person | PersonPrivate), check, .. } => {
                 let private = *origin == PersonPrivate;
                 Some(Input::Command { command: check.command.clone(), private })
@@ -198,6 +206,10 @@ pub struct Row {
 impl Row {
     pub fn key(&self) -> Seq {
         self.step.key()
+    }
+
+    pub fn holds(&self, seq: Seq) -> bool {
+        self.step.entries().any(|entry| entry.seq == seq)
     }
 }
 

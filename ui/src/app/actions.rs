@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::{
-    api::{AttachFiles, ImportSession, NewSession, SaveAs, Stop},
-    input::Input,
+    api::{AttachWhenFree, ImportSession, NewSession, ReadClips, SaveAs, Stop},
+    input::{ImageSource, Input},
     window::{Action, Picker},
 };
 
@@ -12,11 +12,12 @@ use super::dialogs::Dialog;
 use super::panel::Tab;
 use super::settings::Section;
 use super::state::State;
-use super::{browser, composer, sidebar, sync};
+use super::{browser, composer, review, rich_text, sidebar, sync, transcript};
 use crate::text::{format::file_name, visible};
 
 pub fn perform(state: State, action: Action) {
     let show_tab = |tab| {
+        state.close_review();
         state.panel_hidden.set(false);
         state.tab.set(tab);
     };
@@ -50,12 +51,21 @@ pub fn perform(state: State, action: Action) {
             state.sidebar_hidden.set(false);
             browser::focus(sidebar::SEARCH_ID);
         }
-        Action::FocusComposer => browser::focus(composer::INPUT_ID),
+        Action::FocusComposer => {
+            state.close_review();
+            browser::focus(composer::INPUT_ID);
+        }
+        Action::Find => transcript::open_find(state),
+        Action::Review if state.reviewing.get_untracked() => state.close_review(),
+        Action::Review => review::open(state, state.scope.get_untracked()),
         Action::Stop => state.attempt(stop(state)),
         Action::ShowChanges => show_tab(Tab::Changes),
         Action::ShowFiles => show_tab(Tab::Files),
         Action::ShowBoard => show_tab(Tab::Board),
         Action::ToggleSidebar => state.sidebar_hidden.update(|hidden| *hidden = !*hidden),
+        Action::TogglePanel if state.reviewing.get_untracked() => {
+            state.panel_beside_review.update(|shown| *shown = !*shown)
+        }
         Action::TogglePanel => state.panel_hidden.update(|hidden| *hidden = !*hidden),
     }
 }
@@ -67,6 +77,9 @@ pub fn take_drop(state: State, files: Vec<String>, mut folders: Vec<String>) {
     }
     if let Some(folder) = folders.pop() {
         state.show(Dialog::Import { folder });
+    }
+    for image in files.iter().filter(|file| rich_text::is_image(file)) {
+        composer::add_image(state, ImageSource::File(image.into()));
     }
     state.attempt(attach(state, files));
 }
@@ -104,7 +117,7 @@ pub async fn new_session(state: State, ephemeral: bool) -> Reply<()> {
 
 async fn attach(state: State, files: Vec<String>) -> Reply<()> {
     if !files.is_empty() {
-        call(AttachFiles {
+        call(AttachWhenFree {
             session: state.session()?,
             files: files.into_iter().map(Into::into).collect(),
         })
@@ -122,6 +135,7 @@ async fn stop(state: State) -> Reply<()> {
     if inputs.is_empty() || !state.is_current(&session) {
         return Ok(());
     }
+    state.clips.set(call(ReadClips { session }).await?);
     let draft = state.draft.get_untracked();
     inputs.extend((!draft.trim().is_empty()).then(|| Input::from_typed(&draft)));
     let typed =

@@ -1,5 +1,6 @@
 //! The few browser services that Leptos does not wrap.
 
+use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 use leptos::web_sys::{Element, HtmlElement};
 use wasm_bindgen::prelude::*;
@@ -15,6 +16,11 @@ extern "C" {
     #[wasm_bindgen(catch, js_namespace = localStorage, js_name = setItem)]
     pub fn remember(key: &str, value: &str) -> Result<(), JsValue>;
 
+    type Focusable;
+
+    #[wasm_bindgen(method)]
+    fn focus(this: &Focusable, options: &JsValue);
+
     type ResizeObserver;
 
     #[wasm_bindgen(constructor)]
@@ -22,6 +28,12 @@ extern "C" {
 
     #[wasm_bindgen(method)]
     fn observe(this: &ResizeObserver, target: &Element);
+}
+
+/// Whether an input method has the key. WebKit reports the Enter that confirms its text only
+/// after composition has ended, by this code.
+pub fn is_composing(event: &KeyboardEvent) -> bool {
+    event.is_composing() || event.key_code() == 229
 }
 
 /// Calls `callback` before the next paint whenever `element` changes size, as long as it lives.
@@ -38,6 +50,17 @@ pub fn focus(id: &'static str) {
     request_animation_frame(move || {
         if let Some(element) = element(id) {
             let _ = element.focus();
+        }
+    });
+}
+
+/// The same by a selector, and without scrolling.
+pub fn focus_first(selector: &'static str) {
+    request_animation_frame(move || {
+        if let (Ok(Some(element)), Ok(options)) =
+            (document().query_selector(selector), js_sys::JSON::parse(r#"{"preventScroll":true}"#))
+        {
+            element.unchecked_ref::<Focusable>().focus(&options);
         }
     });
 }

@@ -7,6 +7,9 @@ pub enum Icon {
     Attach,
     Close,
     Copy,
+    Diff,
+    Down,
+    Edit,
     File,
     Folder,
     Fork,
@@ -14,9 +17,12 @@ pub enum Icon {
     Mount,
     Panel,
     Plus,
+    Retry,
     Rewind,
     Save,
     Sidebar,
+    Step,
+    Up,
 }
 
 impl Icon {
@@ -31,6 +37,9 @@ impl Icon {
             }
             Self::Close => "M4 4l8 8M12 4l-8 8",
             Self::Copy => "M5.5 5.5h8v8h-8zM10.5 3.5v-1h-8v8h1",
+            Self::Diff => "M8 2.5v7M4.5 6h7M4.5 13h7",
+            Self::Down => "M4 6l4 4 4-4",
+            Self::Edit => "M2.5 13.5l.7-3.2 8-8 2.5 2.5-8 8zM9.5 4l2.5 2.5",
             Self::File => "M3.5 1.5h6l3 3v10h-9zM9.5 1.5v3h3",
             Self::Folder => "M1.5 3h4.5l1.5 2h7v8h-13z",
             Self::Fork => "M4.5 2v12M11.5 2v3c0 3-7 2-7 6",
@@ -38,6 +47,9 @@ impl Icon {
             Self::Mount => "M2 9h12v4H2zM2 9l2-6h8l2 6M11 11h.5",
             Self::Panel => "M1.5 2.5h13v11h-13zM10.5 2.5v11",
             Self::Plus => "M8 3v10M3 8h10",
+            Self::Retry => "M13 8a5 5 0 1 1-1.6-3.7M12 1.5v3.3H8.7",
+            Self::Step => "M3 3v4.5a2 2 0 0 0 2 2h8M10 6.5l3 3-3 3",
+            Self::Up => "M4 10l4-4 4 4",
             Self::Rewind => "M5.5 3l-3 3 3 3M2.5 6H10a3.5 3.5 0 0 1 0 7H6",
             Self::Save => "M8 2v8M5 7l3 3 3-3M2.5 11v2.5h11V11",
             Self::Sidebar => "M1.5 2.5h13v11h-13zM5.5 2.5v11",

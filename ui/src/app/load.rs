@@ -28,6 +28,10 @@ impl<T: Clone + PartialEq + Send + Sync> Loaded<T> {
         self.0.try_get()??.ok()
     }
 
+    pub fn is_ready(self) -> bool {
+        matches!(*self.0.read(), Some(Ok(_)))
+    }
+
     pub fn show(self, render: impl Fn(T) -> AnyView + Send + 'static) -> AnyView {
         self.show_after(|| spinner("Loading…"), render)
     }
@@ -51,7 +55,11 @@ impl<T: Clone + PartialEq + Send + Sync> Loaded<T> {
 
     /// The loading or error state alone, for a view that draws the value by other means.
     pub fn status(self) -> AnyView {
-        self.show(|_| ().into_any())
+        super::widgets::live(move || match &*self.0.read() {
+            None => spinner("Loading…"),
+            Some(Err(message)) => problem(message.clone()),
+            Some(Ok(_)) => ().into_any(),
+        })
     }
 }
 

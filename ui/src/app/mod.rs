@@ -4,15 +4,17 @@ mod actions;
 mod board;
 mod bridge;
 mod browser;
-mod completion;
+mod clipboard;
 mod composer;
 mod dialogs;
 mod header;
 mod icon;
 mod load;
+mod long_list;
 mod models;
 mod panel;
 mod readings;
+mod review;
 mod rich_text;
 mod settings;
 mod sidebar;
@@ -51,6 +53,13 @@ fn app() -> AnyView {
     state.fit_sidebar_to_window();
     sync::start(state);
 
+    let no_panel = move || {
+        if state.reviewing.get() {
+            !state.panel_beside_review.get()
+        } else {
+            state.panel_hidden.get()
+        }
+    };
     let open = state.fact(|view| Some(view.id.clone()));
     let session = switch(move || match (open.get(), state.unreadable.get()) {
         (_, Some(cause)) => without_session(unreadable(cause)),
@@ -58,7 +67,7 @@ fn app() -> AnyView {
         (Some(_), None) => untrack(session),
     });
     view! {
-        <div class="app" class:no-sidebar=state.sidebar_hidden class:no-panel=state.panel_hidden>
+        <div class="app" class:no-sidebar=state.sidebar_hidden class:no-panel=no_panel>
             {sidebar::sidebar()}
             {session}
         </div>
@@ -72,8 +81,17 @@ fn app() -> AnyView {
 }
 
 fn session() -> AnyView {
+    let state = use_state();
+    review::Changes::provide();
     view! {
-        <main>{header::header()} {transcript::transcript()} {composer::composer()}</main>
+        <main>
+            {header::header()}
+            // The conversation stays laid out beneath a review, and so keeps its place.
+            <div class="work">
+                <div class="conversation" class:covered=state.reviewing>{transcript::transcript()} {composer::composer()}</div>
+                {when(move || state.reviewing.get(), review::desk)}
+            </div>
+        </main>
         {panel::panel()}
     }
     .into_any()
@@ -100,15 +118,15 @@ fn toast() -> AnyView {
     let message = live(move || {
         maybe(state.toast.get().map(|toast| {
             let dismiss = icon_button(Icon::Close, "Dismiss", move || state.toast.set(None));
-            let edit = toast.again.map(|dialog| {
-                widgets::button("Edit", move || {
+            let offer = toast.offer.map(|(label, dialog)| {
+                widgets::button(label, move || {
                     state.toast.set(None);
                     state.show(dialog.clone());
                 })
             });
             group(
                 if toast.is_error { "toast bad" } else { "toast" },
-                [span("", toast.message), maybe(edit), dismiss],
+                [span("", toast.message), maybe(offer), dismiss],
             )
         }))
     });

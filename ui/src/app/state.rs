@@ -2,16 +2,18 @@
 //! component is gone still has somewhere to go.
 
 use std::cell::Cell;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use pidesk_protocol::{
     api::{ErrorCode, Query},
+    review::Scope,
     session::{SessionView, Status},
     settings::SettingsView,
 };
-use pidesk_record::session::SessionId;
+use pidesk_record::{entry::Seq, pending::Clips, session::SessionId};
 
 use super::bridge::{self, Reply};
 use super::browser;
@@ -34,7 +36,19 @@ pub struct State {
     pub timeline: RwSignal<Timeline>,
     /// Whether the transcript keeps its newest row in sight.
     pub following: RwSignal<bool>,
+    /// The entry that was last gone to, from a review or a search.
+    pub spot: RwSignal<Option<Seq>>,
+    /// Rows whose run of routine steps is not folded.
+    pub unfolded: RwSignal<BTreeSet<Seq>>,
+    /// What is looked for in the transcript, while its bar is open.
+    pub sought: RwSignal<Option<String>>,
     pub draft: RwSignal<String>,
+    pub clips: RwSignal<Clips>,
+
+    pub reviewing: RwSignal<bool>,
+    pub scope: RwSignal<Scope>,
+    /// The id of the file that the review is to go to.
+    pub wanted_file: RwSignal<Option<u64>>,
     pub settings: RwSignal<Option<SettingsView>>,
 
     pub session_changed: Trigger,
@@ -47,9 +61,13 @@ pub struct State {
     /// The dialog that comes back when the open one closes.
     beneath: StoredValue<Option<Dialog>>,
     pub toast: RwSignal<Option<Toast>>,
+    /// Failures that came after their session was left, and wait for the person to come back.
+    unseen: StoredValue<HashMap<SessionId, Toast>>,
     pub tab: RwSignal<Tab>,
     pub sidebar_hidden: RwSignal<bool>,
     pub panel_hidden: RwSignal<bool>,
+    /// A review has the panel's room, unless the person asks for it.
+    pub panel_beside_review: RwSignal<bool>,
     pub dragging: RwSignal<bool>,
 }
 
@@ -57,13 +75,13 @@ pub struct State {
 pub struct Toast {
     pub message: String,
     pub is_error: bool,
-    /// The dialog whose request failed, as it was filled in.
-    pub again: Option<Dialog>,
+    /// A button's label, and the dialog that it opens.
+    pub offer: Option<(&'static str, Dialog)>,
 }
 
 impl Toast {
     fn error(message: String) -> Self {
-        Self { message: format::sentence(message), is_error: true, again: None }
+        Self { message: format::sentence(message), is_error: true, offer: None }
     }
 }
 
@@ -107,14 +125,46 @@ impl State {
         again: Option<Dialog>,
         work: impl Future<Output = Reply<()>> + 'static,
     ) {
+        let origin = self.current.get_untracked();
         spawn_local(async move {
-            match work.await {
-                Err(error) if error.code != Some(ErrorCode::Cancelled) => {
-                    self.toast.set(Some(Toast { again, ..Toast::error(error.message) }))
-                }
-                _ => {}
+            let Some(error) = work.await.err().filter(|it| it.code != Some(ErrorCode::Cancelled))
+            else {
+                return;
+            };
+            let toast = Toast {
+                offer: again.map(|dialog| ("Edit", dialog)),
+                ..Toast::error(error.message)
+            };
+            match origin.filter(|session| !self.is_current(session)) {
+                Some(session) => _ = self.unseen.write_value().insert(session, toast),
+                None => self.toast.set(Some(toast)),
             }
         });
+    }
+
+    /// Forgets what belongs to the session that is being left.
+    pub fn enter(self, session: SessionId) {
+        self.view.set(None);
+        self.unreadable.set(None);
+        self.timeline.set(Timeline::default());
+        self.following.set(true);
+        self.spot.set(None);
+        self.unfolded.set(BTreeSet::new());
+        self.sought.set(None);
+        self.reviewing.set(false);
+        self.scope.set(Scope::Session);
+        if self.current.read_untracked().is_some() {
+            self.toast.set(self.unseen.write_value().remove(&session));
+        }
+        self.current.set(Some(session));
+    }
+
+    pub fn close_review(self) {
+        if self.reviewing.get_untracked() {
+            self.reviewing.set(false);
+            self.scope.set(Scope::Session);
+            browser::focus(super::composer::INPUT_ID);
+        }
     }
 
     /// Like [`Self::attempt`], with `busy` set meanwhile. Does nothing while it is already set.
@@ -161,14 +211,18 @@ impl State {
     }
 
     pub fn confirm(self, message: impl Into<String>) {
-        let message = message.into();
-        self.toast.set(Some(Toast { message: message.clone(), is_error: false, again: None }));
+        self.confirm_offering(message.into(), None);
+    }
+
+    pub fn confirm_offering(self, message: String, offer: Option<(&'static str, Dialog)>) {
+        let time = CONFIRMATION_TIME * if offer.is_some() { 2 } else { 1 };
+        self.toast.set(Some(Toast { message: message.clone(), is_error: false, offer }));
         let dismiss = move || {
             if self.toast.get_untracked().is_some_and(|toast| toast.message == message) {
                 self.toast.set(None);
             }
         };
-        set_timeout(dismiss, CONFIRMATION_TIME);
+        set_timeout(dismiss, time);
     }
 
     pub fn show(self, dialog: Dialog) {

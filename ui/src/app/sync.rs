@@ -2,7 +2,10 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::{
-    api::{Event, ListSessions, NewSession, ReadDockerStatus, ReadPage, ReadSettings, Watch},
+    api::{
+        Event, ListSessions, NewSession, ReadAround, ReadDockerStatus, ReadPage, ReadSettings,
+        Watch,
+    },
     window::Notice,
 };
 use pidesk_record::{
@@ -45,11 +48,7 @@ pub fn open(state: State, session: SessionId) {
     }
     // Without storage the newest session opens instead, which is nearly always the same one.
     let _ = browser::remember(LAST_SESSION, session.as_str());
-    state.view.set(None);
-    state.unreadable.set(None);
-    state.timeline.set(Timeline::default());
-    state.following.set(true);
-    state.current.set(Some(session));
+    state.enter(session);
 }
 
 /// Opens the session that was open last, or else the newest, or else a first one.
@@ -86,8 +85,32 @@ async fn read_newest(session: &SessionId) -> Reply<Page> {
 
 /// Drops what is shown and starts again from the newest page.
 pub fn jump_to_newest(state: State) {
+    state.close_review();
+    state.spot.set(None);
     state.following.set(true);
     state.session_changed.notify();
+}
+
+/// Goes to the row that holds `seq`, however far back that is.
+pub fn reveal(state: State, seq: Seq) {
+    state.attempt(async move {
+        let session = state.session()?;
+        if !state.timeline.read_untracked().holds(seq) {
+            let around =
+                call(ReadAround { session: session.clone(), seq, limit: PAGE as u32 }).await?;
+            let around = around
+                .ok_or_else(|| bridge::failure("That step is no longer in the conversation."))?;
+            if !state.is_current(&session) {
+                return Ok(());
+            }
+            state.following.set(false);
+            state.timeline.set(Timeline::around(around));
+        }
+        state.following.set(false);
+        state.close_review();
+        state.spot.set(Some(seq));
+        Ok(())
+    });
 }
 
 async fn catch_up(state: State, session: &SessionId) -> Reply<()> {

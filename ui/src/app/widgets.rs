@@ -147,6 +147,11 @@ pub fn span(class: &'static str, text: impl Into<String>) -> AnyView {
     view! { <span class=class>{text.into()}</span> }.into_any()
 }
 
+/// Something that happened, as a row of the conversation.
+pub fn line(text: impl Into<String>, extras: impl IntoIterator<Item = AnyView>) -> AnyView {
+    group("event", [span("", text), all(extras)])
+}
+
 pub fn heading(text: impl Into<String>) -> AnyView {
     view! { <h3>{text.into()}</h3> }.into_any()
 }

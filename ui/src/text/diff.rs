@@ -1,7 +1,5 @@
 //! A unified diff as a table with line numbers.
 
-use pidesk_protocol::changes::{DiffHunk, DiffLineKind};
-
 use super::highlight;
 
 /// More lines than anyone reviews in a panel; the exported patch has them all.
@@ -34,23 +32,6 @@ pub fn html(unified: &str, language: &str) -> String {
         more => push_note(&mut html, &format!("{more} more lines are not shown")),
     }
     html + "</table>"
-}
-
-/// Hunks in the form that [`html`] takes.
-pub fn unified(hunks: &[DiffHunk]) -> String {
-    let mut unified = String::new();
-    for hunk in hunks {
-        unified.extend([&hunk.header, "\n"]);
-        for line in &hunk.lines {
-            let sign = match line.kind {
-                DiffLineKind::Context => " ",
-                DiffLineKind::Added => "+",
-                DiffLineKind::Removed => "-",
-            };
-            unified.extend([sign, &line.text, "\n"]);
-        }
-    }
-    unified
 }
 
 fn body(unified: &str) -> impl Iterator<Item = &str> {

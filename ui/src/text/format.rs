@@ -76,6 +76,11 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(path)
 }
 
+/// Whether a paste or a prompt is folded.
+pub fn is_long(text: &str) -> bool {
+    text.lines().nth(15).is_some() || text.chars().nth(1_500).is_some()
+}
+
 /// The first `limit` characters, with an ellipsis if there were more.
 pub fn shortened(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {

@@ -1,22 +1,38 @@
 //! Colours comments, strings, numbers and keywords. A grammar-based highlighter would be several
 //! times the size of the whole window, for snippets that are mostly a few lines long.
 
-use super::{push_span, visible};
+use std::ops::Range;
+
+use super::push_span;
 
 /// `language` is a fence's label or a file's extension. Unknown ones are shown plain.
 pub fn html(code: &str, language: &str) -> String {
+    marked(code, language, &[])
+}
+
+/// The same, with a `mark` around each of `marks`, which are in order.
+pub fn marked(code: &str, language: &str, marks: &[Range<usize>]) -> String {
     let language = language.to_ascii_lowercase();
-    let Some(syntax) = SYNTAXES.iter().find(|syntax| lists(syntax.names, &language)) else {
-        return visible::html(code);
-    };
-    let mut html = String::with_capacity(code.len() * 2);
-    let mut rest = code;
-    let mut after_space = true;
-    while let Some((class, length)) = syntax.token(rest, after_space) {
-        let (token, tail) = rest.split_at(length);
-        push_span(&mut html, class, token);
-        after_space = token.ends_with(char::is_whitespace);
-        rest = tail;
+    let syntax = SYNTAXES.iter().find(|syntax| lists(syntax.names, &language));
+    let (mut html, mut at, mut marks) =
+        (String::with_capacity(code.len() * 2), 0, marks.iter().peekable());
+    while at < code.len() {
+        let after_space = at == 0 || code[..at].ends_with(char::is_whitespace);
+        let token = syntax.and_then(|syntax| syntax.token(&code[at..], after_space));
+        let (class, end) = token.map_or(("", code.len()), |(class, length)| (class, at + length));
+        while at < end {
+            let mark = marks.peek().copied();
+            if mark.is_some_and(|mark| mark.start == at) {
+                html += "<mark>";
+            }
+            let edge = mark.map_or(end, |mark| if at < mark.start { mark.start } else { mark.end });
+            let stop = edge.min(end);
+            push_span(&mut html, class, &code[at..stop]);
+            at = stop;
+            if marks.next_if(|mark| mark.end == at).is_some() {
+                html += "</mark>";
+            }
+        }
     }
     html
 }
@@ -164,6 +180,15 @@ mod tests {
     fn a_hash_inside_a_word_is_no_comment_and_an_open_quote_ends_with_its_line() {
         assert_eq!(html("echo $#", "sh"), "echo $#");
         assert_eq!(html("'é\nx", "sh"), "<span class=\"string\">&#39;é</span>\nx");
+    }
+
+    #[test]
+    fn a_mark_can_begin_and_end_within_tokens() {
+        assert_eq!(
+            marked("x = 'a b' + c", "py", &[0..1, 7..11]),
+            "<mark>x</mark> = <span class=\"string\">&#39;a </span><mark>\
+             <span class=\"string\">b&#39;</span> +</mark> c"
+        );
     }
 
     #[test]

@@ -6,6 +6,7 @@ pub mod citation;
 pub mod diff;
 pub mod format;
 pub mod highlight;
+pub mod lines;
 pub mod markdown;
 pub mod mention;
 pub mod table;

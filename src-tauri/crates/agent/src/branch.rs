@@ -81,11 +81,11 @@ impl Branch {
                 }
                 self.setup = Some(*setup);
             }
-            Body::User { text } => {
+            Body::User { text, images } => {
                 self.close_open_calls(seq);
                 self.last_prompt = Some((seq, text.clone()));
                 self.awaits_reply = true;
-                self.push(seq, Message::User(text));
+                self.push(seq, Message::User { text, images });
             }
             Body::Assistant(reply) => self.follow_reply(seq, reply),
             Body::Gate { call_id, origin, .. } => self.open_gate = Some((seq, origin, call_id)),
@@ -197,7 +197,7 @@ impl Branch {
         if self.open_calls.is_empty() {
             std::mem::take(&mut self.deferred)
                 .into_iter()
-                .for_each(|text| self.push(seq, Message::User(text)));
+                .for_each(|text| self.push(seq, Message::user(text)));
         }
     }
 

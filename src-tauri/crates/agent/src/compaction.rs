@@ -70,7 +70,7 @@ async fn summarise(asker: &Asker<'_, impl Journal, impl Models>, mut text: &str)
     let mut summary = String::new();
     while !text.is_empty() {
         let (part, rest) = text.split_at(text.floor_char_boundary(part_chars));
-        let conversation = &Conversation::from_iter([Message::User(format!(
+        let conversation = &Conversation::from_iter([Message::user(format!(
             "Earlier summary:\n{summary}\n\nConversation to summarise:\n{part}"
         ))]);
         let session_id = asker.journal.session_id();
@@ -107,7 +107,7 @@ fn cut_point(messages: &[Message], sources: &[Seq], keep_tokens: u64) -> usize {
     let can_start = |at: usize| {
         !matches!(messages[at], Message::ToolResult { .. }) && sources[at] > sources[at - 1]
     };
-    let just_asked = matches!(messages.last(), Some(Message::User(_)));
+    let just_asked = matches!(messages.last(), Some(Message::User { .. }));
     if just_asked && messages.len() == 1 {
         return 0;
     }
@@ -127,7 +127,9 @@ fn cut_point(messages: &[Message], sources: &[Seq], keep_tokens: u64) -> usize {
 fn flat_text(message: &Message) -> String {
     let excerpt = |text: &str| text[..text.floor_char_boundary(EXCERPT_CHARS)].to_owned();
     match message {
-        Message::User(text) => format!("[person] {text}\n"),
+        Message::User { text, images } => {
+            format!("[person] {text}{}\n", " [an image]".repeat(images.len()))
+        }
         Message::Assistant(reply) => {
             let calls = reply
                 .tool_calls
@@ -149,7 +151,7 @@ mod tests {
     fn cut(kinds: &str, keep_tokens: u64) -> usize {
         let text = || "x".repeat(bytes_in(100));
         let message = |kind| match kind {
-            'u' => Message::User(text()),
+            'u' => Message::user(text()),
             'a' => Message::Assistant(Box::new(Reply { text: text(), ..Reply::default() })),
             _ => Message::tool_result("", &text()),
         };

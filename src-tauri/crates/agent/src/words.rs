@@ -27,6 +27,19 @@ pub(crate) fn news(body: Body) -> Option<String> {
                 "[The person's newer work was merged into /workspace. Read files again before you change them.{details}]"
             ))
         }
+        Body::Discard { files, .. } => {
+            let listed: String = files.items.iter().map(|file| format!("\n- {file}")).collect();
+            let more = match files.omitted() {
+                0 => String::new(),
+                count => format!("\n- and {count} more"),
+            };
+            Some(format!(
+                "[In review the person discarded these changes, so /workspace no longer has them. Do not redo them unless asked, and read the files again before you change them.{listed}{more}]"
+            ))
+        }
+        Body::Settle { path, kept, .. } => Some(format!(
+            "[The person settled a conflict in {path}, keeping {kept}. Read it again before you change it.]"
+        )),
         Body::Note { text, for_model: true } => Some(text),
         _ => None,
     }

@@ -7,11 +7,12 @@ use clap::Args;
 use pidesk_engine::Desk;
 use pidesk_protocol::{
     api,
-    changes::{ApplyChoice, Recovered},
+    changes::{ApplyChoice, NewBranch, Recovered},
 };
 use pidesk_record::{
     changes::{ApplyReport, RefusalCause},
     entry::Seq,
+    review::CommitReport,
     session::SessionId,
 };
 
@@ -25,17 +26,26 @@ use crate::{
 #[derive(Args)]
 pub struct Apply {
     id: SessionId,
-    /// Files or folders, as `changes` names them; all changes if none is given
+    /// Files or folders, as `changes` names them; all changes if none is given, and no hunk
     #[arg(value_name = "PATH")]
     paths: Vec<String>,
+    /// Of their files, only these hunks, by the ids that `changes --json` gives
+    #[arg(long = "hunk", value_name = "HUNK_ID", num_args = 1..)]
+    hunks: Vec<String>,
     /// Leave this file or folder out
     #[arg(long, value_name = "PATH")]
     except: Vec<String>,
     /// The checkpoint that you reviewed; a file that has changed since is refused
     #[arg(long, value_name = "SEQ")]
     checkpoint: Option<Seq>,
+    /// Make one commit on this new branch, and leave your files, index and HEAD alone
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// The commit's message, in place of a list of the files
+    #[arg(long, short, value_name = "TEXT", requires = "branch", allow_hyphen_values = true)]
+    message: Option<String>,
     /// Take back the last Apply
-    #[arg(long, conflicts_with_all = ["paths", "except", "checkpoint"])]
+    #[arg(long, conflicts_with_all = ["paths", "hunks", "except", "checkpoint", "branch"])]
     undo: bool,
 }
 
@@ -43,6 +53,14 @@ impl Apply {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let (id, session) = (&self.id, self.id.clone());
         let recovered = remark_recovered(desk, id).await?;
+        let Self { paths, hunks, except, checkpoint, .. } = self;
+        let mut choice = ApplyChoice { paths, hunks, except, checkpoint, is_repeat: false };
+        if let Some(name) = self.branch {
+            let branch = NewBranch { name, message: self.message };
+            return print_commit(
+                &work::attend(desk, id, api::ApplyToBranch { session, choice, branch }).await?,
+            );
+        }
         let left_a_mess = recovered.as_ref().is_some_and(|it| needs_a_look(&it.report));
         // Repeating what a crash cut finishes that, and an undo must not go on to the Apply before.
         let repeated =
@@ -55,9 +73,7 @@ impl Apply {
                 work::attend(desk, id, api::UndoApply { session, apply: None }).await?
             }
             _ => {
-                let Self { paths, except, checkpoint, .. } = self;
-                let choice =
-                    ApplyChoice { paths, except, checkpoint, is_repeat: repeated.is_some() };
+                choice.is_repeat = repeated.is_some();
                 work::attend(desk, id, api::Apply { session, choice }).await?
             }
         };
@@ -104,6 +120,21 @@ fn print(report: &ApplyReport, is_undo: bool, id: &SessionId) -> Result<()> {
         output::remark(format!("To merge your newer work: pidesk-cli refresh {id}"));
     }
     Ok(())
+}
+
+fn print_commit(report: &CommitReport) -> Result<Exit> {
+    for file in &report.files {
+        output::line(format!("{:8}  {}", file.status, on_one_line(&file.path)))?;
+    }
+    report.passed_over.iter().for_each(|file| output::remark(format!("Left out {file}")));
+    report.refused.iter().for_each(|file| output::remark(format!("Refused {file}")));
+    report.flagged.iter().for_each(|path| output::remark(format!("Can run by itself: {path}")));
+    let Some(commit) = &report.commit else {
+        output::remark("No branch was made. To take a part, name its files or use --except.");
+        return Ok(Exit::Failed);
+    };
+    output::remark(format!("Committed {commit} to the new branch {}.", report.branch));
+    Ok(Exit::Done)
 }
 
 #[derive(Args)]

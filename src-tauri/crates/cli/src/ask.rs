@@ -112,6 +112,7 @@ impl Ask {
         let ask = api::Ask {
             session: session.clone(),
             input,
+            images: Vec::new(),
             request_id: self.request_id,
             delivery: Delivery::FollowUp,
             limits: Some(self.limits.into()),

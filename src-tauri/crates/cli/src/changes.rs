@@ -1,21 +1,22 @@
-//! `changes`, `refresh` and `rewind`.
+//! `changes`, `discard`, `refresh` and `rewind`.
 
 use std::io::{self, BufWriter};
 
 use anyhow::Result;
-use clap::Args;
+use clap::{ArgGroup, Args};
 use pidesk_engine::Desk;
 use pidesk_protocol::{
-    api::{self, CompareProject, ListChanges, PreviewRewind, ProjectState, ReadSession, Scope},
-    changes::{Refreshed, RewindPreview, Rewound},
+    api::{self, CompareProject, ListChanges, PreviewRewind, ProjectState, ReadSession, Revised},
+    changes::{Refreshed, Revision, RewindPreview, Rewound},
+    review::{Detail, FileVersion, Outline, Scope},
     session::Unsaved,
 };
 use pidesk_record::{
-    changes::{Capped, FileChange, NotCovered, RefusalCause},
+    changes::{Capped, ChangeStatus, FileChange, NotCovered, RefusalCause},
     entry::Seq,
     session::SessionId,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     output::{self, Exit},
@@ -26,7 +27,7 @@ use crate::{
 #[derive(Args)]
 pub struct Changes {
     id: SessionId,
-    /// Print a JSON array of {"path", "status"}
+    /// Print a JSON array of {"path", "status"}, with "hunks" for a modified text file
     #[arg(long)]
     json: bool,
     /// Print a patch for `git apply`
@@ -57,10 +58,13 @@ impl Changes {
             .query(ListChanges { session: session(), scope, include_ignored: self.ignored })
             .await?;
         if self.json {
-            output::line(json!(changes.files))?;
+            output::line(with_hunks(desk, id, &changes).await?)?;
         } else {
-            let (ordinary, apart): (Vec<_>, Vec<_>) =
-                changes.files.iter().partition(|file| file.apart.is_none());
+            let (ordinary, apart): (Vec<_>, Vec<_>) = changes
+                .files
+                .iter()
+                .map(|file| &file.change)
+                .partition(|file| file.apart.is_none());
             ordinary.iter().try_for_each(|file| output::line(row(file)))?;
             if !apart.is_empty() {
                 output::remark("Applied only if you name them:");
@@ -72,11 +76,60 @@ impl Changes {
             {
                 output::remark(format!(
                     "To apply just what is listed: pidesk-cli apply {} --checkpoint {}",
-                    self.id, changes.checkpoint
+                    self.id, changes.comparison.until
                 ));
             }
         }
         remark_if_moved_on(desk, id).await;
+        Ok(Exit::Done)
+    }
+}
+
+async fn with_hunks(desk: &Desk, id: &SessionId, changes: &Outline) -> Result<Value> {
+    let mut listed: Vec<_> = changes.files.iter().map(|file| json!(file.change)).collect();
+    let pairs = changes.files.iter().map(|file| &file.change).zip(&mut listed);
+    let (files, places): (Vec<_>, Vec<_>) = pairs
+        .filter(|(file, _)| file.status == ChangeStatus::Modified || file.moved_from.is_some())
+        .map(|(file, place)| (file.into(), place))
+        .unzip();
+    if !files.is_empty() {
+        let (session, comparison) = (id.clone(), changes.comparison);
+        let diffs =
+            desk.query(api::ReadDiffs { session, comparison, files, detail: Detail::Lines });
+        for (diff, place) in diffs.await?.into_iter().zip(places) {
+            let is_file = |version: Option<&FileVersion>| version.is_some_and(|it| !it.link);
+            if diff.hidden.is_none()
+                && is_file(diff.before.as_ref())
+                && is_file(diff.after.as_ref())
+            {
+                place["hunks"] = json!(diff.hunks);
+            }
+        }
+    }
+    Ok(listed.into())
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").args(["paths", "hunks"]).required(true).multiple(true))]
+pub struct Discard {
+    id: SessionId,
+    /// Files or folders, as `changes` names them; `.` for every change
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+    /// Of their files, only these hunks, by the ids that `changes --json` gives
+    #[arg(long = "hunk", value_name = "HUNK_ID", num_args = 1..)]
+    hunks: Vec<String>,
+}
+
+impl Discard {
+    pub async fn run(self, desk: &Desk) -> Result<Exit> {
+        let Self { id, paths, hunks } = self;
+        remark_recovered(desk, &id).await?;
+        let revise =
+            api::Revise { session: id.clone(), revision: Revision::Discard { paths, hunks } };
+        let Revised { files, undo } = work::attend(desk, &id, revise).await?;
+        print_capped(&files, |file| format!("discarded  {}", on_one_line(&file.to_string())))?;
+        remark_undo(&id, undo);
         Ok(Exit::Done)
     }
 }
@@ -138,7 +191,7 @@ impl Refresh {
         remark_recovered(desk, id).await?;
         let Refreshed { report, undo } =
             work::attend(desk, id, api::Refresh { session: session() }).await?;
-        print_changed(&report.updated)?;
+        print_capped(&report.updated, row)?;
         report.merged.iter().try_for_each(|path| output::line(format!("merged    {path}")))?;
         report
             .conflicts
@@ -152,7 +205,7 @@ impl Refresh {
     }
 }
 
-fn print_changed(files: &Capped<FileChange>) -> io::Result<()> {
+fn print_capped<T>(files: &Capped<T>, row: impl Fn(&T) -> String) -> io::Result<()> {
     files.items.iter().try_for_each(|file| output::line(row(file)))?;
     if files.omitted() > 0 {
         output::line(format!("… and {} more", files.omitted()))
@@ -187,7 +240,7 @@ impl Rewind {
 }
 
 fn print_rewind(rewind: &RewindPreview) -> io::Result<()> {
-    print_changed(&rewind.changed)?;
+    print_capped(&rewind.changed, row)?;
     remark_not_covered("Left as it is", &rewind.not_covered);
     remark_not_covered("An undo cannot bring back", &rewind.irreversible);
     if let Some(cause) = &rewind.failed_checkpoint {

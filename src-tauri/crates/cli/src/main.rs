@@ -52,8 +52,10 @@ enum Command {
     Add(sources::Add),
     /// List what differs from the project
     Changes(changes::Changes),
-    /// Write changes back to the project
+    /// Write changes back to the project, or commit them to a new branch
     Apply(apply::Apply),
+    /// Put changes back to the baseline, in the sandbox
+    Discard(changes::Discard),
     /// Say where the project is, after you have moved it
     Relocate(apply::Relocate),
     /// Merge the project's newer work into the session
@@ -109,6 +111,7 @@ impl Command {
             Self::Add(command) => command.run(desk).await,
             Self::Changes(command) => command.run(desk).await,
             Self::Apply(command) => command.run(desk).await,
+            Self::Discard(command) => command.run(desk).await,
             Self::Relocate(command) => command.run(desk).await,
             Self::Refresh(command) => command.run(desk).await,
             Self::Rewind(command) => command.run(desk).await,

@@ -9,12 +9,16 @@ const IMAGE_TOKENS: u64 = 1_200;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
-    User(String),
+    User { text: String, images: Vec<Image> },
     Assistant(Box<Reply>),
     ToolResult { call_id: String, text: String, is_error: bool, images: Vec<Image> },
 }
 
 impl Message {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { text: text.into(), images: Vec::new() }
+    }
+
     pub fn tool_result(call_id: &str, text: &str) -> Self {
         let (call_id, text) = (call_id.into(), text.into());
         Self::ToolResult { call_id, text, is_error: false, images: Vec::new() }
@@ -23,13 +27,12 @@ impl Message {
     /// A rough size, for the time between two of the provider's own counts.
     pub fn tokens(&self) -> u64 {
         match self {
-            Self::User(text) => tokens_in(text.len()),
             Self::Assistant(reply) => {
                 let calls = reply.tool_calls.iter();
                 let calls: usize = calls.map(|call| call.name.len() + call.arguments.len()).sum();
                 tokens_in(reply.text.len() + reply.thinking.len() + calls)
             }
-            Self::ToolResult { text, images, .. } => {
+            Self::User { text, images } | Self::ToolResult { text, images, .. } => {
                 tokens_in(text.len()) + images.len() as u64 * IMAGE_TOKENS
             }
         }
@@ -97,7 +100,7 @@ impl Conversation {
 
     /// Puts `summary` in place of the first `count` messages.
     pub fn summarise(&mut self, count: usize, summary: String) {
-        self.messages.splice(..count, [Message::User(summary)]);
+        self.messages.splice(..count, [Message::user(summary)]);
         self.refused_before = (self.refused_before + 1).saturating_sub(count);
         self.start_changed();
     }

@@ -5,9 +5,10 @@ use pidesk_record::{
     entry::{Body, Choice, Origin, Seq},
     gate::Verdict,
     model::ModelChoice,
-    pending::{Draft, Job},
+    pending::Job,
     session::SessionOptions,
 };
+use pidesk_store::Slot;
 
 use crate::{
     Error, Result,
@@ -81,10 +82,10 @@ pub(crate) fn set_options(journal: &Journal, files: &Files, options: SessionOpti
     journal.change_info(|info| info.options = options.or(std::mem::take(&mut info.options)))
 }
 
-pub(crate) fn save_draft(journal: &Journal, text: String) -> Result<()> {
+/// For a draft, clips or marks. Announced, they would have the window read the session at every key.
+pub(crate) fn save_quietly(journal: &Journal, value: &impl Slot) -> Result<()> {
     let _claim = journal.claim()?;
-    // Announced, it would have the window read the session again at every key.
-    Ok(journal.store().commit(|commit| commit.set(&Draft(text)))?)
+    Ok(journal.store().commit(|commit| commit.set(value))?)
 }
 
 /// For work that takes minutes, in which the person has probably turned to something else.

@@ -17,8 +17,8 @@ use crate::{
     folders::{create_private_folder, remove_folder},
     marks::{Leftover, Mark},
     parts::Layout,
-    review,
     sessions::Sessions,
+    step_end::step_end,
     tasks::blocking,
 };
 
@@ -70,7 +70,7 @@ pub(crate) async fn fork(
     seq: Seq,
 ) -> Result<SessionId> {
     let (history, record) = (original.files.required_history()?, original.journal.store());
-    let end = review::step_end(&original.journal, seq)?;
+    let end = step_end(&original.journal, seq)?;
     original.catch_up_on_checkpoints().await?;
     let info = environment::as_of(&original.journal, end.seq)?;
     let title =

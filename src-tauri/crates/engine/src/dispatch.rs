@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pidesk_history::Listing;
 use pidesk_protocol::{
-    api::{self, Changes, Event, ProjectState, Query, Request, Scope},
+    api::{self, Event, ProjectState, Query, Request},
     offers::BuiltIn,
+    review::{Outline, Scope},
     session::Progress,
     settings::{KeyName, SettingsView},
 };
@@ -21,15 +21,17 @@ use pidesk_workspace::{Cancel, Workspace};
 use serde_json::{Value, json};
 
 use crate::{
-    Error, Result, Session, board, calls, control, creation, diagnose, drafts, environment,
+    Error, Result, Session, asking, board, calls, control, creation, diagnose, drafts, environment,
     environment::Setting,
     export,
     folders::folder_size,
     models::{find_servers, signed_in, usable_sources},
-    project::{apply, import, mounts, refresh},
-    review, rewind,
+    project::{apply, import, mounts, refresh, revise},
+    review::{self, last_test::last_test},
+    rewind, search,
     session::Locked,
     sessions::Sessions,
+    step_end::step_end,
     tasks::blocking,
     tools::{self, Context},
     view,
@@ -99,6 +101,8 @@ answers! { |desk, services, config|
 
     ReadSession { session } => desk.open(session)?.view()?,
     ReadPage { session, until, limit } => view::page(&desk.open(session)?.journal, until, limit)?,
+    ReadAround { session, seq, limit } => view::around(&desk.open(session)?.journal, seq, limit)?,
+    FindInTranscript { session, text } => desk.in_background(move |sessions| search::in_transcript(&sessions.get(&session)?.journal, &text)).await?,
     Watch { session, after } => {
         let session = desk.open(session)?;
         *desk.0.watched.lock() = Arc::downgrade(&session);
@@ -117,10 +121,12 @@ answers! { |desk, services, config|
         session.journal.store().entries().checkpoint_of(step)?.and_then(|entry| view::unsaved(entry.body))
     },
     FindRequest { session, request_id } => desk.open(session)?.journal.store().inbox().request_start(&request_id)?,
-    CheckPrompt { prompt } => services.check_prompt(prompt.trim(), &config.settings()?).await?,
-    Ask { session, input, request_id, delivery, limits } => {
-        desk.open(session)?.ask(&input, request_id.as_deref(), delivery, limits.unwrap_or_default()).await?
+    CheckPrompt { prompt } => services.check_prompt(prompt.trim(), &[], &config.settings()?).await?,
+    Ask { session, input, images, request_id, delivery, limits } => {
+        desk.open(session)?.ask(&input, images, request_id.as_deref(), delivery, limits.unwrap_or_default()).await?
     },
+    ReadPrompt { session, seq } => asking::prompt_at(&desk.open(session)?.journal, seq)?,
+    Resend { session, prompt, text } => asking::resend(&desk.open(session)?, prompt, &text).await?,
     Resume { session } => desk.open(session)?.resume()?,
     Continue { session, limits } => desk.open(session)?.go_on(limits.unwrap_or_default())?,
     Settle { session } => desk.open(session)?.settled().await?,
@@ -143,7 +149,11 @@ answers! { |desk, services, config|
     AskBeforeInstalls { session } => desk.open(session)?.journal.change_info(|info| info.allows_installs = false)?,
     PickModel { session, choice } => control::pick_model(services, &desk.open(session)?.journal, choice).await?,
     ReadDraft { session } => desk.open(session)?.journal.store().get::<Draft>()?.0,
-    SaveDraft { session, text } => control::save_draft(&desk.open(session)?.journal, text)?,
+    SaveDraft { session, text } => control::save_quietly(&desk.open(session)?.journal, &Draft(text))?,
+    ReadClips { session } => desk.open(session)?.journal.store().get()?,
+    SaveClips { session, clips } => control::save_quietly(&desk.open(session)?.journal, &clips)?,
+    FitImage { source } => blocking(move || asking::fit_image(source)).await?,
+    SeesImages { session } => services.models.sees_images(&desk.open(session)?.files.settings()?.model).await?,
     ListSlashCommands { session } => desk.with_files(session, |files| Ok(files.slash_commands())).await?,
 
     ReadGateLog { session, filter, limit } => desk.open(session)?.journal.store().gates().log(&filter, limit.min(MAX_ROWS))?,
@@ -167,6 +177,7 @@ answers! { |desk, services, config|
     },
     IncludeMatching { session, globs } => import::include((&*desk.lock(session).await?).into(), globs).await?,
     AttachFiles { session, files } => import::attach((&*desk.lock(session).await?).into(), files).await?,
+    AttachWhenFree { session, files } => asking::attach_when_free(&desk.open(session)?, files).await?,
     AttachText { session, text } => import::attach_text((&*desk.lock(session).await?).into(), text).await?,
     AddMount { session, mount } => {
         let mount = mount.parse().map_err(|error| Error::refused(format!("{error}")))?;
@@ -185,16 +196,32 @@ answers! { |desk, services, config|
     },
 
     ListChanges { session, scope, include_ignored } => changes(&desk.open(session)?, scope, include_ignored).await?,
-    ReadDiff { session, scope, path } => {
-        let session = desk.open(session)?;
-        let since = review::since(&session.journal, scope)?;
-        session.read_history(move |history| Ok(history.diff(&path, since)?)).await?
+    ReadDiffs { session, comparison, files, detail } => {
+        desk.open(session)?.read_history(move |history| Ok(history.diffs(comparison, &files, detail)?)).await?
     },
+    ReadContext { session, comparison, file, lines } => {
+        desk.open(session)?.read_history(move |history| Ok(history.context(comparison, file, lines)?)).await?
+    },
+    DescribeStep { session, seq } => review::describe_step(&desk.open(session)?.journal, seq)?,
+    ReadLastTest { session } => {
+        let session = desk.open(session)?;
+        let journal = session.journal.clone();
+        session.read_history(move |history| last_test(&journal, history)).await?
+    },
+    ReadMarks { session } => desk.open(session)?.journal.store().get()?,
+    SaveMarks { session, marks } => control::save_quietly(&desk.open(session)?.journal, &marks)?,
+    SendComments { session, comments } => asking::send_comments(&desk.open(session)?, &comments).await?,
+    Revise { session, revision } => revise::revise(&*desk.lock(session).await?, revision).await?,
     CompareProject { session } => compare_project(&desk.open(session)?).await?,
     Apply { session, choice } => {
         let parts = desk.lock(session).await?;
         apply::apply(&parts.journal, &parts.files, &parts.checkpointer, choice).await?
     },
+    ApplyToBranch { session, choice, branch } => {
+        let parts = desk.lock(session).await?;
+        apply::to_branch(&parts.journal, &parts.files, &parts.checkpointer, choice, branch).await?
+    },
+    ListStandingApplies { session } => apply::standing(&desk.open(session)?.journal)?,
     UndoApply { session, apply } => {
         let parts = desk.lock(session).await?;
         apply::undo(&parts.journal, &parts.files, &parts.checkpointer, apply).await?
@@ -210,7 +237,7 @@ answers! { |desk, services, config|
     Refresh { session } => refresh::refresh(&*desk.lock(session).await?).await?,
     PreviewRewind { session, seq } => {
         let session = desk.open(session)?;
-        let end = review::step_end(&session.journal, seq)?;
+        let end = step_end(&session.journal, seq)?;
         session.read_history(move |history| Ok(history.preview_restore(end.checkpoint)?)).await?
     },
     Rewind { session, seq } => {
@@ -252,7 +279,8 @@ answers! { |desk, services, config|
     PlanPrepare { session } => {
         let session = desk.open(session)?;
         let project = session.files.project()?;
-        environment::offer(&session.journal, config, &project, changes(&session, Scope::Session, false).await?.files).await?
+        let changed = changes(&session, Scope::Session, false).await?.files.into_iter().map(|file| file.change);
+        environment::offer(&session.journal, config, &project, changed.collect()).await?
     },
     Prepare { session, command } => {
         let parts = desk.lock(session).await?;
@@ -366,11 +394,9 @@ fn logged<T: 'static>(
     })
 }
 
-async fn changes(session: &Arc<Session>, scope: Scope, include_ignored: bool) -> Result<Changes> {
-    let since = review::since(&session.journal, scope)?;
-    let Listing { checkpoint, files } =
-        session.read_history(move |history| Ok(history.changes(since, include_ignored)?)).await?;
-    Ok(Changes { checkpoint, files })
+async fn changes(session: &Arc<Session>, scope: Scope, include_ignored: bool) -> Result<Outline> {
+    let comparison = review::comparison(&session.journal, scope)?;
+    session.read_history(move |history| Ok(history.changes(comparison, include_ignored)?)).await
 }
 
 async fn compare_project(session: &Arc<Session>) -> Result<ProjectState> {

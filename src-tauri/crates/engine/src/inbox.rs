@@ -7,7 +7,7 @@ use pidesk_record::{
 };
 use pidesk_store::JobId;
 
-use crate::{Result, board, parts::Parts, turn};
+use crate::{Result, board, parts::Parts, project::import::attach_queued, turn};
 
 /// With `resume`, an interrupted turn comes first.
 pub(crate) async fn work_through(parts: &Parts, resume: bool) -> Result<()> {
@@ -19,7 +19,10 @@ pub(crate) async fn work_through(parts: &Parts, resume: bool) -> Result<()> {
         live.next_work(|| Ok(journal.store().inbox().jobs()?.into_iter().next()))?
     {
         match job {
-            Job::Ask { text, limits, .. } => start_turn(parts, id, Some(text), limits).await?,
+            Job::Ask { text, images, limits, .. } => {
+                start_turn(parts, id, Some(Body::User { text, images }), limits).await?
+            }
+            Job::Attach { files } => attach_queued(parts.into(), id, files).await?,
             Job::Continue { limits } => go_on(parts, id, limits).await?,
             Job::RunBoard => Box::pin(board::run_job(parts, id)).await?,
             Job::Command { .. } | Job::RunAnyway { .. } => {
@@ -34,7 +37,7 @@ async fn go_on(parts: &Parts, id: JobId, limits: TurnLimits) -> Result<()> {
     let (awaits_reply, last) =
         parts.journal.branch().map(|it| (it.awaits_reply, it.last_outcome))?;
     if awaits_reply || last.is_some_and(|outcome| outcome != Outcome::Done) {
-        start_turn(parts, id, (!awaits_reply).then(|| "Continue.".to_owned()), limits).await
+        start_turn(parts, id, (!awaits_reply).then(|| Body::prompt("Continue.")), limits).await
     } else {
         parts.journal.commit(|commit| commit.dequeue(id)).map(drop)
     }
@@ -43,7 +46,7 @@ async fn go_on(parts: &Parts, id: JobId, limits: TurnLimits) -> Result<()> {
 async fn start_turn(
     parts: &Parts,
     id: JobId,
-    text: Option<String>,
+    prompt: Option<Body>,
     limits: TurnLimits,
 ) -> Result<()> {
     turn::abandon(&parts.journal)?;
@@ -62,7 +65,7 @@ async fn start_turn(
         }
         commit.update(|pending: &mut Pending| pending.turn = Some(turn.clone()))?;
         commit.update(|spend: &mut Spend| spend.asks += 1)?;
-        text.map(|text| commit.append(Body::User { text })).transpose()?;
+        prompt.map(|prompt| commit.append(prompt)).transpose()?;
         Ok(true)
     })?;
     if has_started { Box::pin(turn::run(parts, &turn)).await } else { Ok(()) }

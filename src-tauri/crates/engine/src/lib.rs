@@ -4,6 +4,7 @@
 //! [`Session`] is made of `parts`, each with a state of its own. What is done to a session is a
 //! function of the parts that it needs, and whatever changes files or entries holds its lock.
 
+mod asking;
 mod board;
 mod calls;
 mod config;
@@ -32,10 +33,12 @@ mod prompt;
 mod recovery;
 mod review;
 mod rewind;
+mod search;
 mod services;
 mod session;
 mod sessions;
 mod settings;
+mod step_end;
 mod tasks;
 mod tools;
 mod turn;

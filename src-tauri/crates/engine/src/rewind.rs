@@ -9,7 +9,7 @@ use pidesk_record::{
 use crate::{
     Result, environment,
     parts::{Checkpointer, Files, Journal, Lease},
-    review,
+    step_end::step_end,
     tasks::blocking,
     turn,
 };
@@ -23,7 +23,7 @@ pub(crate) async fn rewind(
     seq: Seq,
 ) -> Result<Rewound> {
     files.required_history()?;
-    let end = review::step_end(journal, seq)?;
+    let end = step_end(journal, seq)?;
     turn::abandon(journal)?;
     lease.discard().await;
     let from = checkpointer.snapshot().await?;

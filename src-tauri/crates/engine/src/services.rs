@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use pidesk_gate::Gate;
 use pidesk_jev::JevClient;
 use pidesk_protocol::{api::Event, settings::KeyName};
+use pidesk_record::{model::Image, pending::Clips};
 use pidesk_settings::{JevRoute, JevSettings, Settings};
 use secrecy::SecretString;
 use tokio::sync::broadcast;
@@ -70,9 +71,17 @@ impl Services {
     }
 
     /// Whether `prompt` can be sent at all, so that one which cannot is refused before it is stored.
-    pub async fn check_prompt(&self, prompt: &str, settings: &Settings) -> Result<()> {
+    pub async fn check_prompt(
+        &self,
+        prompt: &str,
+        images: &[Image],
+        settings: &Settings,
+    ) -> Result<()> {
         match (prompt.chars().count(), settings.limits.prompt_chars) {
-            (0, _) => Err(Error::refused("the prompt is empty")),
+            (0, _) if images.is_empty() => Err(Error::refused("the prompt is empty")),
+            _ if images.len() > Clips::MAX_IMAGES => {
+                Err(Error::refused(format!("a prompt can have up to {} images", Clips::MAX_IMAGES)))
+            }
             (length, limit) if length > limit => Err(Error::PromptTooLong { length, limit }),
             _ => self.models.check(&settings.model).await,
         }

@@ -14,10 +14,11 @@ use pidesk_protocol::{
 };
 use pidesk_record::{
     entry::Origin,
-    pending::{Draft, Job, TurnLimits},
+    model::Image,
+    pending::{Clips, Draft, Job, TurnLimits},
     session::{Delivery, SessionId, SessionInfo},
 };
-use pidesk_store::{Store, StoreError};
+use pidesk_store::{Commit, Store, StoreError};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 
@@ -103,6 +104,7 @@ impl Session {
     pub async fn ask(
         self: &Arc<Self>,
         input: &Input,
+        images: Vec<Image>,
         request_id: Option<&str>,
         delivery: Delivery,
         limits: TurnLimits,
@@ -112,34 +114,37 @@ impl Session {
             return self.resume();
         }
         let job = match input {
-            Input::Prompt(text) => {
-                Job::Ask { text: self.checked_prompt(text.trim()).await?, delivery, limits }
-            }
+            Input::Prompt(text) => self.job_for(text, images, delivery, limits).await?,
             Input::Command { command, private } => command_job(command, *private)?,
         };
-        let claim = self.journal.claim()?;
-        self.journal.commit(|commit| {
+        self.submit(|commit| {
             if request_id.map(|id| commit.claim_request_id(id)).transpose()? == Some(false) {
                 return Ok(());
             }
-            let title = || title_of(input);
-            commit.update(|info: &mut SessionInfo| _ = info.title.get_or_insert_with(title))?;
+            commit.update(|info: &mut SessionInfo| {
+                info.title = info.title.take().or_else(|| title_of(input))
+            })?;
             commit.set(&Draft::default())?;
             commit.enqueue(&job)
-        })?;
-        self.start_work(claim, false);
-        Ok(())
+        })
     }
 
     /// The prompt as the model gets it, once it is known that the model can be asked.
-    async fn checked_prompt(&self, text: &str) -> Result<String> {
-        self.services.check_prompt(text, &self.files.settings()?).await?;
+    pub(crate) async fn job_for(
+        &self,
+        text: &str,
+        images: Vec<Image>,
+        delivery: Delivery,
+        limits: TurnLimits,
+    ) -> Result<Job> {
+        let text = text.trim();
+        self.services.check_prompt(text, &images, &self.files.settings()?).await?;
         let expanded = if text.starts_with('/') {
             self.files.workspace()?.expand_slash_command(text)
         } else {
             None
         };
-        Ok(expanded.unwrap_or_else(|| text.to_owned()))
+        Ok(Job::Ask { text: expanded.unwrap_or_else(|| text.to_owned()), images, delivery, limits })
     }
 
     /// Finishes what a process that died left undone, if anything.
@@ -163,20 +168,38 @@ impl Session {
     }
 
     pub(crate) fn enqueue(self: &Arc<Self>, job: &Job) -> Result<()> {
+        self.submit(|commit| commit.enqueue(job))
+    }
+
+    /// For a commit that fills the inbox.
+    pub(crate) fn submit(
+        self: &Arc<Self>,
+        fill: impl FnOnce(&mut Commit) -> pidesk_store::Result<()>,
+    ) -> Result<()> {
         let claim = self.journal.claim()?;
-        self.journal.commit(|commit| commit.enqueue(job))?;
+        self.journal.commit(fill)?;
         self.start_work(claim, false);
         Ok(())
     }
 
-    /// Ends the turn, command or activity, and returns what was still queued.
+    /// Ends the turn, command or activity, and returns what was still queued. Its images go back
+    /// to the clips, and files that were attached still come in.
     pub fn stop(&self) -> Result<Vec<Input>> {
         let _claim = self.journal.claim()?;
-        let jobs = self.journal.store().inbox().jobs()?;
+        let mut jobs = self.journal.store().inbox().jobs()?;
+        jobs.retain(|(_, job)| !matches!(job, Job::Attach { .. }));
         // Emptied first, so that no job starts after the one that is stopped.
-        let emptied = self
-            .journal
-            .commit(|commit| jobs.iter().try_for_each(|(id, _)| commit.dequeue(*id).map(drop)));
+        let emptied = self.journal.commit(|commit| {
+            for (id, job) in &jobs {
+                if commit.dequeue(*id)?
+                    && let Job::Ask { images, .. } = job
+                    && !images.is_empty()
+                {
+                    commit.update(|clips: &mut Clips| clips.images.extend_from_slice(images))?;
+                }
+            }
+            Ok(())
+        });
         self.live.cancel().cancel();
         emptied?;
         Ok(jobs.into_iter().filter_map(|(_, job)| Some(Queued::of(job)?.input)).collect())
@@ -267,9 +290,16 @@ impl Session {
     }
 }
 
-fn title_of(input: &Input) -> String {
+/// The first line, cut between words. Text without spaces has to be cut anywhere.
+fn title_of(input: &Input) -> Option<String> {
     let typed = input.to_typed();
-    typed.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect()
+    let line = typed.trim().lines().next()?.trim_end();
+    let Some((end, next)) = line.char_indices().nth(TITLE_CHARS) else {
+        return Some(line.to_owned());
+    };
+    let last_space = line[..end + next.len_utf8()].rfind(char::is_whitespace);
+    let end = last_space.filter(|at| *at >= end / 3).unwrap_or(end);
+    Some(format!("{}…", line[..end].trim_end_matches([' ', ',', ';', ':', '.'])))
 }
 
 fn command_job(command: &str, private: bool) -> Result<Job> {
@@ -277,5 +307,23 @@ fn command_job(command: &str, private: bool) -> Result<Job> {
     match command.trim() {
         "" => Err(Error::refused("type a command after the !")),
         command => Ok(Job::Command { command: command.to_owned(), origin }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_is_cut_between_words() {
+        let title = |text: &str| title_of(&Input::Prompt(text.into()));
+        let asked =
+            "Why does the checkout test fail on Tuesdays, and only in production?\nSee below";
+        assert_eq!(
+            title(asked).unwrap(),
+            "Why does the checkout test fail on Tuesdays, and only in…"
+        );
+        assert_eq!(title(&"语".repeat(70)).unwrap(), "语".repeat(60) + "…");
+        assert_eq!([title("Short\nand more"), title(" ")], [Some("Short".into()), None]);
     }
 }

@@ -2,7 +2,9 @@
 
 use pidesk_protocol::{
     api::Update,
-    session::{Ending, Lines, Queued, SessionSummary, SessionView, Status, Unsaved, WorkDone},
+    session::{
+        Ending, Lines, Queued, SessionSummary, SessionView, Status, Surroundings, Unsaved, WorkDone,
+    },
 };
 use pidesk_record::{
     entry::{Body, Origin, Outcome, Seq},
@@ -15,6 +17,7 @@ use pidesk_store::StoreError;
 use crate::{
     Result,
     parts::{Files, Journal, Live},
+    search,
 };
 
 /// A watcher that is further behind than this reads the newest page instead.
@@ -29,6 +32,15 @@ pub(crate) fn page(journal: &Journal, until: Option<Seq>, limit: u32) -> Result<
         .store()
         .entries()
         .page(until.map_or(head, |until| until.min(head)), limit.clamp(1, MAX_PAGE))?)
+}
+
+pub(crate) fn around(journal: &Journal, seq: Seq, limit: u32) -> Result<Option<Surroundings>> {
+    let branch = journal.store().entries().branch(journal.store().head()?.seq)?;
+    let Ok(at) = branch.binary_search(&seq) else { return Ok(None) };
+    let size = limit.clamp(1, MAX_PAGE) as usize;
+    let (so_far, rest) = branch.split_at(branch.len().min(at + 1 + size / 2));
+    let later = rest.chunks(size).filter_map(|page| page.last().copied()).rev().collect();
+    Ok(Some(Surroundings { page: page(journal, so_far.last().copied(), limit)?, later }))
 }
 
 pub(crate) fn watch(
@@ -64,7 +76,7 @@ pub(crate) fn view(journal: &Journal, files: &Files, live: &Live) -> Result<Sess
         model: settings.model.model_id().into(),
         base_url: settings.model.address().map(Into::into),
     });
-    let queued = queued(journal, live)?;
+    let (queued, attaching) = (queued(journal, live)?, attaching(journal)?);
     let live = live.now();
     Ok(SessionView {
         id: journal.id().clone(),
@@ -78,6 +90,7 @@ pub(crate) fn view(journal: &Journal, files: &Files, live: &Live) -> Result<Sess
         head,
         stream,
         queued,
+        attaching,
         held: live.held,
         command_deadline_ms: live.deadline_ms,
         retry: live.retry.clone(),
@@ -98,6 +111,14 @@ fn queued(journal: &Journal, live: &Live) -> Result<Vec<Queued>> {
         jobs.remove(first);
     }
     Ok(jobs.into_iter().filter_map(|(_, job)| Queued::of(job)).collect())
+}
+
+fn attaching(journal: &Journal) -> Result<Vec<String>> {
+    let files = journal.store().inbox().jobs()?.into_iter().flat_map(|(_, job)| match job {
+        Job::Attach { files } => files,
+        _ => Vec::new(),
+    });
+    Ok(files.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect())
 }
 
 fn summary(journal: &Journal, live: &Live) -> Result<SessionSummary> {
@@ -123,7 +144,7 @@ pub(crate) fn summary_matching(
 ) -> Result<Option<SessionSummary>> {
     let summary = summary(journal, live)?;
     let Some(search) = search else { return Ok(Some(summary)) };
-    let excerpt = journal.store().entries().find_text(search)?;
+    let excerpt = search::excerpt(journal, search)?;
     let in_title =
         summary.title.iter().any(|title| title.to_lowercase().contains(&search.to_lowercase()));
     Ok((in_title || excerpt.is_some()).then_some(SessionSummary { excerpt, ..summary }))

@@ -37,7 +37,8 @@ impl Waiting {
         fs::create_dir_all(this.file("")).expect("the workspace");
         this.write_script("touch first");
         let input = Input::from_typed("!sh x.sh");
-        let asked = this.session.ask(&input, None, Delivery::FollowUp, TurnLimits::default());
+        let asked =
+            this.session.ask(&input, Vec::new(), None, Delivery::FollowUp, TurnLimits::default());
         asked.await.expect("an ask");
         this
     }

@@ -48,7 +48,7 @@ impl PausedTurn {
 
     async fn send(&self, text: &str, delivery: Delivery) {
         self.session
-            .ask(&prompt(text), None, delivery, TurnLimits::default())
+            .ask(&prompt(text), Vec::new(), None, delivery, TurnLimits::default())
             .await
             .expect("an ask");
     }

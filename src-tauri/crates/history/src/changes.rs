@@ -1,9 +1,9 @@
-//! Comparing the newest checkpoint with the baseline or with an earlier checkpoint.
+//! Comparing a checkpoint with the baseline or with an earlier checkpoint.
 
 use std::sync::Arc;
 
 use pidesk_confined::RelPath;
-use pidesk_protocol::changes::Since;
+use pidesk_protocol::{changes::Since, review::Comparison};
 use pidesk_record::changes::{ChangeStatus, FileChange, NotCoveredReason};
 
 use crate::{
@@ -29,15 +29,11 @@ pub(crate) struct Change {
     pub database: Option<RelPath>,
 }
 
-pub struct Listing {
-    /// The label of the checkpoint that has these changes.
-    pub checkpoint: u64,
-    /// Sorted by path.
-    pub files: Vec<FileChange>,
-}
-
 /// Sorted by path.
-pub(crate) fn since(state: &mut State, since: Since) -> Result<Vec<Change>> {
+pub(crate) fn between(
+    state: &mut State,
+    Comparison { since, until }: Comparison,
+) -> Result<Vec<Change>> {
     if state.newest.is_none() {
         return Ok(Vec::new());
     }
@@ -62,11 +58,11 @@ pub(crate) fn since(state: &mut State, since: Since) -> Result<Vec<Change>> {
             baseline.iter().map(|(path, old)| (path, Some(old))).chain(added).collect()
         }
     };
-    let now = head.view();
+    let now = state.db.read(|db| head.as_at(db, until))?;
     let byproducts = describer.byproducts(earlier.iter().chain([&now]));
     let mut changes = Vec::new();
     for (path, old) in pairs {
-        let (old, new) = (leaf(old), leaf(head.get(path)));
+        let (old, new) = (leaf(old), leaf(now.get(path)));
         if !alike(old, new)
             && now.hides(path).is_none()
             && !byproducts.is_generated(path)

@@ -1,5 +1,6 @@
 use std::{fmt::Display, io, path::PathBuf};
 
+use pidesk_record::changes::Refusal;
 use pidesk_store::StoreError;
 
 pub(crate) type Result<T> = std::result::Result<T, HistoryError>;
@@ -36,6 +37,20 @@ pub enum HistoryError {
         "{0} is not among the changes. Name a path as `changes` lists it, and an ignored file by itself"
     )]
     NotChanged(String),
+    #[error(
+        "there is no hunk {0}: it is from an outdated diff, or was already applied or discarded. List the changes again"
+    )]
+    OutdatedHunk(String),
+    #[error("that conflict in {0} is no longer as it was shown. Look at it again")]
+    OutdatedConflict(String),
+    #[error("{0}, so nothing was touched")]
+    Unrevised(Refusal),
+    #[error("name the files or hunks to discard")]
+    NothingNamed,
+    #[error("there is nothing to commit")]
+    NothingToCommit,
+    #[error(transparent)]
+    Git(#[from] pidesk_workspace::Error),
     #[error("{0} is not a path inside the workspace")]
     BadPath(String),
     #[error("there is no Apply {0} to undo, or it was already undone")]

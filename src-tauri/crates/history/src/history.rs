@@ -1,18 +1,22 @@
 use std::{io::Write, path::Path, sync::Arc};
 
 use parking_lot::{Mutex, MutexGuard};
-use pidesk_protocol::changes::{ApplyChoice, FileDiff, RewindPreview, Since};
+use pidesk_protocol::{
+    changes::{ApplyChoice, NewBranch, Revision, RewindPreview},
+    review::{Comparison, Detail, FileDiff, Outline, Stretch, Subject},
+};
 use pidesk_record::{
     changes::{ApplyReport, Capped, CheckpointSummary, FileChange, NotCovered, RefreshReport},
     entry::Seq,
+    review::{CommitReport, Discarded},
 };
 use pidesk_settings::HistorySettings;
 use pidesk_store::{Db, Store};
+use rayon::prelude::*;
 
 use crate::{
     apply,
     baseline_paths::BaselinePaths,
-    changes::{self, Listing},
     checkpoint::{self, Source},
     diff,
     error::Result,
@@ -20,7 +24,7 @@ use crate::{
     manifest::{Checkpoint, Writer},
     node::Hash,
     objects::Objects,
-    patch, project, refresh, restore, review,
+    patch, project, refresh, restore, review, revise,
     scan::Survey,
     state::{Origin, State},
     survey::Surveyor,
@@ -165,13 +169,40 @@ impl History {
     }
 
     /// Nothing in a `.git` is ever a change.
-    pub fn changes(&self, since: Since, include_ignored: bool) -> Result<Listing> {
-        review::list(&mut *self.state()?, &self.objects, &self.workspace, since, include_ignored)
+    pub fn changes(&self, comparison: Comparison, include_ignored: bool) -> Result<Outline> {
+        let state = &mut *self.state()?;
+        review::outline(state, &self.objects, &self.workspace, comparison, include_ignored)
     }
 
-    pub fn diff(&self, path: &str, since: Since) -> Result<FileDiff> {
-        let changes = changes::since(&mut *self.state()?, since)?;
-        diff::diff(&self.objects, changes, path)
+    pub fn diffs(
+        &self,
+        comparison: Comparison,
+        files: &[Subject],
+        detail: Detail,
+    ) -> Result<Vec<FileDiff>> {
+        let pairs = diff::pairs(&mut *self.state()?, comparison, files, detail)?;
+        pairs.par_iter().map(|pair| pair.diff(&self.objects, detail)).collect()
+    }
+
+    /// Lines of a file's newer version.
+    pub fn context(
+        &self,
+        comparison: Comparison,
+        file: Subject,
+        lines: Stretch,
+    ) -> Result<Vec<String>> {
+        let pair = diff::pairs(&mut *self.state()?, comparison, &[file], Detail::Counts)?.pop();
+        pair.map_or(Ok(Vec::new()), |pair| pair.context(&self.objects, lines))
+    }
+
+    /// Fails as [`History::revise`] would, and writes nothing.
+    pub fn check_revision(&self, revision: &Revision) -> Result<()> {
+        revise::plan(&mut *self.state()?, &self.surveyor(), revision).map(drop)
+    }
+
+    /// Changes the workspace, and names the files. Checkpoint on both sides, as for a refresh.
+    pub fn revise(&self, revision: &Revision) -> Result<Vec<Discarded>> {
+        revise::revise(&mut *self.state()?, &self.surveyor(), revision)
     }
 
     /// Writes the changes that are not ignored as a patch for `git apply`, and returns those it could not include.
@@ -194,6 +225,17 @@ impl History {
     /// in `record`. If any is refused, nothing is written.
     pub fn apply(&self, record: &Store, choice: &ApplyChoice) -> Result<ApplyReport> {
         apply::apply(&mut *self.state()?, &self.objects, &self.workspace, record, choice)
+    }
+
+    /// Commits the chosen changes to a new branch of the project's repository, and records that.
+    pub fn apply_to_branch(
+        &self,
+        record: &Store,
+        choice: &ApplyChoice,
+        branch: &NewBranch,
+    ) -> Result<CommitReport> {
+        let state = &mut *self.state()?;
+        apply::to_branch(state, &self.objects, &self.workspace, record, choice, branch)
     }
 
     /// Puts back the originals that the Apply `id`, recorded at `entry`, replaced. They become

@@ -58,7 +58,7 @@ pub(crate) struct Checkpoint {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writer {
     Step,
-    /// A rewind or a refresh, which brings in what was written elsewhere.
+    /// A rewind, a refresh or a revision, which brings in what was written elsewhere.
     Merge,
     /// As far as the record knows. It was a background process, or the person.
     Nobody,
@@ -148,6 +148,17 @@ impl Head {
             head: self,
             differences: updates.into_iter().map(|update| (update.path, update.node)).collect(),
         }
+    }
+}
+
+impl Delta {
+    fn read(row: &Row) -> Result<Self> {
+        Ok(Self {
+            path: path_at(row, 0)?,
+            old: row.get(1)?,
+            new: row.get(2)?,
+            modified: row.get(3)?,
+        })
     }
 }
 
@@ -246,16 +257,17 @@ pub(crate) fn deltas(db: &Connection, seq: u64) -> Result<Vec<Delta>> {
     let mut query = db.prepare_cached(
         "SELECT path, old, new, modified FROM checkpoint_deltas WHERE seq = ? ORDER BY path",
     )?;
-    query
-        .query_map([label(seq)], |row| {
-            Ok(Delta {
-                path: path_at(row, 0)?,
-                old: row.get(1)?,
-                new: row.get(2)?,
-                modified: row.get(3)?,
-            })
-        })?
-        .collect()
+    query.query_map([label(seq)], Delta::read)?.collect()
+}
+
+/// Those of one path in the checkpoints after `after`, oldest first.
+pub(crate) fn deltas_of(db: &Connection, path: &RelPath, after: u64) -> Result<Vec<(u64, Delta)>> {
+    let mut query = db.prepare_cached(
+        "SELECT path, old, new, modified, seq FROM checkpoint_deltas
+         WHERE seq IN (SELECT seq FROM checkpoints WHERE seq > ?) AND path = ? ORDER BY seq",
+    )?;
+    let values = params![label(after), path.bytes()];
+    query.query_map(values, |row| Ok((row.get(4)?, Delta::read(row)?)))?.collect()
 }
 
 /// Where files came and went.

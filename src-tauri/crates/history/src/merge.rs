@@ -11,6 +11,7 @@ use crate::{
     baseline::Baseline,
     caches,
     changes::Describer,
+    clashes::{KEPT_SUFFIX, has_markers},
     database::Family,
     disk,
     error::{Attempt, Result},
@@ -20,8 +21,6 @@ use crate::{
     project::ProjectFolder,
     text::texts,
 };
-
-const KEPT_SUFFIX: &str = ".sandbox-version";
 
 /// What the project now holds at a path where it differs from the baseline.
 pub(crate) type Newer = (RelPath, Option<Node>);
@@ -157,7 +156,7 @@ impl Merge<'_> {
             .merge_bytes(&base, &ours, &theirs);
         let is_clean = merged.is_ok();
         // Markers within markers can be read by nobody.
-        if !is_clean && has_conflict_markers(&ours) && !has_conflict_markers(&base) {
+        if !is_clean && has_markers(&ours) && !has_markers(&base) {
             return Ok(None);
         }
         let staged = Staged::inline(merged.unwrap_or_else(|with_markers| with_markers));
@@ -210,14 +209,4 @@ impl Merge<'_> {
             Resolution::TookProject { agent_version: kept.map(|kept| kept.to_string()) };
         self.report.conflicts.push(Conflict { path: path.to_string(), resolution });
     }
-}
-
-/// Whether a refresh may have given the agent's version of a file this name.
-pub(crate) fn is_kept_version(path: &RelPath) -> bool {
-    path.bytes().contains_str(KEPT_SUFFIX)
-}
-
-pub(crate) fn has_conflict_markers(text: &[u8]) -> bool {
-    text.lines().any(|line| line == b"<<<<<<< ours")
-        && text.lines().any(|line| line.ends_with(b">>>>>>> theirs"))
 }

@@ -4,17 +4,17 @@ use std::io::{self, BufWriter, Write};
 
 use flate2::{Compression, write::ZlibEncoder};
 use pidesk_confined::RelPath;
+use pidesk_protocol::review::DiffLineKind;
 use pidesk_record::changes::{FileChange, NotCovered};
-use similar::ChangeTag;
 
 use crate::{
     changes::Change,
-    diff::LineDiff,
     error::{Attempt, Result},
+    line_diff::LineDiff,
     node::Node,
     objects::Objects,
     state::State,
-    text::texts,
+    text::{Lines, texts},
 };
 
 const WRITING: &str = "write the patch";
@@ -76,8 +76,9 @@ fn write_file_patch(
         Ok([old_text, new_text]) if old_text == new_text => Ok(()),
         Ok([old_text, new_text]) => {
             let (a, b) = (old.map_or("/dev/null", |_| &a), new.map_or("/dev/null", |_| &b));
-            writeln!(out, "--- {a}\n+++ {b}")
-                .and_then(|()| write_hunks(out, &LineDiff::new(&old_text, &new_text)))
+            writeln!(out, "--- {a}\n+++ {b}").and_then(|()| {
+                write_hunks(out, &LineDiff::new([old_text, new_text].map(Lines::raw)))
+            })
         }
         Err(_) => {
             let mut deflated = ZlibEncoder::new(Vec::new(), Compression::default());
@@ -119,16 +120,18 @@ fn quoted(prefix: &str, path: &RelPath) -> String {
 }
 
 fn write_hunks(out: &mut dyn Write, diff: &LineDiff) -> io::Result<()> {
-    for (header, changes) in diff.hunks() {
-        writeln!(out, "{header}")?;
-        for change in changes {
-            out.write_all(match change.tag() {
-                ChangeTag::Equal => b" ",
-                ChangeTag::Insert => b"+",
-                ChangeTag::Delete => b"-",
+    for hunk in &diff.hunks {
+        writeln!(out, "{}", hunk.header())?;
+        for line in hunk.lines() {
+            out.write_all(match line.kind {
+                DiffLineKind::Context => b" ",
+                DiffLineKind::Added => b"+",
+                DiffLineKind::Removed => b"-",
             })?;
-            out.write_all(change.value())?;
-            if !change.value().ends_with(b"\n") {
+            let (version, at) = diff.source(&line);
+            let bytes = version.bytes(at..at + 1);
+            out.write_all(bytes)?;
+            if !bytes.ends_with(b"\n") {
                 out.write_all(b"\n\\ No newline at end of file\n")?;
             }
         }

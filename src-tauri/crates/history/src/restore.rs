@@ -7,7 +7,7 @@ use std::{
 
 use pidesk_confined::{OWNER_ALL, RelPath, Tree, if_present};
 use pidesk_protocol::changes::RewindPreview;
-use pidesk_record::changes::{NotCovered, NotCoveredReason};
+use pidesk_record::changes::{NotCovered, NotCoveredReason, Refusal, RefusalCause};
 use pidesk_store::Db;
 
 use crate::{
@@ -90,6 +90,24 @@ pub(crate) fn restore(state: &mut State, surveyor: &Surveyor, seq: u64) -> Resul
         Ok(())
     })?;
     Ok(preview)
+}
+
+/// Puts `nodes` in the workspace, which must be as the newest checkpoint has it.
+pub(crate) fn overwrite(
+    state: &mut State,
+    Surveyor { objects, workspace, .. }: &Surveyor,
+    nodes: BTreeMap<RelPath, Option<Node>>,
+) -> Result<()> {
+    let describer = Describer::new(state)?;
+    let (now, wanted) = (state.head.view(), View { head: &state.head, differences: nodes });
+    let plan = make_plan(objects, &now, &wanted, state.newest()?, &describer)?;
+    objects.protect(plan.steps.iter().filter_map(|step| step.now))?;
+    match plan.carry_out(&workspace.open()?, objects)?.pop() {
+        Some(NotCovered { path, reason }) => {
+            Err(HistoryError::Unrevised(Refusal { path, cause: RefusalCause::NotCovered(reason) }))
+        }
+        None => Ok(()),
+    }
 }
 
 /// `fork` and `fork_files` are those of the new session.

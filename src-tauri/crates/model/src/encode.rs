@@ -109,7 +109,10 @@ impl Writer<'_> {
         for group in self.conversation.messages()[from..to].chunk_by(|_, next| is_result(next)) {
             let mut results: Vec<_> = group.iter().filter(|it| is_result(it)).collect();
             match &group[0] {
-                Message::User(text) => push(out, &wire.user(never_blank(text))),
+                Message::User { text, images } => {
+                    let (text, images) = self.visible(text, images);
+                    push(out, &wire.user(&text, images))
+                }
                 // Providers reject an empty reply.
                 Message::Assistant(reply) if !reply.is_empty() => {
                     let exchange = self.exchange(index, reply, &mut results);
@@ -119,7 +122,10 @@ impl Writer<'_> {
             }
             for stray in results {
                 if let Message::ToolResult { text, .. } = stray {
-                    push(out, &wire.user(&format!("The result of an earlier tool call:\n{text}")));
+                    push(
+                        out,
+                        &wire.user(&format!("The result of an earlier tool call:\n{text}"), &[]),
+                    );
                 }
             }
             index += group.len();

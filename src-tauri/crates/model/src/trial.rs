@@ -12,7 +12,7 @@ const TOOL: &str = "get_code";
 /// Has the model call a tool and answer from its result, which tries the address, the key, the
 /// credit, tool calls and the return of reasoning. Gives the name of the model that answered.
 pub async fn try_tool_round_trip(model: &dyn Model) -> Result<String, ModelError> {
-    let mut conversation = Conversation::from_iter([Message::User(format!(
+    let mut conversation = Conversation::from_iter([Message::user(format!(
         "Call the tool {TOOL} for the door \"front\", then tell me the code."
     ))]);
     let first = ask(model, &conversation).await?;

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use pidesk_record::{
     board::Board,
-    changes::{ApplyReport, FileChange},
+    changes::{ApplyReport, Capped},
     entry::{CallResult, Choice, Entry, Seq},
     gate::{Thresholds, Verdict},
     jev::Questions,
     ledger::LedgerRow,
-    model::ModelChoice,
-    pending::TurnLimits,
+    model::{Image, ModelChoice},
+    pending::{Clips, TurnLimits},
+    review::{Comment, CommitReport, Discarded, Marks},
     sandbox::Environment,
     session::{Delivery, GateFilter, GateRow, Page, SessionId, SessionOptions},
     workspace::{ImportPlan, ImportReport},
@@ -20,13 +21,14 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     board::{BoardImport, CardPage, CardQuery, ImportOptions, RunEstimate},
-    changes::{ApplyChoice, FileDiff, RewindPreview},
+    changes::{ApplyChoice, NewBranch, Revision, RewindPreview},
     changes::{Recovered, Refreshed, Rewound},
-    input::Input,
+    input::{ImageSource, Input},
     offers::{BuiltIn, ModelInfo, ModelSource},
+    review::{Comparison, Detail, FileDiff, Outline, Scope, Stretch, Subject, TestRun},
     sandbox::{DockerStatus, PreparePlan},
     session::{Lines, Progress, SessionImported, Unsaved, Verified, WorkDone},
-    session::{SessionSummary, SessionView},
+    session::{SessionSummary, SessionView, Surroundings},
     settings::{Diagnosis, KeyName, KeyStatus, SettingsView, TypedKey, TypedSecrets},
     workspace::{FolderPage, Preview, PreviewCursor, SlashCommand},
     workspace::{Included, ProjectCopied},
@@ -64,7 +66,7 @@ macro_rules! requests {
 }
 
 requests! {
-    /// Newest first. A search looks through titles and transcripts.
+    /// Newest first. A search looks through titles, transcripts and the names of files.
     ListSessions { search: Option<String> } -> Vec<SessionSummary>;
     NewSession { ephemeral: bool } -> SessionId;
     /// This and the next make a session that other processes do not see until `FinishSession`. One
@@ -85,6 +87,10 @@ requests! {
     ReadSession { session: SessionId } -> SessionView;
     /// Up to `limit` entries that end at `until`, or at the newest, without what was rewound.
     ReadPage { session: SessionId, until: Option<Seq>, limit: u32 } -> Page;
+    /// The page that has the entry `seq` in its middle, unless that was rewound.
+    ReadAround { session: SessionId, seq: Seq, limit: u32 } -> Option<Surroundings>;
+    /// The prompts, answers and calls that hold `text`, oldest first.
+    FindInTranscript { session: SessionId, text: String } -> Vec<Seq>;
     /// The present state and, with `after`, the entries committed since.
     Watch { session: SessionId, after: Option<Seq> } -> Update;
     /// Needs no reading of the store, so it can be asked at every event.
@@ -100,7 +106,11 @@ requests! {
     /// Fails as `Ask` would for this prompt, without a session being made for it.
     CheckPrompt { prompt: String } -> ();
     /// Returns once the input is committed. A `request_id` seen before changes nothing.
-    Ask { session: SessionId, input: Input, request_id: Option<String>, delivery: Delivery, limits: Option<TurnLimits> } -> ();
+    Ask { session: SessionId, input: Input, images: Vec<Image>, request_id: Option<String>, delivery: Delivery, limits: Option<TurnLimits> } -> ();
+    /// The last prompt at or before an entry.
+    ReadPrompt { session: SessionId, seq: Seq } -> Entry;
+    /// Rewinds to before the entry `prompt`, and asks `text` with that prompt's images.
+    Resend { session: SessionId, prompt: Seq, text: String } -> ();
     /// Finishes what a process that died left undone, if anything.
     Resume { session: SessionId } -> ();
     /// Goes on after a turn that was interrupted, failed, was stopped or met a limit.
@@ -123,6 +133,12 @@ requests! {
     PickModel { session: SessionId, choice: Option<ModelChoice> } -> ();
     ReadDraft { session: SessionId } -> String;
     SaveDraft { session: SessionId, text: String } -> ();
+    ReadClips { session: SessionId } -> Clips;
+    SaveClips { session: SessionId, clips: Clips } -> ();
+    /// Makes an image small enough for a model.
+    FitImage { source: ImageSource } -> Image;
+    /// Whether the model that is asked next can see images.
+    SeesImages { session: SessionId } -> bool;
     ListSlashCommands { session: SessionId } -> Vec<SlashCommand>;
 
     /// Newest first.
@@ -147,6 +163,8 @@ requests! {
     IncludeMatching { session: SessionId, globs: Vec<String> } -> Included;
     /// Replies with the files' paths in the workspace.
     AttachFiles { session: SessionId, files: Vec<PathBuf> } -> Vec<String>;
+    /// While the session is at work, the files come in after the present step.
+    AttachWhenFree { session: SessionId, files: Vec<PathBuf> } -> ();
     /// `mount` is `NAME=FOLDER` or `NAME=s3://bucket/prefix`. Replies with what was left out, in words.
     AddMount { session: SessionId, mount: String } -> Option<String>;
     /// Saves a long paste as a file, and replies with its path in the workspace.
@@ -160,10 +178,24 @@ requests! {
     ReadOutput { session: SessionId, path: String } -> String;
     SaveAs { session: SessionId, path: String, destination: PathBuf } -> ImportReport;
 
-    ListChanges { session: SessionId, scope: Scope, include_ignored: bool } -> Changes;
-    ReadDiff { session: SessionId, scope: Scope, path: String } -> FileDiff;
+    ListChanges { session: SessionId, scope: Scope, include_ignored: bool } -> Outline;
+    /// One for each of `files`.
+    ReadDiffs { session: SessionId, comparison: Comparison, files: Vec<Subject>, detail: Detail } -> Vec<FileDiff>;
+    /// Lines of a file's newer version.
+    ReadContext { session: SessionId, comparison: Comparison, file: Subject, lines: Stretch } -> Vec<String>;
+    /// A call in a few words: its command, or its tool.
+    DescribeStep { session: SessionId, seq: Seq } -> String;
+    ReadLastTest { session: SessionId } -> Option<TestRun>;
+    ReadMarks { session: SessionId } -> Marks;
+    SaveMarks { session: SessionId, marks: Marks } -> ();
+    /// Asks the model to act on them, and takes them out of the marks.
+    SendComments { session: SessionId, comments: Vec<Comment> } -> ();
+    Revise { session: SessionId, revision: Revision } -> Revised;
     CompareProject { session: SessionId } -> ProjectState;
     Apply { session: SessionId, choice: ApplyChoice } -> ApplyReport;
+    ApplyToBranch { session: SessionId, choice: ApplyChoice, branch: NewBranch } -> CommitReport;
+    /// The `apply` entries that can be undone.
+    ListStandingApplies { session: SessionId } -> Vec<Seq>;
     /// The project has moved to `folder`.
     Relocate { session: SessionId, folder: PathBuf } -> ();
     /// `apply` is the `apply` entry; without it, the last that still stands.
@@ -258,19 +290,11 @@ pub enum ExportFormat {
     Bundle,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Scope {
-    LastTurn,
-    /// Everything not yet applied.
-    Session,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Changes {
-    /// The one that has these changes, for Apply to name.
-    pub checkpoint: Seq,
-    pub files: Vec<FileChange>,
+pub struct Revised {
+    pub files: Capped<Discarded>,
+    /// The entry to rewind to in order to undo it.
+    pub undo: Seq,
 }
 
 /// Since it was copied in or refreshed.

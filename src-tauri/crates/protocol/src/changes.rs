@@ -1,13 +1,14 @@
-//! What review shows, and what the person chooses to apply.
+//! What the person chooses to apply or discard, and what comes of going back.
 
 use pidesk_record::{
     changes::{ApplyReport, Capped, FileChange, NotCovered, RefreshReport},
     entry::Seq,
+    review::Kept,
 };
 use serde::{Deserialize, Serialize};
 
-/// What the newest checkpoint is compared with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What a checkpoint is compared with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Since {
     /// The person's files as last copied in, refreshed or applied.
@@ -20,8 +21,10 @@ pub enum Since {
 /// What an Apply is to write.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ApplyChoice {
-    /// Files and folders; with none, every change. What is ignored or apart must be named itself.
+    /// Files and folders; with none and no hunk, every change. What is ignored or apart must be named itself.
     pub paths: Vec<String>,
+    /// Of a file that has one of these, only these are written.
+    pub hunks: Vec<String>,
     pub except: Vec<String>,
     /// The one that was reviewed, if not the newest. A chosen file that has changed since is refused.
     pub checkpoint: Option<u64>,
@@ -29,67 +32,28 @@ pub struct ApplyChoice {
     pub is_repeat: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewBranch {
+    pub name: String,
+    /// Without one, the message lists the files.
+    pub message: Option<String>,
+}
+
+/// A change that the person makes to the sandbox's files, from review.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Revision {
+    /// Back to the baseline. What goes together with a file goes back with it.
+    Discard { paths: Vec<String>, hunks: Vec<String> },
+    /// `clash` is absent where `path` is a whole version that a refresh kept.
+    Settle { path: String, clash: Option<String>, kept: Kept },
+}
+
 /// How an Apply or an undo that a crash cut came out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Recovered {
     pub was_undo: bool,
     pub report: ApplyReport,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FileDiff {
-    pub change: FileChange,
-    /// `None` where the file is absent or was not saved.
-    pub before: Option<FileVersion>,
-    pub after: Option<FileVersion>,
-    /// Why there are no hunks, if the content cannot be shown as lines.
-    pub hidden: Option<HiddenDiff>,
-    pub hunks: Vec<DiffHunk>,
-    pub lines_added: u64,
-    pub lines_removed: u64,
-    /// Hunks or long lines were cut; the counts are still whole.
-    pub truncated: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FileVersion {
-    pub bytes: u64,
-    pub executable: bool,
-    /// The diff of a symbolic link shows its target.
-    pub link: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum HiddenDiff {
-    Binary,
-    TooLarge,
-    NotCovered,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DiffHunk {
-    /// Such as `@@ -1,4 +1,5 @@`.
-    pub header: String,
-    pub lines: Vec<DiffLine>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DiffLine {
-    pub kind: DiffLineKind,
-    /// Line numbers count from 1.
-    pub old_line: Option<u64>,
-    pub new_line: Option<u64>,
-    /// Without its line end.
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DiffLineKind {
-    Context,
-    Added,
-    Removed,
 }
 
 /// What a rewind would do, or did, to the files.

@@ -1,5 +1,7 @@
 //! What the person gives a session. Whether it is a prompt or a command is settled where it enters.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -9,6 +11,13 @@ pub enum Input {
     Prompt(String),
     /// The model is told of the command and its output, unless it is `private`.
     Command { command: String, private: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ImageSource {
+    File(PathBuf),
+    Base64(String),
 }
 
 impl Input {

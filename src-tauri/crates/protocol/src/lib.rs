@@ -7,6 +7,7 @@ pub mod changes;
 pub mod hidden;
 pub mod input;
 pub mod offers;
+pub mod review;
 pub mod sandbox;
 pub mod session;
 pub mod settings;

@@ -8,7 +8,7 @@ use pidesk_record::{
     model::ModelChoice,
     pending::Job,
     requests::RequestRow,
-    session::{Delivery, Head, SessionId, SessionInfo, Spend, Stream},
+    session::{Delivery, Head, Page, SessionId, SessionInfo, Spend, Stream},
 };
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +63,8 @@ pub struct SessionView {
     pub stream: Stream,
     /// Messages and commands that wait their turn.
     pub queued: Vec<Queued>,
+    /// The names of files that wait to come in.
+    pub attaching: Vec<String>,
     /// The `gate` entry that waits for a decision.
     pub held: Option<Seq>,
     /// When the running command times out, in Unix milliseconds.
@@ -91,7 +93,7 @@ impl Queued {
             Job::RunAnyway { command, private, .. } => {
                 (Input::Command { command, private }, Delivery::Steer)
             }
-            Job::Continue { .. } | Job::RunBoard => return None,
+            Job::Continue { .. } | Job::RunBoard | Job::Attach { .. } => return None,
         };
         Some(Self { input, delivery })
     }
@@ -173,4 +175,11 @@ pub struct Verified {
     pub head: Head,
     /// For a bundle, the SHA-256 of its list of checksums, which stands for all its other files.
     pub checksums: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Surroundings {
+    pub page: Page,
+    /// The last entry of each later page, nearest last.
+    pub later: Vec<Seq>,
 }

@@ -38,6 +38,8 @@ pub enum Action {
     Environment,
     GateLog,
     Ledger,
+    Find,
+    Review,
     ShowChanges,
     ShowFiles,
     ShowBoard,

@@ -255,6 +255,9 @@ pub enum RefusalCause {
     LinkLeavesProject,
     UnresolvedConflict,
     NotCovered(NotCoveredReason),
+    Uncommitted,
+    Filtered(String),
+    InOtherRepository(String),
     Failed(String),
 }
 
@@ -297,6 +300,16 @@ impl fmt::Display for RefusalCause {
             }
             Self::UnresolvedConflict => f.write_str("it still has conflict markers from a refresh"),
             Self::NotCovered(reason) => write!(f, "its content was not saved ({reason})"),
+            Self::Uncommitted => f.write_str(
+                "it depends on uncommitted work: the agent began from a version that HEAD does not have. Commit that first, or refresh if HEAD has moved on",
+            ),
+            Self::Filtered(filter) => write!(
+                f,
+                "git stores it through the filter {filter}, which PiDesk does not run. Leave it out, or apply it to your files and commit it yourself"
+            ),
+            Self::InOtherRepository(folder) => {
+                write!(f, "it is in {folder}, which is a submodule or a repository of its own")
+            }
             Self::Failed(cause) => f.write_str(cause),
         }
     }
@@ -355,6 +368,28 @@ impl fmt::Display for Conflict {
                     "{path}: deleted in the sandbox but changed in the project, so it is back"
                 )
             }
+        }
+    }
+}
+
+/// A first line and a list, for the person to edit.
+pub fn commit_message<'a>(files: impl IntoIterator<Item = (ChangeStatus, &'a str)>) -> String {
+    const FILES_NAMED: usize = 30;
+    let line = |(status, path): (ChangeStatus, &str)| {
+        let verb = match status {
+            ChangeStatus::Added => "Add",
+            ChangeStatus::Modified => "Update",
+            ChangeStatus::Deleted => "Remove",
+        };
+        format!("{verb} {}", path.replace(char::is_control, " "))
+    };
+    match files.into_iter().map(line).collect::<Vec<_>>().as_slice() {
+        [] => String::new(),
+        [only] => only.clone(),
+        lines => {
+            let listed = lines.iter().take(FILES_NAMED).map(|line| format!("\n- {line}"));
+            let more = if lines.len() > FILES_NAMED { "\n- and more" } else { "" };
+            format!("Change {} files\n{}{more}", lines.len(), listed.collect::<String>())
         }
     }
 }

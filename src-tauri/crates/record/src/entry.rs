@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     board::{Board, BoardEvent},
-    changes::{AppliedFile, ApplyReport, CheckpointSummary, RefreshReport},
+    changes::{AppliedFile, ApplyReport, Capped, CheckpointSummary, RefreshReport},
     gate::GateCheck,
     jev::Decision,
     model::{Image, Reply, Usage},
+    review::{CommitReport, Discarded, Kept},
     sandbox::{CommandEnd, Environment, SandboxImage},
     stack::{Installed, PackageRequest, Stack},
     workspace::{FileToolDetails, Fingerprint, ImportReport, Mount},
@@ -48,6 +49,8 @@ pub enum Body {
     Setup(Box<Setup>),
     User {
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
     Assistant(Box<Reply>),
     /// What had been shown of a reply that was stopped, failed or interrupted. The model never sees it.
@@ -86,7 +89,7 @@ pub enum Body {
         first_kept: Seq,
         tokens_before: u64,
     },
-    /// A point to come back to, saved before a rewind or a refresh.
+    /// A point to come back to, saved before a rewind, a refresh or a change in review.
     Snapshot,
     /// Continues from its parent, `to`. Rewinding to `from` undoes it.
     Rewind {
@@ -140,6 +143,21 @@ pub enum Body {
         from: Seq,
         report: Box<RefreshReport>,
     },
+    /// The person put changes back to the baseline, in the sandbox. Rewinding to `from` undoes it.
+    Discard {
+        from: Seq,
+        files: Capped<Discarded>,
+    },
+    /// The person settled a conflict that a refresh had left. Rewinding to `from` undoes it.
+    Settle {
+        from: Seq,
+        path: String,
+        kept: Kept,
+    },
+    /// Changes were applied to a new branch of the person's repository, or refused.
+    Commit {
+        report: Box<CommitReport>,
+    },
     /// The board as it stood, with its latest run.
     Board {
         event: BoardEvent,
@@ -158,6 +176,10 @@ pub enum Body {
 }
 
 impl Body {
+    pub fn prompt(text: impl Into<String>) -> Self {
+        Self::User { text: text.into(), images: Vec::new() }
+    }
+
     /// The `kind` in JSON.
     pub fn kind(&self) -> &'static str {
         match self {
@@ -185,6 +207,9 @@ impl Body {
             Self::Apply { .. } => "apply",
             Self::UndoApply { .. } => "undo_apply",
             Self::Refresh { .. } => "refresh",
+            Self::Discard { .. } => "discard",
+            Self::Settle { .. } => "settle",
+            Self::Commit { .. } => "commit",
             Self::Board { .. } => "board",
             Self::Note { .. } => "note",
             Self::Foreign { .. } => "foreign",

@@ -12,6 +12,7 @@ pub mod named;
 pub mod pending;
 pub mod provider;
 pub mod requests;
+pub mod review;
 pub mod sandbox;
 pub mod session;
 pub mod stack;

@@ -1,9 +1,12 @@
 //! Work that is acknowledged or under way, as it is stored between commits.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
     entry::{Origin, Seq},
+    model::Image,
     session::Delivery,
 };
 
@@ -14,6 +17,8 @@ use crate::{
 pub enum Job {
     Ask {
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
         delivery: Delivery,
         limits: TurnLimits,
     },
@@ -31,6 +36,10 @@ pub enum Job {
         private: bool,
     },
     RunBoard,
+    /// Files that were attached while the session was at work.
+    Attach {
+        files: Vec<PathBuf>,
+    },
 }
 
 impl Job {
@@ -93,3 +102,22 @@ impl Turn {
 /// What is typed in the composer and not yet sent.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Draft(pub String);
+
+/// What was pasted or dropped into the composer. It is large, so it is saved apart from the draft.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Clips {
+    pub texts: Vec<String>,
+    pub images: Vec<Image>,
+}
+
+impl Clips {
+    /// For one prompt. Providers refuse a request of more than about 20 MB.
+    pub const MAX_IMAGES: usize = 8;
+
+    /// The prompt's text: what was typed, and then each paste.
+    pub fn after(&self, typed: &str) -> String {
+        let parts = [typed].into_iter().chain(self.texts.iter().map(String::as_str));
+        parts.filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n")
+    }
+}

@@ -25,7 +25,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            prompt_chars: 2_000,
+            prompt_chars: 100_000,
             command_seconds: 30,
             command_max_seconds: 120,
             project_command_seconds: 120,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use pidesk_record::{
-    entry::{Body, Choice, Entry, Seq},
+    entry::{Body, CallResult, Choice, Entry, Seq},
     session::{Head, Page},
 };
 use rusqlite::{Connection, OptionalExtension, Params, params};
@@ -128,12 +128,49 @@ impl Entries<'_> {
         })
     }
 
-    /// The newest Apply that wrote something and was not undone.
-    pub fn last_standing_apply(&self) -> Result<Option<Entry>> {
-        let sql = "SELECT line FROM entries WHERE kind = 'apply' AND json_valid(line) AND line ->> '$.report.id' IS NOT NULL
-            AND seq NOT IN (SELECT line ->> 'apply' FROM entries WHERE kind = 'undo_apply' AND json_valid(line) AND line -> '$.report.refused' = '[]')
-            ORDER BY seq DESC LIMIT 1";
-        Ok(self.read(sql, [])?.pop())
+    /// The entry before the work of the turn that ends at `end`.
+    pub fn turn_start(&self, end: Seq) -> Result<Seq> {
+        let sql = "WITH last (seq) AS (
+            SELECT coalesce(max(seq), 0) FROM entries WHERE kind IN ('turn_end', 'rewind') AND seq < ?1)
+            SELECT coalesce(
+                (SELECT min(seq) FROM entries WHERE kind = 'user' AND seq > last.seq AND seq < ?1),
+                last.seq) FROM last";
+        Ok(self.column(sql, [end])?.pop().unwrap_or(0))
+    }
+
+    /// The last prompt of the branch that ends at `leaf`.
+    pub fn last_prompt(&self, leaf: Seq) -> Result<Option<Entry>> {
+        let sql = format!(
+            "{BRANCH} SELECT line FROM entries JOIN branch USING (seq) WHERE kind = 'user'
+            ORDER BY seq DESC LIMIT 1"
+        );
+        Ok(self.read(&sql, params![leaf, -1])?.pop())
+    }
+
+    /// The Applies that wrote something and were not undone, oldest first.
+    pub fn standing_applies(&self) -> Result<Vec<Seq>> {
+        let sql = "SELECT seq FROM entries WHERE kind = 'apply' AND json_valid(line)
+            AND line ->> '$.report.id' IS NOT NULL
+            AND seq NOT IN (SELECT line ->> 'apply' FROM entries
+                WHERE kind = 'undo_apply' AND json_valid(line) AND line -> '$.report.refused' = '[]')
+            ORDER BY seq";
+        self.column(sql, [])
+    }
+
+    /// The result of the command that ran under the verdict `gate`.
+    pub fn result_under(&self, gate: Seq) -> Result<Option<CallResult>> {
+        let mut after = gate;
+        // A command that was run anyway has an earlier call, which was blocked.
+        while let Some(call) = self.naming_after("tool_call", "gate", gate, after)? {
+            let result = self.naming("tool_result", "call", call.seq)?.map(|entry| entry.body);
+            match result {
+                Some(Body::ToolResult(result)) if result.details.is_some() => {
+                    return Ok(Some(*result));
+                }
+                _ => after = call.seq,
+            }
+        }
+        Ok(None)
     }
 
     /// Every path that an Apply has written or deleted in the project.
@@ -149,29 +186,21 @@ impl Entries<'_> {
             .pop())
     }
 
-    /// The first passage of a prompt or an answer that holds `text`, whatever its letter case.
-    pub fn find_text(&self, text: &str) -> Result<Option<String>> {
-        const BEFORE: usize = 30;
-        const LENGTH: usize = 120;
-        let wanted = text.to_lowercase();
-        self.db.read(|db| {
-            let mut query =
-                db.prepare_cached("SELECT line FROM entries WHERE kind IN ('user', 'assistant')")?;
-            let mut rows = query.query([])?;
-            while let Some(row) = rows.next()? {
-                let said = match json::read(&row.get::<_, String>(0)?).map(|it: Entry| it.body) {
-                    Ok(Body::User { text }) => text,
-                    Ok(Body::Assistant(reply)) => reply.text,
-                    _ => continue,
-                };
-                let lower = said.to_lowercase();
-                if let Some(at) = lower.find(&wanted) {
-                    let start = lower[..at].chars().count().saturating_sub(BEFORE);
-                    return Ok(Some(said.chars().skip(start).take(LENGTH).collect()));
-                }
+    /// Visits the entries of those kinds, oldest first, until `visit` has found something.
+    pub fn find_among<T>(
+        &self,
+        kinds: &[&str],
+        mut visit: impl FnMut(Entry) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let kinds = serde_json::json!(kinds).to_string();
+        let sql =
+            "SELECT seq FROM entries WHERE kind IN (SELECT value FROM json_each(?1)) ORDER BY seq";
+        for seq in self.column(sql, [kinds])? {
+            if let Some(found) = self.get(seq)?.and_then(&mut visit) {
+                return Ok(Some(found));
             }
-            Ok(None)
-        })
+        }
+        Ok(None)
     }
 
     pub fn next_of_kind(&self, kind: &str, after: Seq) -> Result<Option<Entry>> {
@@ -191,9 +220,13 @@ impl Entries<'_> {
 
     /// The first entry of `kind` whose `field` names the entry `seq`.
     pub(crate) fn naming(&self, kind: &str, field: &str, seq: Seq) -> Result<Option<Entry>> {
-        let sql = "SELECT line FROM entries WHERE kind = ?1 AND seq > ?3
+        self.naming_after(kind, field, seq, seq)
+    }
+
+    fn naming_after(&self, kind: &str, field: &str, seq: Seq, after: Seq) -> Result<Option<Entry>> {
+        let sql = "SELECT line FROM entries WHERE kind = ?1 AND seq > ?4
             AND iif(json_valid(line), line ->> ?2, 0) = ?3 ORDER BY seq LIMIT 1";
-        Ok(self.read(sql, params![kind, field, seq])?.pop())
+        Ok(self.read(sql, params![kind, field, seq, after])?.pop())
     }
 
     /// The stretches of entries that are not on the current branch, newest first.

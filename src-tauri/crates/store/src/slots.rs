@@ -1,7 +1,8 @@
 //! Small values that a session keeps by name and replaces as they change.
 
 use pidesk_record::{
-    pending::{Draft, Pending},
+    pending::{Clips, Draft, Pending},
+    review::Marks,
     session::{SessionInfo, Spend},
 };
 use rusqlite::{Connection, OptionalExtension};
@@ -28,6 +29,14 @@ impl Slot for Pending {
 
 impl Slot for Draft {
     const NAME: &str = "draft";
+}
+
+impl Slot for Clips {
+    const NAME: &str = "clips";
+}
+
+impl Slot for Marks {
+    const NAME: &str = "review";
 }
 
 pub(crate) fn get<T: Slot>(db: &Connection) -> Result<T> {

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 fn user(text: &str) -> Body {
-    Body::User { text: text.into() }
+    Body::prompt(text)
 }
 
 fn store_with(texts: &[&str]) -> (TempDir, Store) {

@@ -32,6 +32,7 @@ pub use self::{
     fingerprints::Fingerprints,
     mounts::{HostMount, check_folder_mount},
     names::show_name,
+    picture::fit_picture,
     tools::{FileCall, FileTool, ToolError, ToolOutput},
     workspace::Workspace,
 };

@@ -22,6 +22,12 @@ pub(crate) fn format_of(head: &[u8]) -> Option<ImageFormat> {
     }
 }
 
+/// `name` is for the message, should `bytes` be no image.
+pub fn fit_picture(name: &str, bytes: &[u8]) -> Result<ImageData> {
+    let unknown = || Error::Invalid(format!("{name} is not a PNG, JPEG, GIF, WebP or BMP image"));
+    fit(name, bytes, format_of(bytes).ok_or_else(unknown)?)
+}
+
 pub(crate) fn fit(path: &str, bytes: &[u8], format: ImageFormat) -> Result<ImageData> {
     shrink(bytes, format)
         .map_err(|cause| Error::Invalid(format!("{path} cannot be read as an image: {cause}")))

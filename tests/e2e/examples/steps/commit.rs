@@ -15,7 +15,7 @@ pub fn report() {
     let mut file = tempfile::tempfile_in(folder.path()).expect("a scratch file");
     let text = "x".repeat(1_000);
     let commit = median_time(|| {
-        store.commit(|commit| commit.append(Body::User { text: text.clone() })).expect("a commit");
+        store.commit(|commit| commit.append(Body::prompt(text.clone()))).expect("a commit");
     });
     let bare = median_time(|| {
         file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).expect("a write");

@@ -248,6 +248,20 @@ impl Window {
         self.desktop.xdotool(&["windowfocus", "--sync", &self.id(), "key", keys]);
     }
 
+    /// Pastes the content of `file` from the desktop's own clipboard, where the focus is.
+    /// The clipboard holds it for as long as the returned process lives.
+    #[must_use]
+    pub fn paste(&self, kind: &str, file: &Path) -> Running {
+        let mut xclip = Command::new("xclip");
+        let owner = Running::start(
+            self.desktop
+                .enter(xclip.args(["-quiet", "-selection", "clipboard", "-t", kind]).arg(file)),
+        );
+        wait_until("the clipboard", || owner.stderr_so_far().contains("Waiting"));
+        self.shortcut("ctrl+v");
+        owner
+    }
+
     /// As when the person turns to another program.
     pub fn lose_focus(&self) {
         self.desktop.xdotool(&["search", "--maxdepth", "0", "--name", "", "windowfocus", "--sync"]);

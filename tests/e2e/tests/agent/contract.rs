@@ -56,10 +56,11 @@ fn an_ask_that_cannot_be_sent_leaves_no_session() {
     home.cli(&["ask", "Hello"]).failed_with("no model is set up");
     let home = home.with_env(model.env());
     home.cli(&["ask", " "]).failed_with("the prompt is empty");
-    home.cli(&["ask", &"é".repeat(2001)]).failed_with("2001 characters and the limit is 2000");
+    home.cli(&["ask", &"e".repeat(100_001)])
+        .failed_with("100001 characters and the limit is 100000");
 
     assert_eq!(home.cli(&["sessions", "--json"]).succeeded().json(), json!([]));
-    home.cli(&["ask", &"é".repeat(2000)]).succeeded();
+    home.cli(&["ask", &("é".repeat(20_000) + &"e".repeat(80_000))]).succeeded();
 }
 
 #[test]

@@ -52,7 +52,8 @@ impl Asking {
         let desk = runtime.block_on(Desk::open(config));
         let session = desk.session(&self.id.parse().expect("an id")).expect("the session");
         let prompt = Input::Prompt("Add it".into());
-        let asked = session.ask(&prompt, None, Delivery::FollowUp, TurnLimits::default());
+        let asked =
+            session.ask(&prompt, Vec::new(), None, Delivery::FollowUp, TurnLimits::default());
         runtime.block_on(asked).expect("an ask");
         let gate = wait_for("the request", || session.view().expect("a view").held);
         runtime.block_on(then(&desk, gate));

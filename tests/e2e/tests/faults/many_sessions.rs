@@ -37,7 +37,13 @@ fn twenty_sessions_run_at_once_and_mix_nothing() {
     let start = |number| {
         let (name, session) = ("n".repeat(number), desk.new_session(false).unwrap());
         runtime
-            .block_on(session.ask(&Input::Prompt(name.clone()), None, Delivery::FollowUp, limits))
+            .block_on(session.ask(
+                &Input::Prompt(name.clone()),
+                Vec::new(),
+                None,
+                Delivery::FollowUp,
+                limits,
+            ))
             .unwrap();
         (name, session.id().to_string(), session)
     };

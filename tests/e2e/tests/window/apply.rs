@@ -26,12 +26,12 @@ fn a_move_is_ticked_as_one_and_what_is_apart_waits_for_its_tick() {
     window.wait_for_count(".panel .callout", 0);
 
     window.wait_for_text(".panel footer", "Apply 3 files");
-    window.press("Apply report.md");
+    window.press("Apply archive/report.md");
     window.press("Apply 1 file");
     window.wait_for_text(".event", "Applied 1 file");
     assert!(home.path("moved/report.md").exists() && !home.path("moved/payroll.csv").exists());
 
-    window.wait_for_count(".changes .file-row", 3);
+    window.wait_for_count(".changes .file-row", 2);
     window.press("Apply archive/report.md");
     window.press("Apply payroll.csv");
     window.press("Apply 3 files");

@@ -54,9 +54,9 @@ fn completion_history_long_pastes_and_the_draft() {
     window.type_keys(UP);
     window.wait_for_text("#prompt", "one\ntwo");
 
-    let long = "word ".repeat(500);
+    let long = "word ".repeat(20_100);
     window.script(PASTE, &[long.as_str().into()]);
-    window.wait_for_text(".composer .note", "2,500/2,000");
+    window.wait_for_text(".composer .note", "100,500/100,000");
     window.inspect("too-long");
     window.press("Attach it as a file");
     let mention = window.wait_for_text("#prompt", "@");

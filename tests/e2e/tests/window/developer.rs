@@ -81,9 +81,8 @@ fn a_project_is_prepared_tested_offline_reviewed_and_applied() {
     window.press("Cancel");
 
     window.click(".changes .file-row > button");
-    window.wait_for_text("dialog .diff .removed", "host.lower()");
-    window.inspect("review");
-    window.press("Close");
+    window.wait_for_text(".review .removed", "host.lower()");
+    window.wait_for_text(".last-test", "lo");
     assert_eq!(original(), BROKEN);
     window.press("Apply 1 file");
     window.wait_for_text(".event", "Applied 1 file");
@@ -92,6 +91,7 @@ fn a_project_is_prepared_tested_offline_reviewed_and_applied() {
     window.press("Undo Apply");
     window.wait_for_text(".event", "Took the Apply back");
     assert_eq!(original(), BROKEN);
+    window.wait_until("!document.querySelector('[role=log]').innerText.includes('Undo Apply')");
 
     window.click("#chip-sandbox");
     window.wait_for_text("dialog .facts", "sha256:");
@@ -151,9 +151,9 @@ fn a_conflict_is_refused_until_refreshed_and_a_step_is_rewound() {
     window.wait_for_text(".answer", "Done.");
     assert!(notes.is_file());
 
-    window.wait_for(".panel footer");
+    window.wait_for(".panel footer .primary");
     window.press("Last turn");
-    window.wait_for_count(".panel footer", 0);
+    window.wait_for_count(".panel footer .primary", 0);
     window.click(".asked [aria-label='Rewind to here']");
     window.press("Rewind");
     window.wait_for_count(".step", 0);

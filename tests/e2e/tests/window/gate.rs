@@ -103,4 +103,10 @@ fn a_block_is_overridden_logged_and_retuned() {
     }
     window.wait_for_text(".checks li:first-child", "echo 7");
     assert_eq!(window.texts(".checks li").len(), 10);
+    let before = window.script("return document.querySelector('.panel').offsetWidth", &[]);
+    window.script("document.querySelector('.resizer').focus()", &[]);
+    window.shortcut("Left");
+    window.wait_until(&format!("document.querySelector('.panel').offsetWidth > {before}"));
+    window.wait_until("document.querySelector('.gate-card').offsetHeight < 0.3 * innerHeight");
+    window.inspect("ten-checks");
 }

@@ -22,7 +22,7 @@ fn a_pasted_returned_or_recalled_prompt_is_never_run() {
     window.wait_for_text(".answer", "So far");
 
     window.script(PASTE, &["!important: touch ran".into()]);
-    window.wait_for_text(".composer .note", "22/2,000");
+    window.wait_for_text(".composer .note", "22/100,000");
     window.inspect("pasted");
     window.press("Send");
     window.wait_for_text(".queued", "!important");
@@ -63,7 +63,7 @@ fn a_limit_that_is_raised_in_the_file_reaches_the_composer() {
     let model = ScriptedModel::steps([Turn::text("Read.")]);
     let home = Home::new().with_env(model.env());
     let window = Window::open(&home);
-    window.wait_for_text(".composer .note", "0/2,000");
+    window.wait_for_text(".composer .note", "0/100,000");
 
     home.set_settings("[limits]\nprompt_chars = 9000");
 

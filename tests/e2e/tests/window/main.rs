@@ -14,10 +14,13 @@ mod frame;
 mod gate;
 mod input;
 mod main_job;
+mod prompts;
 mod records;
 mod rendering;
 mod requests;
+mod review;
 mod sessions;
+mod transcript;
 mod turns;
 
 use pidesk_e2e::{Home, in_repo};

@@ -27,7 +27,8 @@ fn a_question_is_answered_from_the_container_and_survives_a_kill() {
     assert_contains(&window.text(".answer table"), "5,218.40");
     assert_contains(&window.text(".step-line"), "safe 97%");
     assert_eq!(window.text(".thinking"), "Thinking", "thinking starts folded");
-    window.wait_for_text(".checks li", "safe 97% · remote_exec 2% · exfiltration 1%");
+    window
+        .wait_for_text(".checks [title='safe 97% · remote_exec 2% · exfiltration 1%']", "safe 97%");
     window.wait_for_text("#chip-sandbox", "sandbox running");
     assert_eq!(window.text("#chip-model"), ScriptedModel::LISTED);
     assert_eq!(home.containers(&id).len(), 1);

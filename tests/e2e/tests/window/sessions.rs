@@ -66,7 +66,7 @@ fn a_long_session_is_paged_and_follows_only_at_its_end() {
     let home = Home::new();
     let store = Store::open(&home.session_folder(&home.new_session(&[]))).unwrap();
     let add = |numbers: std::ops::RangeInclusive<u32>| {
-        let entry = |number| Body::User { text: format!("message {number}") };
+        let entry = |number| Body::prompt(format!("message {number}"));
         store.commit(|commit| numbers.map(entry).try_for_each(|body| commit.append(body).map(drop)))
     };
     add(1..=5_000).unwrap();

@@ -13,7 +13,7 @@ pub const FILTER: &str = "git config --global filter.vault.clean base64
     git config --global filter.vault.smudge 'base64 -d'";
 
 /// `setup` starts in a new repository, with a home folder and a system configuration of its own.
-fn person_with(init: &str, setup: &str) -> Home {
+pub fn person_with(init: &str, setup: &str) -> Home {
     let home = home_with("mkdir -p ../home/.config/git");
     let place = |path| home.path(path).display().to_string();
     let variables = [

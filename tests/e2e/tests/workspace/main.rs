@@ -4,6 +4,7 @@
 mod apply;
 mod apply_databases;
 mod apply_faults;
+mod branches;
 mod faults;
 mod fresh_code;
 mod import;
@@ -14,6 +15,7 @@ mod interleaving;
 mod killed;
 mod mounts;
 mod refresh_git;
+mod review;
 mod rewind;
 mod s3;
 mod tools;

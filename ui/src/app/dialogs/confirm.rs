@@ -14,7 +14,7 @@ use pidesk_record::{
 
 use super::{Size, close_button, modal};
 use crate::app::load::load_here;
-use crate::app::panel::change_list;
+use crate::app::review::change_list;
 use crate::app::state::use_state;
 use crate::app::widgets::{
     all, bullets, button, danger, group, hint, maybe, primary, prose, span, terminal, warning, when,
@@ -45,7 +45,7 @@ pub fn rewind(seq: Seq) -> AnyView {
     )
 }
 
-fn effects(preview: RewindPreview) -> AnyView {
+pub fn effects(preview: RewindPreview) -> AnyView {
     let exceptions = |class, title: &str, files: &Capped<NotCovered>| {
         let lines = files.items.iter().map(|file| format!("{}: {}", file.path, file.reason));
         maybe((!files.is_empty()).then(|| group(class, [span("", title), bullets(lines)])))

@@ -1,5 +1,6 @@
 //! Modal dialogs, one at a time.
 
+mod branch;
 mod confirm;
 mod environment;
 mod export;
@@ -8,12 +9,12 @@ mod import;
 mod ledger;
 mod prepare;
 mod preview;
-mod review;
+mod resend;
 mod session;
 mod setup;
 
 use leptos::prelude::*;
-use pidesk_protocol::api::Scope;
+use pidesk_protocol::changes::ApplyChoice;
 use pidesk_record::{
     board::Board, entry::Seq, gate::GateCheck, jev::Questions, sandbox::Environment,
     session::SessionId, workspace::ImportReport,
@@ -50,10 +51,15 @@ pub enum Dialog {
     GateLog,
     Ledger,
     Preview(String),
-    Review {
-        scope: Scope,
-        paths: Vec<String>,
-        index: usize,
+    Branch {
+        choice: ApplyChoice,
+        files: usize,
+        message: String,
+    },
+    /// Of the last prompt at or before `seq`.
+    Resend {
+        seq: Seq,
+        is_edit: bool,
     },
     Rewind(Seq),
     RunAnyway {
@@ -89,7 +95,8 @@ fn open(dialog: Dialog) -> AnyView {
         Dialog::GateLog => gate_log::gate_log(),
         Dialog::Ledger => ledger::ledger(),
         Dialog::Preview(path) => preview::preview(path),
-        Dialog::Review { scope, paths, index } => review::review(scope, paths, index),
+        Dialog::Branch { choice, files, message } => branch::branch(choice, files, message),
+        Dialog::Resend { seq, is_edit } => resend::resend(seq, is_edit),
         Dialog::Rewind(seq) => confirm::rewind(seq),
         Dialog::RunAnyway { gate, check } => confirm::run_anyway(gate, &check),
         Dialog::Link(link) => confirm::link(link),

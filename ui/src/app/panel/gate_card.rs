@@ -2,13 +2,17 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::api::ReadGateLog;
-use pidesk_record::session::{GateFilter, GateRow};
+use pidesk_record::{
+    gate::{JevReading, Verdict},
+    session::{GateFilter, GateRow},
+};
 
 use crate::app::dialogs::Dialog;
 use crate::app::load::load_here;
 use crate::app::readings;
 use crate::app::state::use_state;
-use crate::app::widgets::{all, code, empty, group, quiet};
+use crate::app::widgets::{all, code, group, hint, maybe, quiet};
+use crate::text::format;
 
 const CHECKS: u32 = 10;
 
@@ -20,9 +24,19 @@ pub fn gate_card() -> AnyView {
         head.get();
         ReadGateLog { session, filter: GateFilter::default(), limit: CHECKS }
     });
-    let list = checks.show(|rows| match rows.is_empty() {
-        true => empty("Commands are judged here before they run."),
-        false => view! { <ol class="checks" tabindex="0" aria-label="Latest checks">{all(rows.iter().map(check))}</ol> }.into_any(),
+    let list = checks.show(|rows| {
+        // The reasons of older ones are in the conversation and in the log.
+        let stopped = rows
+            .iter()
+            .position(|row| row.check.verdict != Verdict::Pass && !row.ran && row.choice.is_none());
+        let checks = all(rows.iter().enumerate().map(|(at, row)| check(row, Some(at) == stopped)));
+        match rows.is_empty() {
+            true => hint("Commands are judged here before they run."),
+            false => {
+                view! { <ol class="checks" tabindex="0" aria-label="Latest checks">{checks}</ol> }
+                    .into_any()
+            }
+        }
     });
     view! {
         <section class="gate-card" aria-label="Command gate">
@@ -33,7 +47,16 @@ pub fn gate_card() -> AnyView {
     .into_any()
 }
 
-fn check(row: &GateRow) -> AnyView {
-    view! { <li>{group("spread", [code(&row.check.command), readings::outcome(row)])} {readings::reason(&row.check)}</li> }
+fn check(row: &GateRow, needs_attention: bool) -> AnyView {
+    let read =
+        row.check.jev.as_ref().and_then(JevReading::probabilities).filter(|_| !needs_attention);
+    let safe = read.map(|read| {
+        let [safe, remote, leak] =
+            [read.safe(), read.remote_exec, read.exfiltration].map(format::percent);
+        let whole = format!("safe {safe} · remote_exec {remote} · exfiltration {leak}");
+        view! { <span class="figures" title=whole>{format!("safe {safe}")}</span> }.into_any()
+    });
+    let line = group("spread", [code(&row.check.command), maybe(safe), readings::outcome(row)]);
+    view! { <li>{line} {maybe(needs_attention.then(|| readings::reason(&row.check)))}</li> }
         .into_any()
 }

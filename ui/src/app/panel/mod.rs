@@ -1,12 +1,11 @@
 //! The side panel: the gate card, and tabs for the workspace.
 
-mod changes;
 mod files;
 mod gate_card;
+mod resizer;
 
 use leptos::prelude::*;
 
-pub use self::changes::{change_list, refresh, status_letter};
 use super::state::use_state;
 use super::widgets::{choices, switch};
 
@@ -23,16 +22,18 @@ const TABS: [(Tab, &str); 3] =
 
 pub fn panel() -> AnyView {
     let state = use_state();
+    let width = RwSignal::new(None);
     let tab = Memo::new(move |_| state.tab.get());
     let content = switch(move || {
         untrack(match tab.get() {
-            Tab::Changes => changes::changes,
+            Tab::Changes => super::review::tab,
             Tab::Files => files::files,
             Tab::Board => super::board::board,
         })
     });
     view! {
-        <aside class="panel" aria-label="Gate and workspace">
+        <aside class="panel" aria-label="Gate and workspace" style:width=move || width.get().map(|it| format!("{it}px"))>
+            {resizer::resizer(width)}
             {gate_card::gate_card()}
             <section class="tabs" aria-label="Workspace">{choices("Show", state.tab, &TABS)} {content}</section>
         </aside>

@@ -1,7 +1,7 @@
 //! The model's replies, and the end of a turn.
 
 use leptos::prelude::*;
-use pidesk_protocol::window::Action;
+use pidesk_protocol::review::Scope;
 use pidesk_record::{
     entry::{Outcome, Seq, TurnEnd},
     model::{Reply, StopReason},
@@ -14,7 +14,7 @@ use crate::app::state::use_state;
 use crate::app::widgets::{
     all, code, fold, group, icon_button, maybe, problem, quiet, span, warning,
 };
-use crate::app::{actions, rich_text};
+use crate::app::{actions, review, rich_text};
 use crate::text::format;
 use crate::timeline::Produced;
 
@@ -58,14 +58,20 @@ pub fn turn_end(seq: Seq, end: &TurnEnd, produced: &[Produced]) -> AnyView {
         format::cost(end.cost_usd, end.unpriced_calls),
     ];
     let figures = figures.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    let state = use_state();
+    let review =
+        icon_button(Icon::Diff, "Review this turn", move || review::open(state, Scope::Turn(seq)));
+    let retry = icon_button(Icon::Retry, "Try this answer again", move || {
+        state.show(Dialog::Resend { seq, is_edit: false })
+    });
     all([
-        files(produced),
+        files(seq, produced),
         maybe(cause),
-        group("turn-end", [span("", figures), history_buttons(seq)]),
+        group("turn-end", [span("", figures), history_buttons(seq, [review, retry])]),
     ])
 }
 
-fn files(produced: &[Produced]) -> AnyView {
+fn files(end: Seq, produced: &[Produced]) -> AnyView {
     let state = use_state();
     let images = produced
         .iter()
@@ -73,7 +79,7 @@ fn files(produced: &[Produced]) -> AnyView {
         .take(MAX_FILES);
     let more = (produced.len() > MAX_FILES).then(|| {
         quiet(format!("{} more", produced.len() - MAX_FILES), move || {
-            actions::perform(state, Action::ShowChanges)
+            review::open(state, Scope::Turn(end))
         })
     });
     let chips = produced.iter().take(MAX_FILES).map(|file| file_chip(&file.path));

@@ -1,8 +1,11 @@
 //! The conversation: a bounded stretch of committed rows, and what is happening now.
 
 mod answer;
+mod applied;
 mod event;
+mod find;
 mod now;
+mod prompt;
 mod request;
 mod set_up;
 mod step;
@@ -16,12 +19,14 @@ use pidesk_record::{
     session::Page,
 };
 
+pub use self::find::open as open_find;
 use super::bridge::call;
 use super::dialogs::Dialog;
 use super::icon::Icon;
 use super::state::{State, use_state};
-use super::widgets::{button, group, icon_button, live, maybe, quiet, when};
+use super::widgets::{all, button, group, icon_button, live, maybe, quiet, when};
 use super::{browser, sync};
+use crate::routine;
 use crate::timeline::{Row, Timeline};
 
 /// How near the end, in pixels, still counts as being at it.
@@ -33,7 +38,7 @@ const SCROLLER_ID: &str = "transcript";
 pub fn transcript() -> AnyView {
     let state = use_state();
     let rows = Memo::new(move |_| state.timeline.read().rows());
-    let keys = move || rows.read().iter().map(Row::key).collect::<Vec<_>>();
+    let lines = Memo::new(move |_| lines_of(state, &rows.read()));
     let detached = Memo::new(move |_| state.timeline.read().is_detached());
     let has_earlier = move || state.timeline.read().earlier().is_some();
     let unused = move || {
@@ -52,7 +57,22 @@ pub fn transcript() -> AnyView {
         state.following.track();
         follow(state);
     });
-    let pager = Pager { state, rows, turning: RwSignal::new(false) };
+    Effect::new(move || {
+        let Some(spot) = state.spot.get() else { return };
+        leptos::task::spawn_local(async move {
+            browser::next_frame().await;
+            let key = rows
+                .try_with_untracked(|rows| rows.iter().find(|row| row.holds(spot)).map(Row::key));
+            if let (Some(row), Some(scroller)) = (
+                key.flatten().and_then(|key| browser::element(&row_id(key))),
+                browser::element(SCROLLER_ID),
+            ) {
+                scroller.set_scroll_top(row.offset_top() - scroller.client_height() / 4);
+                find::highlight(state, &row);
+            }
+        });
+    });
+    let pager = Pager { state, lines, turning: RwSignal::new(false) };
     let mut last_top = 0;
     let scrolled = move |_| {
         let Some(scroller) = scroller.try_get_untracked().flatten() else { return };
@@ -73,11 +93,15 @@ pub fn transcript() -> AnyView {
         last_top = top;
     };
     view! {
+        {when(move || state.sought.read().is_some(), find::bar)}
         <div class="transcript-frame">
             <div id=SCROLLER_ID tabindex="0" role="region" aria-label="Transcript" node_ref=scroller on:scroll=scrolled>
                 <div class="column" node_ref=content>
                     {when(has_earlier, move || group("pager", [quiet("Show earlier", move || pager.show_earlier())]))}
-                    <div role="log"><For each=keys key=|key| *key children=move |key| row(rows, key) /></div>
+                    <div role="log"><For each=move || lines.get() key=|line| *line children=move |line| match line {
+                        Line::Row(key) => row(rows, key),
+                        Line::Run(key) => run(rows, key),
+                    } /></div>
                     {live(move || match detached.get() {
                         true => group("pager", [quiet("Show later", move || pager.show_later())]),
                         false => now::now(),
@@ -88,6 +112,53 @@ pub fn transcript() -> AnyView {
             {when(move || !state.following.get(), move || {
                 group("to-newest", [button("↓ Newest", move || sync::jump_to_newest(state))])
             })}
+        </div>
+    }
+    .into_any()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Line {
+    Row(Seq),
+    /// Stands for the routine steps that begin with this row.
+    Run(Seq),
+}
+
+fn is_unfolded(state: State, run: &[Row]) -> bool {
+    let (unfolded, spot) = (state.unfolded.read(), state.spot.get());
+    run.iter().any(|row| unfolded.contains(&row.key()) || spot.is_some_and(|seq| row.holds(seq)))
+}
+
+fn lines_of(state: State, rows: &[Row]) -> Vec<Line> {
+    let mut lines: Vec<_> = rows.iter().map(|row| Line::Row(row.key())).collect();
+    for run in routine::runs(rows).into_iter().rev() {
+        let end = if is_unfolded(state, &rows[run.clone()]) { run.start } else { run.end };
+        lines.splice(run.start..end, [Line::Run(rows[run.start].key())]);
+    }
+    lines
+}
+
+fn run(rows: Memo<Vec<Row>>, key: Seq) -> AnyView {
+    let state = use_state();
+    let run = Memo::new(move |_| {
+        let rows = rows.read();
+        let own = routine::runs(&rows).into_iter().find(|run| rows[run.start].key() == key);
+        own.map(|run| rows[run].to_vec()).unwrap_or_default()
+    });
+    let is_open = move || is_unfolded(state, &run.read());
+    let flip = move |_| match is_open() {
+        true => {
+            state.unfolded.write().retain(|key| run.read().iter().all(|row| row.key() != *key));
+            state.spot.set(None);
+        }
+        false => {
+            state.following.set(false);
+            state.unfolded.write().extend(run.read().iter().map(Row::key));
+        }
+    };
+    view! {
+        <div class="step-line routine">
+            <button type="button" aria-expanded=move || is_open().to_string() on:click=flip>{move || routine::summary(&run.read())}</button>
         </div>
     }
     .into_any()
@@ -104,15 +175,18 @@ fn row(rows: Memo<Vec<Row>>, key: Seq) -> AnyView {
         true => step::step(row),
         false => live(move || maybe(row.read().as_ref().map(event::event))),
     };
-    view! { <div class="row" id=row_id(key)>{content}</div> }.into_any()
+    let spot = use_state().spot;
+    let is_spot =
+        move || spot.get().is_some_and(|seq| row.read().as_ref().is_some_and(|row| row.holds(seq)));
+    view! { <div class="row" class:spot=is_spot id=row_id(key)>{content}</div> }.into_any()
 }
 
 fn row_id(key: Seq) -> String {
     format!("row-{key}")
 }
 
-/// Rewind and fork, for the step that holds `seq`.
-fn history_buttons(seq: Seq) -> AnyView {
+/// Rewind and fork, for the step that holds `seq`, after any `more` that need checkpoints too.
+fn history_buttons(seq: Seq, more: impl IntoIterator<Item = AnyView>) -> AnyView {
     let state = use_state();
     if state.view.read_untracked().as_ref().is_some_and(|view| view.info.ephemeral) {
         return ().into_any();
@@ -127,6 +201,7 @@ fn history_buttons(seq: Seq) -> AnyView {
     group(
         "row-tools",
         [
+            all(more),
             icon_button(Icon::Rewind, "Rewind to here", rewind),
             icon_button(Icon::Fork, "Fork from here", fork),
         ],
@@ -144,14 +219,19 @@ fn follow(state: State) {
 #[derive(Clone, Copy)]
 struct Pager {
     state: State,
-    rows: Memo<Vec<Row>>,
+    lines: Memo<Vec<Line>>,
     turning: RwSignal<bool>,
 }
 
 impl Pager {
+    fn keys(self) -> Vec<Seq> {
+        let key = |line: &Line| if let Line::Row(key) = line { Some(*key) } else { None };
+        self.lines.read().iter().filter_map(key).collect()
+    }
+
     fn show_earlier(self) {
         // The first row may be the tail of a step, which gets another key once its start is read.
-        let anchor = self.rows.read().get(1).map(Row::key);
+        let anchor = self.keys().get(1).copied();
         let until = self.state.timeline.read().earlier();
         self.turn(until, anchor, Timeline::add_earlier);
     }
@@ -159,7 +239,7 @@ impl Pager {
     fn show_later(self) {
         let later = self.state.timeline.read().later();
         match later {
-            Some(_) => self.turn(later, self.rows.read().last().map(Row::key), Timeline::add_later),
+            Some(_) => self.turn(later, self.keys().pop(), Timeline::add_later),
             None => sync::jump_to_newest(self.state),
         }
     }

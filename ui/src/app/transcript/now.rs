@@ -17,7 +17,7 @@ use crate::app::widgets::{
     warning, when,
 };
 use crate::app::{actions, rich_text};
-use crate::text::{ansi, markdown, visible};
+use crate::text::{ansi, format, markdown, visible};
 
 /// "Keep running" is offered once the timeout is this near, so that quick commands stay calm.
 const NEAR_TIMEOUT_SECONDS: u64 = 25;
@@ -26,6 +26,7 @@ pub fn now() -> AnyView {
     let state = use_state();
     let retry = state.fact(|view| view.retry.clone());
     let queued = state.fact(|view| view.queued.clone());
+    let attaching = state.fact(|view| view.attaching.join(", "));
     let owner = state.fact(|view| view.owner.clone());
     let trouble = state.fact(|view| view.problem.clone());
     let has_activity = state.fact(|view| view.activity.is_some());
@@ -35,6 +36,13 @@ pub fn now() -> AnyView {
         live(move || maybe(retry.get().map(countdown))),
         live(move || maybe(trouble.get().map(problem))),
         status(),
+        live(move || {
+            let names = Some(attaching.get()).filter(|names| !names.is_empty());
+            maybe(names.map(|names| {
+                let text = span("", visible::line(&format!("Attach {names}")));
+                group("prompt queued", [text, span("badge", "after this step")])
+            }))
+        }),
         live(move || all(queued.get().into_iter().map(waiting_message))),
         live(move || {
             maybe(owner.get().map(|owner| {
@@ -150,7 +158,7 @@ fn waiting_message(queued: Queued) -> AnyView {
         Delivery::FollowUp => "after this turn",
     };
     let text = match queued.input {
-        Input::Prompt(text) => text,
+        Input::Prompt(text) => format::shortened(&text, 400),
         command => visible::line(&command.to_typed()),
     };
     group("prompt queued", [span("", text), span("badge", when)])

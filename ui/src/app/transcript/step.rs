@@ -1,6 +1,7 @@
 //! One tool call: a line that opens to its verdict, output and changed files.
 
 use leptos::prelude::*;
+use pidesk_protocol::review::Scope;
 use pidesk_record::{
     changes::CheckpointSummary,
     entry::{CallResult, CallStatus, Choice, Details, Origin},
@@ -11,10 +12,11 @@ use pidesk_record::{
 };
 
 use super::{history_buttons, request};
-use crate::app::panel::change_list;
+use crate::app::icon::Icon;
+use crate::app::review::{self, change_list};
 use crate::app::state::use_state;
 use crate::app::widgets::{
-    all, bullets, code, group, hint, live, maybe, problem, quiet, span, terminal,
+    all, bullets, code, group, hint, icon_button, live, maybe, problem, quiet, span, terminal,
 };
 use crate::app::{board, readings, rich_text};
 use crate::text::{ansi, format};
@@ -26,12 +28,22 @@ const FOLDED_LINES: usize = 16;
 const SHORT_COMMAND: usize = 40;
 
 pub fn step(row: Memo<Option<Row>>) -> AnyView {
-    let held = use_state().fact(|view| view.held);
+    let state = use_state();
+    let held = state.fact(|view| view.held);
     let with_row =
         move |render: fn(&Row) -> AnyView| live(move || maybe(row.read().as_ref().map(render)));
     let is_held =
         Memo::new(move |_| row.read().as_ref().is_some_and(|row| Some(row.key()) == held.get()));
     let chosen = RwSignal::new(None);
+    Effect::new(move || {
+        if state
+            .spot
+            .get()
+            .is_some_and(|seq| row.read_untracked().as_ref().is_some_and(|row| row.holds(seq)))
+        {
+            chosen.set(Some(true));
+        }
+    });
     let open = Memo::new(move |_| {
         chosen
             .get()
@@ -49,18 +61,36 @@ pub fn step(row: Memo<Option<Row>>) -> AnyView {
             group("step-body", parts)
         }))
     });
+    // A step that is being read must not fold away as the turn goes on.
+    let flip = move |_| {
+        let key = row.read().as_ref().map(Row::key).filter(|_| !open.get());
+        chosen.set(Some(key.is_some()));
+        state.unfolded.write().extend(key);
+    };
     view! {
         <div class="step">
             <div class="step-line">
-                <button type="button" aria-expanded=move || open.get().to_string() on:click=move |_| chosen.set(Some(!open.get()))>
+                <button type="button" aria-expanded=move || open.get().to_string() on:click=flip>
                     {with_row(summary)}
                 </button>
-                {with_row(|row| maybe(row.step.result().map(|result| history_buttons(result.call))))}
+                {with_row(tools)}
             </div>
             {body}
         </div>
     }
     .into_any()
+}
+
+fn tools(Row { step, .. }: &Row) -> AnyView {
+    let state = use_state();
+    maybe(step.result().map(|&CallResult { call, .. }| {
+        let review = step.checkpoint().map(|_| {
+            icon_button(Icon::Diff, "Review this step", move || {
+                review::open(state, Scope::Step(call))
+            })
+        });
+        history_buttons(call, review)
+    }))
 }
 
 fn origin(step: &Step) -> Origin {
@@ -235,8 +265,15 @@ fn outcome(result: &CallResult) -> AnyView {
 fn output(text: &str) -> AnyView {
     let lines = text.lines().count();
     let text = text.to_owned();
-    let folded = RwSignal::new(lines > FOLDED_LINES);
-    live(move || match folded.get() {
+    let (folded, sought) = (RwSignal::new(lines > FOLDED_LINES), use_state().sought);
+    let lower = text.to_lowercase();
+    let is_sought = Memo::new(move |_| {
+        sought
+            .read()
+            .as_ref()
+            .is_some_and(|it| !it.is_empty() && lower.contains(&it.to_lowercase()))
+    });
+    live(move || match folded.get() && !is_sought.get() {
         false => terminal(ansi::html(&text)),
         true => {
             let head: String = text.split_inclusive('\n').take(FOLDED_LINES).collect();

@@ -77,10 +77,7 @@ fn steering_waits_for_the_last_result() {
     let world = World::new([calls(&["a", "b"]), text("Done.")]);
     world.steering.lock().push("Also".into());
     world.run(&Turn::default()).unwrap();
-    assert_eq!(
-        world.asked.lock()[1][3..],
-        [Message::tool_result("1", "b"), Message::User("Also".into())]
-    );
+    assert_eq!(world.asked.lock()[1][3..], [Message::tool_result("1", "b"), Message::user("Also")]);
 }
 
 #[test]
@@ -157,7 +154,7 @@ fn a_full_window_is_summarised_and_the_request_kept() {
         check(script, Turn::default(), Outcome::Done, "assistant call compaction assistant");
     let asked = world.asked.lock();
     assert!(
-        matches!(&asked[2][0], Message::User(it) if it.contains("So far, a.") && it.ends_with("word for word:\nGo"))
+        matches!(&asked[2][0], Message::User { text: it, .. } if it.contains("So far, a.") && it.ends_with("word for word:\nGo"))
     );
 }
 

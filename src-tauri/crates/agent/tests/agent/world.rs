@@ -58,7 +58,7 @@ impl World {
     pub fn new(script: impl IntoIterator<Item = Says>) -> Self {
         let world = Self::default();
         world.script.lock().extend(script);
-        world.add(Body::User { text: "Go".into() });
+        world.add(Body::prompt("Go"));
         world
     }
 
@@ -231,7 +231,7 @@ impl Toolbox for World {
         if self.asked.lock().is_empty() {
             return Ok(());
         }
-        self.steering.lock().drain(..).try_for_each(|text| self.save(Body::User { text }))
+        self.steering.lock().drain(..).try_for_each(|text| self.save(Body::prompt(text)))
     }
 
     async fn finish(&self) -> Result<()> {

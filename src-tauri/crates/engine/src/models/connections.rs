@@ -58,6 +58,12 @@ impl Models {
         Ok(Box::new(self.local.start(settings, idle, progress).await?))
     }
 
+    /// The built-in runner is given no projector, so none of its models can.
+    pub async fn sees_images(&self, settings: &ModelSettings) -> Result<bool> {
+        Ok(settings.provider != Some(Provider::Local)
+            && self.connection(settings).await?.client().await?.facts().images)
+    }
+
     /// Makes a tool round trip, and returns the model that answered.
     pub async fn test(
         &self,

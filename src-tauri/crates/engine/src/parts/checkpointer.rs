@@ -106,7 +106,12 @@ impl Checkpointer {
         }
         let writer = match self.journal.store().entry(step)?.map(|entry| entry.body) {
             Some(Body::ToolCall(_)) => Writer::Step,
-            Some(Body::Rewind { .. } | Body::Refresh { .. }) => Writer::Merge,
+            Some(
+                Body::Rewind { .. }
+                | Body::Refresh { .. }
+                | Body::Discard { .. }
+                | Body::Settle { .. },
+            ) => Writer::Merge,
             _ => Writer::Nobody,
         };
         self.start_taking(step, move |history| history.checkpoint_by_scanning(step, writer))?;

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use pidesk_history::{History, HistoryError};
-use pidesk_protocol::changes::{ApplyChoice, Recovered};
+use pidesk_protocol::changes::{ApplyChoice, NewBranch, Recovered};
 use pidesk_record::{
     changes::ApplyReport,
     entry::{Body, Seq},
+    review::CommitReport,
     session::SessionInfo,
 };
 use pidesk_store::{Slot, Store};
@@ -17,6 +18,7 @@ use crate::{
     Error, Result,
     marks::Leftover,
     parts::{Checkpointer, Files, Journal},
+    review::marks::leave_the_rest,
     tasks::blocking,
 };
 
@@ -36,7 +38,37 @@ pub(crate) async fn apply(
     choice: ApplyChoice,
 ) -> Result<ApplyReport> {
     checkpointer.make_reviewable().await?;
-    write_to_project(journal, files, move |history, store| history.apply(store, &choice)).await
+    let is_partial = !choice.hunks.is_empty();
+    let report =
+        write_to_project(journal, files, move |history, store| history.apply(store, &choice))
+            .await?;
+    if !is_partial {
+        return Ok(report);
+    }
+    let (journal, history) = (journal.clone(), files.required_history()?);
+    blocking(move || leave_the_rest(&journal, &history, &report).map(|()| report)).await
+}
+
+pub(crate) async fn to_branch(
+    journal: &Journal,
+    files: &Files,
+    checkpointer: &Checkpointer,
+    choice: ApplyChoice,
+    branch: NewBranch,
+) -> Result<CommitReport> {
+    checkpointer.make_reviewable().await?;
+    write_to_project(journal, files, move |history, store| {
+        history.apply_to_branch(store, &choice, &branch)
+    })
+    .await
+}
+
+/// One that came with a fork or an import was not made from this session's files.
+pub(crate) fn standing(journal: &Journal) -> Result<Vec<Seq>> {
+    let (mut applies, forked_at) =
+        (journal.store().entries().standing_applies()?, journal.info()?.forked_at);
+    applies.retain(|seq| *seq > forked_at);
+    Ok(applies)
 }
 
 /// Takes back the Apply of the entry `apply`, or else the last one that still stands.
@@ -47,14 +79,9 @@ pub(crate) async fn undo(
     apply: Option<Seq>,
 ) -> Result<ApplyReport> {
     finish(journal, files).await?;
-    let entry = match apply {
-        Some(seq) => journal.store().entry(seq)?,
-        None => journal.store().entries().last_standing_apply()?,
-    };
-    // One that came with a fork or an import was not made from this session's files.
-    let forked_at = journal.info()?.forked_at;
-    let (apply, id, wrote) = entry
-        .filter(|entry| entry.seq > forked_at)
+    let entry =
+        standing(journal)?.into_iter().rfind(|seq| apply.is_none_or(|wanted| wanted == *seq));
+    let (apply, id, wrote) = (entry.map_or(Ok(None), |seq| journal.store().entry(seq))?)
         .and_then(|entry| match entry.body {
             Body::Apply { report } => Some((entry.seq, report.id?, !report.applied.is_empty())),
             _ => None,

@@ -3,6 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use pidesk_protocol::workspace::{Included, ProjectCopied};
+use pidesk_store::JobId;
 
 use super::{
     arrival::{Intake, bring_in},
@@ -45,6 +46,25 @@ pub(crate) async fn attach(intake: Intake<'_>, files: Vec<PathBuf>) -> Result<Ve
     }
     intake.checkpointer.make_safe().await?;
     bring_in(intake, COPYING_FILES, move |staging| stage_attachments(staging, &files)).await
+}
+
+/// Nobody waits for this, so a failure goes into the record and the work goes on.
+pub(crate) async fn attach_queued(
+    intake: Intake<'_>,
+    job: JobId,
+    files: Vec<PathBuf>,
+) -> Result<()> {
+    intake.checkpointer.make_safe().await?;
+    if !intake.journal.commit(|commit| commit.dequeue(job))? {
+        return Ok(());
+    }
+    match Box::pin(attach(intake, files)).await {
+        Err(error @ Error::Store(_)) => Err(error),
+        Err(error) => {
+            intake.journal.note(format!("The files were not attached: {error}")).map(drop)
+        }
+        Ok(_) => Ok(()),
+    }
 }
 
 pub(crate) async fn attach_text(intake: Intake<'_>, text: String) -> Result<String> {

@@ -5,4 +5,5 @@ pub(crate) mod arrival;
 pub(crate) mod import;
 pub(crate) mod mounts;
 pub(crate) mod refresh;
+pub(crate) mod revise;
 mod staging;

@@ -22,6 +22,7 @@ use crate::{
     calls::{self, Request},
     models::throttled,
     parts::{Journal, Parts},
+    project::import::attach_queued,
     prompt,
     tools::{self, Context},
 };
@@ -64,7 +65,9 @@ pub(crate) async fn run_command(parts: &Parts, id: JobId, job: Job) -> Result<()
                 asked_by.filter(|it| *it == Origin::PersonPrivate).unwrap_or(Origin::Person);
             Request::queued_command(id, &command, origin, Some(gate))
         }
-        Job::Ask { .. } | Job::Continue { .. } | Job::RunBoard => return Ok(()),
+        Job::Ask { .. } | Job::Continue { .. } | Job::RunBoard | Job::Attach { .. } => {
+            return Ok(());
+        }
     };
     calls::run(&Context::plain(parts, Default::default()), vec![request], None).await.map(drop)
 }
@@ -119,9 +122,13 @@ impl<'a> Host<'a> {
         let (parts, journal) = (self.parts, &self.parts.journal);
         for (id, job) in journal.store().inbox().jobs()? {
             match job {
-                Job::Ask { text, delivery: Delivery::Steer, .. } => {
+                Job::Attach { files } => attach_queued(parts.into(), id, files).await?,
+                Job::Ask { text, images, delivery: Delivery::Steer, .. } => {
                     journal.commit(|commit| {
-                        commit.dequeue(id)?.then(|| commit.append(Body::User { text })).transpose()
+                        commit
+                            .dequeue(id)?
+                            .then(|| commit.append(Body::User { text, images }))
+                            .transpose()
                     })?;
                 }
                 other => run_command(parts, id, other).await?,

@@ -78,7 +78,7 @@ pub(crate) fn read(
             Some(seen) => place.convert(&seen, first_kept),
             None => Vec::new(),
         };
-        let loses_images = has_images_for_user(&entry);
+        let loses_images = has_images_in_a_note(&entry);
         with_images.extend(loses_images.then_some(node.line.number));
         if bodies.is_empty() || edit.is_some() || loses_images {
             bodies.push(foreign(entry));
@@ -97,7 +97,7 @@ pub(crate) fn read(
             &tree.orphans,
         ),
         remark(
-            "A prompt's images stay in the record, and the model gets only its text",
+            "The images of an extension's message stay in the record, and the model gets only its text",
             &with_images,
         ),
     ];
@@ -114,7 +114,13 @@ impl Place {
             vec![Body::ToolCall(Box::new(call)), Body::ToolResult(Box::new(result))]
         };
         match (entry["type"].as_str(), message["role"].as_str()) {
-            (Some("message"), Some("user")) => vec![Body::User { text: said(&message["content"]) }],
+            (Some("message"), Some("user")) => {
+                let content = &message["content"];
+                vec![Body::User {
+                    text: messages::text(content),
+                    images: messages::images(content),
+                }]
+            }
             (Some("message"), Some("assistant")) => self.convert_reply(message),
             (Some("message"), Some("toolResult")) => {
                 step(messages::tool_step(message, &self.calls, self.first))
@@ -181,9 +187,11 @@ fn said(content: &Value) -> String {
     messages::text(content) + &IMAGE_LEFT_OUT.repeat(messages::images(content).len())
 }
 
-fn has_images_for_user(entry: &Value) -> bool {
+fn has_images_in_a_note(entry: &Value) -> bool {
     let holder = entry.get("message").unwrap_or(entry);
-    holder["role"] != "toolResult" && !messages::images(&holder["content"]).is_empty()
+    holder["role"] != "toolResult"
+        && holder["role"] != "user"
+        && !messages::images(&holder["content"]).is_empty()
 }
 
 fn foreign(data: Value) -> Body {

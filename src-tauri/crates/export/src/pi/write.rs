@@ -5,7 +5,7 @@ use std::{io::Write, sync::Arc};
 
 use pidesk_record::{
     entry::{Body, Call, CallResult, CallStatus, Details, Entry, Origin, Seq},
-    model::{Reply, StopReason},
+    model::{Image, Reply, StopReason},
     sandbox::CommandEnd,
     steps::Fold,
     workspace::{FileToolDetails, WORKSPACE_ROOT},
@@ -94,9 +94,9 @@ impl Conversation {
         self.steps.drop_finished();
         let (step, mut lines) = (self.steps.push(entry.clone()), Vec::new());
         match &entry.body {
-            Body::User { text } => {
+            Body::User { text, images } => {
                 lines.append(&mut self.waiting);
-                lines.push(message(json!({"role": "user", "content": [text_block(text)]})));
+                lines.push(message(json!({"role": "user", "content": content(text, images)})));
             }
             Body::Assistant(reply) => {
                 lines.append(&mut self.waiting);
@@ -151,6 +151,11 @@ fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
 
+fn content(text: &str, images: &[Image]) -> Value {
+    let image = |it: &Image| json!({"type": "image", "data": it.data, "mimeType": it.mime});
+    [text_block(text)].into_iter().chain(images.iter().map(image)).collect()
+}
+
 fn for_model(text: &str) -> Value {
     json!({"type": "custom_message", "customType": CUSTOM_TYPE, "content": text, "display": true})
 }
@@ -197,15 +202,12 @@ fn assistant(reply: &Reply) -> Value {
 }
 
 fn tool_result(result: &CallResult) -> Value {
-    let images = result.images.iter();
-    let images = images.map(|it| json!({"type": "image", "data": it.data, "mimeType": it.mime}));
-    let content: Vec<_> = [text_block(&result.text)].into_iter().chain(images).collect();
     let mut line = message(json!({
         "role": "toolResult",
         "toolCallId": result.call_id,
         "toolName": result.name,
-        "content": content,
-        "isError": result.status != CallStatus::Ok,
+        "content": content(&result.text, &result.images),
+    "isError": result.status != CallStatus::Ok,
         "durationMs": result.duration_ms,
     }));
     if let Some(Details::File(FileToolDetails::Edit { diff: Some(diff), .. })) = &result.details {

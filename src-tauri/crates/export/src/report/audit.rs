@@ -19,7 +19,7 @@ const QUESTIONS: [(&str, &[&str], &str); 7] = [
     ("With which model, system prompt and settings", &["setup"], "PiDesk asked no model."),
     ("Which packages were asked for", &["request"], "None."),
     ("What was overridden", &["override"], "Nothing."),
-    ("What was applied", &["apply", "undo_apply"], "Nothing."),
+    ("What was applied", &["apply", "undo_apply", "commit"], "Nothing."),
 ];
 
 pub(super) fn write_summary(record: &Record, page: &mut dyn Page) -> Result<()> {

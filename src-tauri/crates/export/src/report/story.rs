@@ -4,7 +4,7 @@ use std::{io, ops::Range};
 
 use pidesk_protocol::sizes::format_size;
 use pidesk_record::{
-    changes::{ApplyReport, Capped, FileChange, RefreshReport},
+    changes::{AppliedFile, ApplyReport, Capped, FileChange, RefreshReport, Refusal},
     entry::{
         Body, Call, CallResult, Choice, Details, Entry, Grant, Origin, Outcome, Requested, Seq,
     },
@@ -67,9 +67,10 @@ impl<'a> Story<'a> {
 
     fn tell_entry(&mut self, entry: &Entry) -> Result<()> {
         Ok(match &entry.body {
-            Body::User { text } => {
+            Body::User { text, images } => {
                 self.heading(entry, Voice::Person, "Person")?;
-                self.page.put(Block::Said(text))
+                self.page.put(Block::Said(text))?;
+                images.iter().try_for_each(|image| self.page.put(Block::Picture(image)))
             }
             Body::Assistant(reply) => self.reply(entry, reply),
             Body::CutReply { text, thinking, cause } => {
@@ -168,6 +169,25 @@ impl<'a> Story<'a> {
                 self.applied(entry, &format!("Took back the Apply at #{apply}"), report)
             }
             Body::Refresh { report, .. } => self.refreshed(entry, report),
+            Body::Discard { files, .. } => {
+                self.event(entry, "The person discarded changes")?;
+                files
+                    .items
+                    .iter()
+                    .try_for_each(|file| self.page.fact("Discarded", &file.to_string()))?;
+                let more = Some(files.omitted()).filter(|count| *count > 0);
+                self.page
+                    .fact("Other files", &more.map(|count| count.to_string()).unwrap_or_default())
+            }
+            Body::Settle { path, kept, .. } => self
+                .event(entry, &format!("The person settled a conflict in {path}, keeping {kept}")),
+            Body::Commit { report } => {
+                let did = if report.commit.is_some() { "Committed to" } else { "Did not make" };
+                self.event(entry, &format!("{did} the branch {}", report.branch))?;
+                self.page.fact("Commit", report.commit.as_deref().unwrap_or_default())?;
+                self.page.fact("Parent", report.parent.as_deref().unwrap_or_default())?;
+                self.written(&report.files, &report.refused)
+            }
             other => {
                 self.event(entry, other.kind())?;
                 self.page.put(Block::Code(&json(other)))
@@ -306,17 +326,22 @@ impl<'a> Story<'a> {
 
     fn applied(&mut self, entry: &Entry, title: &str, report: &ApplyReport) -> io::Result<()> {
         self.event(entry, title)?;
-        for file in &report.applied {
+        self.written(&report.applied, &report.refused)?;
+        self.page.fact("kept saves", &report.displaced.join(", "))?;
+        if report.interrupted {
+            self.page.put(Block::Remark("PiDesk had stopped in the middle of this."))?;
+        }
+        Ok(())
+    }
+
+    fn written(&mut self, files: &[AppliedFile], refused: &[Refusal]) -> io::Result<()> {
+        for file in files {
             let hash = |hash: &Option<String>| hash.clone().unwrap_or_else(|| "absent".to_owned());
             let (before, after) = (hash(&file.hash_before), hash(&file.hash_after));
             let text = format!("{}\nSHA-256 before: {before}\nSHA-256 after: {after}", file.path);
             self.page.fact(&file.status.to_string(), &text)?;
         }
-        self.page.fact("kept saves", &report.displaced.join(", "))?;
-        if report.interrupted {
-            self.page.put(Block::Remark("PiDesk had stopped in the middle of this."))?;
-        }
-        report.refused.iter().try_for_each(|file| self.page.fact("refused", &file.to_string()))
+        refused.iter().try_for_each(|file| self.page.fact("refused", &file.to_string()))
     }
 
     fn refreshed(&mut self, entry: &Entry, report: &RefreshReport) -> io::Result<()> {
@@ -373,7 +398,10 @@ impl<'a> Story<'a> {
         // A rewind takes back none of these.
         let stands = matches!(
             entry.body,
-            Body::ApplyIntent { .. } | Body::Apply { .. } | Body::UndoApply { .. }
+            Body::ApplyIntent { .. }
+                | Body::Apply { .. }
+                | Body::UndoApply { .. }
+                | Body::Commit { .. }
         );
         let is_rewound =
             !stands && self.left_behind.get(nearest).is_some_and(|it| it.contains(&seq));

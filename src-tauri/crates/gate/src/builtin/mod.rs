@@ -19,7 +19,7 @@ use pidesk_record::gate::{BuiltinReading, ScriptSeen, Verdict};
 use pidesk_settings::RuleAction;
 
 use self::shell::{Finding, Language, Outcome};
-pub use self::syntax::without_comments;
+pub use self::syntax::{commands_in, without_comments};
 pub use self::text::quote;
 pub use self::user_rules::UserRules;
 use crate::WorkspaceFacts;

@@ -77,6 +77,11 @@ pub(super) fn choose(
     Ok(chosen)
 }
 
+/// For each change, whether `paths` name it or a folder that holds it.
+pub(crate) fn named(changes: &[Change], paths: &[String]) -> Result<Vec<bool>> {
+    Ok(pick(changes, paths, &[])?.into_iter().map(|pick| pick != Pick::No).collect())
+}
+
 /// An ignored file is picked only by its own name.
 fn pick(changes: &[Change], paths: &[String], done: &[String]) -> Result<Vec<Pick>> {
     let names = paths.iter().map(|path| Ok(parse_path(path)?.to_string()));

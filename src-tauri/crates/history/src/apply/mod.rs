@@ -1,12 +1,14 @@
 //! Writing reviewed changes to the project: all that were chosen, or none.
 
 mod attributes;
-mod choice;
+mod branch;
+pub(crate) mod choice;
 mod exchange;
 mod in_use;
 pub(crate) mod journal;
 mod plan;
 mod report;
+mod reviewed;
 mod transfer;
 mod underway;
 mod undo;
@@ -15,7 +17,7 @@ mod write;
 use std::collections::{HashMap, HashSet};
 
 use pidesk_protocol::changes::ApplyChoice;
-use pidesk_record::changes::{ApplyReport, Refusal, RefusalCause};
+use pidesk_record::changes::{ApplyReport, Refusal};
 use pidesk_store::Store;
 
 use self::{
@@ -26,23 +28,18 @@ use self::{
     underway::{Purpose, Underway},
 };
 pub(crate) use self::{
+    branch::to_branch,
     underway::{finish, is_unfinished},
     undo::undo,
 };
 use crate::{
-    HistoryError,
     baseline::{self, Entry},
-    changes::{Change, Describer},
+    changes::Change,
     error::Result,
     manifest::Checkpoint,
-    merge::has_conflict_markers,
-    names,
-    node::{Node, alike, leaf},
     objects::Objects,
     project::{self, ProjectFolder},
-    review::review,
     state::State,
-    text::texts,
     workspace::WorkspaceFolder,
 };
 
@@ -56,42 +53,15 @@ pub(crate) fn apply(
     finish(state, objects, record)?;
     let project = project::open(state)?;
     let (checkpoint, baseline) = (state.newest()?.seq, state.reviewed_baseline()?);
-    let (mut changes, describer) = (review(state, objects, workspace)?, Describer::new(state)?);
-    let named = choice.checkpoint.unwrap_or(checkpoint);
-    if named > checkpoint.max(record.head()?.seq) {
-        return Err(HistoryError::NoSuchCheckpoint(named));
-    }
-    let reviewed = state.db.read(|db| state.head.as_at(db, named))?;
-    // A change that was reviewed and has gone since is missed like any other.
-    let listed: HashSet<_> = changes.iter().map(|change| change.path.clone()).collect();
-    let gone = reviewed.differences.iter().filter(|(path, _)| !listed.contains(*path));
-    changes.extend(gone.filter_map(|(path, then)| {
-        let (old, then) = (leaf(baseline.get(path)), leaf(then.as_ref()));
-        describer.change(path, old, then).filter(|_| !alike(old, then))
-    }));
-    let repeated = match choice.is_repeat {
-        true => state.db.read(|db| journal::standing_of(db, journal::next_apply(db)? - 1))?,
-        false => Vec::new(),
-    };
-    let done: Vec<_> = repeated.iter().map(|file| file.path.to_string()).collect();
-    let Chosen { changes, mut refused, passed_over } = choice::choose(changes, choice, &done)?;
-
-    let mut wanted = Vec::new();
-    for change in &changes {
-        let (path, new) = (&change.path, change.new.as_ref());
-        let failed = |error: HistoryError| Some(RefusalCause::Failed(error.to_string()));
-        let objection = match alike(leaf(reviewed.get(path)), leaf(state.head.get(path))) {
-            true => objection(objects, change).unwrap_or_else(failed),
-            false => Some(RefusalCause::ChangedSinceReview),
-        };
-        if let Some(cause) = objection {
-            refused.push(Refusal { path: path.to_string(), cause });
-        } else if new.is_some() || !baseline.is_attached(path) {
-            let (old, attributes) =
-                (baseline.original(path).cloned(), attributes_for(change, &project));
-            wanted.push(Wanted { path, old, new, attributes });
-        }
-    }
+    let Chosen { changes, mut refused, passed_over } =
+        reviewed::chosen(state, objects, workspace, record, choice)?;
+    let wanted = changes.iter().filter(|it| it.new.is_some() || !baseline.is_attached(&it.path));
+    let wanted = wanted.map(|change| Wanted {
+        path: &change.path,
+        old: baseline.original(&change.path).cloned(),
+        new: change.new.as_ref(),
+        attributes: attributes_for(change, &project),
+    });
     let files = state.head.view();
     let planner = Planner {
         objects,
@@ -99,7 +69,7 @@ pub(crate) fn apply(
         applied: &files,
         outcome: &|folder| files.get(folder).cloned(),
     };
-    let (transfer, obstacles) = planner.plan(wanted)?;
+    let (transfer, obstacles) = planner.plan(wanted.collect())?;
     refused.extend(
         obstacles.into_iter().map(|(path, cause)| Refusal { path: path.to_string(), cause }),
     );
@@ -160,25 +130,6 @@ fn accept_as_the_persons<'a>(
         }
         state.newest.insert(Checkpoint { layer, ..newest }).save(db)
     })
-}
-
-/// What rules a change out whatever the project holds.
-fn objection(
-    objects: &Objects,
-    Change { path, old, new, .. }: &Change,
-) -> Result<Option<RefusalCause>> {
-    if let Some(reason) = [new, old].into_iter().flatten().find_map(Node::uncovered_reason) {
-        return Ok(Some(RefusalCause::NotCovered(reason)));
-    }
-    if let Some(Node::Link { target }) = new {
-        return Ok(
-            (!names::link_stays_inside(path, target)).then_some(RefusalCause::LinkLeavesProject)
-        );
-    }
-    let marked = |node: &Option<Node>| -> Result<bool> {
-        Ok(texts(objects, [node.as_ref()])?.is_ok_and(|[text]| has_conflict_markers(&text)))
-    };
-    Ok((marked(new)? && !marked(old)?).then_some(RefusalCause::UnresolvedConflict))
 }
 
 /// A moved file keeps those of its source.

@@ -1,15 +1,14 @@
 //! What the person and the record are told of an Apply.
 
+use pidesk_confined::RelPath;
 use pidesk_record::{
-    changes::{AppliedFile, ApplyReport, ChangeStatus, Refusal},
+    changes::{AppliedFile, ApplyReport, Refusal, commit_message},
     entry::Body,
 };
 use pidesk_store::Store;
 
 use super::journal::Applied;
 use crate::{changes, error::Result, names, node::Node};
-
-const FILES_NAMED_IN_MESSAGE: usize = 30;
 
 #[derive(Clone, Copy)]
 pub(super) enum Direction {
@@ -18,22 +17,30 @@ pub(super) enum Direction {
 }
 
 pub(super) fn listed(files: &[Applied], direction: Direction) -> Vec<AppliedFile> {
-    let hash = |node: Option<&Node>| node.and_then(Node::content_hash).map(String::from);
     let describe = |file: &Applied| {
         let (before, after) = match direction {
             Direction::Forth => (file.old.original(), file.new.as_ref()),
             Direction::Back => (file.new.as_ref(), file.old.original()),
         };
-        AppliedFile {
-            path: file.path.to_string(),
-            status: changes::status(before, after),
-            hash_before: hash(before),
-            hash_after: hash(after),
-        }
+        describe_file(&file.path, before, after)
     };
     let mut listed: Vec<_> = files.iter().map(describe).collect();
     listed.sort_by(|a, b| a.path.cmp(&b.path));
     listed
+}
+
+pub(super) fn describe_file(
+    path: &RelPath,
+    before: Option<&Node>,
+    after: Option<&Node>,
+) -> AppliedFile {
+    let hash = |node: Option<&Node>| node.and_then(Node::content_hash).map(String::from);
+    AppliedFile {
+        path: path.to_string(),
+        status: changes::status(before, after),
+        hash_before: hash(before),
+        hash_after: hash(after),
+    }
 }
 
 pub(super) fn of_apply(files: &[Applied]) -> ApplyReport {
@@ -42,7 +49,7 @@ pub(super) fn of_apply(files: &[Applied]) -> ApplyReport {
     let applied = listed(files, Direction::Forth);
     ApplyReport {
         flagged: flagged.map(|file| file.path.to_string()).collect(),
-        commit_message: commit_message(&applied),
+        commit_message: commit_message(applied.iter().map(|it| (it.status, &*it.path))),
         applied,
         ..ApplyReport::default()
     }
@@ -58,25 +65,4 @@ pub(super) fn record_refusal(
     let report = ApplyReport { refused, passed_over, ..ApplyReport::default() };
     record.commit(|commit| commit.append(Body::Apply { report: Box::new(report.clone()) }))?;
     Ok(report)
-}
-
-fn commit_message(files: &[AppliedFile]) -> String {
-    let line = |file: &AppliedFile| {
-        let verb = match file.status {
-            ChangeStatus::Added => "Add",
-            ChangeStatus::Modified => "Update",
-            ChangeStatus::Deleted => "Remove",
-        };
-        format!("{verb} {}", file.path.replace(char::is_control, " "))
-    };
-    match files {
-        [] => String::new(),
-        [only] => line(only),
-        _ => {
-            let listed =
-                files.iter().take(FILES_NAMED_IN_MESSAGE).map(|file| format!("\n- {}", line(file)));
-            let more = if files.len() > FILES_NAMED_IN_MESSAGE { "\n- and more" } else { "" };
-            format!("Change {} files\n{}{more}", files.len(), listed.collect::<String>())
-        }
-    }
 }

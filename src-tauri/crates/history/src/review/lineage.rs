@@ -26,6 +26,13 @@ pub(crate) struct TakenBack {
     pub reason: Apart,
 }
 
+/// What a checkpoint made of a file.
+pub(crate) struct Version {
+    /// `None` unless a step wrote it.
+    pub step: Option<u64>,
+    pub node: Option<Node>,
+}
+
 impl Line {
     pub fn to(db: &Connection, seq: u64) -> Result<Self> {
         let all = Checkpoint::all(db)?.into_iter().map(|it| (it.seq, it)).collect();
@@ -40,6 +47,31 @@ impl Line {
             let (_, before) = self.all.range(..seq).next_back()?;
             at_or_before(before.rewound_to.map_or(before.seq, |to| to.min(before.seq)))
         })
+    }
+
+    /// The file as it was at the checkpoint `after`, and its versions since, oldest first.
+    /// One that was moved begins at its `source`.
+    pub fn versions(
+        &self,
+        db: &Connection,
+        path: &RelPath,
+        source: Option<&RelPath>,
+        after: u64,
+    ) -> Result<(Option<Node>, Vec<Version>)> {
+        let own = |path| -> Result<Vec<_>> {
+            let mut deltas = manifest::deltas_of(db, path, after)?;
+            deltas.retain(|(seq, _)| self.own.binary_search_by(|it| seq.cmp(it)).is_ok());
+            Ok(deltas)
+        };
+        let (mut deltas, later) = (source.map_or(Ok(Vec::new()), own)?, own(path)?);
+        let first = deltas.first().or(later.first()).and_then(|(_, delta)| delta.old.clone());
+        let moved = later.first().map_or(u64::MAX, |(seq, _)| *seq);
+        deltas.retain(|(seq, delta)| *seq < moved && delta.new.is_some());
+        let version = |(seq, delta): (u64, Delta)| Version {
+            step: (self.all[&seq].writer == Writer::Step).then_some(seq),
+            node: delta.new,
+        };
+        Ok((first, deltas.into_iter().chain(later).map(version).collect()))
     }
 
     /// The paths that were last written by no step.
@@ -98,8 +130,13 @@ impl Line {
         for (checkpoint, applied) in by_checkpoint {
             let parting = self.back_from(checkpoint).find(|seq| own.contains(seq)).unwrap_or(0);
             let then = head.as_at(db, parting)?;
-            let lost =
-                applied.into_iter().filter(|it| !alike(leaf(then.get(&it.path)), it.new.as_ref()));
+            // An Apply of some hunks wrote less than its checkpoint had. A fork's rows have none.
+            let source = head.as_at(db, checkpoint)?;
+            let has = |node: Option<&Node>, it: &Applied| {
+                alike(leaf(node), it.new.as_ref())
+                    || (it.apply != 0 && alike(leaf(node), leaf(source.get(&it.path))))
+            };
+            let lost = applied.into_iter().filter(|it| !has(then.get(&it.path), it));
             let entry = |applied: Applied| {
                 (applied.path.clone(), TakenBack { applied, reason: Apart::TakesBack })
             };
@@ -110,7 +147,7 @@ impl Line {
                 }
                 for delta in manifest::deltas(db, *seq)? {
                     let Some(file) = lost.get_mut(&delta.path) else { continue };
-                    if alike(leaf(delta.new.as_ref()), file.applied.new.as_ref()) {
+                    if has(delta.new.as_ref(), &file.applied) {
                         lost.remove(&delta.path);
                     } else if self.all[seq].writer != Writer::Merge {
                         file.reason = Apart::TakesBackAndMore;

@@ -7,38 +7,66 @@ mod moves;
 use std::collections::{HashMap, HashSet};
 
 use pidesk_confined::RelPath;
-use pidesk_protocol::changes::Since;
+use pidesk_protocol::{
+    changes::Since,
+    review::{Comparison, Outline, Outlined},
+};
 use pidesk_record::changes::Apart;
 use pidesk_store::Db;
 
 use crate::{
-    changes::{self, Change, Listing},
-    database,
+    changes::{self, Change},
+    clashes, database,
     error::Result,
     manifest::{self, View},
-    merge,
     node::{Node, leaf},
     objects::Objects,
     state::State,
     workspace::WorkspaceFolder,
 };
 
-pub(crate) fn list(
+/// `until` counts only beside an earlier checkpoint. What is not yet applied is always the newest.
+pub(crate) fn outline(
     state: &mut State,
     objects: &Objects,
     workspace: &WorkspaceFolder,
-    since: Since,
+    Comparison { since, until }: Comparison,
     include_ignored: bool,
-) -> Result<Listing> {
-    let changes = match since {
-        Since::Baseline => review(state, objects, workspace)?,
-        Since::Seq(_) => changes::since(state, since)?,
+) -> Result<Outline> {
+    let newest = state.newest.as_ref().map_or(0, |newest| newest.seq);
+    let (until, changes) = match since {
+        Since::Baseline => (newest, review(state, objects, workspace)?),
+        Since::Seq(_) => {
+            let mut changes = changes::between(state, Comparison { since, until })?;
+            let files = state.db.read(|db| state.head.as_at(db, until))?;
+            group(objects, &mut changes, &files, &state.db)?;
+            changes.iter_mut().for_each(|change| change.shown.apart = None);
+            (until.min(newest), changes)
+        }
     };
-    let files = changes.into_iter().map(|change| change.shown);
-    Ok(Listing {
-        checkpoint: state.newest.as_ref().map_or(0, |newest| newest.seq),
-        files: files.filter(|change| include_ignored || !change.ignored).collect(),
-    })
+    let listed = changes.into_iter().filter(|change| include_ignored || !change.shown.ignored);
+    let outlined = |Change { old, new, shown, .. }| Outlined {
+        change: shown,
+        base: fingerprint(old.as_ref()),
+        version: fingerprint(new.as_ref()),
+    };
+    Ok(Outline { comparison: Comparison { since, until }, files: listed.map(outlined).collect() })
+}
+
+/// The same for nodes that are alike.
+fn fingerprint(node: Option<&Node>) -> String {
+    let Some(node) = node else { return String::new() };
+    let kind = if node.is_link() {
+        "l"
+    } else if node.is_executable() {
+        "x"
+    } else {
+        ""
+    };
+    match (node, node.content_hash()) {
+        (Node::Uncovered { size, modified, .. }, _) => format!("{size}@{modified}"),
+        (_, hash) => hash.map(|hash| hex::encode(&hash.0[..16]) + kind).unwrap_or_default(),
+    }
 }
 
 /// Everything not yet applied, sorted by path.
@@ -47,7 +75,7 @@ pub(crate) fn review(
     objects: &Objects,
     workspace: &WorkspaceFolder,
 ) -> Result<Vec<Change>> {
-    let mut changes = changes::since(state, Since::Baseline)?;
+    let mut changes = changes::between(state, Comparison::since(Since::Baseline))?;
     group(objects, &mut changes, &state.head.view(), &state.db)?;
     if state.project.is_some() && !changes.is_empty() {
         set_apart(&mut changes, state, workspace)?;
@@ -136,7 +164,7 @@ fn set_apart(changes: &mut [Change], state: &mut State, workspace: &WorkspaceFol
     let reasons = changes.iter().map(|change| {
         let reasons = [
             is_attachment(change).then_some(Apart::Attachment),
-            (change.old.is_none() && merge::is_kept_version(&change.path))
+            (change.old.is_none() && clashes::is_kept_version(&change.path))
                 .then_some(Apart::SandboxVersion),
             taken_back.get(&change.path).map(|taken| taken.reason),
             unattended.contains(&change.path).then_some(Apart::NoStep),

@@ -3,7 +3,7 @@ use pidesk_protocol::changes::{RewindPreview, Since};
 use pidesk_record::changes::{Apart, CheckpointSummary, NotCoveredReason};
 use pidesk_settings::HistorySettings;
 
-use crate::fixture::{Session, listed, shell};
+use crate::fixture::{Session, changed, listed, shell};
 
 /// A script that makes each file, with its folders and a content of its own.
 fn put(files: &str) -> String {
@@ -37,14 +37,14 @@ fn caches_are_no_changes_and_no_warnings_whatever_is_ignored_or_left_out() {
         assert_eq!(session.agent(&put(CACHES)), CheckpointSummary::default());
         let made = session.seq;
         assert_eq!(session.changes(), [""; 0]);
-        assert_eq!(session.history.changes(Since::Seq(0), false).unwrap().files, []);
+        assert_eq!(changed(&session.history, Since::Seq(0), false), []);
         let mut patch = Vec::new();
         assert_eq!(session.history.write_patch(&mut patch).unwrap(), []);
         assert_eq!(patch, b"");
 
         let removal = session.agent("rm -r build any venv deep .coverage");
         assert_eq!(removal, CheckpointSummary::default());
-        assert_eq!(session.history.changes(Since::Seq(made), false).unwrap().files, []);
+        assert_eq!(changed(&session.history, Since::Seq(made), false), []);
         for seq in [made, 0] {
             let preview = session.rewind(seq);
             assert!(names_nothing(&preview), "{preview:?}");
@@ -102,7 +102,7 @@ fn a_covered_cache_can_be_rewound_listed_and_named() {
     session.agent("rm -r build");
     session.rewind(built);
 
-    let all = session.history.changes(Since::Baseline, true).unwrap().files;
+    let all = changed(&session.history, Since::Baseline, true);
     assert_eq!(listed(&all), ["A build/CMakeCache.txt", "A build/app"]);
     assert_eq!(session.apply().applied, []);
     session.apply_only(&["build/app"]).unwrap();

@@ -1,10 +1,13 @@
 use std::fs;
 
 use pidesk_history::{HistoryError, Source};
-use pidesk_protocol::changes::{DiffLineKind, HiddenDiff, Since};
+use pidesk_protocol::{
+    changes::Since,
+    review::{DiffLineKind, HiddenDiff},
+};
 use pidesk_settings::HistorySettings;
 
-use crate::fixture::{Session, listed, shell, snapshot};
+use crate::fixture::{Session, changed, diff, listed, shell, snapshot};
 
 #[test]
 fn changes_are_listed_for_the_session_or_since_a_step() {
@@ -17,10 +20,10 @@ fn changes_are_listed_for_the_session_or_since_a_step() {
     session.agent("rm b; touch c; chmod 600 a");
     assert_eq!(session.changes(), ["M .gitignore", "M a", "D b", "A c", "M kept.log"]);
     assert_eq!(
-        listed(&session.history.changes(Since::Baseline, true).unwrap().files).last().unwrap(),
+        listed(&changed(&session.history, Since::Baseline, true)).last().unwrap(),
         "A run.log"
     );
-    let last_step = session.history.changes(Since::Seq(10), false).unwrap().files;
+    let last_step = changed(&session.history, Since::Seq(10), false);
     assert_eq!(
         serde_json::to_string(&last_step).unwrap(),
         r#"[{"path":"b","status":"deleted"},{"path":"c","status":"added"}]"#
@@ -30,10 +33,10 @@ fn changes_are_listed_for_the_session_or_since_a_step() {
 #[test]
 fn a_diff_has_numbered_lines_and_is_bounded() {
     let mut session = Session::new("seq 20 > a");
-    session.agent("seq 20 | sed 's/^10$/ten/' > a; seq 9000 > long; printf 'a\\0b' > binary");
-    let diff = |path| session.history.diff(path, Since::Baseline);
+    session.agent("seq 20 | sed 's/^10$/ten/' > a; seq 29000 > long; printf 'a\\0b' > binary");
+    let diff = |path| diff(&session.history, path);
 
-    let small = diff("a").unwrap();
+    let small = diff("a");
     assert_eq!(small.hunks[0].header, "@@ -7,7 +7,7 @@");
     let lines: Vec<_> = small.hunks[0]
         .lines
@@ -47,10 +50,12 @@ fn a_diff_has_numbered_lines_and_is_bounded() {
             (DiffLineKind::Added, None, Some(10), "ten")
         ]
     );
-    let long = diff("long").unwrap();
-    assert_eq!((long.truncated, long.lines_added, long.hunks[0].lines.len()), (true, 9000, 5000));
-    assert_eq!(diff("binary").unwrap().hidden, Some(HiddenDiff::Binary));
-    assert!(matches!(diff("absent"), Err(HistoryError::NotChanged(_))));
+    let long = diff("long");
+    assert_eq!(
+        (long.truncated, long.lines_added, long.hunks[0].lines.len()),
+        (true, 29_000, 20_000)
+    );
+    assert_eq!(diff("binary").hidden, Some(HiddenDiff::Binary));
 }
 
 #[test]
@@ -95,7 +100,7 @@ fn git_apply_turns_the_project_into_the_workspace() {
 fn a_watcher_follows_the_owner_and_writes_nothing() {
     let mut session = Session::new("echo one > a");
     let watcher = session.reopened();
-    assert_eq!(watcher.changes(Since::Baseline, false).unwrap().files, []);
+    assert_eq!(changed(&watcher, Since::Baseline, false), []);
     session.agent("echo two > a");
 
     let stored = || {
@@ -105,8 +110,8 @@ fn a_watcher_follows_the_owner_and_writes_nothing() {
         files
     };
     let before = stored();
-    assert_eq!(listed(&watcher.changes(Since::Baseline, false).unwrap().files), ["M a"]);
-    assert_eq!(watcher.diff("a", Since::Baseline).unwrap().lines_added, 1);
+    assert_eq!(listed(&changed(&watcher, Since::Baseline, false)), ["M a"]);
+    assert_eq!(diff(&watcher, "a").lines_added, 1);
     watcher.write_patch(&mut Vec::new()).unwrap();
     watcher.preview_restore(0).unwrap();
     assert!(stored() == before);
@@ -135,7 +140,17 @@ fn a_diff_reads_the_same_however_the_text_was_saved() {
         r"printf 'é\nnew\n' > plain; printf '\357\273\277é\r\nnew\r\n' > marked
           printf '\377\376\351\0\n\0n\0e\0w\0\n\0' > wide",
     );
-    let hunks = |path| session.history.diff(path, Since::Baseline).unwrap().hunks;
-    assert_eq!(hunks("plain")[0].lines.len(), 3);
-    assert_eq!([hunks("marked"), hunks("wide")], [hunks("plain"), hunks("plain")]);
+    let lines = |path| diff(&session.history, path).hunks.remove(0).lines;
+    assert_eq!(lines("plain").len(), 3);
+    assert_eq!([lines("marked"), lines("wide")], [lines("plain"), lines("plain")]);
+}
+
+#[test]
+fn changed_words_are_marked_unless_the_whole_line_changed() {
+    let mut session = Session::new(r"printf 'total = price * 1.19 # é\nkept\nold text\n' > a");
+    session.agent(r"printf 'total = net price * 1.07 # é\nkept\nnew words\n' > a");
+    let lines = diff(&session.history, "a").hunks.remove(0).lines;
+    let marked = lines.iter().map(|line| line.words.iter().map(|it| line.text[it.clone()].trim()));
+    let marked: Vec<_> = marked.map(|words| words.collect::<Vec<_>>().join("|")).collect();
+    assert_eq!(marked, ["19", "net|07", "", "", ""]);
 }

@@ -7,7 +7,10 @@ use std::{
 };
 
 use pidesk_history::{History, HistoryError, Origin, Writer};
-use pidesk_protocol::changes::{ApplyChoice, RewindPreview, Since};
+use pidesk_protocol::{
+    changes::{ApplyChoice, Revision, RewindPreview, Since},
+    review::{Comparison, Detail, FileDiff},
+};
 use pidesk_record::changes::{
     Apart, ApplyReport, ChangeStatus, CheckpointSummary, FileChange, RefreshReport, RefusalCause,
 };
@@ -131,17 +134,43 @@ impl Session {
         self.history.apply(&self.record, &ApplyChoice { paths, ..ApplyChoice::default() })
     }
 
+    pub fn hunks(&self, path: &str) -> Vec<String> {
+        diff(&self.history, path).hunks.into_iter().map(|hunk| hunk.id).collect()
+    }
+
+    pub fn apply_hunks(&self, hunks: &[String]) -> Result<ApplyReport, HistoryError> {
+        let choice = ApplyChoice { hunks: hunks.to_vec(), ..ApplyChoice::default() };
+        self.history.apply(&self.record, &choice)
+    }
+
+    pub fn revise(&mut self, revision: Revision) -> Result<Vec<String>, HistoryError> {
+        self.history.check_revision(&revision)?;
+        self.history.checkpoint_thoroughly(self.seq).unwrap();
+        let files = self.history.revise(&revision)?;
+        self.checkpoint_for(Writer::Merge);
+        Ok(files.iter().map(ToString::to_string).collect())
+    }
+
+    pub fn discard(
+        &mut self,
+        paths: &[&str],
+        hunks: &[String],
+    ) -> Result<Vec<String>, HistoryError> {
+        let paths = paths.iter().map(ToString::to_string).collect();
+        self.revise(Revision::Discard { paths, hunks: hunks.to_vec() })
+    }
+
     pub fn undo(&self, applied: &ApplyReport) -> Result<ApplyReport, HistoryError> {
         self.history.undo_apply(&self.record, applied.id.unwrap(), 1)
     }
 
     pub fn changes(&self) -> Vec<String> {
-        listed(&self.history.changes(Since::Baseline, false).unwrap().files)
+        listed(&changed(&self.history, Since::Baseline, false))
     }
 
     /// The changes that are applied only if named.
     pub fn apart(&self) -> Vec<(String, Apart)> {
-        let files = self.history.changes(Since::Baseline, false).unwrap().files;
+        let files = changed(&self.history, Since::Baseline, false);
         files.into_iter().filter_map(|file| Some((file.path, file.apart?))).collect()
     }
 
@@ -178,6 +207,18 @@ pub fn shell(folder: &Path, script: &str) {
         .output()
         .unwrap();
     assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+}
+
+pub fn changed(history: &History, since: Since, include_ignored: bool) -> Vec<FileChange> {
+    let outline = history.changes(Comparison::since(since), include_ignored).unwrap();
+    outline.files.into_iter().map(|file| file.change).collect()
+}
+
+/// Of a change that is not yet applied.
+pub fn diff(history: &History, path: &str) -> FileDiff {
+    let change = changed(history, Since::Baseline, true).into_iter().find(|it| it.path == path);
+    let (comparison, files) = (Comparison::since(Since::Baseline), [(&change.unwrap()).into()]);
+    history.diffs(comparison, &files, Detail::Everything).unwrap().remove(0)
 }
 
 pub fn listed(changes: &[FileChange]) -> Vec<String> {

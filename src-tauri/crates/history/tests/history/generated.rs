@@ -4,7 +4,7 @@ use pidesk_record::changes::CheckpointSummary;
 use pidesk_settings::HistorySettings;
 use sha2::{Digest, Sha256};
 
-use crate::fixture::{Session, listed};
+use crate::fixture::{Session, changed, listed};
 
 fn hash(content: &str) -> [u8; 32] {
     Sha256::digest(content).into()
@@ -22,7 +22,7 @@ fn a_generated_file_is_no_change_until_it_is_edited() {
         assert_eq!(generate(&mut session, path, content), CheckpointSummary::default());
     }
     for since in [Since::Baseline, Since::Seq(10)] {
-        assert_eq!(session.reopened().changes(since, true).unwrap().files, []);
+        assert_eq!(changed(&session.reopened(), since, true), []);
     }
     let mut patch = Vec::new();
     session.history.write_patch(&mut patch).unwrap();
@@ -50,7 +50,7 @@ fn a_fork_keeps_generated_files_with_or_without_a_project() {
 
         assert_eq!(fork.copy("uv.lock"), "locked");
         for history in [session.reopened(), fork.reopened()] {
-            assert_eq!(history.changes(Since::Baseline, true).unwrap().files, []);
+            assert_eq!(changed(&history, Since::Baseline, true), []);
             assert_eq!(history.check_project().is_ok(), has_project);
         }
     }

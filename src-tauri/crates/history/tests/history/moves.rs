@@ -3,13 +3,13 @@
 use pidesk_protocol::changes::Since;
 use pidesk_record::changes::{Apart, RefusalCause};
 
-use crate::fixture::{Session, refusals, snapshot};
+use crate::fixture::{Session, changed, refusals, snapshot};
 
 const PROJECT: &str =
     r"printf 'archive\ntarget\n' > .gitignore; seq 50 > text; printf '\0one' > binary";
 
 fn moves(session: &Session) -> Vec<String> {
-    let files = session.history.changes(Since::Baseline, false).unwrap().files;
+    let files = changed(&session.history, Since::Baseline, false);
     files
         .into_iter()
         .filter_map(|file| Some(format!("{} {}", file.moved_from?, file.path)))

@@ -65,8 +65,8 @@ impl Wire for Anthropic {
         without_nulls(fields)
     }
 
-    fn user(&self, text: &str) -> Value {
-        json!({"role": "user", "content": content(text, &[])})
+    fn user(&self, text: &str, images: &[Image]) -> Value {
+        json!({"role": "user", "content": content(text, images)})
     }
 
     fn exchange(&self, _target: &Target, exchange: &Exchange<'_>) -> Vec<Value> {

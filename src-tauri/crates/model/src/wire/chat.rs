@@ -1,7 +1,7 @@
 //! Chat completion requests, and how each provider departs from them.
 
 use pidesk_conversation::{Emit, Tool};
-use pidesk_record::provider::Provider;
+use pidesk_record::{model::Image, provider::Provider};
 use serde_json::{Map, Value, json};
 use url::Url;
 
@@ -49,8 +49,14 @@ impl Wire for ChatCompletions {
         Some(json!({"role": "system", "content": ask.system}))
     }
 
-    fn user(&self, text: &str) -> Value {
-        json!({"role": "user", "content": text})
+    fn user(&self, text: &str, images: &[Image]) -> Value {
+        if images.is_empty() {
+            return json!({"role": "user", "content": text});
+        }
+        let image = |image| json!({"type": "image_url", "image_url": {"url": data_url(image)}});
+        let parts =
+            [json!({"type": "text", "text": text})].into_iter().chain(images.iter().map(image));
+        json!({"role": "user", "content": parts.collect::<Value>()})
     }
 
     fn exchange(&self, target: &Target, exchange: &Exchange<'_>) -> Vec<Value> {
@@ -61,14 +67,9 @@ impl Wire for ChatCompletions {
             ),
         );
         // A tool message holds only text, so its images follow the last result.
-        let images = exchange.calls.iter().flat_map(|call| call.images);
-        let mut parts: Vec<_> = images
-            .map(|image| json!({"type": "image_url", "image_url": {"url": data_url(image)}}))
-            .collect();
-        if !parts.is_empty() {
-            let lead = "The images that the tools above returned:";
-            parts.insert(0, json!({"type": "text", "text": lead}));
-            messages.push(json!({"role": "user", "content": parts}));
+        let images: Vec<_> = exchange.calls.iter().flat_map(|call| call.images).cloned().collect();
+        if !images.is_empty() {
+            messages.push(self.user("The images that the tools above returned:", &images));
         }
         messages
     }

@@ -65,8 +65,9 @@ impl Wire for Gemini {
         "contents"
     }
 
-    fn user(&self, text: &str) -> Value {
-        json!({"role": "user", "parts": [{"text": text}]})
+    fn user(&self, text: &str, images: &[Image]) -> Value {
+        let parts = [json!({"text": text})].into_iter().chain(images.iter().map(image));
+        json!({"role": "user", "parts": parts.collect::<Value>()})
     }
 
     fn exchange(&self, target: &Target, exchange: &Exchange<'_>) -> Vec<Value> {

@@ -1,7 +1,7 @@
 //! Ollama's own chat API. Only here can the window be set, and its silent truncation be turned off.
 
 use pidesk_conversation::Emit;
-use pidesk_record::model::{StopReason, Usage};
+use pidesk_record::model::{Image, StopReason, Usage};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -42,8 +42,10 @@ impl Wire for Ollama {
         chat::ChatCompletions.system(ask)
     }
 
-    fn user(&self, text: &str) -> Value {
-        chat::ChatCompletions.user(text)
+    fn user(&self, text: &str, images: &[Image]) -> Value {
+        let images = Some(images).filter(|images| !images.is_empty());
+        let images = images.map(|images| images.iter().map(|it| &it.data).collect::<Vec<_>>());
+        without_nulls(json!({"role": "user", "content": text, "images": images}))
     }
 
     fn exchange(&self, _target: &Target, exchange: &Exchange<'_>) -> Vec<Value> {

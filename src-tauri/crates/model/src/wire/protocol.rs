@@ -33,7 +33,7 @@ pub(crate) trait Wire: Sync {
         None
     }
 
-    fn user(&self, text: &str) -> Value;
+    fn user(&self, text: &str, images: &[Image]) -> Value;
 
     fn exchange(&self, target: &Target, exchange: &Exchange<'_>) -> Vec<Value>;
 

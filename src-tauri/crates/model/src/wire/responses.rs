@@ -2,7 +2,7 @@
 //! the earlier output items back.
 
 use pidesk_conversation::Emit;
-use pidesk_record::model::{StopReason, Usage};
+use pidesk_record::model::{Image, StopReason, Usage};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -54,8 +54,8 @@ impl Wire for Responses {
         Some(json!({"role": "developer", "content": ask.system}))
     }
 
-    fn user(&self, text: &str) -> Value {
-        json!({"role": "user", "content": [{"type": "input_text", "text": text}]})
+    fn user(&self, text: &str, images: &[Image]) -> Value {
+        json!({"role": "user", "content": content(text, images)})
     }
 
     fn exchange(&self, _target: &Target, exchange: &Exchange<'_>) -> Vec<Value> {
@@ -106,16 +106,20 @@ impl Wire for Responses {
 }
 
 fn result(call: &Call<'_>) -> Value {
-    let images = (call.images.iter()).map(
-        |image| json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"}),
-    );
-    let output: Value = match call.images {
+    let output = match call.images {
         [] => call.result.as_ref().into(),
-        _ => {
-            [json!({"type": "input_text", "text": call.result})].into_iter().chain(images).collect()
-        }
+        images => content(&call.result, images),
     };
     json!({"type": "function_call_output", "call_id": call.id, "output": output})
+}
+
+fn content(text: &str, images: &[Image]) -> Value {
+    let image =
+        |image| json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"});
+    [json!({"type": "input_text", "text": text})]
+        .into_iter()
+        .chain(images.iter().map(image))
+        .collect()
 }
 
 fn finish(draft: &mut Draft, response: &Value, stop: StopReason, emit: Emit<'_>) {

@@ -10,8 +10,8 @@ use pidesk_settings::ModelSettings;
 use serde_json::json;
 
 use crate::{
-    ONCE, QUICK, WIRES, ask, calls, client, client_for, hello, send, send_offering, settings, step,
-    user, with_picture,
+    ONCE, QUICK, WIRES, ask, calls, client, client_for, hello, picture, send, send_offering,
+    settings, step, user, with_picture,
 };
 
 fn two_calls() -> Turn {
@@ -70,6 +70,22 @@ async fn an_image_in_a_result_is_sent_or_named_as_left_out() {
         let body = request.body_text();
         let sent = (images, body.contains("UE5H"), body.contains("left out"));
         assert_eq!(sent, (sees.into(), sees, !sees), "{provider}");
+    }
+}
+
+#[tokio::test]
+async fn an_image_in_a_prompt_is_sent_or_named_as_left_out() {
+    for ((provider, model), sees) in WIRES.into_iter().flat_map(|it| [(it, true), (it, false)]) {
+        let server = ScriptedModel::steps([Turn::text("A dialog.")]);
+        let settings = ModelSettings { images: Some(sees), ..settings(provider, model, &server) };
+        let prompt = Message::User { text: "What is this?".into(), images: picture() };
+
+        step(&client_for(&settings).await, &mut Conversation::from_iter([prompt])).await;
+
+        let request = &server.requests()[0];
+        let images: usize = request.messages().iter().map(|message| message.images).sum();
+        let sent = (images, request.last_user_text().contains("left out"));
+        assert_eq!(sent, (sees.into(), !sees), "{provider}");
     }
 }
 

@@ -66,7 +66,7 @@ async fn any_order_of_messages_is_accepted_and_extends_the_last_request() {
             let body = server.requests().pop().unwrap().body_text();
             assert!(body.starts_with(&settled), "{provider}, step {step}");
             // A user message leaves no call open, so all but the closing marks is final.
-            if matches!(message, Message::User(_)) {
+            if matches!(message, Message::User { .. }) {
                 let open = body.trim_end_matches([']', '}']);
                 settled = open.trim_end_matches(r#","cache_control":{"type":"ephemeral""#).into();
             }

@@ -80,7 +80,7 @@ async fn send_offering(model: &dyn Model, conversation: &Conversation, tool: &st
 }
 
 fn user(text: &str) -> Message {
-    Message::User(text.into())
+    Message::user(text)
 }
 
 fn hello() -> Conversation {
@@ -106,8 +106,12 @@ async fn step(model: &dyn Model, conversation: &mut Conversation) -> Reply {
     reply
 }
 
+fn picture() -> Vec<Image> {
+    vec![Image { mime: "image/png".into(), data: "UE5H".into() }]
+}
+
 fn with_picture(call_id: &str, text: &str) -> Message {
-    let images = vec![Image { mime: "image/png".into(), data: "UE5H".into() }];
+    let images = picture();
     Message::ToolResult { call_id: call_id.into(), text: text.into(), is_error: false, images }
 }
 

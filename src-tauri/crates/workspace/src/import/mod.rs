@@ -20,6 +20,12 @@ use std::{
 use pidesk_confined::Kind;
 use pidesk_record::workspace::{IgnoreRules, ImportPlan, ImportReport};
 
+pub use self::{
+    git::{ATTRIBUTES_FILE, BranchDraft, Committed, GitFile, ImportedAttributes},
+    matcher::IgnoreMatcher,
+    report::looks_secret,
+    selected::Selected,
+};
 use self::{
     git::{GitCopy, Refresh, Repository},
     items::copy_all,
@@ -27,7 +33,6 @@ use self::{
     selection::Selection,
     transfer::{Transfer, check_import},
 };
-pub use self::{matcher::IgnoreMatcher, report::looks_secret, selected::Selected};
 use crate::{
     Cancel, OnProgress,
     error::{At, Result},

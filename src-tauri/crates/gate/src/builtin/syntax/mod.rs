@@ -1,6 +1,7 @@
 //! Bash source to a small tree. `tree-sitter-bash` finds the structure; words are read here.
 
 mod heredocs;
+mod listing;
 mod lower;
 mod redirects;
 mod word;
@@ -13,6 +14,7 @@ use std::time::Instant;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use self::heredocs::Heredoc;
+pub use self::listing::commands_in;
 use crate::limits::{MAX_SCRIPT_BYTES, MAX_TIME, Unreadable};
 
 /// The grammar's scanner keeps any here-documents that it sees, as within backquotes, in

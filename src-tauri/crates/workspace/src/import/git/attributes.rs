@@ -79,7 +79,7 @@ impl Lookup {
 }
 
 /// Weakest first.
-fn personal_files(repository: &Repository) -> Result<Vec<PathBuf>> {
+pub(super) fn personal_files(repository: &Repository) -> Result<Vec<PathBuf>> {
     let system = system_file("gitattributes").filter(|_| !is_switched_on("GIT_ATTR_NOSYSTEM"));
     let own = repository.config.attributes_file(&repository.top)?;
     Ok(system.into_iter().chain(own).filter(|file| file.is_file()).collect())

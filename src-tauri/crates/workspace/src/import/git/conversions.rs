@@ -38,7 +38,7 @@ const REAL: &str = "pidesk/real";
 const EDITED: &str = "pidesk/edited";
 pub(super) const LFS_OBJECTS: &str = "lfs/objects";
 /// From the Git LFS specification.
-const MAX_POINTER_BYTES: u64 = 1024;
+pub(super) const MAX_POINTER_BYTES: u64 = 1024;
 /// No attribute can describe a file that has both line ends, so it gets a filter.
 const MIXED_FILTER: &str = "pidesk-mixed-line-ends";
 

@@ -2,9 +2,12 @@
 //! that a configuration names.
 
 mod attributes;
+mod branch;
+mod cleaning;
 mod config;
 mod conversions;
 mod copy;
+mod new_ref;
 mod objects;
 mod pins;
 mod reading;
@@ -16,6 +19,10 @@ mod sandbox_config;
 mod sandbox_index;
 mod spellings;
 
+pub use self::{
+    branch::{BranchDraft, Committed},
+    cleaning::{ATTRIBUTES_FILE, GitFile, ImportedAttributes},
+};
 pub(super) use self::{
     copy::GitCopy,
     refresh::Refresh,

@@ -43,9 +43,23 @@ pub(super) trait Reading<T> {
 
 impl<T> Reading<T> for gix::Result<T> {
     fn reading(self, what: impl Display) -> Result<T> {
+        self.map_err(|error| Error::Git { what: what.to_string(), cause: causes(&error) })
+    }
+}
+
+pub(super) trait Writing<T> {
+    /// Names what `gix` could not write.
+    fn writing(self, what: impl Display) -> Result<T>;
+}
+
+impl<T> Writing<T> for gix::Result<T> {
+    fn writing(self, what: impl Display) -> Result<T> {
         self.map_err(|error| {
-            let causes: Vec<_> = error.iter_errors().map(ToString::to_string).collect();
-            Error::Git { what: what.to_string(), cause: causes.join(": ") }
+            Error::Invalid(format!("{what} cannot be written to git: {}", causes(&error)))
         })
     }
+}
+
+fn causes(error: &gix::Error) -> String {
+    error.iter_errors().map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

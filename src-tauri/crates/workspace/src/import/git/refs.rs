@@ -31,7 +31,7 @@ const PACKED: &str = "packed-refs";
 /// What holds references in a `.git`.
 pub(super) const FILES: [&str; 9] =
     [ROOTS[0], ROOTS[1], ROOTS[2], ROOTS[3], ROOTS[4], ROOTS[5], PACKED, STASH_LOG, "refs"];
-const BRANCHES: &str = "refs/heads/";
+pub(super) const BRANCHES: &str = "refs/heads/";
 const MAX_READS: usize = 8;
 /// What each worktree has its own of.
 const PER_WORKTREE: [&str; 3] = ["refs/bisect/", "refs/rewritten/", "refs/worktree/"];
@@ -117,6 +117,10 @@ impl Refs {
             Some((known_name(name)?, parse_target(target)?))
         });
         Self { targets: targets.collect(), ..Self::default() }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &FullNameRef> {
+        self.targets.keys().map(AsRef::as_ref)
     }
 
     pub fn to_text(&self) -> Vec<u8> {
@@ -260,7 +264,7 @@ fn folders_of(name: &FullName) -> impl Iterator<Item = &[u8]> {
     name.find_iter("/").map(|at| &name[..at])
 }
 
-fn uses_reftables(repository: &gix::Repository) -> bool {
+pub(super) fn uses_reftables(repository: &gix::Repository) -> bool {
     repository.config_snapshot().string("extensions.refStorage").is_some_and(|it| it == "reftable")
 }
 

@@ -1,54 +1,13 @@
-//! Reviewing what changed, and finding the step that an entry belongs to.
+//! Finding the step that an entry belongs to.
 
-use std::{io::Write, iter};
+use std::iter;
 
-use pidesk_history::{History, HistoryError};
-use pidesk_protocol::{
-    api::{ProjectState, Scope},
-    changes::Since,
-};
 use pidesk_record::{
-    changes::{Apart, NotCovered, Refusal, RefusalCause},
     entry::{Body, Entry, Seq},
     steps::{self, StepEnd},
 };
 
 use crate::{Error, Result, parts::Journal};
-
-/// Writes what is not yet applied, nor apart, as a git patch. Returns what it does not hold.
-pub(crate) fn write_patch(history: &History, mut out: impl Write) -> Result<Vec<Refusal>> {
-    let mut left_out = Vec::new();
-    let unsaved = history.write_patch_of(&mut out, |change| {
-        // A patch is read before it is used, so nothing in it is unseen.
-        let reason = change.apart.filter(|reason| *reason != Apart::NoStep);
-        let refusal = |it| Refusal { path: change.path.clone(), cause: RefusalCause::Apart(it) };
-        left_out.extend(reason.map(refusal));
-        reason.is_none()
-    })?;
-    let refusal =
-        |NotCovered { path, reason }| Refusal { path, cause: RefusalCause::NotCovered(reason) };
-    Ok(left_out.into_iter().chain(unsaved.into_iter().map(refusal)).collect())
-}
-
-pub(crate) fn compare_project(history: &History) -> Result<ProjectState> {
-    match history.project_moved_on() {
-        Ok(newer) if newer.is_empty() => Ok(ProjectState::Unchanged),
-        Ok(_) => Ok(ProjectState::MovedOn),
-        Err(HistoryError::ProjectGone(_) | HistoryError::ProjectReplaced(_)) => {
-            Ok(ProjectState::Elsewhere)
-        }
-        Err(error) => Err(error.into()),
-    }
-}
-
-pub(crate) fn since(journal: &Journal, scope: Scope) -> Result<Since> {
-    Ok(match scope {
-        Scope::Session => Since::Baseline,
-        Scope::LastTurn => {
-            journal.store().entries().last_turn_start()?.map_or(Since::Baseline, Since::Seq)
-        }
-    })
-}
 
 /// Where a rewind or a fork to `seq` goes.
 pub(crate) fn step_end(journal: &Journal, seq: Seq) -> Result<StepEnd> {
@@ -88,7 +47,7 @@ fn with_its_set_up(journal: &Journal, mut end: StepEnd) -> Result<StepEnd> {
     Ok(end)
 }
 
-fn existing_entry(journal: &Journal, seq: Seq) -> Result<Entry> {
+pub(crate) fn existing_entry(journal: &Journal, seq: Seq) -> Result<Entry> {
     let entry = journal.store().entry(seq)?;
     entry.ok_or_else(|| Error::refused(format!("this session has no entry {seq}")))
 }

@@ -3,9 +3,9 @@
 use leptos::prelude::*;
 use pidesk_protocol::api::{CompletePath, ListSlashCommands};
 
-use super::load::load;
-use super::state::use_state;
-use super::widgets::{all, code, live, span};
+use crate::app::load::load;
+use crate::app::state::use_state;
+use crate::app::widgets::{all, code, live, span};
 use crate::text::mention::Mention;
 
 const MAX_OFFERS: usize = 8;

@@ -1,29 +1,31 @@
 //! Where the person types prompts and `!` commands.
 
-use leptos::ev::KeyboardEvent;
+mod clips;
+mod completion;
+
+use leptos::ev::{ClipboardEvent, KeyboardEvent};
 use leptos::html::Textarea;
 use leptos::prelude::*;
 use pidesk_protocol::{
-    api::{Ask, AttachText, ErrorCode, ReadDraft, SaveDraft},
+    api::{Ask, AttachText, ErrorCode, ReadDraft, SaveClips, SaveDraft},
     input::Input,
     window::Action,
 };
-use pidesk_record::session::Delivery;
+use pidesk_record::{pending::Clips, session::Delivery};
 use pidesk_settings::Limits;
 
-use super::bridge::call;
-use super::completion::{self, Completion, Offer};
-use super::dialogs::Dialog;
-use super::icon::Icon;
-use super::load::one_at_a_time;
-use super::state::{State, use_state};
-use super::widgets::{button, group, icon_button, live, quiet, span, when};
-use super::{actions, browser, rich_text, sync};
+pub use self::clips::add_image;
+use self::completion::{Completion, Offer};
+use crate::app::bridge::call;
+use crate::app::dialogs::Dialog;
+use crate::app::icon::Icon;
+use crate::app::load::one_at_a_time;
+use crate::app::state::{State, use_state};
+use crate::app::widgets::{button, group, icon_button, live, quiet, span, when};
+use crate::app::{actions, browser, rich_text, sync};
 use crate::text::format;
 
 pub const INPUT_ID: &str = "prompt";
-/// What WebKit reports for the Enter that confirms an input method's text, after composition ends.
-const INPUT_METHOD_KEY_CODE: u32 = 229;
 
 #[derive(Clone, Copy)]
 struct Composer {
@@ -40,6 +42,7 @@ struct Composer {
 pub fn composer() -> AnyView {
     let state = use_state();
     keep_draft(state);
+    clips::keep(state);
     browser::focus(INPUT_ID);
     let composer = Composer {
         state,
@@ -47,7 +50,7 @@ pub fn composer() -> AnyView {
         completion: Completion::for_draft(),
         sending: RwSignal::new(false),
         recalled: StoredValue::new(0),
-        length: Memo::new(move |_| state.draft.read().chars().count()),
+        length: Memo::new(move |_| state.clips.read().after(&state.draft.read()).chars().count()),
         limit: Memo::new(move |_| match &*state.settings.read() {
             Some(settings) => settings.effective.limits.prompt_chars,
             None => Limits::default().prompt_chars,
@@ -60,8 +63,10 @@ pub fn composer() -> AnyView {
     view! {
         <section class="composer" aria-label="Composer">
             {when(move || composer.too_long(), offer_to_attach)}
+            {clips::blindness()}
             <div class="composer-box" class:command=move || composer.is_command()>
                 {composer.completion.view(move |offer| composer.take(offer))}
+                {clips::chips()}
                 {composer.text_area()}
                 {composer.toolbar()}
             </div>
@@ -97,6 +102,10 @@ impl Composer {
         Input::from_typed(&self.state.draft.read()).is_command()
     }
 
+    fn is_blank(self) -> bool {
+        self.state.draft.read().trim().is_empty() && *self.state.clips.read() == Clips::default()
+    }
+
     fn too_long(self) -> bool {
         !self.is_command() && self.length.get() > self.limit.get()
     }
@@ -109,7 +118,10 @@ impl Composer {
         };
         // Only a `!` that the person types makes a command, not one that pasted text starts with.
         let pasted_first = StoredValue::new(false);
-        let pasted = move |_| {
+        let pasted = move |event: ClipboardEvent| {
+            if !untrack(|| self.is_command()) && clips::take_paste(self.state, &event) {
+                return;
+            }
             let caret = self.input.get_untracked().and_then(|it| it.selection_start().ok()?);
             pasted_first.set_value(caret == Some(0));
         };
@@ -155,7 +167,7 @@ impl Composer {
         let (working, is_ours) = (state.busy(), state.fact(|view| view.owner.is_none()));
         let busy = Memo::new(move |_| working.get() && is_ours.get());
         let act = move |action| move || actions::perform(state, action);
-        let blank = move || state.draft.read().trim().is_empty();
+        let blank = move || self.is_blank();
         let note = live(move || match Input::from_typed(&state.draft.read()) {
             Input::Command { private: true, .. } => span("note", "Command, kept from the model"),
             Input::Command { private: false, .. } => span("note", "Command, shared with the model"),
@@ -181,7 +193,7 @@ impl Composer {
     }
 
     fn key(self, event: &KeyboardEvent) {
-        if event.is_composing() || event.key_code() == INPUT_METHOD_KEY_CODE || event.shift_key() {
+        if browser::is_composing(event) || event.shift_key() {
             return;
         }
         match (event.key().as_str(), self.completion.chosen()) {
@@ -222,15 +234,23 @@ impl Composer {
     fn send(self, delivery: Delivery) {
         let state = self.state;
         let text = state.draft.get_untracked();
-        if text.trim().is_empty() || self.too_long() {
+        if self.is_blank() || self.too_long() {
             return;
         }
+        // A command leaves the clips for the next prompt.
+        let (input, sent) = match Input::from_typed(&text) {
+            Input::Prompt(_) => {
+                (Input::Prompt(state.clips.read().after(&text)), state.clips.get_untracked())
+            }
+            command => (command, Clips::default()),
+        };
         self.recalled.set_value(0);
         state.attempt_once(self.sending, async move {
             let session = state.session()?;
             let ask = Ask {
                 session: session.clone(),
-                input: Input::from_typed(&text),
+                input,
+                images: sent.images.clone(),
                 request_id: Some(browser::unique_id()),
                 limits: None,
                 delivery,
@@ -240,10 +260,16 @@ impl Composer {
                 Err(error) => return Err(error),
                 Ok(()) if state.is_current(&session) => {
                     replace_start(state, &text, "");
+                    clips::remove(state, &sent);
                     state.toast.set(None);
                     sync::jump_to_newest(state);
                 }
-                Ok(()) => call(SaveDraft { session, text: String::new() }).await?,
+                Ok(()) => {
+                    call(SaveDraft { session: session.clone(), text: String::new() }).await?;
+                    if sent != Clips::default() {
+                        call(SaveClips { session, clips: Clips::default() }).await?;
+                    }
+                }
             }
             Ok(())
         });
@@ -251,10 +277,17 @@ impl Composer {
 
     fn attach_draft(self) {
         let state = self.state;
-        let text = state.draft.get_untracked();
+        let pasted =
+            Clips { texts: state.clips.read_untracked().texts.clone(), images: Vec::new() };
+        // What was typed stays the prompt, if it is the pastes that are too long.
+        let typed = Some(state.draft.get_untracked())
+            .filter(|it| pasted.texts.is_empty() || it.len() > self.limit.get_untracked());
+        let typed = typed.unwrap_or_default();
         state.attempt_once(self.sending, async move {
-            let path = call(AttachText { session: state.session()?, text: text.clone() }).await?;
-            replace_start(state, &text, &format!("@{} ", rich_text::relative(&path)));
+            let path =
+                call(AttachText { session: state.session()?, text: pasted.after(&typed) }).await?;
+            replace_start(state, &typed, &format!("@{} ", rich_text::relative(&path)));
+            clips::remove(state, &pasted);
             browser::focus(INPUT_ID);
             Ok(())
         });
