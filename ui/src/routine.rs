@@ -30,8 +30,11 @@ pub fn runs(rows: &[Row]) -> Vec<Range<usize>> {
 }
 
 fn is_routine(step: &Step) -> bool {
-    if let Body::Assistant(reply) = &step.first().body {
-        return !reply.tool_calls.is_empty();
+    match &step.first().body {
+        Body::Assistant(reply) => return !reply.tool_calls.is_empty(),
+        // The first command of a session records the image that it runs in.
+        Body::Environment { .. } => return true,
+        _ => {}
     }
     let went_well = step.result().is_some_and(|result| {
         result.status == CallStatus::Ok && !matches!(result.details, Some(Details::Jev(_)))

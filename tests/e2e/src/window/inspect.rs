@@ -14,7 +14,7 @@ const SETTLING: Duration = Duration::from_millis(700);
 const FAULTS: &str = "
     const scope = document.querySelector('dialog') ?? document;
     const shown = [...scope.querySelectorAll('button, input, select, textarea, img')]
-        .filter(e => e.getClientRects().length);
+        .filter(e => e.getClientRects().length && !e.closest('.covered'));
     const nameless = e => !(e.innerText?.trim() || e.ariaLabel || e.labels?.length || e.alt);
     const outside = e => { const box = e.getBoundingClientRect(); return box.left < 0 || box.right > innerWidth; };
     const columns = [...scope.querySelectorAll('main, .review > *, .panel, .column, .dialog-body, footer, form')];

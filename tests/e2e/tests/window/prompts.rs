@@ -61,7 +61,7 @@ fn a_file_attached_during_a_turn_is_there_for_the_next_step() {
     std::fs::write(home.workspace(&window.session()).join("go"), "").unwrap();
     window.wait_for(".turn-end");
     assert_contains(&model.requests()[1].body_text(), "added these files: /workspace/rates.csv");
-    assert_contains(model.requests()[2].tool_results()[1], "tax,0.07");
+    assert_contains(model.requests()[2].last_tool_result().unwrap(), "tax,0.07");
     assert!(!window.text(".changes").contains("rates.csv"));
 }
 

@@ -65,7 +65,7 @@ fn is_ticked(label: &str) -> String {
 #[test]
 fn one_hunk_of_two_is_taken_and_the_choice_outlasts_a_turn_and_a_restart() {
     let (_model, home, id) =
-        after_a_turn([edit("TAX = 0.07", "TAX = 0.070"), Turn::text("Padded.")]);
+        after_a_turn([Turn::bash("sed -i s/0.07/0.070/ cart.py"), Turn::text("Padded.")]);
     let window = Window::open(&home);
     window.press("Review");
     window.wait_for_count(".hunk-heading", 3);
@@ -104,7 +104,7 @@ fn one_hunk_of_two_is_taken_and_the_choice_outlasts_a_turn_and_a_restart() {
 
 #[test]
 fn comments_are_sent_together_and_the_fix_comes_back() {
-    let (model, home, _) = after_a_turn([edit("USD", "EUR"), Turn::text("Euros again.")]);
+    let (model, home, _) = after_a_turn([Turn::bash("sed -i s/USD/EUR/ cart.py"), Turn::text("Euros again.")]);
     let window = Window::open(&home);
     window.type_keys("unsent");
     window.press("Review");

@@ -24,10 +24,11 @@ fn routine_steps_fold_and_what_went_wrong_does_not() {
     window.ask("Find out why the nightly export of the invoices has been failing since Tuesday");
     window.wait_for(".turn-end");
 
+    window.inspect("folded");
     assert_eq!(window.texts(".step .badge"), ["exit 3", "blocked"]);
     assert_eq!(window.texts(".step").len(), 3);
     assert_eq!(window.text("h1"), "Find out why the nightly export of the invoices has been…");
-    window.inspect("folded");
+    
     window.press("6 steps: 5 reads, 1 command");
     window.wait_for_count(".step", 9);
 }
@@ -65,6 +66,6 @@ fn a_toast_stays_with_its_session() {
     let window = Window::open(&home);
     window.shortcut("ctrl+r");
     window.wait_for_text(".toast.bad", "keeps no checkpoints");
-    window.press("New session");
+    window.shortcut("ctrl+n");
     window.wait_for_count(".toast", 0);
 }

@@ -76,15 +76,16 @@ fn the_commit_holds_what_git_add_would_store() {
         "",
         &format!(
             r"printf 'kept\r\n' > old-crlf.txt; {COMMIT}; git config --global core.autocrlf true
-              printf '*.raw -text\n*.id ident\n*.sh eol=lf\n[attr]plain -text\n*.jp working-tree-encoding=SHIFT-JIS\n' > .gitattributes
+              printf '*.raw -text\n*.id ident\n*.sh eol=lf\n[attr]plain -text\n*.wide text working-tree-encoding=UTF-16\n*.le working-tree-encoding=UTF-16LE\n' > .gitattributes
               mkdir sub; echo '*.txt plain' > sub/.gitattributes; echo '*.own -text' > .git/info/attributes
               printf 'a\r\n' > edited.txt; echo x > run; echo x > swap; mkdir folder; echo x > folder/in; {COMMIT}"
         ),
     );
     work.shell(
         r"for it in new.txt a.raw a.own sub/a.txt a.sh edited.txt old-crlf.txt; do printf 'b\r\n' >> $it; done
-          printf '$Id: 123 $\n' > a.id; printf 'b\0\r\n' > binary; printf '\223\372\r\n' > a.jp
-          chmod +x run; ln -s run link; rm -r swap folder; mkdir swap; echo y > swap/in; echo z > folder
+          printf '$Id: 123 $\n' > a.id; printf 'b\0\r\n' > binary
+          printf '\376\377\0\351\0\r\0\n' > a.wide; printf '\377\376\351\0\n\0' > b.wide; printf '\351\0\n\0' > a.le
+          chmod +x run; ln -s run link; rm swap folder/in; rmdir folder; mkdir swap; echo y > swap/in; echo z > folder
           echo 1 > 'é and space'",
     );
 
