@@ -1,11 +1,11 @@
 //! Compiles `ui/` to WebAssembly and leaves it in `OUT_DIR`, from where `assets.rs` embeds it.
 //! Plain `cargo build` and `cargo install` are therefore all it takes to get a working app.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
@@ -32,16 +32,52 @@ fn main() -> Result<()> {
         println!("cargo:rerun-if-changed={input}");
     }
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
-    let module = compile_ui(&out_dir)?;
+    let (main, served) = (out_dir.join("main.wasm"), out_dir.join("served"));
+    if served.exists() {
+        fs::remove_dir_all(&served)?;
+    }
+    split(&fs::read(compile_ui(&out_dir)?)?, &main, &served)?;
     Bindgen::new()
-        .input_path(module)
+        .input_path(main)
         .out_name("ui")
         .web(true)?
         .omit_default_module_path(false)
         .demangle(false)
+        .keep_lld_exports(true)
         .remove_name_section(true)
-        .generate(&out_dir)?;
+        .generate(&served)?;
+    fs::write(out_dir.join("served.rs"), list_of(&served)?)?;
+    lay_out_code();
     tauri_build::try_build(tauri_build::Attributes::new())
+}
+
+/// Takes what `ui/` marks with `wasm_split` out into modules that are loaded when first needed.
+fn split(module: &[u8], main: &Path, served: &Path) -> Result<()> {
+    let mut options = wasm_split_cli_support::Options::new(module);
+    (options.output_dir, options.main_out_path, options.main_module) = (served, main, "./ui.js");
+    wasm_split_cli_support::transform(options).map(drop).map_err(|error| anyhow!("{error:?}"))
+}
+
+/// An array of each file's address and bytes, as Rust source.
+fn list_of(folder: &Path) -> Result<String> {
+    let mut rows = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let (name, path) = entry.map(|it| (it.file_name(), it.path()))?;
+        rows.push(format!("(\"/{}\", include_bytes!({path:?})),", name.display()));
+    }
+    rows.sort();
+    Ok(format!("&[{}]", rows.concat()))
+}
+
+/// Hands `idle.ld` to the linker where it is known to take it: LLD, Rust's own on this target.
+fn lay_out_code() {
+    println!("cargo:rerun-if-changed=src-tauri/idle.ld");
+    if env::var("TARGET").as_deref() == Ok("x86_64-unknown-linux-gnu")
+        && env::var("PROFILE").as_deref() == Ok("release")
+        && let Ok(folder) = env::var("CARGO_MANIFEST_DIR")
+    {
+        println!("cargo:rustc-link-arg-bins=-T{folder}/src-tauri/idle.ld");
+    }
 }
 
 fn compile_ui(out_dir: &Path) -> Result<PathBuf> {
@@ -51,7 +87,7 @@ fn compile_ui(out_dir: &Path) -> Result<PathBuf> {
     let profile = env::var("PROFILE")?;
 
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.args(["build", "--package", "pidesk-ui", "--target", WASM_TARGET, "--target-dir"]);
+    cargo.args(["rustc", "--package", "pidesk-ui", "--target", WASM_TARGET, "--target-dir"]);
     cargo.arg(&target_dir).env("CARGO_BUILD_BUILD_DIR", &target_dir);
     for name in HOST_ONLY_VARIABLES {
         cargo.env_remove(name);
@@ -59,6 +95,8 @@ fn compile_ui(out_dir: &Path) -> Result<PathBuf> {
     if profile == "release" {
         cargo.arg("--release").envs(SMALL_RELEASE);
     }
+    // The module is split along its relocations.
+    cargo.args(["--", "-Clink-arg=--emit-relocs"]);
     let status = cargo.status().context("could not start cargo")?;
     ensure!(
         status.success(),

@@ -17,25 +17,28 @@ const STYLE: &str = concat!(
     include_str!("../../ui/assets/board.css"),
 );
 
-/// wasm-bindgen's loader, and the call that starts it.
-const SCRIPT: &str = concat!(include_str!(concat!(env!("OUT_DIR"), "/ui.js")), "\n__wbg_init();");
-
-static FILES: [(&str, &[u8]); 4] = [
+const PAGE: [(&str, &[u8]); 3] = [
     ("/index.html", include_bytes!("../../ui/assets/index.html")),
     ("/style.css", STYLE.as_bytes()),
-    ("/ui.js", SCRIPT.as_bytes()),
-    ("/ui_bg.wasm", include_bytes!(concat!(env!("OUT_DIR"), "/ui_bg.wasm"))),
+    ("/start.js", b"import start from './ui.js'; start();"),
 ];
+
+/// The WebAssembly modules and their loaders.
+static BUILT: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/served.rs"));
+
+fn files() -> impl Iterator<Item = (&'static str, &'static [u8])> {
+    PAGE.into_iter().chain(BUILT.iter().copied())
+}
 
 pub struct Embedded;
 
 impl<R: Runtime> Assets<R> for Embedded {
     fn get(&self, key: &AssetKey) -> Option<Cow<'_, [u8]>> {
-        FILES.iter().find(|(path, _)| *path == key.as_ref()).map(|&(_, content)| content.into())
+        files().find(|(path, _)| *path == key.as_ref()).map(|(_, content)| content.into())
     }
 
     fn iter(&self) -> Box<AssetsIter<'_>> {
-        Box::new(FILES.iter().map(|&(path, content)| (path.into(), content.into())))
+        Box::new(files().map(|(path, content)| (path.into(), content.into())))
     }
 
     /// The page has no inline script or style.

@@ -2,11 +2,11 @@
 
 use js_sys::JSON;
 use pidesk_protocol::{
-    api::{ApiError, Query, Request},
+    api::{ApiError, Query},
     window::{Notice, Picker},
 };
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 use wasm_bindgen::prelude::*;
 
 pub type Reply<T> = Result<T, ApiError>;
@@ -18,33 +18,34 @@ extern "C" {
 }
 
 pub async fn call<Q: Query>(query: Q) -> Reply<Q::Reply> {
-    parse(&send(query.into()).await?)
+    let fields = serde_json::to_string(&query).map_err(failure)?;
+    parse(&send(Q::NAME, fields).await?)
 }
 
 /// Waits until there is news.
 pub async fn notices() -> Reply<Vec<Notice>> {
-    parse(&invoke("notices", json!({})).await?)
+    parse(&invoke("notices", "{}".to_owned()).await?)
 }
 
 /// The chosen paths: none if the person cancelled.
 pub async fn pick(title: &str, picker: Picker) -> Reply<Vec<String>> {
-    parse(&invoke("pick", json!({ "title": title, "picker": picker })).await?)
+    parse(&invoke("pick", json!({ "title": title, "picker": picker }).to_string()).await?)
 }
 
 pub async fn open_link(link: &str) -> Reply<()> {
-    parse(&invoke("open_link", json!({ "link": link })).await?)
+    parse(&invoke("open_link", json!({ "link": link }).to_string()).await?)
 }
 
 pub fn failure(message: impl ToString) -> ApiError {
     ApiError { message: message.to_string(), code: None }
 }
 
-async fn send(request: Request) -> Reply<String> {
-    invoke("call", json!({ "request": request })).await
+async fn send(name: &str, fields: String) -> Reply<String> {
+    invoke("call", format!(r#"{{"request":{{"{name}":{fields}}}}}"#)).await
 }
 
-async fn invoke(command: &str, arguments: Value) -> Reply<String> {
-    let arguments = JSON::parse(&arguments.to_string()).map_err(rejection)?;
+async fn invoke(command: &str, arguments: String) -> Reply<String> {
+    let arguments = JSON::parse(&arguments).map_err(rejection)?;
     tauri_invoke(command, arguments).await.map(|reply| stringify(&reply)).map_err(rejection)
 }
 

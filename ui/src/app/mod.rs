@@ -9,6 +9,7 @@ mod composer;
 mod dialogs;
 mod header;
 mod icon;
+mod late;
 mod load;
 mod long_list;
 mod models;
@@ -24,6 +25,7 @@ mod transcript;
 mod widgets;
 
 use leptos::prelude::*;
+use pidesk_protocol::api::FirstScreen;
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use self::icon::Icon;
@@ -44,14 +46,18 @@ pub fn start() {
             ));
         }
     }));
-    mount_to_body(app);
+    wasm_bindgen_futures::spawn_local(async {
+        let first = sync::first_screen().await;
+        browser::element("opening").iter().for_each(|notice| notice.remove());
+        mount_to_body(|| app(first));
+    });
 }
 
-fn app() -> AnyView {
+fn app(first: Option<FirstScreen>) -> AnyView {
     let state = State::default();
     provide_context(state);
     state.fit_sidebar_to_window();
-    sync::start(state);
+    sync::start(state, first);
 
     let no_panel = move || {
         if state.reviewing.get() {
@@ -89,7 +95,7 @@ fn session() -> AnyView {
             // The conversation stays laid out beneath a review, and so keeps its place.
             <div class="work">
                 <div class="conversation" class:covered=state.reviewing>{transcript::transcript()} {composer::composer()}</div>
-                {when(move || state.reviewing.get(), review::desk)}
+                {when(move || state.reviewing.get(), || late::view(late::review()))}
             </div>
         </main>
         {panel::panel()}

@@ -3,8 +3,8 @@
 use leptos::prelude::*;
 use pidesk_protocol::{
     api::{
-        Event, ListSessions, NewSession, ReadAround, ReadDockerStatus, ReadPage, ReadSettings,
-        Watch,
+        Event, FirstScreen, ListSessions, NewSession, ReadAround, ReadDockerStatus,
+        ReadFirstScreen, ReadPage, ReadSettings, Watch,
     },
     window::Notice,
 };
@@ -22,7 +22,28 @@ use crate::timeline::{MAX_ENTRIES, PAGE, Timeline};
 
 const LAST_SESSION: &str = "last-session";
 
-pub fn start(state: State) {
+/// Read before anything is drawn, so that the window is laid out once. Should it fail, [`start`]
+/// takes the long way, which says why.
+pub async fn first_screen() -> Option<FirstScreen> {
+    call(ReadFirstScreen { last: last_session(), limit: PAGE as u32 }).await.ok()?
+}
+
+fn last_session() -> Option<SessionId> {
+    browser::recall(LAST_SESSION).ok()??.parse().ok()
+}
+
+pub fn start(state: State, first: Option<FirstScreen>) {
+    match first {
+        Some(FirstScreen { view, page }) => {
+            open(state, view.id.clone());
+            // Otherwise the first look at the session goes further back.
+            if is_whole_turn(&page) {
+                state.timeline.set(Timeline::newest(page));
+                state.view.set(Some(view));
+            }
+        }
+        None => state.attempt(open_last_session(state)),
+    }
     let changed = move || {
         state.session_changed.track();
         state.current.get()
@@ -34,7 +55,6 @@ pub fn start(state: State) {
         }
     });
     state.attempt(listen(state));
-    state.attempt(open_last_session(state));
     state.attempt(async move {
         state.settings.set(Some(call(ReadSettings {}).await?));
         Ok(())
@@ -54,8 +74,8 @@ pub fn open(state: State, session: SessionId) {
 /// Opens the session that was open last, or else the newest, or else a first one.
 pub async fn open_last_session(state: State) -> Reply<()> {
     let sessions = call(ListSessions { search: None }).await?;
-    let last = browser::recall(LAST_SESSION).ok().flatten();
-    let known = sessions.iter().find(|session| Some(session.id.as_str()) == last.as_deref());
+    let last = last_session();
+    let known = sessions.iter().find(|session| Some(&session.id) == last.as_ref());
     if let Some(session) = known.or(sessions.first()) {
         open(state, session.id.clone());
         return Ok(());
@@ -73,11 +93,15 @@ pub async fn read_page(session: &SessionId, until: Option<Seq>) -> Reply<Page> {
     call(ReadPage { session: session.clone(), until, limit: PAGE as u32 }).await
 }
 
+fn is_whole_turn(page: &Page) -> bool {
+    page.earlier.is_none()
+        || page.entries.iter().any(|entry| matches!(entry.body, Body::User { .. }))
+}
+
 /// Goes back further in a long turn, whose answer lists the files of the steps that are held.
 async fn read_newest(session: &SessionId) -> Reply<Page> {
     let page = read_page(session, None).await?;
-    let has_prompt = page.entries.iter().any(|entry| matches!(entry.body, Body::User { .. }));
-    if has_prompt || page.earlier.is_none() {
+    if is_whole_turn(&page) {
         return Ok(page);
     }
     call(ReadPage { session: session.clone(), until: None, limit: MAX_ENTRIES as u32 }).await

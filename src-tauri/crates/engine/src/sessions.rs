@@ -8,7 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 use pidesk_protocol::{
-    api::VerdictChange,
+    api::{FirstScreen, VerdictChange},
     session::{SessionSummary, Status},
 };
 use pidesk_record::{
@@ -99,6 +99,19 @@ impl Sessions {
         let mut summaries: Vec<_> = self.ids().into_iter().filter_map(summary).collect();
         summaries.sort_by(|a, b| b.updated.cmp(&a.updated));
         summaries
+    }
+
+    pub fn first_screen(&self, last: Option<SessionId>, limit: u32) -> Result<Option<FirstScreen>> {
+        let last = last.filter(|id| !matches!(self.get(id), Err(Error::NoSession(_))));
+        let Some(id) = last.or_else(|| Some(self.list(None).into_iter().next()?.id)) else {
+            return Ok(None);
+        };
+        let session = self.get(&id)?;
+        // Read after the view, so that the page reaches at least to the head that it reports.
+        Ok(Some(FirstScreen {
+            view: session.view()?,
+            page: view::page(&session.journal, None, limit)?,
+        }))
     }
 
     pub fn preview_thresholds(&self, thresholds: &Thresholds) -> Vec<VerdictChange> {

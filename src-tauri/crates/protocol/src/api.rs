@@ -35,14 +35,15 @@ use crate::{
 };
 
 /// A request whose reply is `Reply` as JSON.
-pub trait Query: Into<Request> {
+pub trait Query: Serialize {
+    /// Of its variant of [`Request`].
+    const NAME: &str;
     type Reply: Serialize + DeserializeOwned;
 }
 
 macro_rules! requests {
     ($($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty),* } -> $reply:ty;)*) => {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-        #[serde(rename_all = "snake_case")]
         pub enum Request {
             $($name(Box<$name>),)*
         }
@@ -53,6 +54,7 @@ macro_rules! requests {
             pub struct $name { $(pub $field: $type),* }
 
             impl Query for $name {
+                const NAME: &str = stringify!($name);
                 type Reply = $reply;
             }
 
@@ -68,6 +70,8 @@ macro_rules! requests {
 requests! {
     /// Newest first. A search looks through titles, transcripts and the names of files.
     ListSessions { search: Option<String> } -> Vec<SessionSummary>;
+    /// All that the window needs to begin with `last`, or else with the newest session.
+    ReadFirstScreen { last: Option<SessionId>, limit: u32 } -> Option<FirstScreen>;
     NewSession { ephemeral: bool } -> SessionId;
     /// This and the next make a session that other processes do not see until `FinishSession`. One
     /// that is never finished is deleted.
@@ -257,6 +261,12 @@ requests! {
     PullModel { name: String } -> ();
     CancelPull {} -> ();
     RemoveModel { name: String } -> ();
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FirstScreen {
+    pub view: SessionView,
+    pub page: Page,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

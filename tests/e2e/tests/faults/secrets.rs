@@ -120,26 +120,26 @@ fn keys_saved_from_the_window_come_back_in_no_reply() {
     let mut send = |request: Value| backend.send(format!("{request}\n"));
     let (model_key, jev_key) = (json!({"model": "openai-compatible"}), json!({"jev": "typesafe"}));
 
-    send(json!({"save_settings": {"settings": settings}}));
-    send(json!({"save_key": {"name": model_key, "key": MODEL_KEY, "this_run_only": false}}));
-    send(json!({"save_key": {"name": jev_key, "key": JEV_KEY, "this_run_only": true}}));
+    send(json!({"SaveSettings": {"settings": settings}}));
+    send(json!({"SaveKey": {"name": model_key, "key": MODEL_KEY, "this_run_only": false}}));
+    send(json!({"SaveKey": {"name": jev_key, "key": JEV_KEY, "this_run_only": true}}));
     send(
-        json!({"ask": {"session": id, "input": {"prompt": "Go"}, "request_id": "1", "delivery": "steer"}}),
+        json!({"Ask": {"session": id, "input": {"prompt": "Go"}, "images": [], "request_id": "1", "delivery": "steer"}}),
     );
     wait_until("the held command", || of_kind(&home.entries(&id), "gate").len() == 2);
     let requests = json!({
-        "watch": {"session": id, "after": 0},
-        "read_page": {"session": id, "limit": 100},
-        "read_gate_log": {"session": id, "filter": {}, "limit": 100},
-        "read_ledger": {"session": id, "limit": 100},
-        "list_sessions": {},
-        "read_settings": {},
-        "read_key_status": {"name": model_key},
-        "diagnose": {},
-        "list_model_sources": {},
-        "test_model": {"settings": settings["model"], "typed": {"headers": []}},
-        "test_jev": {"settings": settings["jev"]},
-        "list_models": {"settings": settings["model"], "typed": {"headers": []}},
+        "Watch": {"session": id, "after": 0},
+        "ReadPage": {"session": id, "limit": 100},
+        "ReadGateLog": {"session": id, "filter": {}, "limit": 100},
+        "ReadLedger": {"session": id, "limit": 100},
+        "ListSessions": {},
+        "ReadSettings": {},
+        "ReadKeyStatus": {"name": model_key},
+        "Diagnose": {},
+        "ListModelSources": {},
+        "TestModel": {"settings": settings["model"], "typed": {"headers": []}},
+        "TestJev": {"settings": settings["jev"]},
+        "ListModels": {"settings": settings["model"], "typed": {"headers": []}},
     });
     requests.as_object().unwrap().iter().for_each(|(name, fields)| send(json!({name: fields})));
 

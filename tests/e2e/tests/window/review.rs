@@ -104,7 +104,8 @@ fn one_hunk_of_two_is_taken_and_the_choice_outlasts_a_turn_and_a_restart() {
 
 #[test]
 fn comments_are_sent_together_and_the_fix_comes_back() {
-    let (model, home, _) = after_a_turn([Turn::bash("sed -i s/USD/EUR/ cart.py"), Turn::text("Euros again.")]);
+    let (model, home, _) =
+        after_a_turn([Turn::bash("sed -i s/USD/EUR/ cart.py"), Turn::text("Euros again.")]);
     let window = Window::open(&home);
     window.type_keys("unsent");
     window.press("Review");

@@ -28,7 +28,7 @@ fn routine_steps_fold_and_what_went_wrong_does_not() {
     assert_eq!(window.texts(".step .badge"), ["exit 3", "blocked"]);
     assert_eq!(window.texts(".step").len(), 3);
     assert_eq!(window.text("h1"), "Find out why the nightly export of the invoices has been…");
-    
+
     window.press("6 steps: 5 reads, 1 command");
     window.wait_for_count(".step", 9);
 }

@@ -21,12 +21,12 @@ use pidesk_record::{
 };
 
 pub use self::environment::environment_name;
-use super::board;
 use super::icon::Icon;
 use super::models::picker;
 use super::settings::{self, Section};
 use super::state::use_state;
-use super::widgets::{all, button, icon_button, maybe, switch};
+use super::widgets::{all, button, icon_button, maybe, switch, when};
+use super::{board, late};
 
 #[derive(Clone)]
 pub enum Dialog {
@@ -76,6 +76,11 @@ pub enum Dialog {
 }
 
 pub fn host() -> AnyView {
+    let state = use_state();
+    when(move || state.dialog.read().is_some(), || late::view(late::dialog()))
+}
+
+pub fn current() -> AnyView {
     let state = use_state();
     switch(move || maybe(state.dialog.get().map(|dialog| untrack(|| open(dialog)))))
 }

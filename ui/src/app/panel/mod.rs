@@ -6,6 +6,8 @@ mod resizer;
 
 use leptos::prelude::*;
 
+pub use self::files::files;
+use super::late;
 use super::state::use_state;
 use super::widgets::{choices, switch};
 
@@ -27,8 +29,8 @@ pub fn panel() -> AnyView {
     let content = switch(move || {
         untrack(match tab.get() {
             Tab::Changes => super::review::tab,
-            Tab::Files => files::files,
-            Tab::Board => super::board::board,
+            Tab::Files => || late::view(late::files()),
+            Tab::Board => || late::view(late::board()),
         })
     });
     view! {

@@ -19,12 +19,12 @@ use pidesk_protocol::{review::Scope, session::Status};
 
 pub use self::{apply::refresh, changes::Changes, parts::change_list};
 use self::{changes::use_changes, reading::Reading};
-use super::browser;
 use super::state::{State, use_state};
 use super::widgets::{
     all, button, choices, code, empty, group, live, maybe, quiet, span, spinner, switch, toggle,
     when,
 };
+use super::{browser, late};
 use crate::review::{File, choice::is_viewed};
 use crate::text::format;
 
@@ -48,19 +48,34 @@ pub fn tab() -> AnyView {
     let has_project = state.fact(|view| view.info.project.is_some());
     let has_files = move || !changes.files.read().shown.is_empty();
     let content = move || {
-        let footer = move || {
-            let review = button("Review", move || state.reviewing.set(true));
-            let apply = when(move || changes.can_apply.get(), move || apply::apply_button(changes));
-            view! { <footer class="spread">{review} {apply}</footer> }.into_any()
-        };
         all([
             group("tab-tools spread", [scopes(state), toggle("Ignored", changes.include_ignored)]),
             when(move || has_project.get(), apply::moved_on),
-            tree::tree(Signal::stored(None)),
-            when(has_files, footer),
+            group(
+                "changes",
+                [absence(changes), when(has_files, || late::view(late::changed_files()))],
+            ),
         ])
     };
     when(move || !state.reviewing.get(), content)
+}
+
+/// What the tab has once there are changes.
+pub fn list() -> AnyView {
+    let (state, changes) = (use_state(), use_changes());
+    let review = button("Review", move || state.reviewing.set(true));
+    let apply = when(move || changes.can_apply.get(), move || apply::apply_button(changes));
+    view! { {tree::tree(Signal::stored(None))} <footer class="spread">{review} {apply}</footer> }
+        .into_any()
+}
+
+/// Why no file is listed.
+fn absence(changes: Changes) -> AnyView {
+    let is_empty = move || changes.outline.is_ready() && changes.files.read().shown.is_empty();
+    all([
+        changes.outline.status(),
+        when(is_empty, || empty("No changes. What Pi adds, edits or deletes is listed here.")),
+    ])
 }
 
 /// A turn or a step is offered once it has been opened from the conversation.
@@ -102,7 +117,7 @@ pub fn desk() -> AnyView {
             {last_test::last_test()}
             {when(move || has_project.get(), apply::moved_on)}
             <div class="review-body">
-                {group("review-files", [totals(changes), tree::tree(current(reading))])}
+                {group("review-files", [totals(changes), group("changes", [absence(changes), tree::tree(current(reading))])])}
                 <div class="review-reading">{place(reading)} {list}</div>
             </div>
             <footer>

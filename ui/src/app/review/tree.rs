@@ -9,7 +9,7 @@ use super::changes::{Changes, use_changes};
 use super::parts::{file_tick, line_counts, status_of, tick_box};
 use crate::app::icon::Icon;
 use crate::app::long_list::{LongList, Slot};
-use crate::app::widgets::{all, code, empty, icon_button, live, maybe, span, when};
+use crate::app::widgets::{all, code, icon_button, live, maybe, span};
 use crate::app::{actions, rich_text};
 use crate::review::choice::{self, Tick};
 use crate::review::tree::{self, TreeRow};
@@ -62,15 +62,7 @@ pub fn tree(current: Signal<Option<u64>>) -> AnyView {
             .and_then(|id| keys.read_value().iter().find(|it| it.0 == id).map(|it| it.1));
         key.into_iter().for_each(|key| list.reveal(key));
     });
-    let is_empty = move || changes.outline.is_ready() && changes.files.read().shown.is_empty();
-    view! {
-        <div class="changes">
-            {changes.outline.status()}
-            {when(is_empty, || empty("No changes. What Pi adds, edits or deletes is listed here."))}
-            {list.view("", "Changed files", Box::new(slots))}
-        </div>
-    }
-    .into_any()
+    list.view("", "Changed files", Box::new(slots))
 }
 
 fn folder_row(

@@ -1,0 +1,15 @@
+/* Keeps together the code that a turn does not run. Linux maps a program in large pieces around
+   each page that is used, so scattered among the rest it would all be read and counted as memory. */
+SECTIONS {
+    .text.occasional : {
+        /* Installing the built-in model */
+        *(.text.*rattler* .text.*resolvo* .text.*fancy_regex* .text.*serde_untagged* .text.*bzip2* .text.*ZSTD*)
+        /* Other commands */
+        *(.text.*rmcp* .text.*clap_complete* .text.*pidesk_export* .text.*pidesk_history5apply* .text.*pidesk_history7refresh*)
+        /* S3, workbooks, pictures and diffs */
+        *(.text._ZN12object_store* .text.*object_store..aws* .text.*quick_xml*)
+        *(.text.*calamine* .text._ZN3zip* .text.*pidesk_table*)
+        *(.text._ZN5image* .text.*zune_* .text.*image_webp* .text._ZN3png*)
+        *(.text.*similar*)
+    }
+} INSERT AFTER .text;
