@@ -1,5 +1,5 @@
 //! The window's figures: start and memory against an empty Tauri window, a long session against a
-//! short one, the time from commit to paint, and idle CPU. Linux only. Build these first:
+//! short one, a large review against a small one, the time from commit to paint, and idle CPU. Linux only. Build these first:
 //! `cargo build --release -p pidesk -p pidesk-cli --bins --example empty_window`.
 
 #[cfg(not(target_os = "linux"))]
@@ -66,6 +66,7 @@ mod figures {
         println!("| Median | PiDesk | Against | Ratio | Target |\n|---|--:|--:|--:|--:|");
         let desktop = compare_with_empty_window(&home);
 
+        let desktop = compare_reviews(desktop);
         session_of(&home, "long", 50_000);
         let window = Window::open_on(desktop, &home);
         compare_long_with_short(&window);
@@ -122,9 +123,57 @@ mod figures {
                 desktop = window.kill();
             }
         }
-        row("launch to usable, against an empty Tauri window, ms", starts, "1.3");
+        row("launch to usable, against an empty Tauri window, ms", starts, "1.4");
         row("memory with a session open, against the same, MiB PSS", memory, "1.3");
         desktop
+    }
+
+    /// Each file has 50 lines replaced, in ten hunks. The side panel has listed the changes, unless
+    /// it is on another tab.
+    fn compare_reviews(desktop: Desktop) -> Desktop {
+        let home = Home::new();
+        for (title, files) in [("ten", 10), ("thousand", 1_000)] {
+            for file in 0..files {
+                let line = |line| {
+                    format!("value_{line} = compute({file}, {line})  # part {}\n", line / 5 % 4)
+                };
+                home.write(
+                    &format!("{title}/part{:02}/file{file:03}.py", file / 50),
+                    (0..200).map(line).collect::<String>(),
+                );
+            }
+            let id = home.new_session(&["--project", title]);
+            home.cli(&["rename", &id, title]).succeeded();
+            home.cli(&["shell", &id, "sed -i '/part 1$/s/compute/derive/' */*.py"]).succeeded();
+        }
+        let window = Window::open_on(desktop, &home);
+        let [mut listed, mut unlisted, mut elements] = [(); 3].map(|()| [vec![], vec![]]);
+        for _ in 0..ROUNDS {
+            for (tab, times) in [("Changes", &mut listed), ("Files", &mut unlisted)] {
+                window.press(tab);
+                for (index, title) in ["thousand", "ten"].into_iter().enumerate() {
+                    window.press(title);
+                    window.wait_for_text("h1", title);
+                    thread::sleep(Duration::from_secs(1));
+                    let arguments = [".top [aria-label='Review the changes']", ".lines", "derive"]
+                        .map(Value::from);
+                    times[index].push(number(&window.script(TIME_CLICK, &arguments)));
+                    thread::sleep(Duration::from_secs(1));
+                    elements[index].push(number(
+                        &window.script("return document.querySelectorAll('*').length", &[]),
+                    ));
+                    window.press("← Conversation");
+                }
+            }
+        }
+        row(
+            "opening a review of 1,000 files and 100,000 lines, against 10 files, ms",
+            listed,
+            "1.5",
+        );
+        row("the same, with the changes not yet listed, ms", unlisted, "");
+        row("elements in the page, against the same", elements, "");
+        window.kill()
     }
 
     fn compare_long_with_short(window: &Window) {

@@ -20,6 +20,7 @@ pub fn header() -> AnyView {
         <header class="top">
             {sidebar_toggle()}
             <h1 title=title>{title}</h1>
+            {icon_button(Icon::Diff, "Review the changes", move || actions::perform(state, Action::Review))}
             {quiet("Export", move || actions::perform(state, Action::Export))}
             {icon_button(Icon::Panel, "Show or hide the side panel", move || actions::perform(state, Action::TogglePanel))}
         </header>

@@ -95,7 +95,8 @@ pub fn one_at_a_time<T: 'static, F: Future<Output = ()>>(
     let queue = Rc::new((RefCell::new(None), Cell::new(false)));
     Effect::new(move || {
         let queue = queue.clone();
-        queue.0.replace(input());
+        let Some(value) = input() else { return };
+        queue.0.replace(Some(value));
         spawn_local(async move {
             let (next, running) = &*queue;
             if !running.replace(true) {

@@ -2,8 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pidesk_protocol::{changes::ApplyChoice, review::FileDiff};
-use pidesk_record::review::{FileMarks, Marks};
+use pidesk_protocol::{
+    changes::ApplyChoice,
+    review::{DiffHunk, FileDiff},
+};
+use pidesk_record::{
+    changes::ChangeStatus,
+    review::{FileMarks, Marks},
+};
 
 use super::{File, Files};
 
@@ -26,7 +32,7 @@ impl Tick {
 pub struct Chosen {
     /// By the file's id.
     pub ticks: HashMap<u64, Tick>,
-    /// Always by name: with no paths, Apply would also take changes that were never listed.
+    /// Always by name: with no names, Apply would also take changes that were never listed.
     pub choice: ApplyChoice,
     pub files: usize,
     /// False while the hunks of a file that is partly left out are not known.
@@ -43,18 +49,21 @@ impl Chosen {
         let mut chosen = Self { choice, is_settled: true, ..Self::default() };
         let unmarked = FileMarks::default();
         let own = files.all().map(|file| {
-            let marks = marks.files.get(&file.change.path).unwrap_or(&unmarked);
+            let marks = marks_for(marks, file).unwrap_or(&unmarked);
             let is_taken = match must_be_named(file) {
                 true => marks.named.as_ref() == Some(&file.version),
                 false => !marks.left,
             };
-            if !is_taken || marks.left_hunks.is_empty() {
+            if !is_taken
+                || marks.left_hunks.is_empty()
+                || file.change.status == ChangeStatus::Deleted
+            {
                 return (file, if is_taken { Tick::Taken } else { Tick::Left }, Vec::new());
             }
             let diff = diff_of(file);
             chosen.is_settled &= diff.is_some();
             let all = diff.filter(|it| it.is_divisible).map_or(&[][..], |it| &it.hunks);
-            let taken = all.iter().filter(|hunk| !marks.left_hunks.contains(&hunk.id));
+            let taken = all.iter().filter(|hunk| !is_left_in(marks, hunk));
             match taken.map(|hunk| hunk.id.clone()).collect::<Vec<_>>() {
                 taken if taken.len() == all.len() => (file, Tick::Taken, Vec::new()),
                 taken if taken.is_empty() => (file, Tick::Left, taken),
@@ -68,7 +77,7 @@ impl Chosen {
             let goes_with_one_left = file.change.group.as_ref().is_some_and(|it| left.contains(it));
             let tick = if goes_with_one_left { Tick::Left } else { tick };
             match tick {
-                Tick::Taken => chosen.choice.paths.push(file.change.path.clone()),
+                Tick::Taken => chosen.choice.files.push(file.change.path.clone()),
                 Tick::Partly => chosen.choice.hunks.extend(hunks),
                 Tick::Left => {}
             }
@@ -87,14 +96,41 @@ pub fn must_be_named(file: &File) -> bool {
     file.change.apart.is_some() || file.change.ignored
 }
 
+/// A file that was moved has those of its old place, until it gets its own.
+fn marks_for<'a>(marks: &'a Marks, file: &File) -> Option<&'a FileMarks> {
+    marks.files.get(&file.change.path).or_else(|| marks.files.get(file.change.moved_from.as_ref()?))
+}
+
+/// A hunk that has a new id only because of what is around it is still left out.
+fn is_left_in(marks: &FileMarks, hunk: &DiffHunk) -> bool {
+    marks.left_hunks.contains(if marks.known_hunks.contains(&hunk.id) {
+        &hunk.id
+    } else {
+        &hunk.gist
+    })
+}
+
+pub fn is_left(marks: &Marks, file: &File, hunk: &DiffHunk) -> bool {
+    marks_for(marks, file).is_some_and(|marks| is_left_in(marks, hunk))
+}
+
 /// The marks of `file`, which from now on knows the hunks of `diff`.
 pub fn marks_of<'a>(
     marks: &'a mut Marks,
     file: &File,
     diff: Option<&FileDiff>,
 ) -> &'a mut FileMarks {
+    if !marks.files.contains_key(&file.change.path) {
+        let inherited = marks_for(marks, file).cloned().unwrap_or_default();
+        marks.files.insert(file.change.path.clone(), inherited);
+    }
     let marks = marks.files.entry(file.change.path.clone()).or_default();
-    marks.known_hunks.extend(diff.iter().flat_map(|it| &it.hunks).map(|hunk| hunk.id.clone()));
+    for hunk in diff.iter().flat_map(|it| &it.hunks) {
+        if is_left_in(marks, hunk) {
+            marks.left_hunks.insert(hunk.id.clone());
+        }
+        marks.known_hunks.extend([hunk.id.clone(), hunk.gist.clone()]);
+    }
     marks
 }
 
@@ -127,22 +163,25 @@ pub fn flip_hunk(
     file: &File,
     diff: &FileDiff,
     tick: Tick,
-    id: &str,
+    at: usize,
 ) {
     if tick == Tick::Left {
         take_file(marks, files, file, Some(diff), true);
         marks_of(marks, file, None).left_hunks.extend(diff.hunks.iter().map(|it| it.id.clone()));
     }
-    let left = &mut marks_of(marks, file, Some(diff)).left_hunks;
-    if !left.remove(id) {
-        left.insert(id.to_owned());
+    let (left, hunk) = (&mut marks_of(marks, file, Some(diff)).left_hunks, &diff.hunks[at]);
+    if !left.remove(&hunk.id) {
+        left.insert(hunk.id.clone());
     }
+    left.remove(&hunk.gist);
+    let gists = diff.hunks.iter().filter(|it| left.contains(&it.id)).map(|it| it.gist.clone());
+    left.extend(gists.collect::<Vec<_>>());
 }
 
 /// Whether the hunk came or changed after the person last marked its file.
-pub fn is_new(marks: &Marks, file: &File, id: &str) -> bool {
-    let known = marks.files.get(&file.change.path).map(|it| &it.known_hunks);
-    known.is_some_and(|known| !known.is_empty() && !known.contains(id))
+pub fn is_new(marks: &Marks, file: &File, hunk: &DiffHunk) -> bool {
+    let known = marks_for(marks, file).map(|it| &it.known_hunks);
+    known.is_some_and(|known| !known.is_empty() && !known.contains(&hunk.gist))
 }
 
 pub fn is_viewed(marks: &Marks, file: &File) -> bool {

@@ -38,6 +38,7 @@ fn diff(hunks: &[(&str, u64)]) -> FileDiff {
         };
         DiffHunk {
             id: id.into(),
+            gist: format!("gist {}", &id[..1]),
             header: String::new(),
             old: Stretch { skip, count: 1 },
             new: Stretch { skip: skip + before, count: 2 },
@@ -57,15 +58,22 @@ fn diff(hunks: &[(&str, u64)]) -> FileDiff {
 fn a_hunk_stays_left_out_while_it_is_the_same_and_a_changed_one_is_new() {
     let (listed, mut marks) = (files("1", [json!({"path": "a"})]), Marks::default());
     let file = &listed.shown[0];
-    flip_hunk(&mut marks, &listed, file, &diff(&[("x", 5), ("y", 50)]), Tick::Taken, "x");
+    flip_hunk(&mut marks, &listed, file, &diff(&[("x", 5), ("y", 50)]), Tick::Taken, 0);
 
-    let later = diff(&[("x", 5), ("z", 50)]);
+    // The first has new neighbours, and so a new id.
+    let later = diff(&[("x2", 5), ("z", 50)]);
     let chosen = Chosen::new(&listed, &marks, |_| Some(&later));
     assert_eq!((chosen.tick(file), chosen.choice.hunks), (Tick::Partly, vec!["z".to_owned()]));
-    assert_eq!(["x", "z"].map(|id| is_new(&marks, file, id)), [false, true]);
+    assert_eq!([0, 1].map(|at| is_new(&marks, file, &later.hunks[at])), [false, true]);
     assert!(!Chosen::new(&listed, &marks, |_| None).is_settled);
     let rest = diff(&[("x", 5)]);
     assert_eq!(Chosen::new(&listed, &marks, |_| Some(&rest)).files, 0);
+
+    let moved = json!({"path": "b", "status": "added", "group": "a", "moved_from": "a"});
+    let moved = files("2", [json!({"path": "a", "status": "deleted", "group": "a"}), moved]);
+    let chosen =
+        Chosen::new(&moved, &marks, |file| Some(&later).filter(|_| file.change.path == "b"));
+    assert_eq!((chosen.is_settled, chosen.choice.hunks), (true, vec!["z".to_owned()]));
 }
 
 #[test]
@@ -74,13 +82,13 @@ fn a_file_stays_left_out_when_it_changes_or_moves_but_one_that_is_apart_needs_a_
     let (first, mut marks) = (files("1", [json!({"path": "a"}), apart.clone()]), Marks::default());
     take_file(&mut marks, &first, &first.shown[0], None, false);
     take_file(&mut marks, &first, &first.shown[1], None, true);
-    assert_eq!(Chosen::new(&first, &marks, |_| None).choice.paths, ["log"]);
+    assert_eq!(Chosen::new(&first, &marks, |_| None).choice.files, ["log"]);
 
     let moved = json!({"path": "b", "status": "added", "group": "a", "moved_from": "a"});
     let later = files("2", [json!({"path": "a", "status": "deleted", "group": "a"}), moved, apart]);
     assert_eq!((later.shown.len(), Chosen::new(&later, &marks, |_| None).files), (2, 0));
     take_file(&mut marks, &later, &later.shown[0], None, true);
-    assert_eq!(Chosen::new(&later, &marks, |_| None).choice.paths, ["b", "a"]);
+    assert_eq!(Chosen::new(&later, &marks, |_| None).choice.files, ["b", "a"]);
 }
 
 #[test]

@@ -54,7 +54,7 @@ impl Apply {
         let (id, session) = (&self.id, self.id.clone());
         let recovered = remark_recovered(desk, id).await?;
         let Self { paths, hunks, except, checkpoint, .. } = self;
-        let mut choice = ApplyChoice { paths, hunks, except, checkpoint, is_repeat: false };
+        let mut choice = ApplyChoice { paths, hunks, except, checkpoint, ..ApplyChoice::default() };
         if let Some(name) = self.branch {
             let branch = NewBranch { name, message: self.message };
             return print_commit(

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter};
 
 use anyhow::Result;
-use clap::{ArgGroup, Args};
+use clap::Args;
 use pidesk_engine::Desk;
 use pidesk_protocol::{
     api::{self, CompareProject, ListChanges, PreviewRewind, ProjectState, ReadSession, Revised},
@@ -110,11 +110,10 @@ async fn with_hunks(desk: &Desk, id: &SessionId, changes: &Outline) -> Result<Va
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("what").args(["paths", "hunks"]).required(true).multiple(true))]
 pub struct Discard {
     id: SessionId,
     /// Files or folders, as `changes` names them; `.` for every change
-    #[arg(value_name = "PATH")]
+    #[arg(value_name = "PATH", required_unless_present = "hunks")]
     paths: Vec<String>,
     /// Of their files, only these hunks, by the ids that `changes --json` gives
     #[arg(long = "hunk", value_name = "HUNK_ID", num_args = 1..)]

@@ -13,7 +13,7 @@ use pidesk_record::{
 };
 
 use crate::{
-    Error, Result, Session, parts::Journal, project::import, review::marks::prompt_of,
+    Error, Result, Session, parts::Journal, project::import, review::comments::prompt_of,
     rewind::rewind,
 };
 

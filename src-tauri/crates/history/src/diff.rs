@@ -125,7 +125,7 @@ impl Pair {
         if self.is_pending && self.rival.is_none() {
             let [original, text] = &texts;
             diff.clashes = clashes::find(text, original).iter().map(|it| it.show(text)).collect();
-            diff.is_divisible = are_divisible(old, new);
+            diff.is_divisible = are_divisible(old, new) && diff.clashes.is_empty();
         }
         let lines = LineDiff::new(Lines::pair(texts));
         let blame = Blame::of(objects, self.first.as_ref(), &self.versions)?;
@@ -143,7 +143,15 @@ impl Pair {
             let [old, new] = [&hunk.whole.old, &hunk.whole.new]
                 .map(|lines| Stretch { skip: lines.start as u64, count: lines.len() as u64 });
             let (header, steps) = (hunk.header(), blame.steps_of(hunk));
-            diff.hunks.push(DiffHunk { id, header, old, new, steps, lines: shown });
+            diff.hunks.push(DiffHunk {
+                id,
+                gist: lines.gist(hunk),
+                header,
+                old,
+                new,
+                steps,
+                lines: shown,
+            });
         }
         Ok(diff)
     }

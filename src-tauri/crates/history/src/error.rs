@@ -41,10 +41,14 @@ pub enum HistoryError {
         "there is no hunk {0}: it is from an outdated diff, or was already applied or discarded. List the changes again"
     )]
     OutdatedHunk(String),
+    #[error(
+        "{0} is not the id of a hunk. Give it whole, as `changes --json` has it, and name any path before --hunk"
+    )]
+    NoHunkId(String),
     #[error("that conflict in {0} is no longer as it was shown. Look at it again")]
     OutdatedConflict(String),
     #[error("{0}, so nothing was touched")]
-    Unrevised(Refusal),
+    Untouched(Refusal),
     #[error("name the files or hunks to discard")]
     NothingNamed,
     #[error("there is nothing to commit")]

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use pidesk_record::changes::{Refusal, RefusalCause};
+
 use crate::{
     HistoryError,
     baseline::Baseline,
     changes::Change,
+    clashes::has_markers,
     error::Result,
-    line_diff::{LineDiff, id_start},
+    line_diff::{LineDiff, id_start, is_id},
     node::Node,
     objects::Objects,
     text::{Lines, marked_texts},
@@ -55,6 +58,11 @@ pub(crate) fn select(
             continue;
         };
         let Ok(texts) = marked_texts(objects, [Some(base), new.as_ref()])? else { continue };
+        // One hunk could hold half of a conflict's markers.
+        if has_markers(&texts[1]) && !has_markers(&texts[0]) {
+            let cause = RefusalCause::UnresolvedConflict;
+            return Err(HistoryError::Untouched(Refusal { path: path.to_string(), cause }));
+        }
         let diff = LineDiff::new(Lines::pair(texts));
         let named =
             diff.ids(path).into_iter().zip(0..).filter(|(id, _)| unfound.remove(id.as_str()));
@@ -64,6 +72,7 @@ pub(crate) fn select(
         }
     }
     match unfound.first() {
+        Some(id) if !is_id(id) => Err(HistoryError::NoHunkId((*id).to_owned())),
         Some(id) => Err(HistoryError::OutdatedHunk((*id).to_owned())),
         None => Ok(selections),
     }

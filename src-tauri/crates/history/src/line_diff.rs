@@ -14,6 +14,7 @@ const CONTEXT_LINES: usize = 3;
 const PATH_BYTES: usize = 3;
 /// Too many for the agent to make two hunks share an id.
 const CONTENT_BYTES: usize = 13;
+const GIST_BYTES: usize = 8;
 
 /// The same versions always give the same hunks, so that an id holds from one process to the next.
 pub(crate) struct LineDiff {
@@ -56,6 +57,10 @@ pub(crate) fn id_start(path: &RelPath) -> String {
     hex::encode(&Hash::of(path.bytes()).0[..PATH_BYTES])
 }
 
+pub(crate) fn is_id(text: &str) -> bool {
+    hex::decode(text).is_ok_and(|bytes| bytes.len() == PATH_BYTES + CONTENT_BYTES)
+}
+
 impl LineDiff {
     pub fn new([old, new]: [Lines; 2]) -> Self {
         let edits = edits(&old, &new);
@@ -87,6 +92,17 @@ impl LineDiff {
             start.clone() + &hex::encode(&hash.finalize()[..CONTENT_BYTES])
         };
         self.hunks.iter().map(id).collect()
+    }
+
+    /// Stands for what the hunk removes and adds, wherever that is.
+    pub fn gist(&self, hunk: &Hunk) -> String {
+        let mut hash = Sha256::new();
+        for Edit { old, new } in &hunk.edits {
+            for side in [self.old.bytes(old.clone()), self.new.bytes(new.clone())] {
+                hash.update(Hash::of(side).0);
+            }
+        }
+        hex::encode(&hash.finalize()[..GIST_BYTES])
     }
 
     /// The old version with the hunks at the indexes that are `taken`.

@@ -19,7 +19,7 @@ use crate::{
     node::{Node, alike, leaf},
     objects::{Objects, Staged},
     project::ProjectFolder,
-    text::texts,
+    text::{marked_texts, texts},
 };
 
 /// What the project now holds at a path where it differs from the baseline.
@@ -209,4 +209,10 @@ impl Merge<'_> {
             Resolution::TookProject { agent_version: kept.map(|kept| kept.to_string()) };
         self.report.conflicts.push(Conflict { path: path.to_string(), resolution });
     }
+}
+
+/// Of `[base, whole, part]`: whether `whole` has every edit that `part` has. False when in doubt.
+pub(crate) fn includes(objects: &Objects, versions: [Option<&Node>; 3]) -> bool {
+    let Ok(Ok([base, whole, part])) = marked_texts(objects, versions) else { return false };
+    diffy::merge_bytes(&base, &whole, &part).is_ok_and(|merged| merged == whole)
 }

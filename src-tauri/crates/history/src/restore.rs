@@ -104,7 +104,7 @@ pub(crate) fn overwrite(
     objects.protect(plan.steps.iter().filter_map(|step| step.now))?;
     match plan.carry_out(&workspace.open()?, objects)?.pop() {
         Some(NotCovered { path, reason }) => {
-            Err(HistoryError::Unrevised(Refusal { path, cause: RefusalCause::NotCovered(reason) }))
+            Err(HistoryError::Untouched(Refusal { path, cause: RefusalCause::NotCovered(reason) }))
         }
         None => Ok(()),
     }
@@ -148,7 +148,8 @@ pub(crate) fn fork_into(
         .adopt(objects, copied.union(&deleted).filter_map(|path| baseline.get(path)))?;
     // What was applied after `seq` is missing in the fork, just as after a rewind.
     let paths = baseline.iter().chain(then.iter()).map(|(path, _)| path).collect();
-    let missing = state.db.read(|db| Line::to(db, seq)?.taken_back(db, &state.head, &paths))?;
+    let missing =
+        state.db.read(|db| Line::to(db, seq)?.taken_back(db, objects, &state.head, &paths))?;
     fork.db.write(|db| {
         let mut applied = missing.into_values().map(|taken| taken.applied);
         applied.try_for_each(|applied| {

@@ -167,7 +167,7 @@ impl Plan {
             let cause = (unsaved.map(RefusalCause::NotCovered))
                 .or(in_the_way.map(|other| RefusalCause::GoesWith(other.to_string())));
             if let Some(cause) = cause {
-                return Err(HistoryError::Unrevised(Refusal { path: path.to_string(), cause }));
+                return Err(HistoryError::Untouched(Refusal { path: path.to_string(), cause }));
             }
         }
         Ok(())

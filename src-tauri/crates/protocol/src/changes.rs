@@ -21,8 +21,10 @@ pub enum Since {
 /// What an Apply is to write.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ApplyChoice {
-    /// Files and folders; with none and no hunk, every change. What is ignored or apart must be named itself.
+    /// Files and folders; with none of these or the next two, every change. What is ignored or apart must be named itself.
     pub paths: Vec<String>,
+    /// Files alone: where one became a folder, its name does not stand for what is in that.
+    pub files: Vec<String>,
     /// Of a file that has one of these, only these are written.
     pub hunks: Vec<String>,
     pub except: Vec<String>,

@@ -123,6 +123,8 @@ pub enum HiddenDiff {
 pub struct DiffHunk {
     /// It stays the same while the hunk does, whatever happens elsewhere in the file.
     pub id: String,
+    /// It also outlasts a change to the lines around it, and a move. Equal edits share one.
+    pub gist: String,
     /// Such as `@@ -1,4 +1,5 @@`.
     pub header: String,
     pub old: Stretch,

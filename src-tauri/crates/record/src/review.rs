@@ -28,6 +28,7 @@ pub struct FileMarks {
     pub named: Option<String>,
     /// The version that was marked as viewed.
     pub viewed: Option<String>,
+    /// By id and by gist, like the next.
     pub left_hunks: BTreeSet<String>,
     /// The hunks that the file had whenever it was marked. Any other is new.
     pub known_hunks: BTreeSet<String>,

@@ -76,7 +76,7 @@ fn the_commit_holds_what_git_add_would_store() {
         "",
         &format!(
             r"printf 'kept\r\n' > old-crlf.txt; {COMMIT}; git config --global core.autocrlf true
-              printf '*.raw -text\n*.id ident\n*.sh eol=lf\n[attr]plain -text\n*.wide text working-tree-encoding=UTF-16\n*.le working-tree-encoding=UTF-16LE\n' > .gitattributes
+              printf '*.raw -text\n*.id ident\n*.sh eol=lf\n[attr]plain -text\n*.jp working-tree-encoding=SHIFT-JIS\n*.wide text working-tree-encoding=UTF-16\n*.le working-tree-encoding=UTF-16LE\n' > .gitattributes
               mkdir sub; echo '*.txt plain' > sub/.gitattributes; echo '*.own -text' > .git/info/attributes
               printf 'a\r\n' > edited.txt; echo x > run; echo x > swap; mkdir folder; echo x > folder/in; {COMMIT}"
         ),
@@ -85,7 +85,7 @@ fn the_commit_holds_what_git_add_would_store() {
         r"for it in new.txt a.raw a.own sub/a.txt a.sh edited.txt old-crlf.txt; do printf 'b\r\n' >> $it; done
           printf '$Id: 123 $\n' > a.id; printf 'b\0\r\n' > binary
           printf '\376\377\0\351\0\r\0\n' > a.wide; printf '\377\376\351\0\n\0' > b.wide; printf '\351\0\n\0' > a.le
-          chmod +x run; ln -s run link; rm swap folder/in; rmdir folder; mkdir swap; echo y > swap/in; echo z > folder
+          printf '\223\372\r\n' > a.jp; chmod +x run; ln -s run link; rm swap folder/in; rmdir folder; mkdir swap; echo y > swap/in; echo z > folder
           echo 1 > 'é and space'",
     );
 
@@ -115,6 +115,22 @@ fn a_filtered_file_is_refused_whatever_the_agent_does_to_the_attributes() {
     }
     assert_eq!(git(&work, "git branch --list b; git count-objects"), objects);
     work.run("apply", &["plain", "--branch", "b"]).succeeded();
+}
+
+#[test]
+fn a_filter_that_the_commit_names_counts_if_it_is_one_of_the_persons() {
+    let work = work_in(
+        "",
+        &format!(
+            "{FILTER}; mkdir prod; echo '*.key filter=vault' > prod/.gitattributes; echo a > prod/a.key; {COMMIT}"
+        ),
+    );
+    work.shell(
+        "cp -r prod copy; mkdir own; echo '* filter=unknown' > own/.gitattributes; echo 1 > own/a",
+    );
+    work.run("apply", &["--branch", "b"])
+        .failed_with("copy/a.key: git stores it through the filter vault");
+    work.run("apply", &["own", "--branch", "b"]).succeeded();
 }
 
 #[test]

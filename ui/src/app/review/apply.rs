@@ -32,13 +32,10 @@ pub fn apply_button(changes: Changes) -> AnyView {
     let apply = move |_| {
         let choice = changes.chosen.read().choice.clone();
         state.attempt_once(applying, async move {
-            let (session, is_partial) = (state.session()?, !choice.hunks.is_empty());
+            let session = state.session()?;
             call(Apply { session: session.clone(), choice }).await?;
             if state.is_current(&session) {
                 sync::jump_to_newest(state);
-                if is_partial {
-                    changes.read_marks().await?;
-                }
             }
             Ok(())
         });

@@ -95,10 +95,17 @@ impl Changes {
     fn keep_marks(self) {
         let state = self.state;
         let Ok(session) = state.session() else { return };
-        state.attempt(self.read_marks());
-        let stored = StoredValue::new(None);
+        let (stored, owner) = (StoredValue::new(None), session.clone());
+        state.attempt(async move {
+            let marks = call(ReadMarks { session: owner }).await?;
+            self.marks.try_set(marks);
+            self.has_marks.try_set(true);
+            Ok(())
+        });
         let changed = move || {
-            let marks = self.marks.get();
+            // Should the window close now, the comment that is being written is there next time.
+            let mut marks = self.marks.get();
+            self.writing.get().into_iter().for_each(|comment| keep_comment(&mut marks, comment));
             let before =
                 self.has_marks.get().then(|| stored.write_value().replace(marks.clone()))??;
             (before != marks).then(|| SaveMarks { session: session.clone(), marks })
@@ -108,13 +115,6 @@ impl Changes {
                 state.complain(format!("Your marks were not saved: {error}"));
             }
         });
-    }
-
-    pub async fn read_marks(self) -> Reply<()> {
-        let marks = call(ReadMarks { session: self.state.session()? }).await?;
-        self.marks.try_set(marks);
-        self.has_marks.try_set(true);
-        Ok(())
     }
 
     fn keep_counts(self) {
@@ -173,9 +173,9 @@ impl Changes {
         });
     }
 
-    pub fn flip_hunk(self, file: &File, diff: &FileDiff, id: &str) {
+    pub fn flip_hunk(self, file: &File, diff: &FileDiff, at: usize) {
         let (files, tick) = (self.files.get_untracked(), self.chosen.read_untracked().tick(file));
-        self.marks.update(|marks| choice::flip_hunk(marks, &files, file, diff, tick, id));
+        self.marks.update(|marks| choice::flip_hunk(marks, &files, file, diff, tick, at));
     }
 
     pub fn set_viewed(self, file: &File, is_viewed: bool) {
@@ -188,10 +188,12 @@ impl Changes {
     pub fn write(self, next: Option<Comment>) {
         let written = std::mem::replace(&mut *self.writing.write(), next);
         if let Some(comment) = written {
-            self.marks.update(|marks| {
-                marks.comments.retain(|it| it.place != comment.place);
-                marks.comments.extend(Some(comment).filter(|it| !it.text.trim().is_empty()));
-            });
+            self.marks.update(|marks| keep_comment(marks, comment));
         }
     }
+}
+
+fn keep_comment(marks: &mut Marks, comment: Comment) {
+    marks.comments.retain(|it| it.place != comment.place);
+    marks.comments.extend(Some(comment).filter(|it| !it.text.trim().is_empty()));
 }

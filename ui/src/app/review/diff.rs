@@ -14,7 +14,7 @@ use super::{comments, conflicts, headings};
 use crate::app::long_list::Slot;
 use crate::app::widgets::{group, maybe, problem, quiet, spinner};
 use crate::review::blocks::{self, Block, Row, number_of};
-use crate::review::choice::{Tick, must_be_named};
+use crate::review::choice::{self, Tick};
 use crate::review::{File, key_of};
 use crate::text::{self, format, highlight};
 
@@ -128,9 +128,9 @@ impl Listed {
                 Block::Lines { hunk, lines, rows } => {
                     let first = rows[0].map(|at| Some(number_of(&lines[at?])));
                     let key = key_of((file.key, is_split, first, rows.len()));
-                    let id = hunk.map(|at| diff.hunks[at].id.clone());
+                    let hunk = hunk.map(|at| (its_diff, at));
                     Slot::new(key, file.id, LINE * rows.len() as f64, move || {
-                        self::lines(reading, &own, id.clone(), &lines, &rows, is_split)
+                        self::lines(reading, &own, hunk.clone(), &lines, &rows, is_split)
                     })
                 }
             };
@@ -187,7 +187,7 @@ fn gap(
 fn lines(
     reading: Reading,
     file: &Arc<File>,
-    hunk: Option<String>,
+    hunk: Option<(Arc<FileDiff>, usize)>,
     lines: &Arc<[DiffLine]>,
     rows: &[Row],
     is_split: bool,
@@ -196,12 +196,13 @@ fn lines(
     let html = text::lines::html(lines, rows, highlight::language_of(&file.change.path), is_split);
     let (own, lines, commented) = (file.clone(), lines.clone(), file.clone());
     let is_left = move || {
-        let marks = changes.marks.read();
-        let left = marks.files.get(&own.change.path).map(|it| &it.left_hunks);
+        let is_left = |(diff, at): &(Arc<FileDiff>, usize)| {
+            choice::is_left(&changes.marks.read(), &own, &diff.hunks[*at])
+        };
         changes.can_apply.get()
-            && !must_be_named(&own)
+            && !choice::must_be_named(&own)
             && (changes.chosen.read().tick(&own) == Tick::Left
-                || left.zip(hunk.as_ref()).is_some_and(|(left, id)| left.contains(id)))
+                || hunk.as_ref().is_some_and(is_left))
     };
     let pressed = move |event: MouseEvent| {
         let target = event_target::<Element>(&event);

@@ -71,20 +71,19 @@ pub fn hunk(
     key: u64,
 ) -> AnyView {
     let (changes, hunk) = (reading.changes, &diff.hunks[at]);
-    let own = StoredValue::new((file.clone(), diff.clone(), hunk.id.clone()));
+    let own = StoredValue::new((file.clone(), diff.clone()));
     let which = format!("hunk {} of {}", at + 1, file.change.path);
     let tick = (diff.is_divisible && changes.can_apply.get_untracked()).then(|| {
         let tick = Memo::new(move |_| {
-            let ((file, _, id), marks) = (&*own.read_value(), changes.marks.read());
-            let is_left =
-                marks.files.get(&file.change.path).is_some_and(|it| it.left_hunks.contains(id));
+            let (file, diff) = &*own.read_value();
+            let is_left = choice::is_left(&changes.marks.read(), file, &diff.hunks[at]);
             if is_left || changes.chosen.read().tick(file) == Tick::Left {
                 Tick::Left
             } else {
                 Tick::Taken
             }
         });
-        let flip = move |_| own.with_value(|(file, diff, id)| changes.flip_hunk(file, diff, id));
+        let flip = move |_| own.with_value(|(file, diff)| changes.flip_hunk(file, diff, at));
         let left = when(move || tick.get() == Tick::Left, || span("badge", "left out"));
         (tick_box(format!("Apply {which}"), tick, Box::new(flip)), left)
     });
@@ -96,7 +95,9 @@ pub fn hunk(
     let is_pending = changes.files.read_untracked().are_pending();
     let is_new = move || {
         is_pending
-            && own.with_value(|(file, _, id)| choice::is_new(&changes.marks.read(), file, id))
+            && own.with_value(|(file, diff)| {
+                choice::is_new(&changes.marks.read(), file, &diff.hunks[at])
+            })
     };
     let lines = if hunk.new.count > 0 { hunk.new } else { hunk.old };
     let place = match lines.count {

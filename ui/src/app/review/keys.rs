@@ -62,9 +62,7 @@ fn press(reading: Reading, stops: &[Stop], key: &str) -> Option<()> {
         ("n", _) => go(reading, after.iter().find(is_file)?),
         ("p", _) => go(reading, before.iter().rfind(is_file)?),
         ("x", _) if !changes.can_apply.get_untracked() => return None,
-        ("x", Some((diff, hunk))) if diff.is_divisible => {
-            changes.flip_hunk(file, diff, &diff.hunks[*hunk].id)
-        }
+        ("x", Some((diff, hunk))) if diff.is_divisible => changes.flip_hunk(file, diff, *hunk),
         ("x", _) => {
             let is_taken = changes.chosen.read_untracked().tick(file) == Tick::Taken;
             changes.take(std::slice::from_ref(file), !is_taken)

@@ -125,9 +125,8 @@ fn file_row(
     let (marked, counted) = (file.clone(), file.clone());
     let mark = Memo::new(move |_| {
         let (marks, diff) = (changes.marks.read(), changes.counted(&marked));
-        let has_new = || {
-            diff.iter().flat_map(|it| &it.hunks).any(|it| choice::is_new(&marks, &marked, &it.id))
-        };
+        let has_new =
+            || diff.iter().flat_map(|it| &it.hunks).any(|it| choice::is_new(&marks, &marked, it));
         if diff.as_ref().is_some_and(|it| !it.clashes.is_empty() || it.rival.is_some()) {
             Some(("badge bad", "conflict"))
         } else if choice::is_viewed(&marks, &marked) {

@@ -18,7 +18,6 @@ use crate::{
     Error, Result,
     marks::Leftover,
     parts::{Checkpointer, Files, Journal},
-    review::marks::leave_the_rest,
     tasks::blocking,
 };
 
@@ -38,15 +37,7 @@ pub(crate) async fn apply(
     choice: ApplyChoice,
 ) -> Result<ApplyReport> {
     checkpointer.make_reviewable().await?;
-    let is_partial = !choice.hunks.is_empty();
-    let report =
-        write_to_project(journal, files, move |history, store| history.apply(store, &choice))
-            .await?;
-    if !is_partial {
-        return Ok(report);
-    }
-    let (journal, history) = (journal.clone(), files.required_history()?);
-    blocking(move || leave_the_rest(&journal, &history, &report).map(|()| report)).await
+    write_to_project(journal, files, move |history, store| history.apply(store, &choice)).await
 }
 
 pub(crate) async fn to_branch(

@@ -1,7 +1,7 @@
 //! Reviewing what changed.
 
+pub(crate) mod comments;
 pub(crate) mod last_test;
-pub(crate) mod marks;
 
 use std::io::Write;
 

@@ -1,6 +1,6 @@
 //! Making one commit of the chosen changes, on a new branch. The baseline stays as it is.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use pidesk_confined::RelPath;
 use pidesk_protocol::changes::{ApplyChoice, NewBranch};
@@ -10,7 +10,7 @@ use pidesk_record::{
     review::CommitReport,
 };
 use pidesk_store::Store;
-use pidesk_workspace::import::{ATTRIBUTES_FILE, BranchDraft, GitFile, ImportedAttributes};
+use pidesk_workspace::import::{ATTRIBUTES_FILE, AttributeFiles, BranchDraft, GitFile};
 
 use super::{choice::Chosen, journal, report::describe_file, reviewed, underway};
 use crate::{
@@ -43,7 +43,7 @@ pub(crate) fn to_branch(
     // Deletions go first: they may make way for a folder, or for a file in its place.
     changes.sort_by_key(|it| it.new.is_some());
 
-    let attributes = attributes_as_imported(state, objects, &changes)?;
+    let attributes = attribute_files(state, objects, &changes)?;
     let mut draft =
         BranchDraft::begin(&state.project()?.origin.project, &branch.name, &attributes)?;
     let versions = |change: &Change| -> Result<_> {
@@ -83,15 +83,20 @@ fn git_file(objects: &Objects, node: Option<&Node>) -> Result<Option<GitFile>> {
     node.map(file).transpose()
 }
 
-/// Neither the agent's edits to them count, nor those of its edits that were applied.
-fn attributes_as_imported(
+/// As imported, they have none of the agent's edits, not even those that were applied.
+fn attribute_files(
     state: &mut State,
     objects: &Objects,
     changes: &[Change],
-) -> Result<ImportedAttributes> {
+) -> Result<AttributeFiles> {
     let (baseline, applied) = (state.reviewed_baseline()?, state.db.read(journal::standing)?);
     let folders = changes.iter().flat_map(|it| it.path.ancestors()).chain([RelPath::default()]);
-    let mut found = HashMap::new();
+    let mut found = AttributeFiles::default();
+    for Change { path, new, .. } in changes.iter().filter(|it| *it.path.name() == *ATTRIBUTES_FILE)
+    {
+        let text = new.as_ref().map(|node| objects.content(node)).transpose()?;
+        found.committed.insert(path.parent().to_path().into_owned(), text.unwrap_or_default());
+    }
     for folder in folders.collect::<BTreeSet<_>>() {
         let path = folder.join(ATTRIBUTES_FILE.as_ref());
         let (mut node, mut was_applied) = (baseline.original(&path), false);
@@ -104,7 +109,7 @@ fn attributes_as_imported(
             Some(node @ Node::File { .. }) => Some(objects.content(node)?),
             _ => was_applied.then(Vec::new),
         };
-        found.insert(folder.to_path().into_owned(), text);
+        found.imported.insert(folder.to_path().into_owned(), text);
     }
     Ok(found)
 }

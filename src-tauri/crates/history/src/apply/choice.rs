@@ -29,11 +29,16 @@ pub(super) fn choose(
     done: &[String],
 ) -> Result<Chosen> {
     let everything = [".".to_owned()];
-    let mut picks = match choice.paths.as_slice() {
-        [] if changes.iter().all(|change| change.shown.ignored) => vec![Pick::No; changes.len()],
-        [] => pick(&changes, &everything, done)?,
-        paths => pick(&changes, paths, done)?,
+    let is_everything = choice.paths.is_empty() && choice.files.is_empty();
+    let mut picks = match is_everything && changes.iter().any(|change| !change.shown.ignored) {
+        true => pick(&changes, &everything, done)?,
+        false => pick(&changes, &choice.paths, done)?,
     };
+    for (pick, exact) in picks.iter_mut().zip(pick(&changes, &choice.files, done)?) {
+        if exact == Pick::Named {
+            *pick = exact;
+        }
+    }
     for (pick, excepted) in picks.iter_mut().zip(pick(&changes, &choice.except, done)?) {
         if excepted != Pick::No {
             *pick = Pick::No;

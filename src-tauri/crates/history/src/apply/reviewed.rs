@@ -51,8 +51,8 @@ pub(super) fn chosen(
     for start in repeated.iter().map(|file| id_start(&file.path)) {
         choice.hunks.retain(|id| !id.starts_with(&start));
     }
-    choice.paths.extend(cut_to_hunks(objects, &baseline, &mut changes, &choice.hunks)?);
-    if had_hunks && choice.paths.is_empty() {
+    choice.files.extend(cut_to_hunks(objects, &baseline, &mut changes, &choice.hunks)?);
+    if had_hunks && choice.paths.is_empty() && choice.files.is_empty() {
         return Ok(Chosen::default());
     }
 

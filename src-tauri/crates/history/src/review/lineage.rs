@@ -10,7 +10,9 @@ use crate::{
     apply::journal::{self, Applied},
     baseline::{self, IMPORT_LAYER},
     manifest::{self, Checkpoint, Delta, Head, Writer},
+    merge,
     node::{Node, alike, leaf},
+    objects::Objects,
 };
 
 /// A checkpoint and those that it descends from.
@@ -111,6 +113,7 @@ impl Line {
     pub fn taken_back(
         &self,
         db: &Connection,
+        objects: &Objects,
         head: &Head,
         paths: &HashSet<&RelPath>,
     ) -> Result<HashMap<RelPath, TakenBack>> {
@@ -119,7 +122,11 @@ impl Line {
         let layers: HashSet<_> = baseline::lineage(db, layer)?.into_iter().collect();
         let standing = (journal::standing(db)?.into_iter())
             .filter(|it| paths.contains(&it.path) && layers.contains(&it.old.layer));
-        let newest: HashMap<_, _> = standing.map(|it| (it.path.clone(), it)).collect();
+        let (mut newest, mut originals) = (HashMap::new(), HashMap::new());
+        for applied in standing {
+            originals.entry(applied.path.clone()).or_insert_with(|| applied.old.node.clone());
+            newest.insert(applied.path.clone(), applied);
+        }
         let mut by_checkpoint = BTreeMap::<_, Vec<_>>::new();
         newest
             .into_values()
@@ -132,13 +139,23 @@ impl Line {
             let then = head.as_at(db, parting)?;
             // An Apply of some hunks wrote less than its checkpoint had. A fork's rows have none.
             let source = head.as_at(db, checkpoint)?;
+            let is_part =
+                |it: &Applied| it.apply != 0 && !alike(it.new.as_ref(), leaf(source.get(&it.path)));
+            let includes = |it: &Applied, whole: Option<&Node>, part: Option<&Node>| {
+                merge::includes(objects, [originals[&it.path].as_ref(), leaf(whole), leaf(part)])
+            };
             let has = |node: Option<&Node>, it: &Applied| {
                 alike(leaf(node), it.new.as_ref())
-                    || (it.apply != 0 && alike(leaf(node), leaf(source.get(&it.path))))
+                    || (is_part(it)
+                        && (alike(leaf(node), leaf(source.get(&it.path)))
+                            || includes(it, node, it.new.as_ref())))
             };
             let lost = applied.into_iter().filter(|it| !has(then.get(&it.path), it));
             let entry = |applied: Applied| {
-                (applied.path.clone(), TakenBack { applied, reason: Apart::TakesBack })
+                let has_more = is_part(&applied)
+                    && !includes(&applied, applied.new.as_ref(), then.get(&applied.path));
+                let reason = if has_more { Apart::TakesBackAndMore } else { Apart::TakesBack };
+                (applied.path.clone(), TakenBack { applied, reason })
             };
             let mut lost: HashMap<_, _> = lost.map(entry).collect();
             for seq in self.own.iter().take_while(|&&seq| seq > parting) {

@@ -78,7 +78,7 @@ pub(crate) fn review(
     let mut changes = changes::between(state, Comparison::since(Since::Baseline))?;
     group(objects, &mut changes, &state.head.view(), &state.db)?;
     if state.project.is_some() && !changes.is_empty() {
-        set_apart(&mut changes, state, workspace)?;
+        set_apart(&mut changes, state, objects, workspace)?;
     }
     Ok(changes)
 }
@@ -139,7 +139,12 @@ pub(crate) fn group(
     Ok(())
 }
 
-fn set_apart(changes: &mut [Change], state: &mut State, workspace: &WorkspaceFolder) -> Result<()> {
+fn set_apart(
+    changes: &mut [Change],
+    state: &mut State,
+    objects: &Objects,
+    workspace: &WorkspaceFolder,
+) -> Result<()> {
     let baseline = state.reviewed_baseline()?;
     let mut attached = HashSet::new();
     for (path, node) in baseline.iter().filter(|(path, _)| baseline.is_attached(path)) {
@@ -157,7 +162,7 @@ fn set_apart(changes: &mut [Change], state: &mut State, workspace: &WorkspaceFol
     let (taken_back, unattended) = state.db.read(|db| -> rusqlite::Result<_> {
         let line = lineage::Line::to(db, newest)?;
         let changed = changes.iter().map(|change| &change.path).collect();
-        Ok((line.taken_back(db, &state.head, &changed)?, line.unattended(db)?))
+        Ok((line.taken_back(db, objects, &state.head, &changed)?, line.unattended(db)?))
     })?;
     let hidden = moves::into_unsaved_folders(workspace, changes, &state.head)?;
 

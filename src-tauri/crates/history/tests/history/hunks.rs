@@ -4,7 +4,7 @@ use std::fs;
 
 use pidesk_history::HistoryError;
 use pidesk_protocol::{
-    changes::Since,
+    changes::{ApplyChoice, Since},
     review::{Comparison, Detail, LineEnd},
 };
 use pidesk_record::changes::Apart;
@@ -192,4 +192,40 @@ fn a_step_is_shown_as_it_left_the_file_whatever_came_after() {
     let ends: Vec<_> =
         diffs.iter().flat_map(|it| &it.hunks[0].lines).map(|line| line.end).collect();
     assert_eq!(ends, [Some(LineEnd::Lf), Some(LineEnd::Crlf)]);
+}
+
+#[test]
+fn after_a_rewind_a_partly_applied_file_is_apart_only_if_it_lacks_the_applied_hunk() {
+    for (applied, apart) in [(0, None), (2, Some(Apart::TakesBackAndMore))] {
+        let mut session = Session::new("seq 60 > a");
+        session.agent(TWO_EDITS);
+        session.agent("sed -i 's/^55$/last/' a");
+        session.apply_hunks(&session.hunks("a")[applied..=applied]).unwrap();
+        session.rewind(10);
+        assert_eq!(session.apart().pop().map(|(_, reason)| reason), apart);
+    }
+}
+
+#[test]
+fn no_hunk_is_taken_from_a_file_with_a_conflict() {
+    let mut session = Session::new("seq 40 > a");
+    session.agent("sed -i '10,20s/$/ agent/' a");
+    session.person("sed -i '10,20s/$/ person/' a");
+    session.refresh();
+    let ids = session.hunks("a");
+    for refused in
+        [session.apply_hunks(&ids[..1]).map(drop), session.discard(&[], &ids[1..]).map(drop)]
+    {
+        assert!(refused.unwrap_err().to_string().contains("conflict markers"));
+    }
+}
+
+#[test]
+fn a_file_that_became_a_folder_is_named_without_what_is_in_that() {
+    let mut session = Session::new("echo 1 > config");
+    session.agent("rm config; mkdir config; echo 2 > config/a; echo 3 > config/unwanted");
+    let choice =
+        ApplyChoice { files: vec!["config".into(), "config/a".into()], ..Default::default() };
+    session.history.apply(&session.record, &choice).unwrap();
+    assert_eq!(session.changes(), ["A config/unwanted"]);
 }

@@ -21,7 +21,7 @@ use pidesk_confined::Kind;
 use pidesk_record::workspace::{IgnoreRules, ImportPlan, ImportReport};
 
 pub use self::{
-    git::{ATTRIBUTES_FILE, BranchDraft, Committed, GitFile, ImportedAttributes},
+    git::{ATTRIBUTES_FILE, AttributeFiles, BranchDraft, Committed, GitFile},
     matcher::IgnoreMatcher,
     report::looks_secret,
     selected::Selected,

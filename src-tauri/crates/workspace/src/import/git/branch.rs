@@ -19,7 +19,7 @@ use pidesk_record::changes::RefusalCause;
 
 use super::{
     Repository,
-    cleaning::{Cleaner, GitFile, ImportedAttributes},
+    cleaning::{AttributeFiles, Cleaner, GitFile},
     config::Config,
     enclosing_top, is_top,
     new_ref::NewRef,
@@ -60,7 +60,7 @@ pub struct BranchDraft {
 }
 
 impl BranchDraft {
-    pub fn begin(project: &Path, name: &str, attributes: &ImportedAttributes) -> Result<Self> {
+    pub fn begin(project: &Path, name: &str, attributes: &AttributeFiles) -> Result<Self> {
         let project = real_folder(project)?;
         let top = enclosing_top(&project).ok_or_else(|| {
             Error::Invalid(format!(

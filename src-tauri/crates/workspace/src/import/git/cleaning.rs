@@ -27,7 +27,7 @@ use super::{
     Repository,
     attributes::{INFO_ATTRIBUTES, Lookup, personal_files},
     config::Config,
-    conversions::{LFS_OBJECTS, MAX_POINTER_BYTES},
+    conversions::{self, LFS_OBJECTS, MAX_POINTER_BYTES},
     reading::read_if_present,
 };
 use crate::{
@@ -40,9 +40,14 @@ const LFS: &str = "lfs";
 /// The first line of a pointer, from the Git LFS specification.
 const LFS_VERSION: &str = "version https://git-lfs.github.com/spec/v1\n";
 
-/// For each folder of the project above a changed file, the text that its attributes file had.
-/// With none it was not imported, and is read where it is.
-pub type ImportedAttributes = HashMap<PathBuf, Option<Vec<u8>>>;
+/// The attributes files of the project, by their folders.
+#[derive(Default)]
+pub struct AttributeFiles {
+    /// For each folder above a changed file. With no text it was not imported, and is read where it is.
+    pub imported: HashMap<PathBuf, Option<Vec<u8>>>,
+    /// Those that the commit itself changes.
+    pub committed: HashMap<PathBuf, Vec<u8>>,
+}
 
 /// One version of a file, as a working tree has it.
 pub struct GitFile {
@@ -62,6 +67,9 @@ pub(super) struct Cleaner {
     imported: Attributes,
     /// A filter that the person has named since counts too.
     present: Lookup,
+    /// And so does one of theirs that the commit names, as in the copy of an encrypted folder.
+    committed: Attributes,
+    configured: BTreeMap<BString, conversions::Stored>,
     pipeline: Pipeline,
     /// `None` if their Git LFS is set up to do more than the usual.
     lfs_store: Option<PathBuf>,
@@ -74,11 +82,7 @@ struct Attributes {
 }
 
 impl Cleaner {
-    pub fn new(
-        repository: &Repository,
-        prefix: &Path,
-        imported: &ImportedAttributes,
-    ) -> Result<Self> {
+    pub fn new(repository: &Repository, prefix: &Path, files: &AttributeFiles) -> Result<Self> {
         let config = &repository.config;
         let auto_crlf = match (config.is("core.autocrlf", "input"), config.is_true("core.autocrlf"))
         {
@@ -96,9 +100,17 @@ impl Cleaner {
             },
             encodings_with_roundtrip_check: vec!["SHIFT-JIS".into()],
         };
+        let committed =
+            files.committed.iter().map(|(folder, text)| (folder.clone(), Some(text.clone())));
         let hash = repository.store.to_thread_local().object_hash();
         Ok(Self {
-            imported: Attributes::read(repository, prefix, imported)?,
+            imported: Attributes::read(repository, prefix, files.imported.clone())?,
+            committed: Attributes::read(
+                repository,
+                prefix,
+                files.imported.clone().into_iter().chain(committed),
+            )?,
+            configured: conversions::filters(config),
             present: Lookup::new(repository)?,
             pipeline: Pipeline::new(Default::default(), hash, options),
             lfs_store: has_usual_lfs(config).then(|| repository.shared("")),
@@ -117,8 +129,9 @@ impl Cleaner {
         }
         let name = spelled_by_git(path);
         let present = self.present.of(&name).map_err(|it| RefusalCause::Failed(it.to_string()))?;
+        let added = self.committed.filter(&name).filter(|it| self.configured.contains_key(it));
         let filters: Vec<_> =
-            self.imported.filter(&name).into_iter().chain(present.filter).collect();
+            [self.imported.filter(&name), present.filter, added].into_iter().flatten().collect();
         if let Some(other) = filters.iter().find(|it| *it != LFS || self.lfs_store.is_none()) {
             return Err(RefusalCause::Filtered(other.to_string()));
         }
@@ -156,7 +169,11 @@ impl Cleaner {
 }
 
 impl Attributes {
-    fn read(repository: &Repository, prefix: &Path, imported: &ImportedAttributes) -> Result<Self> {
+    fn read(
+        repository: &Repository,
+        prefix: &Path,
+        files: impl IntoIterator<Item = (PathBuf, Option<Vec<u8>>)>,
+    ) -> Result<Self> {
         const WHAT: &str = "git's attributes";
         let (top, mut names) = (&repository.top, MetadataCollection::default());
         let mut search =
@@ -164,7 +181,7 @@ impl Attributes {
         // In this order a folder comes after those above it, and so overrides them.
         let mut folders: BTreeMap<_, _> =
             prefix.ancestors().map(|it| (it.to_owned(), None)).collect();
-        folders.extend(imported.iter().map(|(folder, text)| (prefix.join(folder), text.clone())));
+        folders.extend(files.into_iter().map(|(folder, text)| (prefix.join(folder), text)));
         for (folder, text) in folders {
             let file = top.join(&folder).join(ATTRIBUTES_FILE);
             let text = match text {

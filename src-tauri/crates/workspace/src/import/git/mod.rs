@@ -21,7 +21,7 @@ mod spellings;
 
 pub use self::{
     branch::{BranchDraft, Committed},
-    cleaning::{ATTRIBUTES_FILE, GitFile, ImportedAttributes},
+    cleaning::{ATTRIBUTES_FILE, AttributeFiles, GitFile},
 };
 pub(super) use self::{
     copy::GitCopy,

@@ -46,7 +46,7 @@ impl NewRef {
             let Some(taken) = taken.as_bstr().strip_prefix(BRANCHES.as_bytes()) else { continue };
             if taken == short.as_bytes() {
                 return Err(Error::Invalid(format!(
-                    "the branch {short} already exists; choose another name"
+                    "the branch {short} already exists, or is the one that you are on; choose another name"
                 )));
             }
             if holds(taken, short.as_bytes()) || holds(short.as_bytes(), taken) {
