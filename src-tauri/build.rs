@@ -47,7 +47,6 @@ fn main() -> Result<()> {
         .remove_name_section(true)
         .generate(&served)?;
     fs::write(out_dir.join("served.rs"), list_of(&served)?)?;
-    lay_out_code();
     tauri_build::try_build(tauri_build::Attributes::new())
 }
 
@@ -55,7 +54,22 @@ fn main() -> Result<()> {
 fn split(module: &[u8], main: &Path, served: &Path) -> Result<()> {
     let mut options = wasm_split_cli_support::Options::new(module);
     (options.output_dir, options.main_out_path, options.main_module) = (served, main, "./ui.js");
-    wasm_split_cli_support::transform(options).map(drop).map_err(|error| anyhow!("{error:?}"))
+    let made = wasm_split_cli_support::transform(options).map_err(|error| anyhow!("{error:?}"))?;
+    made.split_modules.iter().try_for_each(|part| drop_names(part))
+}
+
+/// Nearly half of a part is the names of its functions, in a custom section.
+fn drop_names(part: &Path) -> Result<()> {
+    let (bytes, mut bare) = (fs::read(part)?, wasm_encoder::Module::new());
+    for payload in wasmparser::Parser::new(0).parse_all(&bytes) {
+        if let Some((id @ 1.., range)) = payload?.as_section() {
+            bare.section(&wasm_encoder::RawSection {
+                id,
+                data: &bytes[range.start as usize..range.end as usize],
+            });
+        }
+    }
+    Ok(fs::write(part, bare.finish())?)
 }
 
 /// An array of each file's address and bytes, as Rust source.
@@ -67,17 +81,6 @@ fn list_of(folder: &Path) -> Result<String> {
     }
     rows.sort();
     Ok(format!("&[{}]", rows.concat()))
-}
-
-/// Hands `idle.ld` to the linker where it is known to take it: LLD, Rust's own on this target.
-fn lay_out_code() {
-    println!("cargo:rerun-if-changed=src-tauri/idle.ld");
-    if env::var("TARGET").as_deref() == Ok("x86_64-unknown-linux-gnu")
-        && env::var("PROFILE").as_deref() == Ok("release")
-        && let Ok(folder) = env::var("CARGO_MANIFEST_DIR")
-    {
-        println!("cargo:rustc-link-arg-bins=-T{folder}/src-tauri/idle.ld");
-    }
 }
 
 fn compile_ui(out_dir: &Path) -> Result<PathBuf> {

@@ -25,16 +25,22 @@ pub struct Timeline {
     later: Vec<Seq>,
     /// The newest entries are not held, so new ones have nothing to attach to.
     detached: bool,
+    is_read: bool,
 }
 
 impl Timeline {
     pub fn newest(page: Page) -> Self {
         let entries = page.entries.into_iter().map(Arc::new).collect();
-        Self { entries, earlier: page.earlier, ..Self::default() }
+        Self { entries, earlier: page.earlier, is_read: true, ..Self::default() }
     }
 
     pub fn around(Surroundings { page, later }: Surroundings) -> Self {
         Self { detached: !later.is_empty(), later, ..Self::newest(page) }
+    }
+
+    /// False until its first page has come.
+    pub fn is_read(&self) -> bool {
+        self.is_read
     }
 
     pub fn holds(&self, seq: Seq) -> bool {

@@ -110,20 +110,23 @@ mod figures {
     }
 
     fn compare_with_empty_window(home: &Home) -> Desktop {
-        let programs = [("pidesk", "#prompt"), ("examples/empty_window", "p")];
+        let programs = [("pidesk", "#prompt", ".answer"), ("examples/empty_window", "p", "p")];
         let mut desktop = Desktop::start();
-        let (mut starts, mut memory) = ([vec![], vec![]], [vec![], vec![]]);
+        let [mut starts, mut wholes, mut memory] = [(); 3].map(|()| [vec![], vec![]]);
         for _ in 0..ROUNDS {
-            for (index, (name, usable)) in programs.into_iter().enumerate() {
+            for (index, (name, usable, whole)) in programs.into_iter().enumerate() {
                 let window = Window::launch(desktop, home, &program(name));
                 window.wait_for(usable);
                 starts[index].push(processes::age(window.pid()).as_secs_f64() * 1e3);
+                window.wait_for(whole);
+                wholes[index].push(processes::age(window.pid()).as_secs_f64() * 1e3);
                 thread::sleep(SETTLING);
                 memory[index].push(processes::memory_mib(window.pid()));
                 desktop = window.kill();
             }
         }
         row("launch to usable, against an empty Tauri window, ms", starts, "1.4");
+        row("launch to the last answer, against the same, ms", wholes, "");
         row("memory with a session open, against the same, MiB PSS", memory, "1.3");
         desktop
     }
@@ -155,8 +158,7 @@ mod figures {
                     window.press(title);
                     window.wait_for_text("h1", title);
                     thread::sleep(Duration::from_secs(1));
-                    let arguments = [".top [aria-label='Review the changes']", ".lines", "derive"]
-                        .map(Value::from);
+                    let arguments = ["#open-review", ".lines", "derive"].map(Value::from);
                     times[index].push(number(&window.script(TIME_CLICK, &arguments)));
                     thread::sleep(Duration::from_secs(1));
                     elements[index].push(number(

@@ -20,7 +20,8 @@ pub fn header() -> AnyView {
         <header class="top">
             {sidebar_toggle()}
             <h1 title=title>{title}</h1>
-            {icon_button(Icon::Diff, "Review the changes", move || actions::perform(state, Action::Review))}
+            <button type="button" class="quiet" id="open-review" aria-pressed=move || state.reviewing.get().to_string()
+                on:click=move |_| actions::perform(state, Action::Review)>"Review"</button>
             {quiet("Export", move || actions::perform(state, Action::Export))}
             {icon_button(Icon::Panel, "Show or hide the side panel", move || actions::perform(state, Action::TogglePanel))}
         </header>

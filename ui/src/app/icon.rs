@@ -37,7 +37,7 @@ impl Icon {
             }
             Self::Close => "M4 4l8 8M12 4l-8 8",
             Self::Copy => "M5.5 5.5h8v8h-8zM10.5 3.5v-1h-8v8h1",
-            Self::Diff => "M8 2.5v7M4.5 6h7M4.5 13h7",
+            Self::Diff => "M3 1.5h10v13H3zM8 4v4.5M5.75 6.25h4.5M5.75 11.5h4.5",
             Self::Down => "M4 6l4 4 4-4",
             Self::Edit => "M2.5 13.5l.7-3.2 8-8 2.5 2.5-8 8zM9.5 4l2.5 2.5",
             Self::File => "M3.5 1.5h6l3 3v10h-9zM9.5 1.5v3h3",

@@ -1,4 +1,4 @@
-//! What the first screen does not need. The build moves each part, with all that only it uses,
+//! What the person does not need in order to start typing. The build moves each part, with all that only it uses,
 //! into a module of its own, which is loaded when the part is first shown.
 
 use leptos::prelude::*;
@@ -35,7 +35,25 @@ pub fn files() -> Draw {
     super::panel::files
 }
 
-#[wasm_split(changes)]
+#[wasm_split(conversation)]
+pub fn syncing() -> Draw {
+    || {
+        super::sync::start(super::state::use_state());
+        ().into_any()
+    }
+}
+
+#[wasm_split(conversation)]
+pub fn transcript() -> Draw {
+    super::transcript::transcript
+}
+
+#[wasm_split(conversation)]
+pub fn panel() -> Draw {
+    super::panel::content
+}
+
+#[wasm_split(review)]
 pub fn changed_files() -> Draw {
     super::review::list
 }

@@ -25,7 +25,7 @@ mod transcript;
 mod widgets;
 
 use leptos::prelude::*;
-use pidesk_protocol::api::FirstScreen;
+use pidesk_protocol::session::SessionView;
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use self::icon::Icon;
@@ -47,17 +47,19 @@ pub fn start() {
         }
     }));
     wasm_bindgen_futures::spawn_local(async {
-        let first = sync::first_screen().await;
-        browser::element("opening").iter().for_each(|notice| notice.remove());
+        let first = sync::first_session().await;
         mount_to_body(|| app(first));
     });
 }
 
-fn app(first: Option<FirstScreen>) -> AnyView {
+fn app(first: Option<SessionView>) -> AnyView {
     let state = State::default();
     provide_context(state);
     state.fit_sidebar_to_window();
-    sync::start(state, first);
+    if let Some(view) = first {
+        sync::open(state, view.id.clone());
+        state.view.set(Some(view));
+    }
 
     let no_panel = move || {
         if state.reviewing.get() {
@@ -77,6 +79,7 @@ fn app(first: Option<FirstScreen>) -> AnyView {
             {sidebar::sidebar()}
             {session}
         </div>
+        {late::view(late::syncing())}
         {dialogs::host()}
         {when(move || state.dialog.read().is_none(), toast)}
         {when(move || state.dragging.get(), || {
@@ -88,13 +91,14 @@ fn app(first: Option<FirstScreen>) -> AnyView {
 
 fn session() -> AnyView {
     let state = use_state();
-    review::Changes::provide();
+    review::provide();
     view! {
         <main>
             {header::header()}
             // The conversation stays laid out beneath a review, and so keeps its place.
             <div class="work">
-                <div class="conversation" class:covered=state.reviewing>{transcript::transcript()} {composer::composer()}</div>
+                <div class="conversation" class:covered=state.reviewing>{group("work", [late::view(late::transcript())])}
+                    {composer::composer()}</div>
                 {when(move || state.reviewing.get(), || late::view(late::review()))}
             </div>
         </main>

@@ -11,7 +11,7 @@ use pidesk_protocol::{
     api::{ErrorCode, Query},
     review::Scope,
     session::{SessionView, Status},
-    settings::SettingsView,
+    settings::Readiness,
 };
 use pidesk_record::{entry::Seq, pending::Clips, session::SessionId};
 
@@ -49,7 +49,7 @@ pub struct State {
     pub scope: RwSignal<Scope>,
     /// The id of the file that the review is to go to.
     pub wanted_file: RwSignal<Option<u64>>,
-    pub settings: RwSignal<Option<SettingsView>>,
+    pub settings: RwSignal<Option<Readiness>>,
 
     pub session_changed: Trigger,
     pub sessions_changed: Trigger,
@@ -106,8 +106,8 @@ impl State {
     }
 
     /// The open session is read again too, as its model and its judge follow the settings.
-    pub fn settings_changed(self, settings: SettingsView) {
-        self.settings.set(Some(settings));
+    pub fn settings_changed(self, settings: impl Into<Readiness>) {
+        self.settings.set(Some(settings.into()));
         self.session_changed.notify();
     }
 

@@ -3,9 +3,10 @@
 use leptos::prelude::*;
 use pidesk_protocol::{
     api::{
-        Event, FirstScreen, ListSessions, NewSession, ReadAround, ReadDockerStatus,
-        ReadFirstScreen, ReadPage, ReadSettings, Watch,
+        Event, ListSessions, NewSession, ReadAround, ReadDockerStatus, ReadFirstSession, ReadPage,
+        ReadReadiness, Watch,
     },
+    session::SessionView,
     window::Notice,
 };
 use pidesk_record::{
@@ -24,25 +25,17 @@ const LAST_SESSION: &str = "last-session";
 
 /// Read before anything is drawn, so that the window is laid out once. Should it fail, [`start`]
 /// takes the long way, which says why.
-pub async fn first_screen() -> Option<FirstScreen> {
-    call(ReadFirstScreen { last: last_session(), limit: PAGE as u32 }).await.ok()?
+pub async fn first_session() -> Option<SessionView> {
+    call(ReadFirstSession { last: last_session() }).await.ok()?
 }
 
 fn last_session() -> Option<SessionId> {
     browser::recall(LAST_SESSION).ok()??.parse().ok()
 }
 
-pub fn start(state: State, first: Option<FirstScreen>) {
-    match first {
-        Some(FirstScreen { view, page }) => {
-            open(state, view.id.clone());
-            // Otherwise the first look at the session goes further back.
-            if is_whole_turn(&page) {
-                state.timeline.set(Timeline::newest(page));
-                state.view.set(Some(view));
-            }
-        }
-        None => state.attempt(open_last_session(state)),
+pub fn start(state: State) {
+    if state.current.read_untracked().is_none() {
+        state.attempt(open_last_session(state));
     }
     let changed = move || {
         state.session_changed.track();
@@ -56,7 +49,7 @@ pub fn start(state: State, first: Option<FirstScreen>) {
     });
     state.attempt(listen(state));
     state.attempt(async move {
-        state.settings.set(Some(call(ReadSettings {}).await?));
+        state.settings.set(Some(call(ReadReadiness {}).await?));
         Ok(())
     });
 }
@@ -81,7 +74,7 @@ pub async fn open_last_session(state: State) -> Reply<()> {
         return Ok(());
     }
     open(state, call(NewSession { ephemeral: false }).await?);
-    let ready = call(ReadSettings {}).await?.model_configured
+    let ready = call(ReadReadiness {}).await?.model_configured
         && call(ReadDockerStatus {}).await?.is_ready();
     if !ready {
         state.show(Dialog::Setup);
@@ -93,15 +86,11 @@ pub async fn read_page(session: &SessionId, until: Option<Seq>) -> Reply<Page> {
     call(ReadPage { session: session.clone(), until, limit: PAGE as u32 }).await
 }
 
-fn is_whole_turn(page: &Page) -> bool {
-    page.earlier.is_none()
-        || page.entries.iter().any(|entry| matches!(entry.body, Body::User { .. }))
-}
-
 /// Goes back further in a long turn, whose answer lists the files of the steps that are held.
 async fn read_newest(session: &SessionId) -> Reply<Page> {
     let page = read_page(session, None).await?;
-    if is_whole_turn(&page) {
+    let has_prompt = page.entries.iter().any(|entry| matches!(entry.body, Body::User { .. }));
+    if has_prompt || page.earlier.is_none() {
         return Ok(page);
     }
     call(ReadPage { session: session.clone(), until: None, limit: MAX_ENTRIES as u32 }).await
@@ -138,7 +127,10 @@ pub fn reveal(state: State, seq: Seq) {
 }
 
 async fn catch_up(state: State, session: &SessionId) -> Reply<()> {
-    let head = || state.view.read_untracked().as_ref().map(|view| view.head.seq);
+    let head = || {
+        let head = state.view.read_untracked().as_ref().map(|view| view.head.seq);
+        head.filter(|_| state.timeline.read_untracked().is_read())
+    };
     let after = head();
     let update = call(Watch { session: session.clone(), after }).await?;
     let fell_behind =
@@ -188,7 +180,7 @@ async fn listen(state: State) -> Reply<()> {
                 Notice::Engine(Event::Sessions) => state.sessions_changed.notify(),
                 Notice::Engine(Event::BuiltIn) => state.built_in_changed.notify(),
                 Notice::Engine(Event::Settings) => state.attempt(async move {
-                    state.settings_changed(call(ReadSettings {}).await?);
+                    state.settings_changed(call(ReadReadiness {}).await?);
                     Ok(())
                 }),
                 Notice::Engine(Event::Attention { session, title, message }) => {

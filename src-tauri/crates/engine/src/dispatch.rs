@@ -75,7 +75,7 @@ macro_rules! answers {
 
 answers! { |desk, services, config|
     ListSessions { search } => desk.in_background(move |sessions| Ok(sessions.list(search.as_deref()))).await?,
-    ReadFirstScreen { last, limit } => desk.in_background(move |sessions| sessions.first_screen(last, limit)).await?,
+    ReadFirstSession { last } => desk.in_background(move |sessions| sessions.first(last)).await?,
     NewSession { ephemeral } => creation::finish(&desk.0, creation::begin(&desk.0, ephemeral)?.id())?.id().clone(),
     BeginSession { ephemeral } => creation::begin(&desk.0, ephemeral)?.id().clone(),
     BeginImport { file } => desk.in_background(move |sessions| creation::begin_import(sessions, &file)).await?,
@@ -290,6 +290,7 @@ answers! { |desk, services, config|
     },
 
     ReadSettings {} => diagnose::settings_view(services).await?,
+    ReadReadiness {} => diagnose::settings_view(services).await?.into(),
     SaveSettings { settings } => desk.save_settings(&settings).await?,
     ReadKeyStatus { name } => services.keys.status(config, &name).await?,
     SaveKey { name, key, this_run_only } => {

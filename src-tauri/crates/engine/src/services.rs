@@ -20,6 +20,8 @@ use crate::{
 
 /// Events are hints: a subscriber that falls this far behind loses nothing by reading everything again.
 const EVENT_BACKLOG: usize = 1024;
+/// For one prompt, in base64. A provider that refuses a request for its size refuses every later one.
+const MAX_IMAGE_BYTES: usize = 12 << 20;
 
 pub(crate) struct Services {
     pub config: Arc<Config>,
@@ -81,6 +83,11 @@ impl Services {
             (0, _) if images.is_empty() => Err(Error::refused("the prompt is empty")),
             _ if images.len() > Clips::MAX_IMAGES => {
                 Err(Error::refused(format!("a prompt can have up to {} images", Clips::MAX_IMAGES)))
+            }
+            _ if images.iter().map(|image| image.data.len()).sum::<usize>() > MAX_IMAGE_BYTES => {
+                Err(Error::refused(
+                    "these images are too large to send together; remove some of them",
+                ))
             }
             (length, limit) if length > limit => Err(Error::PromptTooLong { length, limit }),
             _ => self.models.check(&settings.model).await,

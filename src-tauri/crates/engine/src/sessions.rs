@@ -8,8 +8,8 @@ use std::{
 
 use parking_lot::Mutex;
 use pidesk_protocol::{
-    api::{FirstScreen, VerdictChange},
-    session::{SessionSummary, Status},
+    api::VerdictChange,
+    session::{SessionSummary, SessionView, Status},
 };
 use pidesk_record::{
     gate::Thresholds,
@@ -101,17 +101,10 @@ impl Sessions {
         summaries
     }
 
-    pub fn first_screen(&self, last: Option<SessionId>, limit: u32) -> Result<Option<FirstScreen>> {
+    pub fn first(&self, last: Option<SessionId>) -> Result<Option<SessionView>> {
         let last = last.filter(|id| !matches!(self.get(id), Err(Error::NoSession(_))));
-        let Some(id) = last.or_else(|| Some(self.list(None).into_iter().next()?.id)) else {
-            return Ok(None);
-        };
-        let session = self.get(&id)?;
-        // Read after the view, so that the page reaches at least to the head that it reports.
-        Ok(Some(FirstScreen {
-            view: session.view()?,
-            page: view::page(&session.journal, None, limit)?,
-        }))
+        let id = last.or_else(|| Some(self.list(None).into_iter().next()?.id));
+        id.map(|id| self.get(&id)?.view()).transpose()
     }
 
     pub fn preview_thresholds(&self, thresholds: &Thresholds) -> Vec<VerdictChange> {

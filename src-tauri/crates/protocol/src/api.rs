@@ -29,7 +29,7 @@ use crate::{
     sandbox::{DockerStatus, PreparePlan},
     session::{Lines, Progress, SessionImported, Unsaved, Verified, WorkDone},
     session::{SessionSummary, SessionView, Surroundings},
-    settings::{Diagnosis, KeyName, KeyStatus, SettingsView, TypedKey, TypedSecrets},
+    settings::{Diagnosis, KeyName, KeyStatus, Readiness, SettingsView, TypedKey, TypedSecrets},
     workspace::{FolderPage, Preview, PreviewCursor, SlashCommand},
     workspace::{Included, ProjectCopied},
 };
@@ -70,8 +70,8 @@ macro_rules! requests {
 requests! {
     /// Newest first. A search looks through titles, transcripts and the names of files.
     ListSessions { search: Option<String> } -> Vec<SessionSummary>;
-    /// All that the window needs to begin with `last`, or else with the newest session.
-    ReadFirstScreen { last: Option<SessionId>, limit: u32 } -> Option<FirstScreen>;
+    /// That of `last`, or else of the newest session.
+    ReadFirstSession { last: Option<SessionId> } -> Option<SessionView>;
     NewSession { ephemeral: bool } -> SessionId;
     /// This and the next make a session that other processes do not see until `FinishSession`. One
     /// that is never finished is deleted.
@@ -232,6 +232,7 @@ requests! {
     Prepare { session: SessionId, command: Option<String> } -> ();
 
     ReadSettings {} -> SettingsView;
+    ReadReadiness {} -> Readiness;
     SaveSettings { settings: Settings } -> SettingsView;
     ReadKeyStatus { name: KeyName } -> KeyStatus;
     /// With no key, forgets the saved one.
@@ -261,12 +262,6 @@ requests! {
     PullModel { name: String } -> ();
     CancelPull {} -> ();
     RemoveModel { name: String } -> ();
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FirstScreen {
-    pub view: SessionView,
-    pub page: Page,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -62,6 +62,25 @@ pub struct SettingsView {
     pub data_folder: String,
 }
 
+/// What the window needs of the settings outside their own dialog.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Readiness {
+    pub has_provider: bool,
+    pub model_configured: bool,
+    pub jev_configured: bool,
+    pub prompt_chars: usize,
+}
+
+impl From<SettingsView> for Readiness {
+    fn from(
+        SettingsView { effective, model_configured, jev_configured, .. }: SettingsView,
+    ) -> Self {
+        let (has_provider, prompt_chars) =
+            (effective.model.provider.is_some(), effective.limits.prompt_chars);
+        Self { has_provider, model_configured, jev_configured, prompt_chars }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KeyStatus {
     pub source: Option<KeySource>,

@@ -112,7 +112,7 @@ pub struct Clips {
 }
 
 impl Clips {
-    /// For one prompt. Providers refuse a request of more than about 20 MB.
+    /// For one prompt.
     pub const MAX_IMAGES: usize = 8;
 
     /// The prompt's text: what was typed, and then each paste.

@@ -44,8 +44,11 @@ fn a_csv_becomes_a_chart_that_is_shown_and_saved() {
     window.press("Close");
 
     window.press_in(".changes", "regions.png");
+    window.wait_until("document.querySelector('.pictures img')?.naturalWidth === 600");
+    window.press("Open regions.png");
     window.wait_until("document.querySelector('dialog img')?.naturalWidth === 600");
     window.press("Close");
+    window.press("← Conversation");
 
     let saved = home.path("saved.png");
     window.click(".produced [aria-label='Save regions.png as…']");

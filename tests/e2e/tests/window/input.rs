@@ -7,12 +7,6 @@ use pidesk_e2e::{
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::json;
 
-const PASTE: &str = "
-    const input = document.getElementById('prompt');
-    input.focus();
-    input.dispatchEvent(new ClipboardEvent('paste', { bubbles: true }));
-    document.execCommand('insertText', false, arguments[0]);";
-
 #[test]
 fn a_pasted_returned_or_recalled_prompt_is_never_run() {
     let model = ScriptedModel::in_order([Turn::text("So far").stall(), Turn::text("Read.")]);
@@ -21,7 +15,7 @@ fn a_pasted_returned_or_recalled_prompt_is_never_run() {
     window.ask("Start");
     window.wait_for_text(".answer", "So far");
 
-    window.script(PASTE, &["!important: touch ran".into()]);
+    let _clipboard = window.paste("UTF8_STRING", &home.write("copied", "!important: touch ran"));
     window.wait_for_text(".composer .note", "22/100,000");
     window.inspect("pasted");
     window.press("Send");

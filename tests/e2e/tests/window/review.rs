@@ -74,7 +74,7 @@ fn one_hunk_of_two_is_taken_and_the_choice_outlasts_a_turn_and_a_restart() {
     window.press("Apply hunk 2 of cart.py");
     window.press("Apply notes.txt");
     window.click(".file-heading .check input");
-    window.wait_for_text(".review-totals", "1 of 2 files viewed");
+    window.wait_for_text(".review-totals", "1 of 2 viewed");
     window.inspect("review-unified");
     window.press("Side by side");
     window.press("↓ 20 more");
@@ -88,7 +88,7 @@ fn one_hunk_of_two_is_taken_and_the_choice_outlasts_a_turn_and_a_restart() {
     window.wait_for_text(".last-test", "1 file changed since");
     window.wait_for_text(".hunk-heading .badge.accent", "new");
     assert_eq!(window.texts(".hunk-heading .badge"), ["new", "left out"]);
-    window.wait_for_text(".review-totals", "1 of 2 files viewed");
+    window.wait_for_text(".review-totals", "1 of 2 viewed");
     window.inspect("review-new");
     window.press("Apply 1 file");
     window.wait_for_text(".event", "Applied 1 file");

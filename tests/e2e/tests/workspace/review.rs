@@ -8,8 +8,9 @@ const TWO_EDITS: &str = "sed -i 's/^5$/five/; s/^35$/last/' a";
 
 pub fn hunks(work: &Work, path: &str) -> Vec<String> {
     let listed = work.run("changes", &["--json"]).succeeded().json();
-    let file = listed.as_array().unwrap().iter().find(|file| file["path"] == path).unwrap();
-    file["hunks"].as_array().unwrap().iter().map(|hunk| text_of(hunk, "id").to_owned()).collect()
+    let file = listed.as_array().expect("a list").iter().find(|file| file["path"] == path);
+    let hunks = file.and_then(|file| file["hunks"].as_array()).expect("a file with hunks");
+    hunks.iter().map(|hunk| text_of(hunk, "id").to_owned()).collect()
 }
 
 #[test]

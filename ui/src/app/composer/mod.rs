@@ -52,7 +52,7 @@ pub fn composer() -> AnyView {
         recalled: StoredValue::new(0),
         length: Memo::new(move |_| state.clips.read().after(&state.draft.read()).chars().count()),
         limit: Memo::new(move |_| match &*state.settings.read() {
-            Some(settings) => settings.effective.limits.prompt_chars,
+            Some(settings) => settings.prompt_chars,
             None => Limits::default().prompt_chars,
         }),
     };

@@ -92,7 +92,7 @@ fn row(check: Check, has_docker: impl Fn() -> bool, again: Trigger) -> AnyView {
     if check.part == Part::Model && !is_ready {
         // Until something has been chosen, the ways to choose say it all.
         let settings = state.settings.read_untracked();
-        let is_chosen = settings.as_ref().is_some_and(|it| it.effective.model.provider.is_some());
+        let is_chosen = settings.as_ref().is_some_and(|it| it.has_provider);
         about.truncate(if is_chosen { 2 } else { 1 });
         about.push(untrack(first::ways));
     }

@@ -23,8 +23,18 @@ const TABS: [(Tab, &str); 3] =
     [(Tab::Changes, "Changes"), (Tab::Files, "Files"), (Tab::Board, "Board")];
 
 pub fn panel() -> AnyView {
-    let state = use_state();
     let width = RwSignal::new(None);
+    view! {
+        <aside class="panel" aria-label="Gate and workspace" style:width=move || width.get().map(|it| format!("{it}px"))>
+            {resizer::resizer(width)}
+            {late::view(late::panel())}
+        </aside>
+    }
+    .into_any()
+}
+
+pub fn content() -> AnyView {
+    let state = use_state();
     let tab = Memo::new(move |_| state.tab.get());
     let content = switch(move || {
         untrack(match tab.get() {
@@ -34,11 +44,8 @@ pub fn panel() -> AnyView {
         })
     });
     view! {
-        <aside class="panel" aria-label="Gate and workspace" style:width=move || width.get().map(|it| format!("{it}px"))>
-            {resizer::resizer(width)}
-            {gate_card::gate_card()}
-            <section class="tabs" aria-label="Workspace">{choices("Show", state.tab, &TABS)} {content}</section>
-        </aside>
+        {gate_card::gate_card()}
+        <section class="tabs" aria-label="Workspace">{choices("Show", state.tab, &TABS)} {content}</section>
     }
     .into_any()
 }

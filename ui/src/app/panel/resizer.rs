@@ -27,7 +27,7 @@ pub fn resizer(width: RwSignal<Option<i32>>) -> AnyView {
     };
     let drag = move |event: PointerEvent| {
         if event_target::<Element>(&event).has_pointer_capture(event.pointer_id()) {
-            set(Some(browser::window_width() as i32 - event.client_x() as i32));
+            set(Some(browser::window_width() as i32 - event.client_x()));
         }
     };
     let key = move |event: KeyboardEvent| {

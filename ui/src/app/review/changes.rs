@@ -39,13 +39,24 @@ pub struct Changes {
     pub writing: RwSignal<Option<Comment>>,
 }
 
+/// They are made when first used, and then live as long as the open session's own view.
+#[derive(Clone)]
+struct Place(Owner, StoredValue<Option<Changes>>);
+
+pub fn provide() {
+    Owner::current()
+        .into_iter()
+        .for_each(|owner| provide_context(Place(owner.child(), StoredValue::new(None))));
+}
+
 pub fn use_changes() -> Changes {
-    expect_context()
+    let Place(owner, made) = expect_context();
+    *made.write_value().get_or_insert_with(|| owner.with(Changes::new))
 }
 
 impl Changes {
-    /// For the open session. It reads the changes only while they are on show.
-    pub fn provide() {
+    /// It reads the changes only while they are on show.
+    fn new() -> Self {
         let state = use_state();
         let (include_ignored, has_marks) = (RwSignal::new(false), RwSignal::new(false));
         let (counts, marks) = (RwSignal::new(Diffs::new()), RwSignal::new(Marks::default()));
@@ -89,7 +100,7 @@ impl Changes {
         };
         changes.keep_marks();
         changes.keep_counts();
-        provide_context(changes);
+        changes
     }
 
     fn keep_marks(self) {

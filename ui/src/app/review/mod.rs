@@ -17,8 +17,11 @@ use std::sync::Arc;
 use leptos::prelude::*;
 use pidesk_protocol::{review::Scope, session::Status};
 
-pub use self::{apply::refresh, changes::Changes, parts::change_list};
-use self::{changes::use_changes, reading::Reading};
+pub use self::{apply::refresh, changes::provide, parts::change_list};
+use self::{
+    changes::{Changes, use_changes},
+    reading::Reading,
+};
 use super::state::{State, use_state};
 use super::widgets::{
     all, button, choices, code, empty, group, live, maybe, quiet, span, spinner, switch, toggle,
@@ -173,7 +176,7 @@ fn totals(changes: Changes) -> AnyView {
             format!(
                 "{} of {} viewed",
                 format::number(viewed as u64),
-                format::count(files.shown.len(), "file")
+                format::number(files.shown.len() as u64)
             ),
         )
     });

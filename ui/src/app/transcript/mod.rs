@@ -45,7 +45,7 @@ pub fn transcript() -> AnyView {
         let is_talk = |Row { step, .. }: &Row| {
             step.is_call() || matches!(step.first().body, Body::User { .. })
         };
-        !has_earlier() && !rows.read().iter().any(is_talk)
+        state.timeline.read().is_read() && !has_earlier() && !rows.read().iter().any(is_talk)
     };
     let busy = state.busy();
 
