@@ -58,7 +58,8 @@ mod figures {
 
     pub fn report() {
         let model = ScriptedModel::start(|request| match request.results_since_user() {
-            PAINTED_STEPS => Turn::text("Done."),
+            // An answer that came at once would fold the last step before it was painted.
+            PAINTED_STEPS => Turn::text("Done.").delay(Duration::from_millis(250)),
             step => Turn::tool("ls", json!({"limit": step + 1})).delay(Duration::from_millis(250)),
         });
         let home = Home::new().with_env(model.env());
