@@ -76,7 +76,9 @@ pub(crate) fn view(journal: &Journal, files: &Files, live: &Live) -> Result<Sess
         model: settings.model.model_id().into(),
         base_url: settings.model.address().map(Into::into),
     });
-    let (queued, attaching) = (queued(journal, live)?, attaching(journal)?);
+    let jobs: Vec<Job> = journal.store().inbox().jobs()?.into_iter().map(|(_, job)| job).collect();
+    let attaching = attaching(&jobs);
+    let queued = queued(journal, live, jobs)?;
     let live = live.now();
     Ok(SessionView {
         id: journal.id().clone(),
@@ -100,25 +102,24 @@ pub(crate) fn view(journal: &Journal, files: &Files, live: &Live) -> Result<Sess
 }
 
 /// The person's held command is still in the inbox, but has a row of its own by now.
-fn queued(journal: &Journal, live: &Live) -> Result<Vec<Queued>> {
-    let mut jobs = journal.store().inbox().jobs()?;
+fn queued(journal: &Journal, live: &Live, mut jobs: Vec<Job>) -> Result<Vec<Queued>> {
     let held = live.now().held;
     if let Some(gate) = held
         && let Some(Body::Gate { origin: Origin::Person | Origin::PersonPrivate, .. }) =
             journal.store().entry(gate)?.map(|entry| entry.body)
-        && let Some(first) = jobs.iter().position(|(_, job)| matches!(job, Job::Command { .. }))
+        && let Some(first) = jobs.iter().position(|job| matches!(job, Job::Command { .. }))
     {
         jobs.remove(first);
     }
-    Ok(jobs.into_iter().filter_map(|(_, job)| Queued::of(job)).collect())
+    Ok(jobs.into_iter().filter_map(Queued::of).collect())
 }
 
-fn attaching(journal: &Journal) -> Result<Vec<String>> {
-    let files = journal.store().inbox().jobs()?.into_iter().flat_map(|(_, job)| match job {
-        Job::Attach { files } => files,
-        _ => Vec::new(),
+fn attaching(jobs: &[Job]) -> Vec<String> {
+    let files = jobs.iter().flat_map(|job| match job {
+        Job::Attach { files } => files.as_slice(),
+        _ => &[],
     });
-    Ok(files.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect())
+    files.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect()
 }
 
 fn summary(journal: &Journal, live: &Live) -> Result<SessionSummary> {
