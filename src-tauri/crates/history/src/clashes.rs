@@ -32,6 +32,11 @@ pub(crate) fn has_markers(text: &[u8]) -> bool {
     text.lines().any(|line| line == OPENING) && text.lines().any(|line| line.ends_with(CLOSING))
 }
 
+/// Markers that `original` has too are the person's own, and no conflict.
+pub(crate) fn gained_markers(text: &[u8], original: &[u8]) -> bool {
+    has_markers(text) && !has_markers(original)
+}
+
 /// One conflict, by its bytes in the file.
 pub(crate) struct Marked {
     pub id: String,
@@ -41,9 +46,9 @@ pub(crate) struct Marked {
     person: Range<usize>,
 }
 
-/// `original` is the person's file. Markers that it has too are theirs, and no conflict.
+/// `original` is the person's file.
 pub(crate) fn find(text: &[u8], original: &[u8]) -> Vec<Marked> {
-    if !has_markers(text) || has_markers(original) {
+    if !gained_markers(text, original) {
         return Vec::new();
     }
     let version = hex::encode(&Hash::of(text).0[..12]);

@@ -8,7 +8,7 @@ use crate::{
     HistoryError,
     baseline::Baseline,
     changes::Change,
-    clashes::has_markers,
+    clashes::gained_markers,
     error::Result,
     line_diff::{LineDiff, id_start, is_id},
     node::Node,
@@ -59,7 +59,7 @@ pub(crate) fn select(
         };
         let Ok(texts) = marked_texts(objects, [Some(base), new.as_ref()])? else { continue };
         // One hunk could hold half of a conflict's markers.
-        if has_markers(&texts[1]) && !has_markers(&texts[0]) {
+        if gained_markers(&texts[1], &texts[0]) {
             let cause = RefusalCause::UnresolvedConflict;
             return Err(HistoryError::Untouched(Refusal { path: path.to_string(), cause }));
         }

@@ -11,7 +11,7 @@ use crate::{
     baseline::Baseline,
     caches,
     changes::Describer,
-    clashes::{KEPT_SUFFIX, has_markers},
+    clashes::{KEPT_SUFFIX, gained_markers},
     database::Family,
     disk,
     error::{Attempt, Result},
@@ -156,7 +156,7 @@ impl Merge<'_> {
             .merge_bytes(&base, &ours, &theirs);
         let is_clean = merged.is_ok();
         // Markers within markers can be read by nobody.
-        if !is_clean && has_markers(&ours) && !has_markers(&base) {
+        if !is_clean && gained_markers(&ours, &base) {
             return Ok(None);
         }
         let staged = Staged::inline(merged.unwrap_or_else(|with_markers| with_markers));
