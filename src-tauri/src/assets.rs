@@ -15,6 +15,7 @@ const STYLE: &str = concat!(
     include_str!("../../ui/assets/review.css"),
     include_str!("../../ui/assets/dialogs.css"),
     include_str!("../../ui/assets/board.css"),
+    include_str!("../../ui/assets/preview.css"),
 );
 
 const PAGE: [(&str, &[u8]); 3] = [

@@ -24,7 +24,7 @@ use crate::notices::Notices;
 const SHUTDOWN_TIME: Duration = Duration::from_secs(10);
 
 fn main() -> Result<()> {
-    pidesk_engine::keep_model_server_if_asked();
+    pidesk_engine::take_over_if_asked();
     #[cfg(target_os = "linux")]
     graphics::restart_with_safe_renderer()?;
 

@@ -29,11 +29,11 @@ pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
 
     let file = SubmenuBuilder::new(app, "&File")
         .item(&item(Action::NewSession, "New Session", Some("N"))?)
-        .item(&item(Action::NewEphemeralSession, "New Ephemeral Session", Some("Shift+N"))?)
+        .item(&item(Action::NewEphemeralSession, "New Temporary Session", Some("Shift+N"))?)
         .separator()
         .item(&item(Action::OpenProject, "Open Project…", Some("O"))?)
         .item(&item(Action::Attach, "Attach Files…", Some("Shift+O"))?)
-        .item(&item(Action::Mount, "Mount Data…", None)?)
+        .item(&item(Action::Mount, "Link Data…", None)?)
         .separator()
         .item(&item(Action::ImportSession, "Import Session…", Some("Shift+I"))?)
         .item(&item(Action::Export, "Export…", Some("E"))?);

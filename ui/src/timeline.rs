@@ -1,12 +1,11 @@
 //! The stretch of a conversation that is on screen, and which of its steps are rows.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use pidesk_protocol::{input::Input, session::Surroundings};
 use pidesk_record::{
     board::BoardEvent,
-    changes::ChangeStatus,
     entry::{Body, Entry, Outcome, Seq},
     session::Page,
     steps::{Fold, Step},
@@ -131,14 +130,8 @@ impl Timeline {
         for entry in &self.entries {
             fold.push(entry.clone());
         }
-        let row = |step: Step| Row {
-            is_cut: self.detached && step.is_open(),
-            step,
-            produced: Vec::new(),
-        };
-        let mut rows: Vec<Row> = fold.into_steps().filter(is_shown).map(row).collect();
-        list_produced_files(&mut rows);
-        rows
+        let row = |step: Step| Row { is_cut: self.detached && step.is_open(), step };
+        fold.into_steps().filter(is_shown).map(row).collect()
     }
 }
 
@@ -159,54 +152,11 @@ fn is_shown(step: &Step) -> bool {
     }
 }
 
-fn list_produced_files(rows: &mut [Row]) {
-    let mut paths = BTreeSet::new();
-    let (mut answer, mut in_turn) = (String::new(), false);
-    for row in rows {
-        let changes = row.step.checkpoint().into_iter().flat_map(|summary| &summary.changed.items);
-        for change in changes.filter(|change| !change.ignored && !is_in_git_folder(&change.path)) {
-            match change.status {
-                ChangeStatus::Deleted => paths.remove(&change.path),
-                ChangeStatus::Added | ChangeStatus::Modified => paths.insert(change.path.clone()),
-            };
-        }
-        match &row.step.first().body {
-            // Within a turn it is steering, and the files so far still count.
-            Body::User { .. } if !std::mem::replace(&mut in_turn, true) => paths.clear(),
-            Body::Assistant(reply) => answer.extend([&reply.text, "\n"]),
-            Body::TurnEnd(_) => {
-                let produced = |path: String| Produced { embedded: embeds(&answer, &path), path };
-                row.produced = std::mem::take(&mut paths).into_iter().map(produced).collect();
-                (answer, in_turn) = (String::new(), false);
-            }
-            _ => {}
-        }
-    }
-}
-
-fn is_in_git_folder(path: &str) -> bool {
-    path.split('/').any(|name| name == ".git")
-}
-
-fn embeds(markdown: &str, path: &str) -> bool {
-    let target = format!("{path})");
-    markdown.lines().any(|line| line.contains("![") && line.contains(&target))
-}
-
-/// A file that a turn made or changed.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Produced {
-    pub path: String,
-    /// The answer already shows it as an image.
-    pub embedded: bool,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     pub step: Step,
     /// The rest of the step may be among the later entries that are not held.
     pub is_cut: bool,
-    pub produced: Vec<Produced>,
 }
 
 impl Row {

@@ -11,5 +11,8 @@ SECTIONS {
         *(.text.*calamine* .text._ZN3zip* .text.*pidesk_table*)
         *(.text._ZN5image* .text.*zune_* .text.*image_webp* .text._ZN3png*)
         *(.text.*similar*)
+        /* Documents, which a process of its own reads */
+        *(.text.*hayro* .text.*vello* .text.*skrifa* .text.*read_fonts* .text.*kurbo* .text.*fearless_simd* .text.*pic_scale* .text.*moxcms*)
+        *(.text.*office_oxide* .text.*mail_parser* .text.*htmd* .text.*html5ever* .text.*rust_xlsxwriter* .text.*ssfmt*)
     }
 } INSERT AFTER .text;

@@ -39,8 +39,8 @@ pub fn patience() -> Duration {
     PATIENCE.get()
 }
 
-/// For the rest of this test: on a slow processor a real model takes minutes to read its prompt.
-pub fn allow_for_a_real_model() {
+/// For the rest of this test: on a slow machine a real model or a large image takes that long.
+pub fn allow_for_minutes() {
     PATIENCE.set(Duration::from_secs(900));
 }
 

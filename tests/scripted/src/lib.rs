@@ -11,6 +11,7 @@
 //! ```
 
 mod demo;
+pub mod documents;
 mod exchanges;
 mod hub;
 mod jev;

@@ -3,7 +3,9 @@
 use leptos::prelude::*;
 use pidesk_protocol::{
     api::{AttachWhenFree, ImportSession, NewSession, ReadClips, SaveAs, Stop},
+    documents::is_picture,
     input::{ImageSource, Input},
+    preview::FileRef,
     window::{Action, Picker},
 };
 
@@ -11,13 +13,13 @@ use super::bridge::{self, Reply, call};
 use super::dialogs::Dialog;
 use super::panel::Tab;
 use super::settings::Section;
-use super::state::State;
-use super::{browser, composer, review, rich_text, sidebar, sync, transcript};
+use super::state::{Room, State};
+use super::{browser, composer, review, sidebar, sync, transcript};
 use crate::text::{format::file_name, visible};
 
 pub fn perform(state: State, action: Action) {
     let show_tab = |tab| {
-        state.close_review();
+        state.show_conversation();
         state.panel_hidden.set(false);
         state.tab.set(tab);
     };
@@ -52,19 +54,26 @@ pub fn perform(state: State, action: Action) {
             browser::focus(sidebar::SEARCH_ID);
         }
         Action::FocusComposer => {
-            state.close_review();
+            state.show_conversation();
             browser::focus(composer::INPUT_ID);
         }
         Action::Find => transcript::open_find(state),
-        Action::Review if state.reviewing.get_untracked() => state.close_review(),
+        Action::Review if untrack(|| state.room()) == Some(Room::Review) => {
+            state.show_conversation()
+        }
         Action::Review => review::open(state, state.scope.get_untracked()),
         Action::Stop => state.attempt(stop(state)),
         Action::ShowChanges => show_tab(Tab::Changes),
         Action::ShowFiles => show_tab(Tab::Files),
-        Action::ShowBoard => show_tab(Tab::Board),
+        Action::ShowBoard if untrack(|| state.room()) == Some(Room::Board) => {
+            state.show_conversation()
+        }
+        Action::ShowBoard => state.open(Room::Board),
         Action::ToggleSidebar => state.sidebar_hidden.update(|hidden| *hidden = !*hidden),
-        Action::TogglePanel if state.reviewing.get_untracked() => {
-            state.panel_beside_review.update(|shown| *shown = !*shown)
+        Action::TogglePanel
+            if untrack(|| state.is_reviewing() || state.room() == Some(Room::Board)) =>
+        {
+            state.panel_beside_room.update(|shown| *shown = !*shown)
         }
         Action::TogglePanel => state.panel_hidden.update(|hidden| *hidden = !*hidden),
     }
@@ -78,7 +87,7 @@ pub fn take_drop(state: State, files: Vec<String>, mut folders: Vec<String>) {
     if let Some(folder) = folders.pop() {
         state.show(Dialog::Import { folder });
     }
-    for image in files.iter().filter(|file| rich_text::is_image(file)) {
+    for image in files.iter().filter(|file| is_picture(file)) {
         composer::add_image(state, ImageSource::File(image.into()));
     }
     state.attempt(attach(state, files));
@@ -94,12 +103,12 @@ pub fn copy(state: State, text: String) {
     });
 }
 
-pub fn save_as(state: State, path: String) {
+pub fn save_as(state: State, file: FileRef) {
     state.attempt(async move {
         let session = state.session()?;
-        let name = file_name(&path).to_owned();
+        let name = file_name(&file.path).to_owned();
         if let Some(destination) = bridge::pick("Save as", Picker::Save { name }).await?.pop() {
-            let report = call(SaveAs { session, path, destination: (&destination).into() }).await?;
+            let report = call(SaveAs { session, file, destination: (&destination).into() }).await?;
             match report.left_out_in_words() {
                 None => state.confirm(format!("Saved {destination}")),
                 Some(left_out) => state.complain(visible::line(&left_out)),

@@ -21,6 +21,9 @@ extern "C" {
     #[wasm_bindgen(method)]
     fn focus(this: &Focusable, options: &JsValue);
 
+    #[wasm_bindgen(method, js_name = scrollIntoView)]
+    fn scroll_into_view(this: &Focusable, options: &JsValue);
+
     type ResizeObserver;
 
     #[wasm_bindgen(constructor)]
@@ -63,6 +66,13 @@ pub fn focus_first(selector: &'static str) {
             element.unchecked_ref::<Focusable>().focus(&options);
         }
     });
+}
+
+/// Scrolls no further than is needed to show it.
+pub fn reveal(element: &Element) {
+    if let Ok(options) = js_sys::JSON::parse(r#"{"block":"nearest","inline":"nearest"}"#) {
+        element.unchecked_ref::<Focusable>().scroll_into_view(&options);
+    }
 }
 
 /// Returns when the page has caught up with the signals, just before it is painted.

@@ -8,7 +8,7 @@ use super::dialogs::Dialog;
 use super::icon::Icon;
 use super::settings::Section;
 use super::sidebar::title_of;
-use super::state::use_state;
+use super::state::{Room, use_state};
 use super::widgets::{group, icon_button, live, maybe, quiet, span};
 use crate::text::format;
 
@@ -16,12 +16,16 @@ pub fn header() -> AnyView {
     let state = use_state();
     let title =
         state.fact(|view| title_of(view.info.title.as_deref(), view.info.project.as_deref()));
+    let opener = move |id: &'static str, label: &'static str, room: Room, action| {
+        let is_open = move || (state.room().as_ref() == Some(&room)).to_string();
+        view! { <button type="button" class="quiet opener" id=id aria-pressed=is_open on:click=move |_| actions::perform(state, action)>{label}</button> }.into_any()
+    };
     view! {
         <header class="top">
             {sidebar_toggle()}
             <h1 title=title>{title}</h1>
-            <button type="button" class="quiet" id="open-review" aria-pressed=move || state.reviewing.get().to_string()
-                on:click=move |_| actions::perform(state, Action::Review)>"Review"</button>
+            {opener("open-review", "Review", Room::Review, Action::Review)}
+            {opener("open-board", "Board", Room::Board, Action::ShowBoard)}
             {quiet("Export", move || actions::perform(state, Action::Export))}
             {icon_button(Icon::Panel, "Show or hide the side panel", move || actions::perform(state, Action::TogglePanel))}
         </header>
@@ -97,7 +101,7 @@ fn chips(title: Memo<String>) -> AnyView {
                 Box::new(show(Dialog::Settings(Section::Gate))),
             ),
             chip("chip-spend", "Open the call ledger", spend, Box::new(show(Dialog::Ledger))),
-            live(move || maybe(ephemeral.get().then(|| span("status warn", "ephemeral")))),
+            live(move || maybe(ephemeral.get().then(|| span("status warn", "temporary")))),
         ],
     )
 }

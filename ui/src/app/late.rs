@@ -31,6 +31,11 @@ pub fn board() -> Draw {
 }
 
 #[wasm_split(dialogs)]
+pub fn preview() -> Draw {
+    super::preview::preview
+}
+
+#[wasm_split(dialogs)]
 pub fn files() -> Draw {
     super::panel::files
 }

@@ -32,6 +32,10 @@ impl<T: Clone + PartialEq + Send + Sync> Loaded<T> {
         matches!(*self.0.read(), Some(Ok(_)))
     }
 
+    pub fn has_failed(self) -> bool {
+        matches!(*self.0.read(), Some(Err(_)))
+    }
+
     pub fn show(self, render: impl Fn(T) -> AnyView + Send + 'static) -> AnyView {
         self.show_after(|| spinner("Loading…"), render)
     }

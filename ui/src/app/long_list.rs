@@ -103,12 +103,14 @@ pub struct LongList {
     part: NodeRef<Div>,
     /// The group at the top of the viewport.
     pub group: RwSignal<Option<u64>>,
+    /// How far it is scrolled sideways.
+    pub left: RwSignal<i32>,
 }
 
 impl LongList {
     pub fn new() -> Self {
-        let (layout, drawn, scroller, whole, part, group) = Default::default();
-        Self { layout, drawn, scroller, whole, part, group }
+        let (layout, drawn, scroller, whole, part, group, left) = Default::default();
+        Self { layout, drawn, scroller, whole, part, group, left }
     }
 
     pub fn view(
@@ -146,6 +148,12 @@ impl LongList {
         self.follow_scroll();
         self.layout.write_value().anchor =
             Some(Anchor { key, offset: 0.0, group, offset_in_group: 0.0 });
+        self.arrange();
+    }
+
+    pub fn scroll_to_start(self) {
+        self.follow_scroll();
+        self.layout.write_value().anchor = None;
         self.arrange();
     }
 
@@ -187,6 +195,9 @@ impl LongList {
         else {
             return;
         };
+        if scroller.scroll_left() != self.left.get_untracked() {
+            self.left.set(scroller.scroll_left());
+        }
         if scroller.scroll_top() != layout.scroll_top {
             layout.scroll_top = scroller.scroll_top();
             layout.anchor = layout.anchor_at(f64::from(layout.scroll_top));

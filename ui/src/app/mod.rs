@@ -7,6 +7,7 @@ mod browser;
 mod clipboard;
 mod composer;
 mod dialogs;
+mod encodings;
 mod header;
 mod icon;
 mod late;
@@ -14,9 +15,11 @@ mod load;
 mod long_list;
 mod models;
 mod panel;
+mod preview;
 mod readings;
 mod review;
 mod rich_text;
+mod room;
 mod settings;
 mod sidebar;
 mod state;
@@ -29,7 +32,7 @@ use pidesk_protocol::session::SessionView;
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use self::icon::Icon;
-use self::state::{State, use_state};
+use self::state::{Room, State, use_state};
 use self::widgets::{
     all, group, heading, hint, icon_button, live, maybe, problem, prose, span, spinner, switch,
     when,
@@ -61,12 +64,9 @@ fn app(first: Option<SessionView>) -> AnyView {
         state.view.set(Some(view));
     }
 
-    let no_panel = move || {
-        if state.reviewing.get() {
-            !state.panel_beside_review.get()
-        } else {
-            state.panel_hidden.get()
-        }
+    let no_panel = move || match state.is_reviewing() || state.room() == Some(Room::Board) {
+        true => !state.panel_beside_room.get(),
+        false => state.panel_hidden.get(),
     };
     let open = state.fact(|view| Some(view.id.clone()));
     let session = switch(move || match (open.get(), state.unreadable.get()) {
@@ -83,7 +83,7 @@ fn app(first: Option<SessionView>) -> AnyView {
         {dialogs::host()}
         {when(move || state.dialog.read().is_none(), toast)}
         {when(move || state.dragging.get(), || {
-            group("drop-target", [prose("Drop files to attach them, or a folder to open or mount it")])
+            group("drop-target", [prose("Drop files to attach them, or a folder to open or link it")])
         })}
     }
     .into_any()
@@ -92,14 +92,24 @@ fn app(first: Option<SessionView>) -> AnyView {
 fn session() -> AnyView {
     let state = use_state();
     review::provide();
+    let room = Memo::new(move |_| state.room());
+    let on_top = switch(move || match room.get() {
+        Some(Room::Board) => untrack(|| late::view(late::board())),
+        Some(Room::File(..)) => untrack(|| late::view(late::preview())),
+        Some(Room::Review) | None => ().into_any(),
+    });
+    let review = move || {
+        view! { <div class:covered=move || room.get() != Some(Room::Review)>{late::view(late::review())}</div> }.into_any()
+    };
     view! {
         <main>
             {header::header()}
-            // The conversation stays laid out beneath a review, and so keeps its place.
+            // What is covered stays laid out, and so keeps its place.
             <div class="work">
-                <div class="conversation" class:covered=state.reviewing>{group("work", [late::view(late::transcript())])}
+                <div class="conversation" class:covered=move || room.read().is_some()>{group("work", [late::view(late::transcript())])}
                     {composer::composer()}</div>
-                {when(move || state.reviewing.get(), || late::view(late::review()))}
+                {when(move || state.is_reviewing(), review)}
+                {on_top}
             </div>
         </main>
         {panel::panel()}

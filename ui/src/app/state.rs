@@ -9,6 +9,8 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use pidesk_protocol::{
     api::{ErrorCode, Query},
+    documents::Part,
+    preview::FileRef,
     review::Scope,
     session::{SessionView, Status},
     settings::Readiness,
@@ -45,7 +47,8 @@ pub struct State {
     pub draft: RwSignal<String>,
     pub clips: RwSignal<Clips>,
 
-    pub reviewing: RwSignal<bool>,
+    /// What covers the conversation, and what it was opened from.
+    rooms: RwSignal<Vec<Room>>,
     pub scope: RwSignal<Scope>,
     /// The id of the file that the review is to go to.
     pub wanted_file: RwSignal<Option<u64>>,
@@ -66,9 +69,17 @@ pub struct State {
     pub tab: RwSignal<Tab>,
     pub sidebar_hidden: RwSignal<bool>,
     pub panel_hidden: RwSignal<bool>,
-    /// A review has the panel's room, unless the person asks for it.
-    pub panel_beside_review: RwSignal<bool>,
+    /// A review or the board has the panel's space, unless the person asks for it.
+    pub panel_beside_room: RwSignal<bool>,
     pub dragging: RwSignal<bool>,
+}
+
+/// Work that needs the main area.
+#[derive(Clone, PartialEq)]
+pub enum Room {
+    Review,
+    Board,
+    File(FileRef, Option<Part>),
 }
 
 #[derive(Clone)]
@@ -151,7 +162,7 @@ impl State {
         self.spot.set(None);
         self.unfolded.set(BTreeSet::new());
         self.sought.set(None);
-        self.reviewing.set(false);
+        self.rooms.set(Vec::new());
         self.scope.set(Scope::Session);
         if self.current.read_untracked().is_some() {
             self.toast.set(self.unseen.write_value().remove(&session));
@@ -159,9 +170,35 @@ impl State {
         self.current.set(Some(session));
     }
 
-    pub fn close_review(self) {
-        if self.reviewing.get_untracked() {
-            self.reviewing.set(false);
+    pub fn room(self) -> Option<Room> {
+        self.rooms.read().last().cloned()
+    }
+
+    /// Also while a file that was opened from it lies on top.
+    pub fn is_reviewing(self) -> bool {
+        self.rooms.read().first() == Some(&Room::Review)
+    }
+
+    /// A file lies on top of a review, which keeps its place. Anything else is replaced.
+    pub fn open(self, room: Room) {
+        let mut rooms = self.rooms.write();
+        rooms.retain(|open| *open == Room::Review && matches!(room, Room::File(..)));
+        rooms.push(room);
+    }
+
+    pub fn open_file(self, file: FileRef) {
+        self.open(Room::File(file, None));
+    }
+
+    /// To the review that a file was opened from, or else to the conversation.
+    pub fn go_back(self) {
+        let is_on_review = self.rooms.read_untracked().len() > 1;
+        if is_on_review { self.rooms.write().truncate(1) } else { self.show_conversation() }
+    }
+
+    pub fn show_conversation(self) {
+        if !self.rooms.read_untracked().is_empty() {
+            self.rooms.set(Vec::new());
             self.scope.set(Scope::Session);
             browser::focus(super::composer::INPUT_ID);
         }

@@ -19,7 +19,7 @@ use super::dialogs::Dialog;
 use super::load::one_at_a_time;
 use super::state::State;
 use super::{actions, browser};
-use crate::timeline::{MAX_ENTRIES, PAGE, Timeline};
+use crate::timeline::{PAGE, Timeline};
 
 const LAST_SESSION: &str = "last-session";
 
@@ -86,19 +86,9 @@ pub async fn read_page(session: &SessionId, until: Option<Seq>) -> Reply<Page> {
     call(ReadPage { session: session.clone(), until, limit: PAGE as u32 }).await
 }
 
-/// Goes back further in a long turn, whose answer lists the files of the steps that are held.
-async fn read_newest(session: &SessionId) -> Reply<Page> {
-    let page = read_page(session, None).await?;
-    let has_prompt = page.entries.iter().any(|entry| matches!(entry.body, Body::User { .. }));
-    if has_prompt || page.earlier.is_none() {
-        return Ok(page);
-    }
-    call(ReadPage { session: session.clone(), until: None, limit: MAX_ENTRIES as u32 }).await
-}
-
 /// Drops what is shown and starts again from the newest page.
 pub fn jump_to_newest(state: State) {
-    state.close_review();
+    state.show_conversation();
     state.spot.set(None);
     state.following.set(true);
     state.session_changed.notify();
@@ -120,7 +110,7 @@ pub fn reveal(state: State, seq: Seq) {
             state.timeline.set(Timeline::around(around));
         }
         state.following.set(false);
-        state.close_review();
+        state.show_conversation();
         state.spot.set(Some(seq));
         Ok(())
     });
@@ -137,7 +127,7 @@ async fn catch_up(state: State, session: &SessionId) -> Reply<()> {
         state.following.get_untracked() && state.timeline.read_untracked().is_detached();
     // Read after `Watch`, so that the page reaches at least to the head that it reported.
     let page = match after.is_none() || update.reload || fell_behind {
-        true => Some(read_newest(session).await?),
+        true => Some(read_page(session, None).await?),
         false => None,
     };
     if !state.is_current(session) || head() != after {

@@ -252,3 +252,19 @@ pub fn seconds_until(deadline_ms: u64) -> Signal<u64> {
     }
     Signal::derive(move || deadline_ms.saturating_sub(now.get()).div_ceil(1_000))
 }
+
+/// A list to choose from, of values with their labels.
+pub fn select(
+    label: &'static str,
+    chosen: &str,
+    options: impl IntoIterator<Item = (String, String)>,
+    choose: impl Fn(String) + 'static,
+) -> AnyView {
+    let option = |(value, name): (String, String)| {
+        let selected = value == chosen;
+        view! { <option value=value prop:selected=selected>{name}</option> }.into_any()
+    };
+    let (options, choose): (_, Box<dyn Fn(String)>) =
+        (all(options.into_iter().map(option)), Box::new(choose));
+    view! { <select aria-label=label title=label on:change=move |event| choose(event_target_value(&event))>{options}</select> }.into_any()
+}

@@ -1,7 +1,10 @@
 //! Markdown from a model or a file. Raw HTML is shown as text, and no `href` or `src` is ever
 //! written: a link carries its target in `data-link` or `data-file` for the window to act on.
 
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use pidesk_protocol::citations::Citation;
+use pulldown_cmark::{
+    Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream,
+};
 
 use super::{citation, highlight, push_escaped, visible};
 
@@ -13,7 +16,7 @@ pub fn html(markdown: &str) -> String {
 pub fn html_citing(markdown: &str, cards: u64) -> String {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut events = Parser::new_ext(markdown, options);
+    let mut events = TextMergeStream::new(Parser::new_ext(markdown, options));
     let mut columns = Vec::new();
     let mut column = 0;
     let mut inert = Vec::new();
@@ -22,7 +25,12 @@ pub fn html_citing(markdown: &str, cards: u64) -> String {
         in_link = matches!(event, Event::Start(Tag::Link { .. }))
             || in_link && event != Event::End(TagEnd::Link);
         let safe = match event {
-            Event::Text(text) if cards > 0 && !in_link => own(citation::html(&text, cards)),
+            Event::Text(text) if !in_link => own(cited(&text, cards)),
+            Event::Html(raw) | Event::InlineHtml(raw)
+                if ["<br>", "<br/>", "<br />"].contains(&&*raw) =>
+            {
+                Event::HardBreak
+            }
             Event::Html(raw) | Event::InlineHtml(raw) => Event::Text(raw),
             Event::Start(Tag::HtmlBlock) => Event::Start(Tag::Paragraph),
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::Paragraph),
@@ -57,6 +65,18 @@ pub fn html_citing(markdown: &str, cards: u64) -> String {
     let mut html = String::with_capacity(markdown.len() * 2);
     pulldown_cmark::html::push_html(&mut html, inert.into_iter());
     html
+}
+
+/// Prose in which `contract.pdf, page 4` and the numbers of cards are links.
+fn cited(text: &str, cards: u64) -> String {
+    let (mut html, mut done) = (String::new(), 0);
+    for (place, found) in Citation::in_prose(text) {
+        html.extend([citation::html(&text[done..place.start], cards), open_link(&found.link())]);
+        push_escaped(&mut html, &text[place.clone()]);
+        html += "</a>";
+        done = place.end;
+    }
+    html + &citation::html(&text[done..], cards)
 }
 
 /// HTML written here, as opposed to HTML found in the source.
@@ -102,20 +122,10 @@ fn code_block(kind: &CodeBlockKind<'_>, code: &str) -> String {
     html + "</pre></figure>"
 }
 
-/// The workspace file that `target` names, unless it is an address of any kind.
-fn workspace_path(target: &str) -> Option<&str> {
-    let path = target.strip_prefix("sandbox:").unwrap_or(target);
-    let is_address = path.contains(':') || path.starts_with("//") || path.starts_with('#');
-    (!is_address && !path.is_empty()).then(|| path.trim_start_matches("./"))
-}
-
 fn open_link(target: &str) -> String {
-    let (attribute, value) = match workspace_path(target) {
-        Some(path) => ("data-file", path),
-        None => ("data-link", target),
-    };
+    let attribute = if Citation::of_link(target).is_some() { "data-file" } else { "data-link" };
     let mut html = format!("<a role=\"link\" tabindex=\"0\" {attribute}=\"");
-    push_escaped(&mut html, value);
+    push_escaped(&mut html, target);
     html.push_str("\" title=\"");
     push_escaped(&mut html, &visible::line(target));
     html + "\">"
@@ -123,15 +133,15 @@ fn open_link(target: &str) -> String {
 
 /// An image without a source, for the window to fill from the workspace. Any other is a link.
 pub fn image(target: &str, description: &str) -> String {
-    let Some(path) = workspace_path(target) else {
+    if Citation::of_link(target).is_none() {
         return format!(
             "{}[image not loaded: {}]</a>",
             open_link(target),
             visible::html(description)
         );
-    };
+    }
     let mut html = String::from("<img data-file=\"");
-    push_escaped(&mut html, path);
+    push_escaped(&mut html, target);
     html.push_str("\" alt=\"");
     push_escaped(&mut html, description);
     html + "\">"
@@ -167,9 +177,16 @@ mod tests {
     fn a_quote_cannot_leave_its_attribute() {
         assert_eq!(
             html("![\"a](<./x\" onload=\"f.png>)"),
-            "<p><img data-file=\"x&quot; onload=&quot;f.png\" alt=\"&quot;a\"></p>\n"
+            "<p><img data-file=\"./x&quot; onload=&quot;f.png\" alt=\"&quot;a\"></p>\n"
         );
         assert!(!html("```\"><b>\n\"><b>\n```").contains("<b>"));
+    }
+
+    #[test]
+    fn a_cited_page_is_a_link_to_it() {
+        let link = "data-file=\"/workspace/my_deal.pdf#page=4\"";
+        let html = html("As my_deal.pdf, page 4 says.");
+        assert!(html.contains(link) && html.contains(">my_deal.pdf, page 4</a> says"), "{html}");
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //! given and writes nothing but its own fixed tags.
 
 pub mod ansi;
+pub mod cards;
 pub mod citation;
 pub mod diff;
 pub mod format;
@@ -9,6 +10,7 @@ pub mod highlight;
 pub mod lines;
 pub mod markdown;
 pub mod mention;
+pub mod sheet;
 pub mod table;
 pub mod visible;
 

@@ -57,7 +57,7 @@ fn new_entries_push_out_old_ones_only_for_a_reader_at_the_end() {
 }
 
 #[test]
-fn a_step_is_one_row_and_a_turn_lists_what_it_left() {
+fn a_step_is_one_row_wherever_its_checkpoint_lies() {
     let call = json!({"kind": "tool_call", "call_id": "a", "name": "write", "arguments": {}, "origin": "model"});
     let checkpoint = |step: Seq, items: Value| json!({"kind": "checkpoint", "step": step, "summary": {"changed": {"items": items, "total": 2}}});
     let added = |path: &str| json!({"path": path, "status": "added"});
@@ -75,11 +75,6 @@ fn a_step_is_one_row_and_a_turn_lists_what_it_left() {
     let timeline = Timeline::newest(Page { entries, earlier: None });
 
     assert_eq!(keys(&timeline), [1, 2, 4, 5, 6, 8]);
-    let produced = |path: &str, embedded| Produced { path: path.to_owned(), embedded };
-    assert_eq!(
-        timeline.rows()[5].produced,
-        [produced("chart.png", true), produced("out.csv", false)]
-    );
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use pidesk_conversation::{Model, Tool};
 use pidesk_record::{
+    answer::AnswerFiles,
     entry::{Body, CallResult, TurnEnd},
     ledger::CallRecord,
     model::{Reply, ToolCall, Usage},
@@ -78,8 +79,8 @@ pub trait Toolbox: Sync {
     /// Between steps, for the messages and commands that the person has sent meanwhile.
     fn let_person_in(&self) -> impl Future<Output = Result<()>> + Send;
 
-    /// After the last step.
-    fn finish(&self) -> impl Future<Output = Result<()>> + Send;
+    /// After the last step. Keeps the files that the answer offers, as they are now.
+    fn finish(&self) -> impl Future<Output = Result<AnswerFiles>> + Send;
 }
 
 /// A model, and everything that stays the same from one request to the next.

@@ -2,6 +2,7 @@
 
 use pidesk_conversation::{ErrorKind, Request};
 use pidesk_record::{
+    answer::AnswerFiles,
     entry::{Outcome, TurnEnd},
     model::{StopReason, ToolCall},
     pending::Turn,
@@ -32,8 +33,8 @@ pub async fn run_turn(
         Err(_) if stop.is_cancelled() => Ending::new(Outcome::Aborted, "the turn was stopped"),
         Err(error) => Ending::new(Outcome::Failed, error.to_string()),
     };
-    toolbox.finish().await?;
-    end_turn(turn, ending, journal, |call, text| toolbox.skip(call, text))
+    let files = toolbox.finish().await?;
+    end_turn(turn, ending, Some(files), journal, |call, text| toolbox.skip(call, text))
 }
 
 /// Closes an interrupted turn, because the person has moved on to something else. `skip` is as
@@ -44,7 +45,7 @@ pub fn abandon_turn(
     skip: impl Fn(&ToolCall, String) -> Result<()>,
 ) -> Result<TurnEnd> {
     let ending = Ending::new(Outcome::Aborted, "the turn was interrupted and not resumed");
-    end_turn(turn, ending, journal, skip)
+    end_turn(turn, ending, None, journal, skip)
 }
 
 async fn take_steps(
@@ -150,6 +151,7 @@ async fn ask(asker: &Asker<'_, impl Journal, impl Models>) -> Result<Answer> {
 fn end_turn(
     turn: &Turn,
     Ending { outcome, cause }: Ending,
+    files: Option<AnswerFiles>,
     journal: &impl Journal,
     skip: impl Fn(&ToolCall, String) -> Result<()>,
 ) -> Result<TurnEnd> {
@@ -167,6 +169,7 @@ fn end_turn(
         usage: tally.usage,
         cost_usd: spend.cost_usd - turn.cost_before,
         unpriced_calls: spend.unpriced_calls.saturating_sub(turn.unpriced_before),
+        files,
     };
     let is_refunded =
         outcome == Outcome::Failed || (outcome == Outcome::OverBudget && end.steps == 0);

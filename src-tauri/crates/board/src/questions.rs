@@ -9,16 +9,24 @@ use pidesk_record::{
 
 use crate::{BoardError, Result, import::Table};
 
-/// The questions that a new board starts with. A newer copy of a table keeps those of the old one.
+/// The questions that a new board starts with. Those that the person has edited are kept.
 pub fn first(table: &Table, replaced: Option<Board>) -> Questions {
     match replaced {
+        Some(old)
+            if old.columns == table.columns
+                || ![for_deals(), for_any_table()].contains(&old.questions) =>
+        {
+            old.questions
+        }
         _ if table.fictional => for_deals(),
-        Some(old) if !old.fictional || old.columns == table.columns => old.questions,
         _ => for_any_table(),
     }
 }
 
 pub fn check(questions: &Questions) -> Result<()> {
+    if questions.is_empty() {
+        return Err(BoardError::Invalid("ask at least one question".into()));
+    }
     for (name, _) in questions.iter() {
         // A name becomes part of a column's, and of filters.
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));

@@ -1,6 +1,9 @@
 //! Cells stay text. To compare them, a column is read as numbers or dates in the way most of it is
 //! written.
 
+const SAMPLE: usize = 1000;
+const CURRENCY_CODES: [&str; 9] = ["USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD"];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Scale {
     Numbers { decimal: char },
@@ -38,7 +41,14 @@ impl Scale {
             Self::Dates { day_first: false },
             Self::Dates { day_first: true },
         ];
-        let fits = scales.map(|scale| filled().filter(|cell| scale.value(cell).is_some()).count());
+        // One that fits no cell of an even sample is unlikely to fit half of them, and is not tried on all.
+        let may_fit = |scale: Self| {
+            filled()
+                .step_by((filled().count() / SAMPLE) | 1)
+                .any(|cell| scale.value(cell).is_some())
+        };
+        let fit = |scale: Self| filled().filter(|cell| scale.value(cell).is_some()).count();
+        let fits = scales.map(|scale| if may_fit(scale) { fit(scale) } else { 0 });
         let most = fits.into_iter().max().unwrap_or(0);
         let mut best = scales.into_iter().zip(fits).filter(|(_, fit)| *fit == most);
         let Some((scale, _)) = best.next().filter(|_| most > 0 && most * 2 >= filled().count())
@@ -76,7 +86,7 @@ impl Scale {
         self.value(text).filter(|_| matches!(self, Self::Numbers { .. }))
     }
 
-    fn value(self, text: &str) -> Option<f64> {
+    pub fn value(self, text: &str) -> Option<f64> {
         match self {
             Self::Numbers { decimal } => number(text.trim(), decimal),
             Self::Dates { day_first } => date(text.trim(), day_first),
@@ -87,17 +97,46 @@ impl Scale {
 
 /// A number or a date, however it is written.
 pub(crate) fn is_figure(text: &str) -> bool {
-    Scale::of(&[text]).0 != Scale::Text
+    // Without a currency, 3M is as likely the name of a column or a company.
+    let is_bare_multiple = multiple(text.trim()).is_some() && !text.contains(is_currency);
+    !is_bare_multiple && Scale::of(&[text]).0 != Scale::Text
 }
 
-/// Takes a currency or percent sign, groups of thousands, and an accountant's minus.
+/// The text without the `k`, `M` or `bn` after its digits, and the power of ten that this stands for.
+fn multiple(text: &str) -> Option<(&str, i32)> {
+    let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let power = match &text[digits.len()..] {
+        "k" | "K" => 3,
+        // Alone it would be metres or minutes.
+        "m" if digits.contains(is_currency) => 6,
+        "M" | "MM" | "mn" | "Mio" => 6,
+        "B" | "bn" | "Bn" | "Mrd" => 9,
+        _ => return None,
+    };
+    digits.trim_end().ends_with(|c: char| c.is_ascii_digit()).then_some((digits, power))
+}
+
+/// Takes a currency or percent sign, groups of thousands, a multiple, and an accountant's minus.
 fn number(text: &str, decimal: char) -> Option<f64> {
+    if !text.contains(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    if decimal == '.'
+        && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+        && let Ok(plain) = text.parse::<f64>()
+    {
+        return plain.is_finite().then_some(plain);
+    }
     let bare = |text: &str| text.trim_matches(is_unit).to_owned();
-    let text = bare(without_currency_code(text));
+    let signed = without_currency_code(text).trim();
+    let text = bare(signed);
     let negative = (text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')))
         .or(text.strip_prefix(['-', '−']))
         .or(text.strip_suffix('-'));
     let digits = bare(negative.or(text.strip_prefix('+')).unwrap_or(&text));
+    let priced = format!("{}{digits}", if signed.contains(is_currency) { "$" } else { "" });
+    let (digits, power) =
+        multiple(&priced).map_or((digits, 0), |(digits, power)| (bare(digits), power));
     let (whole, fraction) = digits.split_once(decimal).unwrap_or((&digits, ""));
     let groups: Vec<_> = whole.split([',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
     let well_grouped = match &groups[..] {
@@ -110,7 +149,8 @@ fn number(text: &str, decimal: char) -> Option<f64> {
         _ => true,
     };
     let point = if fraction.is_empty() { "" } else { "." };
-    let plain = format!("{}{point}{fraction}", groups.concat());
+    let exponent = if power == 0 { String::new() } else { format!("e{power}") };
+    let plain = format!("{}{point}{fraction}{exponent}", groups.concat());
     let starts_well = plain.starts_with(|c: char| c.is_ascii_digit() || c == '.');
     let size =
         plain.parse::<f64>().ok().filter(|n| n.is_finite() && well_grouped && starts_well)?;
@@ -118,13 +158,23 @@ fn number(text: &str, decimal: char) -> Option<f64> {
 }
 
 fn is_unit(c: char) -> bool {
-    c.is_whitespace() || "$€£¥₹₩%".contains(c)
+    c.is_whitespace() || c == '%' || is_currency(c)
+}
+
+fn is_currency(c: char) -> bool {
+    "$€£¥₹₩".contains(c)
+}
+
+/// The sign or code that an amount has.
+pub(crate) fn currency(text: &str) -> Option<&str> {
+    let code =
+        CURRENCY_CODES.into_iter().find(|code| text.starts_with(code) || text.ends_with(code));
+    code.or(text.matches(is_currency).next())
 }
 
 fn without_currency_code(text: &str) -> &str {
-    let codes = ["USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD"];
     let stripped = |code: &&str| text.strip_prefix(code).or(text.strip_suffix(code));
-    codes.iter().find_map(stripped).unwrap_or(text)
+    CURRENCY_CODES.iter().find_map(stripped).unwrap_or(text)
 }
 
 /// Three parts with the year first or last, and perhaps a time.

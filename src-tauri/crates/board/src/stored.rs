@@ -36,21 +36,53 @@ pub fn at(store: &Store, seq: Seq) -> Result<Option<Board>> {
 }
 
 /// Makes `table` the session's board. Earlier ones stay, for the turns that read them.
+/// A column of a name that was withheld from Jev stays so.
 pub fn add(commit: &mut Commit, table: &Table, questions: &Questions) -> Result<Board> {
-    let (db, Table { source, fictional, columns, rows, notes }) = (commit.db(), table);
-    let [named, noted] = [to_string(columns)?, to_string(notes)?];
+    let withheld = read_latest(commit.db())?.map(|old| old.withheld).unwrap_or_default();
+    insert(commit, table, questions, withheld)
+}
+
+/// Jev then sees other cards, so this makes a new board of the same table, without a run.
+pub fn withhold(commit: &mut Commit, board: &Board, withheld: Vec<String>) -> Result<Board> {
+    let mut select = commit
+        .db()
+        .prepare("SELECT cells, shown FROM board_cards WHERE board = ?1 ORDER BY number")?;
+    let cards = select.query_map([board.id], |row| Ok((parsed(row, 0)?, parsed(row, 1)?)))?;
+    let (rows, shown) =
+        cards.collect::<rusqlite::Result<(Vec<Vec<String>>, Vec<Vec<(usize, String)>>)>>()?;
+    drop(select);
+    let Board { source, fictional, columns, notes, lacks_hidden, questions, .. } = board.clone();
+    insert(
+        commit,
+        &Table { source, fictional, columns, rows, shown, notes, lacks_hidden },
+        &questions,
+        withheld,
+    )
+}
+
+fn insert(
+    commit: &mut Commit,
+    table: &Table,
+    questions: &Questions,
+    mut withheld: Vec<String>,
+) -> Result<Board> {
+    let (db, Table { source, fictional, columns, rows, shown, notes, lacks_hidden }) =
+        (commit.db(), table);
+    withheld.retain(|name| columns.contains(name));
+    let [named, noted, kept_back] = [to_string(columns)?, to_string(notes)?, to_string(&withheld)?];
     db.execute(
-        "INSERT INTO boards (added_after, source, fictional, columns, notes, questions)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-        params![commit.head()?.seq, source, fictional, named, noted, to_string(questions)?],
+        "INSERT INTO boards (added_after, source, fictional, columns, notes, questions, withheld, lacks_hidden)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+        params![commit.head()?.seq, source, fictional, named, noted, to_string(questions)?, kept_back, lacks_hidden],
     )?;
     let id = db.last_insert_rowid();
-    let mut insert = db.prepare("INSERT INTO board_cards VALUES (?1, ?2, ?3, ?4)")?;
-    for (number, cells) in (1_u64..).zip(rows) {
-        let mut shown = state(columns, cells);
+    let mut insert = db.prepare("INSERT INTO board_cards VALUES (?1, ?2, ?3, ?4, ?5)")?;
+    for (at, cells) in rows.iter().enumerate() {
+        let mut sent = state(columns, &withheld, cells);
         // Moving a column changes no card.
-        shown.sort_all_objects();
-        insert.execute(params![id, number, hash(&shown), to_string(cells)?])?;
+        sent.sort_all_objects();
+        let shown = to_string(shown.get(at).map_or(&[][..], Vec::as_slice))?;
+        insert.execute(params![id, at + 1, hash(&sent), to_string(cells)?, shown])?;
     }
     current(db)
 }
@@ -108,7 +140,7 @@ pub fn unscored(store: &Store, board: &Board, model: &str) -> Result<Vec<Unscore
     })?;
     let unscored = |(content, cells): (String, String)| {
         let cells: Vec<String> = serde_json::from_str(&cells)?;
-        Ok(Unscored { content, state: state(&board.columns, &cells) })
+        Ok(Unscored { content, state: state(&board.columns, &board.withheld, &cells) })
     };
     rows.into_iter().map(unscored).collect()
 }
@@ -135,9 +167,9 @@ pub fn copy(from: &Store, to: &mut Commit) -> Result<()> {
 }
 
 pub(crate) fn cards(store: &Store, board: &Board, skip: usize, limit: usize) -> Result<Vec<Card>> {
-    type Stored = (u64, String, Option<String>, Option<String>);
+    type Stored = (u64, String, String, Option<String>, Option<String>);
     let select = format!(
-        "SELECT number, cells, decision, error FROM {SCORED_CARDS} AND number > ?4
+        "SELECT number, cells, shown, decision, error FROM {SCORED_CARDS} AND number > ?4
          ORDER BY number LIMIT ?5"
     );
     let run = board.run.as_ref();
@@ -146,13 +178,26 @@ pub(crate) fn cards(store: &Store, board: &Board, skip: usize, limit: usize) -> 
     let keys = params![board.id, rubric, run.map(|run| run.id), skip, limit];
     // Parsed afterwards, so that the store is not held meanwhile.
     let rows: Vec<Stored> = store.db().read(|db| {
-        db.prepare(&select)?.query_map(keys, |row| row.try_into())?.collect::<rusqlite::Result<_>>()
+        db.prepare_cached(&select)?
+            .query_map(keys, |row| row.try_into())?
+            .collect::<rusqlite::Result<_>>()
     })?;
-    let card = |(card, cells, decision, error): Stored| {
+    let card = |(card, cells, shown, decision, error): Stored| {
         let cells: Vec<String> = serde_json::from_str(&cells)?;
         let decision = decision.map(|json| serde_json::from_str::<Decision>(&json)).transpose()?;
         let fields = Named(board.columns.iter().cloned().zip(cells).collect());
-        Ok(Card { card, fields, answers: decision.map(|d| d.answers).unwrap_or_default(), error })
+        let shown: Vec<(usize, String)> = serde_json::from_str(&shown)?;
+        let shown = shown
+            .into_iter()
+            .filter_map(|(at, text)| Some((board.columns.get(at)?, text)))
+            .collect();
+        Ok(Card {
+            card,
+            fields,
+            shown,
+            answers: decision.map(|d| d.answers).unwrap_or_default(),
+            error,
+        })
     };
     rows.into_iter().map(card).collect()
 }
@@ -163,7 +208,7 @@ fn current(db: &Connection) -> Result<Board> {
 
 fn read_latest(db: &Connection) -> Result<Option<Board>> {
     let select = "SELECT id, source, fictional, columns, notes, questions,
-            (SELECT max(number) FROM board_cards WHERE board = id)
+            (SELECT max(number) FROM board_cards WHERE board = id), withheld, lacks_hidden
         FROM boards ORDER BY id DESC LIMIT 1";
     let board = |row: &Row| {
         Ok(Board {
@@ -175,6 +220,8 @@ fn read_latest(db: &Connection) -> Result<Option<Board>> {
             questions: parsed(row, 5)?,
             cards: row.get(6)?,
             run: latest_run(db, row.get(0)?)?,
+            withheld: parsed(row, 7)?,
+            lacks_hidden: row.get(8)?,
         })
     };
     Ok(db.prepare_cached(select)?.query_row([], board).optional()?)
@@ -206,9 +253,12 @@ fn parsed<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> 
     })
 }
 
-/// What Jev is shown of a card: its filled fields, and not its number.
-fn state(columns: &[String], cells: &[String]) -> Value {
-    let filled = columns.iter().zip(cells).filter(|(_, cell)| !cell.trim().is_empty());
+/// What Jev is shown of a card: its filled fields that are not withheld, and not its number.
+fn state(columns: &[String], withheld: &[String], cells: &[String]) -> Value {
+    let filled = columns
+        .iter()
+        .zip(cells)
+        .filter(|(name, cell)| !cell.trim().is_empty() && !withheld.contains(name));
     filled.map(|(name, cell)| (name.as_str(), cell.as_str())).collect()
 }
 

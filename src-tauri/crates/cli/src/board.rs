@@ -8,9 +8,9 @@ use pidesk_engine::Desk;
 use pidesk_protocol::{
     api::{
         EstimateRun, ExportBoard, ImportBoard, ReadBoard, ReadCards, RunBoard, SaveQuestions,
-        Settle,
+        Settle, WithholdColumns,
     },
-    board::{BoardImport, CardQuery, Filter, ImportOptions, NO_BOARD},
+    board::{BoardFormat, BoardImport, CardQuery, Filter, ImportOptions, NO_BOARD},
 };
 use pidesk_record::{
     board::{self, Card, RunEnding},
@@ -25,10 +25,20 @@ use crate::{
 
 #[derive(Subcommand)]
 pub enum Board {
-    /// Make each row of a CSV, TSV, XLSX or JSON file a card, in place of the present board
+    /// Make each row of a CSV, TSV, XLSX, XLS, ODS or JSON file a card, in place of the present board
     Import(Import),
     /// Print the questions as JSON, or replace them with those in FILE
     Questions { id: SessionId, file: Option<PathBuf> },
+    /// Print the columns that go to Jev, or choose them
+    Columns {
+        id: SessionId,
+        /// Send all columns but this one; may be repeated
+        #[arg(long, value_name = "COLUMN")]
+        leave_out: Vec<String>,
+        /// Send every column
+        #[arg(long, conflicts_with = "leave_out")]
+        all: bool,
+    },
     /// Have Jev score the cards that have no answers yet, and retry those that failed
     Run {
         id: SessionId,
@@ -57,6 +67,9 @@ pub struct Import {
     /// For text that is not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// Also take a workbook's hidden rows and columns
+    #[arg(long)]
+    include_hidden: bool,
 }
 
 #[derive(Args)]
@@ -67,6 +80,9 @@ pub struct Show {
     /// Write CSV for a spreadsheet to this file
     #[arg(long, value_name = "FILE", conflicts_with = "json")]
     csv: Option<PathBuf>,
+    /// Write a workbook to this file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "csv"])]
+    xlsx: Option<PathBuf>,
     /// Such as "jev.closes >= 0.5"; may be repeated
     #[arg(long, value_name = "COLUMN OP VALUE")]
     filter: Vec<Filter>,
@@ -83,6 +99,12 @@ impl Board {
         match self {
             Self::Import(import) => import.run(desk).await?,
             Self::Questions { id, file } => questions(desk, &id, file).await?,
+            Self::Columns { id, leave_out, all } => {
+                if all || !leave_out.is_empty() {
+                    desk.query(WithholdColumns { session: id.clone(), columns: leave_out }).await?;
+                }
+                read(desk, &id).await?.sent_columns().try_for_each(output::line)?
+            }
             Self::Run { id, estimate: true } => {
                 output::line(desk.query(EstimateRun { session: id }).await?)?
             }
@@ -95,8 +117,8 @@ impl Board {
 
 impl Import {
     async fn run(self, desk: &Desk) -> Result<()> {
-        let Self { id, file, sheet, header_row, encoding, .. } = self;
-        let options = ImportOptions { sheet, header_row, encoding };
+        let Self { id, file, sheet, header_row, encoding, include_hidden, .. } = self;
+        let options = ImportOptions { sheet, header_row, encoding, include_hidden };
         let imported =
             work::attend(desk, &id, ImportBoard { session: id.clone(), file, options }).await?;
         if let BoardImport::ChooseSheet(sheets) = imported {
@@ -104,6 +126,14 @@ impl Import {
         }
         let board = read(desk, &id).await?;
         board.notes.iter().for_each(output::remark);
+        if board.lacks_hidden {
+            output::remark("To take what is hidden too, import with --include-hidden.");
+        }
+        let sent: Vec<_> = board.sent_columns().map(String::as_str).collect();
+        output::remark(format!(
+            "A run sends Jev these columns: {}. `board columns` leaves any out.",
+            sent.join(", ")
+        ));
         Ok(output::line(board)?)
     }
 }
@@ -147,10 +177,11 @@ async fn score(desk: &Desk, id: &SessionId) -> Result<Exit> {
 
 impl Show {
     async fn run(self, desk: &Desk) -> Result<()> {
-        let Self { id, json, csv, filter: filters, sort, descending, limit } = self;
+        let Self { id, json, csv, xlsx, filter: filters, sort, descending, limit } = self;
         let query = CardQuery { filters, sort, descending, limit, ..CardQuery::default() };
-        if let Some(destination) = csv {
-            return Ok(desk.query(ExportBoard { session: id, query, destination }).await?);
+        let file = csv.map(|it| (BoardFormat::Csv, it)).or(xlsx.map(|it| (BoardFormat::Xlsx, it)));
+        if let Some((format, destination)) = file {
+            return Ok(desk.query(ExportBoard { session: id, query, format, destination }).await?);
         }
         let board = read(desk, &id).await?;
         let page = desk.query(ReadCards { session: id, board: board.clone(), query }).await?;
@@ -164,7 +195,7 @@ impl Show {
 }
 
 fn describe(card: &Card) -> String {
-    let fields = card.fields.iter().map(|(name, text)| (name.to_owned(), text.clone()));
+    let fields = card.displayed().map(|(name, text)| (name.to_owned(), text.to_owned()));
     let answers =
         card.answers.iter().map(|(name, answer)| (format!("jev.{name}"), reading(answer)));
     let failure = card.error.iter().map(|cause| ("failed".to_owned(), cause.clone()));

@@ -21,7 +21,7 @@ pub struct Choose {
     /// The default image
     #[arg(long, group = "whole", conflicts_with_all = PACKAGE_FLAGS)]
     default: bool,
-    /// The default image with pandas, matplotlib, openpyxl and DuckDB
+    /// The default image with what analysis, charts and office files need
     #[arg(long, group = "whole", conflicts_with_all = PACKAGE_FLAGS)]
     data: bool,
     /// Any local or pullable image with a POSIX shell

@@ -7,6 +7,7 @@ mod changes;
 mod doctor;
 mod environment;
 mod export;
+mod files;
 mod gate;
 mod mcp;
 mod models;
@@ -50,6 +51,10 @@ enum Command {
     Sessions(sessions::List),
     /// Add files or mounts to a session
     Add(sources::Add),
+    /// Say what encoding a file that is not UTF-8 has
+    Encoding(files::Encoding),
+    /// Put the files that a turn made in a new folder, and print its path
+    Save(files::Save),
     /// List what differs from the project
     Changes(changes::Changes),
     /// Write changes back to the project, or commit them to a new branch
@@ -109,6 +114,8 @@ impl Command {
             Self::Shell(command) => command.run(desk).await,
             Self::Sessions(command) => command.run(desk).await,
             Self::Add(command) => command.run(desk).await,
+            Self::Encoding(command) => command.run(desk).await,
+            Self::Save(command) => command.run(desk).await,
             Self::Changes(command) => command.run(desk).await,
             Self::Apply(command) => command.run(desk).await,
             Self::Discard(command) => command.run(desk).await,
@@ -149,7 +156,7 @@ async fn run(command: Command) -> Result<Exit> {
 }
 
 fn main() -> ExitCode {
-    pidesk_engine::keep_model_server_if_asked();
+    pidesk_engine::take_over_if_asked();
     let command = Command::parse();
     // One worker: handing a step from thread to thread costs more than its work. Output has this thread.
     let runtime =

@@ -11,7 +11,7 @@ use pidesk_board::{
 };
 use pidesk_jev::JevClient;
 use pidesk_protocol::board::{
-    BoardImport, CardPage, CardQuery, ImportOptions, NO_BOARD, RunEstimate,
+    BoardFormat, BoardImport, CardPage, CardQuery, ImportOptions, NO_BOARD, RunEstimate,
 };
 use pidesk_record::{
     board::{Board, BoardEvent, RunEnding},
@@ -60,17 +60,47 @@ pub(crate) fn set_questions(journal: &Journal, questions: &Questions) -> Result<
     journal.commit(|commit| stored::set_questions(commit, board.id, questions))
 }
 
-/// Writes the cards that `query` selects as CSV.
-pub(crate) async fn export_csv(
+pub(crate) async fn withhold(journal: &Journal, files: &Files, columns: Vec<String>) -> Result<()> {
+    let board = required(journal)?;
+    if let Some(unknown) = columns.iter().find(|name| !board.columns.contains(name)) {
+        return Err(Error::refused(format!(
+            "the board has no column `{unknown}`; it has {}",
+            board.columns.join(", ")
+        )));
+    }
+    let withheld: Vec<_> =
+        board.columns.iter().filter(|name| columns.contains(name)).cloned().collect();
+    if withheld.len() == board.columns.len() {
+        return Err(Error::refused("Jev needs at least one column"));
+    }
+    if withheld != board.withheld {
+        change(journal, files, BoardEvent::ColumnsChosen, |commit| {
+            stored::withhold(commit, &board, withheld)
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+/// Writes the cards that `query` selects.
+pub(crate) async fn export(
     journal: &Journal,
     files: &Files,
     query: CardQuery,
+    format: BoardFormat,
     path: PathBuf,
 ) -> Result<()> {
     let (board, config) = (required(journal)?, files.config.clone());
-    let cards = cards(journal, board.clone(), query).await?.cards;
+    let chosen = cards(journal, board.clone(), query).await?.cards;
+    let store = journal.store().clone();
     blocking(move || {
-        export_file(&config.marks, &path, |file| Ok(export::csv(&board, &cards, file)?))
+        export_file(&config.marks, &path, |file| match format {
+            BoardFormat::Csv => Ok(export::csv(&board, &chosen, file)?),
+            BoardFormat::Xlsx => {
+                let all = pidesk_board::select(&store, &board, &CardQuery::default())?.cards;
+                Ok(export::xlsx(&board, &all, &chosen, file)?)
+            }
+        })
     })
     .await
 }
@@ -147,14 +177,14 @@ pub(crate) async fn run_job(parts: &Parts, job: JobId) -> Result<()> {
     }
 }
 
-/// Records the board and run that the turn reads, after a run if there are no answers yet.
+/// Records the board and run that the turn reads, after a run if its questions have no answers yet.
 pub(crate) async fn pin(parts: &Parts, turn: &Turn) -> Result<()> {
     let Parts { journal, files, live, .. } = parts;
     let Some(mut board) = latest(journal)? else { return Ok(()) };
     let was_cut_short = board.run.as_ref().is_some_and(|run| run.ending.is_none());
     let pinned = journal.pinned_board()?;
     if pinned.is_none()
-        && (board.scored() == 0 || was_cut_short)
+        && (board.scored() == 0 || was_cut_short || board.is_stale())
         && files.settings()?.jev.route.is_some()
     {
         let spent = journal.store().get::<Spend>()?.cost_usd - turn.cost_before;

@@ -1,5 +1,6 @@
 //! What the person decides about a session, without waiting for its work.
 
+use encoding_rs::Encoding;
 use pidesk_protocol::api::Event;
 use pidesk_record::{
     entry::{Body, Choice, Origin, Seq},
@@ -80,6 +81,24 @@ pub(crate) fn set_options(journal: &Journal, files: &Files, options: SessionOpti
     settings.apply(options.clone());
     files.workspace_under(&settings)?.check_working_directory()?;
     journal.change_info(|info| info.options = options.or(std::mem::take(&mut info.options)))
+}
+
+pub(crate) fn choose_encoding(
+    journal: &Journal,
+    files: &Files,
+    path: &str,
+    name: Option<String>,
+) -> Result<()> {
+    let (path, _) = files.workspace()?.locate(path)?;
+    let Some(name) = name else {
+        return journal.change_info(|info| _ = info.encodings.remove(&path));
+    };
+    // Only one that can be written too, since `edit` keeps a file in it.
+    let encoding = Encoding::for_label(name.as_bytes()).filter(|it| it.output_encoding() == *it);
+    let encoding = encoding.ok_or_else(|| {
+        Error::refused(format!("there is no encoding named {name} to choose; one is windows-1252"))
+    })?;
+    journal.change_info(|info| _ = info.encodings.insert(path, encoding.name().to_owned()))
 }
 
 /// For a draft, clips or marks. Announced, they would have the window read the session at every key.

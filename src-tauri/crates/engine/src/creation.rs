@@ -13,7 +13,7 @@ use pidesk_sandbox::Ledger;
 use pidesk_store::Store;
 
 use crate::{
-    Config, Error, Result, Session, environment,
+    Config, Error, Result, Session, answers, environment,
     folders::{create_private_folder, remove_folder},
     marks::{Leftover, Mark},
     parts::Layout,
@@ -87,7 +87,13 @@ pub(crate) async fn fork(
     let copied = async move {
         Ledger::of(&fork.files.config.home).share(original.id().as_str(), fork.id().as_str())?;
         let fork_history = fork.files.required_history()?;
-        blocking(move || Ok(history.fork_into(end.checkpoint, &fork_history)?)).await?;
+        let (journal, files, fork_files) =
+            (original.journal.clone(), original.files.clone(), fork.files.clone());
+        blocking(move || {
+            history.fork_into(end.checkpoint, &fork_history)?;
+            answers::share(&journal, &files, end.seq, &fork_files)
+        })
+        .await?;
         fork.lock().await?.s3.revalidate_if_stale().await
     };
     match copied.await {

@@ -21,10 +21,10 @@ use pidesk_workspace::{Cancel, Workspace};
 use serde_json::{Value, json};
 
 use crate::{
-    Error, Result, Session, asking, board, calls, control, creation, diagnose, drafts, environment,
+    Error, Result, Session, answers, asking, board, calls, control, creation, diagnose,
+    environment,
     environment::Setting,
     export,
-    folders::folder_size,
     models::{find_servers, signed_in, usable_sources},
     project::{apply, import, mounts, refresh, revise},
     review::{self, last_test::last_test},
@@ -79,7 +79,10 @@ answers! { |desk, services, config|
     NewSession { ephemeral } => creation::finish(&desk.0, creation::begin(&desk.0, ephemeral)?.id())?.id().clone(),
     BeginSession { ephemeral } => creation::begin(&desk.0, ephemeral)?.id().clone(),
     BeginImport { file } => desk.in_background(move |sessions| creation::begin_import(sessions, &file)).await?,
-    FinishSession { session } => creation::finish(&desk.0, &session).map(drop)?,
+    FinishSession { session } => {
+        let session = creation::finish(&desk.0, &session)?;
+        environment::adopt_data(&session.journal, &session.files).await?
+    },
     ImportSession { file } => {
         let imported = desk.in_background(move |sessions| creation::begin_import(sessions, &file)).await?;
         creation::finish(&desk.0, &imported.session)?.id().clone()
@@ -91,7 +94,7 @@ answers! { |desk, services, config|
         control::set_options(&session.journal, &session.files, options)?
     },
     DeleteSession { session } => creation::delete(&desk.0, &session).await?,
-    DiskUse { session } => desk.in_background(move |sessions| Ok(folder_size(&sessions.get(&session)?.files.layout.folder))).await?,
+    DiskUse { session } => desk.with_session(session, |it| Ok(it.files.layout.disk_use())).await?,
     CleanUp { session } => {
         let session = desk.open(session)?;
         let _claim = session.journal.claim()?;
@@ -103,7 +106,7 @@ answers! { |desk, services, config|
     ReadSession { session } => desk.open(session)?.view()?,
     ReadPage { session, until, limit } => view::page(&desk.open(session)?.journal, until, limit)?,
     ReadAround { session, seq, limit } => view::around(&desk.open(session)?.journal, seq, limit)?,
-    FindInTranscript { session, text } => desk.in_background(move |sessions| search::in_transcript(&sessions.get(&session)?.journal, &text)).await?,
+    FindInTranscript { session, text } => desk.with_session(session, move |it| search::in_transcript(&it.journal, &text)).await?,
     Watch { session, after } => {
         let session = desk.open(session)?;
         *desk.0.watched.lock() = Arc::downgrade(&session);
@@ -180,20 +183,32 @@ answers! { |desk, services, config|
     AttachFiles { session, files } => import::attach((&*desk.lock(session).await?).into(), files).await?,
     AttachWhenFree { session, files } => asking::attach_when_free(&desk.open(session)?, files).await?,
     AttachText { session, text } => import::attach_text((&*desk.lock(session).await?).into(), text).await?,
+    AttachSample { session, sample } => import::attach_sample((&*desk.lock(session).await?).into(), sample).await?,
     AddMount { session, mount } => {
         let mount = mount.parse().map_err(|error| Error::refused(format!("{error}")))?;
         mounts::add(&*desk.lock(session).await?, mount).await?
     },
 
     ListFolder { session, path, offset } => desk.with_files(session, move |files| files.list_folder(&path, offset)).await?,
-    PreviewFile { session, path, cursor } => desk.with_files(session, move |files| files.preview(&path, cursor)).await?,
+    PreviewFile { session, file, cursor } => desk.with_session(session, move |it| answers::preview(&it.journal, &it.files, &file, cursor)).await?,
+    ChooseEncoding { session, path, encoding } => {
+        desk.with_session(session, move |it| control::choose_encoding(&it.journal, &it.files, &path, encoding)).await?
+    },
     CompletePath { session, typed } => desk.with_files(session, move |files| Ok(files.complete_path(&typed))).await?,
     ReadOutput { session, path } => {
         desk.with_files(session, move |files| Ok(String::from_utf8_lossy(&files.read_bytes(&path, MAX_OUTPUT_BYTES)?).into())).await?
     },
-    SaveAs { session, path, destination } => {
-        let files = desk.open(session)?.files.clone();
-        blocking(move || drafts::save_as(&files.config.marks, &files.workspace()?, &path, &destination)).await?
+    SaveAs { session, file, destination } => {
+        desk.with_session(session, move |it| answers::save_as(&it.journal, &it.files, &file, &destination)).await?
+    },
+    ListAnswerFiles { session, seq } => {
+        desk.with_session(session, move |it| answers::of_turn(&it.journal, &it.files, seq)).await?.unwrap_or_default()
+    },
+    SaveAnswerFiles { session, seq, parent } => {
+        desk.with_session(session, move |it| {
+            let last = || Ok::<_, Error>(it.journal.store().entries().newest("turn_end")?.map_or(0, |end| end.seq));
+            answers::save_all(&it.journal, &it.files, seq.map_or_else(last, Ok)?, &parent)
+        }).await?
     },
 
     ListChanges { session, scope, include_ignored } => changes(&desk.open(session)?, scope, include_ignored).await?,
@@ -246,7 +261,7 @@ answers! { |desk, services, config|
         rewind::rewind(&parts.journal, &parts.files, &parts.checkpointer, &parts.lease, seq).await?
     },
 
-    ReadBoard { session } => desk.in_background(move |sessions| board::latest(&sessions.get(&session)?.journal)).await?,
+    ReadBoard { session } => desk.with_session(session, |it| board::latest(&it.journal)).await?,
     ReadBoardAt { session, seq } => pidesk_board::stored::at(desk.open(session)?.journal.store(), seq)?,
     ImportBoard { session, file, options } => {
         let parts = desk.lock(session).await?;
@@ -261,9 +276,19 @@ answers! { |desk, services, config|
         if is_queued { session.resume()? } else { session.enqueue(&Job::RunBoard)? }
     },
     ReadCards { session, board, query } => board::cards(&desk.open(session)?.journal, board, query).await?,
-    ExportBoard { session, query, destination } => {
+    SelectCards { session, board, query } => {
+        desk.with_session(session, move |it| Ok(pidesk_board::survey(it.journal.store(), &board, &query)?)).await?
+    },
+    ReadNumberedCards { session, board, numbers } => {
+        desk.with_session(session, move |it| Ok(pidesk_board::numbered(it.journal.store(), &board, &numbers)?)).await?
+    },
+    WithholdColumns { session, columns } => {
+        let parts = desk.lock(session).await?;
+        board::withhold(&parts.journal, &parts.files, columns).await?
+    },
+    ExportBoard { session, query, format, destination } => {
         let session = desk.open(session)?;
-        board::export_csv(&session.journal, &session.files, query, destination).await?
+        board::export(&session.journal, &session.files, query, format, destination).await?
     },
 
     StopSandbox { session } => desk.lock(session).await?.lease.stop().await?,
@@ -373,13 +398,20 @@ impl Backend {
         blocking(move || work(&sessions)).await
     }
 
+    async fn with_session<T: Send + 'static>(
+        &self,
+        session: SessionId,
+        work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.in_background(move |sessions| work(&*sessions.get(&session)?)).await
+    }
+
     async fn with_files<T: Send + 'static>(
         &self,
         session: SessionId,
         work: impl FnOnce(&Workspace) -> pidesk_workspace::Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.in_background(move |sessions| Ok(work(&sessions.get(&session)?.files.workspace()?)?))
-            .await
+        self.with_session(session, move |session| Ok(work(&session.files.workspace()?)?)).await
     }
 }
 

@@ -1,6 +1,7 @@
 //! Exports, which need no ownership and so work while a turn runs.
 
 use std::{
+    fs::File,
     io::{self, Write},
     path::PathBuf,
     sync::Arc,
@@ -9,13 +10,22 @@ use std::{
 use pidesk_export::Record;
 use pidesk_protocol::{
     api::ExportFormat,
-    workspace::{PreviewContent, PreviewCursor},
+    preview::{FileRef, PreviewContent, PreviewCursor},
 };
 use pidesk_record::{
-    changes::NotCovered, model::Image, pending::Pending, workspace::WORKSPACE_ROOT,
+    answer::{AnswerFile, AnswerFiles},
+    changes::NotCovered,
+    entry::Seq,
+    model::Image,
+    pending::Pending,
 };
 
-use crate::{Result, Session, drafts::export_file, tasks::blocking};
+use crate::{
+    Result, Session,
+    answers::{self, Shelf},
+    drafts::export_file,
+    tasks::blocking,
+};
 
 pub(crate) async fn to_stream(
     session: &Arc<Session>,
@@ -68,15 +78,28 @@ impl pidesk_export::Files for Exported<'_> {
         history.write_patch(out).map_err(io::Error::other)
     }
 
-    fn picture(&self, path: &str) -> Option<Image> {
-        let path = format!("{WORKSPACE_ROOT}/{path}");
-        match self.0.files.workspace().ok()?.preview(&path, PreviewCursor::default()).ok()?.content
+    fn of_answer(&self, end: Seq) -> io::Result<AnswerFiles> {
+        Ok(answers::of_turn(&self.0.journal, &self.0.files, end)
+            .map_err(io::Error::other)?
+            .unwrap_or_default())
+    }
+
+    fn picture(&self, answer: Seq, path: &str) -> Option<Image> {
+        let file = FileRef { path: path.to_owned(), answer: Some(answer) };
+        match answers::preview(&self.0.journal, &self.0.files, &file, PreviewCursor::default())
+            .ok()?
+            .content
         {
             PreviewContent::Image { image } => {
                 Some(Image { mime: image.mime_type, data: image.base64 })
             }
             _ => None,
         }
+    }
+
+    fn open(&self, file: &AnswerFile) -> Option<File> {
+        let (view, path) = Shelf::of(&self.0.files).ok()?.open(file).ok()?;
+        view.open_file(&path).ok()
     }
 
     fn folder(&self) -> PathBuf {

@@ -4,6 +4,7 @@
 //! [`Session`] is made of `parts`, each with a state of its own. What is done to a session is a
 //! function of the parts that it needs, and whatever changes files or entries holds its lock.
 
+mod answers;
 mod asking;
 mod board;
 mod calls;
@@ -33,6 +34,7 @@ mod prompt;
 mod recovery;
 mod review;
 mod rewind;
+mod samples;
 mod search;
 mod services;
 mod session;
@@ -51,5 +53,12 @@ pub use dispatch::Answered;
 pub use error::{Error, Result};
 pub use guest::{Guest, GuestTool};
 pub use log::start_log;
-pub use pidesk_local::keeper::take_over_if_asked as keep_model_server_if_asked;
+
 pub use session::Session;
+
+/// Call this first in `main`. PiDesk starts its own program again to keep a model server or to read a
+/// document, and in such a process it does not return.
+pub fn take_over_if_asked() {
+    pidesk_local::keeper::take_over_if_asked();
+    pidesk_document::take_over_if_asked();
+}

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, drafts::replace_file};
 
+/// Stands for the path of the project in sessions that have none.
+pub(crate) const NO_PROJECT: &str = "";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct ProjectMemory {

@@ -76,7 +76,7 @@ async fn wipe(session: &Arc<Session>) -> Result<()> {
     parts.lease.discard().await;
     if parts.files.layout.wipe()? {
         let text =
-            "This session is ephemeral and was left idle, so everything in /workspace was wiped.";
+            "This session is temporary and was left idle, so everything in /workspace was wiped.";
         parts.journal.append(Body::Note { text: text.into(), for_model: true })?;
     }
     Ok(())

@@ -1,13 +1,14 @@
 //! The audit bundle: every export in one zip, with checksums that `sha256sum -c` reads.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::File,
     io::{self, BufReader, BufWriter, Read, Write},
 };
 
 use digest_io::HashWriter;
 use pidesk_protocol::session::Verified;
+use pidesk_record::entry::Seq;
 use pidesk_store::Store;
 use pidesk_table::Reader;
 use sha2::Sha256;
@@ -30,7 +31,7 @@ const LEDGER_CSV: &str = "ledger.csv";
 const LEDGER_JSONL: &str = "ledger.jsonl";
 const PATCH: &str = "changes.patch";
 const CHECKSUMS: &str = "SHA256SUMS";
-const MAX_MEMBERS: usize = 64;
+const MAX_MEMBERS: usize = 200_000;
 
 pub(crate) fn write(record: &Record, out: &mut dyn Write) -> Result<()> {
     let patch = record.patch()?;
@@ -51,9 +52,26 @@ pub(crate) fn write(record: &Record, out: &mut dyn Write) -> Result<()> {
     add(LEDGER_CSV, &|out| logs::write_ledger_csv(&record.store, out))?;
     add(LEDGER_JSONL, &|out| logs::write_ledger_jsonl(&record.store, out))?;
     add(PATCH, &|out| Ok(io::copy(&mut patch.read_from_start()?, out).map(drop)?))?;
+    let mut names = BTreeSet::new();
+    for end in record.of_kind("turn_end") {
+        let end = end?.seq;
+        for file in record.files.of_answer(end)?.made() {
+            let name = member_name(end, &file.path);
+            if let Some(content) = record.files.open(file).filter(|_| names.insert(name.clone())) {
+                add(&name, &|out| Ok(io::copy(&mut &content, out).map(drop)?))?;
+            }
+        }
+    }
     zip.start_file(CHECKSUMS, options).map_err(io::Error::from)?;
     zip.write_all(checksums.as_bytes())?;
     Ok(zip.finish().map(drop).map_err(io::Error::from)?)
+}
+
+/// One that stays in its folder when it is unpacked, and on one line of the checksums.
+fn member_name(end: Seq, path: &str) -> String {
+    let path = path.replace(|c: char| c.is_control() || "\\:".contains(c), "_");
+    let names: Vec<_> = path.split('/').filter(|name| !["", ".", ".."].contains(name)).collect();
+    format!("files/{end}/{}", names.join("/"))
 }
 
 /// Zip has no time zones, and its readers take this for local time.
@@ -142,18 +160,17 @@ impl Bundle {
     /// Returns the hash of the list itself.
     fn check_checksums(&mut self) -> Result<String> {
         let mut listed = self.listed_checksums().map_err(|error| error.within(CHECKSUMS))?;
-        let names: std::result::Result<Vec<_>, _> =
+        let names: std::result::Result<BTreeSet<_>, _> =
             self.0.file_names().map(|name| name.map(|name| name.into_owned())).collect();
         let mut names = names.map_err(ExportError::invalid)?;
         let wanted =
             [REPORT, PATCH, TRANSCRIPT, GATE_CSV, GATE_JSONL, LEDGER_CSV, LEDGER_JSONL].into_iter();
-        if let Some(name) = wanted
-            .chain(listed.keys().map(String::as_str))
-            .find(|wanted| !names.iter().any(|name| name == wanted))
+        if let Some(name) =
+            wanted.chain(listed.keys().map(String::as_str)).find(|wanted| !names.contains(*wanted))
         {
             return Err(ExportError::invalid(format!("{name} is missing")));
         }
-        names.retain(|name| name != CHECKSUMS);
+        names.remove(CHECKSUMS);
         for name in names {
             let Some(checksum) = listed.remove(&name) else {
                 return Err(ExportError::invalid(format!(

@@ -9,8 +9,9 @@ use std::{
 };
 
 use pidesk_record::{
+    answer::{AnswerFile, AnswerFiles},
     changes::NotCovered,
-    entry::Entry,
+    entry::{Entry, Seq},
     model::Image,
     session::{Head, SessionId, SessionInfo},
     steps::{Fold, Step},
@@ -23,8 +24,12 @@ use crate::Result;
 pub trait Files {
     /// Writes the changes not yet applied as a git patch, and returns those that it cannot hold.
     fn write_patch(&self, out: &mut dyn Write) -> io::Result<Vec<NotCovered>>;
-    /// The image now at this path of the workspace, if there is one.
-    fn picture(&self, path: &str) -> Option<Image>;
+    /// Of the turn that ends at `end`.
+    fn of_answer(&self, end: Seq) -> io::Result<AnswerFiles>;
+    /// The image at this path of the sandbox, as the answer at that entry has it.
+    fn picture(&self, answer: Seq, path: &str) -> Option<Image>;
+    /// The kept version, if there is one.
+    fn open(&self, file: &AnswerFile) -> Option<File>;
     /// A folder of this computer in which another agent can go on with the work.
     fn folder(&self) -> PathBuf;
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pidesk_confined::RelPath;
 use pidesk_protocol::{
     changes::Since,
+    documents::DocumentKind,
     review::{
         Comparison, Detail, DiffHunk, DiffLine, DiffLineKind, FileDiff, FileVersion, Stretch,
         Subject,
@@ -14,7 +15,7 @@ use pidesk_protocol::{
 use crate::{
     baseline::Baseline,
     blame::Blame,
-    clashes,
+    clashes, documents,
     error::Result,
     hunks::are_divisible,
     line_diff::{Hunk, LineDiff},
@@ -107,7 +108,11 @@ impl Pair {
             rival: self.rival.as_ref().map(ToString::to_string),
             ..FileDiff::default()
         };
-        let texts = match marked_texts(objects, [old, new])? {
+        let document = if detail == Detail::Everything { self.as_document(objects)? } else { None };
+        diff.read_as = document.as_ref().map(|(kind, _)| *kind);
+        let texts = match document
+            .map_or_else(|| marked_texts(objects, [old, new]), |(_, texts)| Ok(Ok(texts)))?
+        {
             Ok(texts) => texts,
             Err(hidden) => {
                 for (version, node) in [(&mut diff.before, old), (&mut diff.after, new)] {
@@ -122,13 +127,14 @@ impl Pair {
                 return Ok(FileDiff { hidden: Some(hidden), ..diff });
             }
         };
-        if self.is_pending && self.rival.is_none() {
+        if self.is_pending && self.rival.is_none() && diff.read_as.is_none() {
             let [original, text] = &texts;
             diff.clashes = clashes::find(text, original).iter().map(|it| it.show(text)).collect();
             diff.is_divisible = are_divisible(old, new) && diff.clashes.is_empty();
         }
         let lines = LineDiff::new(Lines::pair(texts));
-        let blame = Blame::of(objects, self.first.as_ref(), &self.versions)?;
+        let versions = if diff.read_as.is_some() { &[] } else { &self.versions[..] };
+        let blame = Blame::of(objects, self.first.as_ref(), versions)?;
         let mut room = if detail == Detail::Counts { 0 } else { MAX_SHOWN_LINES };
         diff.lines_after = lines.new.count() as u64;
         for (hunk, id) in lines.hunks.iter().zip(lines.ids(&self.path)) {
@@ -161,13 +167,20 @@ impl Pair {
         objects: &Objects,
         Stretch { skip, count }: Stretch,
     ) -> Result<Vec<String>> {
-        let Ok(texts) = marked_texts(objects, [self.old.as_ref(), self.new.as_ref()])? else {
-            return Ok(Vec::new());
+        let texts = match self.as_document(objects)? {
+            Some((_, texts)) => texts,
+            None => {
+                marked_texts(objects, [self.old.as_ref(), self.new.as_ref()])?.unwrap_or_default()
+            }
         };
         let [_, lines] = Lines::pair(texts);
         let wanted =
             (0..lines.count()).skip(skip as usize).take(MAX_SHOWN_LINES.min(count as usize));
         Ok(wanted.map(|at| Shown::of(&lines.text(at)).text).collect())
+    }
+
+    fn as_document(&self, objects: &Objects) -> Result<Option<(DocumentKind, [Vec<u8>; 2])>> {
+        documents::texts(objects, &self.path.to_string(), [self.old.as_ref(), self.new.as_ref()])
     }
 }
 

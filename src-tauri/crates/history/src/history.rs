@@ -22,7 +22,7 @@ use crate::{
     error::Result,
     generated::Generated,
     manifest::{Checkpoint, Writer},
-    node::Hash,
+    node::{Hash, leaf},
     objects::Objects,
     patch, project, refresh, restore, review, revise,
     scan::Survey,
@@ -193,6 +193,19 @@ impl History {
     ) -> Result<Vec<String>> {
         let pair = diff::pairs(&mut *self.state()?, comparison, &[file], Detail::Counts)?.pop();
         pair.map_or(Ok(Vec::new()), |pair| pair.context(&self.objects, lines))
+    }
+
+    /// Writes a file as the checkpoint at or before `seq` has it. False if it has none, or no longer.
+    pub fn copy_file_at(&self, seq: u64, path: &str, out: &mut dyn Write) -> Result<bool> {
+        let (state, path) = (self.state()?, parse_path(path)?);
+        let node = leaf(state.db.read(|db| state.head.as_at(db, seq))?.get(&path)).cloned();
+        drop(state);
+        match node.filter(|node| node.uncovered_reason().is_none() && !node.is_link()) {
+            Some(node) if !self.objects.is_evicted(&node)? => {
+                self.objects.copy_content(&node, out).map(|()| true)
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Fails as [`History::revise`] would, and writes nothing.

@@ -17,6 +17,7 @@ mod columns;
 mod database;
 mod diff;
 mod disk;
+mod documents;
 mod error;
 mod generated;
 mod history;

@@ -9,7 +9,7 @@ use pidesk_protocol::review::{HiddenDiff, LineEnd};
 use crate::{error::Result, node::Node, objects::Objects};
 
 /// A larger file is neither diffed nor merged line by line.
-const MAX_TEXT_BYTES: u64 = 8 << 20;
+pub(crate) const MAX_TEXT_BYTES: u64 = 8 << 20;
 const MAX_SHOWN_LINE_CHARS: usize = 2000;
 
 /// A value for each version, or why there is none.

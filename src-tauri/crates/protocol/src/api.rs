@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use pidesk_record::{
-    board::Board,
+    answer::AnswerFiles,
+    board::{Board, Card},
     changes::{ApplyReport, Capped},
     entry::{CallResult, Choice, Entry, Seq},
     gate::{Thresholds, Verdict},
@@ -20,17 +21,18 @@ use pidesk_settings::{JevSettings, ModelSettings, Settings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    board::{BoardImport, CardPage, CardQuery, ImportOptions, RunEstimate},
+    board::{BoardFormat, BoardImport, CardPage, CardQuery, ImportOptions, RunEstimate, Selection},
     changes::{ApplyChoice, NewBranch, Revision, RewindPreview},
     changes::{Recovered, Refreshed, Rewound},
     input::{ImageSource, Input},
     offers::{BuiltIn, ModelInfo, ModelSource},
+    preview::{FileRef, Preview, PreviewCursor},
     review::{Comparison, Detail, FileDiff, Outline, Scope, Stretch, Subject, TestRun},
     sandbox::{DockerStatus, PreparePlan},
     session::{Lines, Progress, SessionImported, Unsaved, Verified, WorkDone},
     session::{SessionSummary, SessionView, Surroundings},
     settings::{Diagnosis, KeyName, KeyStatus, Readiness, SettingsView, TypedKey, TypedSecrets},
-    workspace::{FolderPage, Preview, PreviewCursor, SlashCommand},
+    workspace::{FolderPage, Sample, SlashCommand},
     workspace::{Included, ProjectCopied},
 };
 
@@ -173,14 +175,22 @@ requests! {
     AddMount { session: SessionId, mount: String } -> Option<String>;
     /// Saves a long paste as a file, and replies with its path in the workspace.
     AttachText { session: SessionId, text: String } -> String;
+    /// Attaches the invented files of an example, unless they are there.
+    AttachSample { session: SessionId, sample: Sample } -> ();
 
     /// Paths are as the shell sees them.
     ListFolder { session: SessionId, path: String, offset: u64 } -> FolderPage;
-    PreviewFile { session: SessionId, path: String, cursor: PreviewCursor } -> Preview;
+    PreviewFile { session: SessionId, file: FileRef, cursor: PreviewCursor } -> Preview;
+    /// For a file that is not UTF-8. It holds for the file tools too. Without `encoding`, forgets the choice.
+    ChooseEncoding { session: SessionId, path: String, encoding: Option<String> } -> ();
     CompletePath { session: SessionId, typed: String } -> Vec<String>;
     /// All that a command printed, by the path in its result.
     ReadOutput { session: SessionId, path: String } -> String;
-    SaveAs { session: SessionId, path: String, destination: PathBuf } -> ImportReport;
+    SaveAs { session: SessionId, file: FileRef, destination: PathBuf } -> ImportReport;
+    /// Of the turn that holds the entry `seq`.
+    ListAnswerFiles { session: SessionId, seq: Seq } -> AnswerFiles;
+    /// Writes the files that this turn made, or the last, to a new folder in `parent`, and replies with that folder.
+    SaveAnswerFiles { session: SessionId, seq: Option<Seq>, parent: PathBuf } -> PathBuf;
 
     ListChanges { session: SessionId, scope: Scope, include_ignored: bool } -> Outline;
     /// One for each of `files`.
@@ -220,8 +230,12 @@ requests! {
     /// Returns once the run is committed. It shows as the session's activity, and `Stop` ends it.
     RunBoard { session: SessionId } -> ();
     ReadCards { session: SessionId, board: Board, query: CardQuery } -> CardPage;
-    /// Writes the cards that `query` selects as CSV.
-    ExportBoard { session: SessionId, query: CardQuery, destination: PathBuf } -> ();
+    SelectCards { session: SessionId, board: Board, query: CardQuery } -> Selection;
+    ReadNumberedCards { session: SessionId, board: Board, numbers: Vec<u64> } -> Vec<Card>;
+    /// Jev is shown all other columns.
+    WithholdColumns { session: SessionId, columns: Vec<String> } -> ();
+    /// Writes the cards that `query` selects.
+    ExportBoard { session: SessionId, query: CardQuery, format: BoardFormat, destination: PathBuf } -> ();
 
     StopSandbox { session: SessionId } -> ();
     RestartSandbox { session: SessionId } -> ();

@@ -22,6 +22,8 @@ pub struct ImportOptions {
     pub header_row: Option<usize>,
     /// A label such as `windows-1252`, for text that is not UTF-8.
     pub encoding: Option<String>,
+    /// Also take a workbook's hidden rows and columns.
+    pub include_hidden: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -121,6 +123,35 @@ pub struct CardPage {
     pub matching: usize,
     /// How numbers that can be read in two ways were read.
     pub notes: Vec<String>,
+}
+
+/// All the cards that a query selects, for a view that reads only those in sight.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    /// In the query's order.
+    pub numbers: Vec<u64>,
+    /// One for each column of amounts or probabilities.
+    pub totals: Vec<Total>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Total {
+    pub column: String,
+    /// Of shares and probabilities, which make no sense as a sum.
+    pub is_mean: bool,
+    /// In the look of the column's cells.
+    pub shown: String,
+    pub exact: String,
+    /// Filled cells that are not in it, since they hold no number.
+    pub skipped: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BoardFormat {
+    Csv,
+    Xlsx,
 }
 
 /// What a run would send now.

@@ -4,9 +4,12 @@
 pub mod api;
 pub mod board;
 pub mod changes;
+pub mod citations;
+pub mod documents;
 pub mod hidden;
 pub mod input;
 pub mod offers;
+pub mod preview;
 pub mod review;
 pub mod sandbox;
 pub mod session;

@@ -8,7 +8,7 @@ use pidesk_record::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{changes::Since, workspace::ImageData};
+use crate::{changes::Since, documents::DocumentKind, workspace::ImageData};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -74,7 +74,7 @@ pub enum Detail {
     Counts,
     /// Also their lines and steps.
     Lines,
-    /// Also changed words and pictures.
+    /// Also changed words, pictures, and what documents say.
     Everything,
 }
 
@@ -85,6 +85,8 @@ pub struct FileDiff {
     pub after: Option<FileVersion>,
     /// Why there are no hunks, if the content cannot be shown as lines.
     pub hidden: Option<HiddenDiff>,
+    /// Set if the lines are a document's text or cells, and not the file's own.
+    pub read_as: Option<DocumentKind>,
     /// All of them, also those whose lines were cut.
     pub hunks: Vec<DiffHunk>,
     /// Whether they can be applied and discarded one by one.

@@ -1,4 +1,4 @@
-//! Folders, previews and slash commands.
+//! Folders, images and slash commands.
 
 use pidesk_record::workspace::ImportReport;
 /// What a workspace is opened with.
@@ -51,44 +51,6 @@ pub struct FolderPage {
     pub next: Option<u64>,
 }
 
-/// Where a preview page starts. The default is the start of the file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct PreviewCursor {
-    pub sheet: u32,
-    /// Opaque: take it from [`Preview::next`].
-    pub position: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Preview {
-    pub path: String,
-    pub bytes: u64,
-    pub content: PreviewContent,
-    pub next: Option<PreviewCursor>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum PreviewContent {
-    Text {
-        text: String,
-    },
-    Markdown {
-        text: String,
-    },
-    Image {
-        image: ImageData,
-    },
-    /// The first row of the first page is the file's first row. `sheets` is empty for CSV.
-    Table {
-        rows: Vec<Vec<String>>,
-        sheets: Vec<String>,
-        columns_cut: bool,
-    },
-    Binary,
-}
-
 /// A skill or prompt template, as offered after `/` in the composer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SlashCommand {
@@ -120,4 +82,13 @@ pub struct Included {
     pub paths: Vec<String>,
     /// What was left out of them, in words.
     pub remarks: Vec<String>,
+}
+
+/// The files that an example prompt needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sample {
+    Sales,
+    Invoices,
+    FailingTest,
 }

@@ -24,6 +24,12 @@ pub struct Board {
     /// What the next run asks.
     pub questions: Questions,
     pub run: Option<Run>,
+    /// The columns that Jev is not shown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
+    /// The import left out hidden rows or columns.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_hidden: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +59,15 @@ pub enum RunEnding {
 impl Board {
     pub fn scored(&self) -> u64 {
         self.run.as_ref().map_or(0, |run| run.scored)
+    }
+
+    /// Whether the questions have changed since the run.
+    pub fn is_stale(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.questions != self.questions)
+    }
+
+    pub fn sent_columns(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().filter(|name| !self.withheld.contains(name))
     }
 
     /// The columns that the run adds: each question's reading, then each option's probability.
@@ -85,6 +100,9 @@ impl fmt::Display for Board {
         write!(f, "{} scored by {} in run {}", run.scored, run.model, run.id)?;
         if run.failed > 0 {
             write!(f, ", {} failed", run.failed)?;
+        }
+        if self.is_stale() {
+            f.write_str("; the questions have changed since")?;
         }
         match &run.ending {
             Some(RunEnding::Finished) => Ok(()),
@@ -129,8 +147,11 @@ impl fmt::Display for AnswerColumn {
 pub struct Card {
     /// From 1, in the order of the file.
     pub card: u64,
-    /// Each cell's text as typed.
+    /// Each cell's text as typed, or a workbook's exact value.
     pub fields: Named<String>,
+    /// The fields that their workbook displays otherwise, as it does.
+    #[serde(default, skip_serializing_if = "Named::is_empty")]
+    pub shown: Named<String>,
     /// Empty until the card is scored.
     pub answers: Named<Answer>,
     /// Why scoring it failed.
@@ -139,6 +160,10 @@ pub struct Card {
 }
 
 impl Card {
+    /// Each field as the person knows it.
+    pub fn displayed(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.fields.iter().map(|(name, text)| (name, self.shown.get(name).unwrap_or(text).as_str()))
+    }
     pub fn status(&self) -> &'static str {
         match (self.answers.is_empty(), &self.error) {
             (false, _) => "scored",
@@ -153,6 +178,8 @@ impl Card {
 #[serde(rename_all = "snake_case")]
 pub enum BoardEvent {
     Imported,
+    /// The person changed which columns go to Jev.
+    ColumnsChosen,
     RunEnded,
     /// The turn reads this board and run.
     Asked,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    answer::AnswerFiles,
     board::{Board, BoardEvent},
     changes::{AppliedFile, ApplyReport, Capped, CheckpointSummary, RefreshReport},
     gate::GateCheck,
@@ -408,6 +409,9 @@ pub struct TurnEnd {
     /// With any of these, the turn cost at least `cost_usd`.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub unpriced_calls: u32,
+    /// Absent if only checkpoints have them: in format 1, and for a turn that was not resumed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<AnswerFiles>,
 }
 
 fn is_zero(count: &u32) -> bool {

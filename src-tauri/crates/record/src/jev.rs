@@ -52,6 +52,15 @@ impl Question {
         Self::Score { instructions: instructions.into(), criteria }
     }
 
+    /// What a score's levels are called, lowest first.
+    pub fn levels(&self) -> Vec<String> {
+        let Self::Score { criteria, .. } = self else { return Vec::new() };
+        criteria
+            .iter()
+            .map(|level| level.as_str().map_or_else(|| level.to_string(), str::to_owned))
+            .collect()
+    }
+
     pub fn instructions(&self) -> &Value {
         match self {
             Self::Noul { instructions, .. }
@@ -87,6 +96,15 @@ pub enum Answer {
         #[serde(default)]
         probabilities: Named<f64>,
     },
+}
+
+impl Answer {
+    /// A score's likeliest level, counted from 0.
+    pub fn level(&self) -> Option<usize> {
+        let Self::Score { score, probabilities, .. } = self else { return None };
+        let likeliest = probabilities.iter().max_by(|a, b| a.1.total_cmp(b.1));
+        likeliest.and_then(|(level, _)| level.parse().ok()).or(Some(score.round() as usize))
+    }
 }
 
 /// A checked answer to every question that was asked, in the order asked.

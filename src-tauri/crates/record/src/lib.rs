@@ -1,6 +1,7 @@
 //! What a session stores: the hashed entries, and the values kept beside them. A name or a shape
 //! that was released stays readable for ever. No I/O; builds for wasm32.
 
+pub mod answer;
 pub mod board;
 pub mod changes;
 pub mod entry;

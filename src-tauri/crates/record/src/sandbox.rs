@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub enum Environment {
     #[default]
     Default,
-    /// The default image with pandas, matplotlib, openpyxl and DuckDB.
+    /// The default image with what analysis, charts and office files need.
     Data,
     /// Any local or pullable image with a POSIX shell.
     Image { name: String },

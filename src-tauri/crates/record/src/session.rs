@@ -1,6 +1,6 @@
 //! What is stored of a session besides its entries.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -83,6 +83,8 @@ pub struct SessionInfo {
     pub options: SessionOptions,
     /// For a fork or an import, the entry that it starts from. It has no files from before that.
     pub forked_at: Seq,
+    /// What the person chose for files that are not UTF-8, by path.
+    pub encodings: BTreeMap<String, String>,
 }
 
 impl SessionInfo {

@@ -42,11 +42,11 @@ pub struct InvalidMount(String);
 impl Mount {
     pub fn new(name: &str, source: MountSource) -> Result<Self, InvalidMount> {
         if name.eq_ignore_ascii_case(OWN_MOUNT) {
-            return Err(InvalidMount(format!("the mount name {name:?} is reserved")));
+            return Err(InvalidMount(format!("the name {name:?} is reserved")));
         }
         if !is_plain_name(name) || name.len() > MAX_MOUNT_NAME {
             return Err(InvalidMount(format!(
-                "{name:?} is not a mount name: use up to {MAX_MOUNT_NAME} letters, digits, \
+                "{name:?} cannot be its name: use up to {MAX_MOUNT_NAME} letters, digits, \
                  '-', '_' or '.', starting with a letter or digit"
             )));
         }
@@ -89,9 +89,9 @@ impl FromStr for MountSource {
                 Ok(Self::S3 { bucket: bucket.into(), prefix: prefix.trim_matches('/').into() })
             }
             Some((scheme, _)) => {
-                Err(InvalidMount(format!("{scheme}:// cannot be mounted: use a folder or s3://")))
+                Err(InvalidMount(format!("{scheme}:// cannot be used: give a folder or s3://")))
             }
-            None if text.is_empty() => Err(InvalidMount("the mount has no source".into())),
+            None if text.is_empty() => Err(InvalidMount("it has no folder or address".into())),
             None => Ok(Self::Folder { path: text.into() }),
         }
     }

@@ -10,6 +10,7 @@ mod bytecode;
 mod command;
 mod container;
 mod control;
+mod data_recipe;
 mod discovery;
 mod disk;
 mod docker;

@@ -9,6 +9,7 @@ use pidesk_settings::SandboxSettings;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
+use crate::data_recipe;
 use crate::error::{Result, SandboxError};
 use crate::route::TRUST_EXTRA_CA;
 use crate::settings::MB;
@@ -21,7 +22,7 @@ pub(crate) const PREPARED: &str = "pidesk-prepared";
 /// The variables by which an image's packages come from the person's mirrors.
 pub(crate) const MIRRORS: [&str; 3] =
     ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "npm_config_registry"];
-const DATA_PACKAGES: [&str; 4] = ["pandas", "matplotlib", "openpyxl", "duckdb"];
+
 /// A context is held in memory. Anything larger is data, which belongs in a mount.
 const MAX_CONTEXT_MB: u64 = 200;
 const PYTHON_VENV: &str = "/opt/pidesk/venv";
@@ -33,7 +34,14 @@ pub fn describe(environment: &Environment, settings: &SandboxSettings) -> String
         Recipe::Default => DEFAULT_INSTALLED.to_owned(),
         Recipe::Named(name) => format!("The image {name}. {LOOK}"),
         Recipe::Dockerfile(_) => format!("An image built from the person's Dockerfile. {LOOK}"),
-        Recipe::Packages(Packages { apt, pip, npm }) => {
+        Recipe::Packages(Packages { pip, is_data: true, .. }) => {
+            format!(
+                "{DEFAULT_INSTALLED} Python packages: {}.{}",
+                pip.join(", "),
+                data_recipe::GUIDE
+            )
+        }
+        Recipe::Packages(Packages { apt, pip, npm, .. }) => {
             [("Debian packages", apt), ("Python packages", pip), ("Node.js, with the tools", npm)]
                 .iter()
                 .filter(|(_, names)| !names.is_empty())
@@ -66,6 +74,7 @@ pub(crate) struct Packages<'a> {
     apt: Vec<&'a str>,
     pip: Vec<&'a str>,
     npm: Vec<&'a str>,
+    is_data: bool,
 }
 
 /// An image's name and what to send to the engine to build it.
@@ -88,12 +97,18 @@ impl<'a> Recipe<'a> {
             Environment::Default => settings.image.as_deref().map_or(Self::Default, Self::Named),
             Environment::Image { name } => Self::Named(name.trim()),
             Environment::Dockerfile { path } => Self::Dockerfile(path),
-            Environment::Data => {
-                Self::Packages(Packages { apt: vec![], pip: DATA_PACKAGES.into(), npm: vec![] })
-            }
-            Environment::Packages { apt, pip, npm } => {
-                Self::Packages(Packages { apt: tidy(apt), pip: tidy(pip), npm: tidy(npm) })
-            }
+            Environment::Data => Self::Packages(Packages {
+                apt: data_recipe::APT.into(),
+                pip: data_recipe::PIP.into(),
+                npm: vec![],
+                is_data: true,
+            }),
+            Environment::Packages { apt, pip, npm } => Self::Packages(Packages {
+                apt: tidy(apt),
+                pip: tidy(pip),
+                npm: tidy(npm),
+                is_data: false,
+            }),
         }
     }
 }
@@ -113,15 +128,20 @@ pub(crate) fn default_build() -> Result<Build> {
 
 impl Packages<'_> {
     pub fn tag(&self) -> Result<String> {
-        Ok(tag("pidesk-environment", self.dockerfile()?.as_bytes()))
+        let content =
+            self.files().iter().fold(self.dockerfile()?, |all, (_, content)| all + content);
+        Ok(tag("pidesk-environment", content.as_bytes()))
     }
 
     pub fn build(&self, certificates: &[u8]) -> Result<Build> {
         let dockerfile = self.dockerfile()?;
-        generated_build(
-            self.tag()?,
-            &[("Dockerfile", dockerfile.as_bytes()), ("ca.pem", certificates)],
-        )
+        let mut files = vec![("Dockerfile", dockerfile.as_bytes()), ("ca.pem", certificates)];
+        files.extend(self.files().iter().map(|(path, content)| (*path, content.as_bytes())));
+        generated_build(self.tag()?, &files)
+    }
+
+    fn files(&self) -> &'static [(&'static str, &'static str)] {
+        if self.is_data { &data_recipe::FILES } else { &[] }
     }
 
     fn dockerfile(&self) -> Result<String> {
@@ -150,6 +170,9 @@ impl Packages<'_> {
         if !self.npm.is_empty() {
             text += "ENV NODE_PATH=/usr/local/lib/node_modules\n";
             text += &install_step("npm install --global \"$@\" && rm -rf ~/.npm", &self.npm)?;
+        }
+        if self.is_data {
+            text += data_recipe::LAST_STEPS;
         }
         Ok(text)
     }

@@ -16,6 +16,7 @@ const MIGRATIONS: &[&[&str]] = &[
     ],
     &[include_str!("schema/unpriced_calls.sql")],
     &[include_str!("schema/apply.sql")],
+    &[include_str!("schema/board_looks.sql")],
 ];
 
 pub const FORMAT_VERSION: u32 = MIGRATIONS.len() as u32;

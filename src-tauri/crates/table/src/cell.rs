@@ -55,23 +55,28 @@ fn cell(text: &str) -> String {
     if text.parse::<f64>().is_ok_and(f64::is_finite) && text.len() <= MAX_CELL_UNITS {
         return text.to_owned();
     }
-    let (mut cell, mut units, mut at_start) = (String::new(), 0, true);
+    let (mut cell, mut at_start) = (String::new(), true);
     for character in text.chars() {
         if at_start && FORMULA_STARTS.contains(&character) {
             // Before any leading space, so that the spreadsheet takes it for its mark of text.
             let is_first = cell.chars().all(is_skipped);
             cell.insert(if is_first { 0 } else { cell.len() }, '\'');
-            units += 1;
         }
         // An Excel that expects semicolons ignores our quotes, and starts a cell after each of these.
         at_start = matches!(character, ';' | '\n' | '\r') || (at_start && is_skipped(character));
-        units += character.len_utf16();
-        if units > MAX_CELL_UNITS {
-            return cell + CUT_MARK;
-        }
         cell.push(character);
     }
-    cell
+    fitted(&cell)
+}
+
+/// As much of `text` as a cell holds.
+pub(crate) fn fitted(text: &str) -> String {
+    let mut units = 0;
+    let past_the_end = text.char_indices().find(|(_, character)| {
+        units += character.len_utf16();
+        units > MAX_CELL_UNITS
+    });
+    past_the_end.map_or_else(|| text.to_owned(), |(end, _)| format!("{}{CUT_MARK}", &text[..end]))
 }
 
 fn is_skipped(character: char) -> bool {

@@ -9,4 +9,14 @@ impl Error {
     pub(crate) fn new(cause: impl ToString) -> Self {
         Self(cause.to_string())
     }
+
+    pub(crate) fn damaged(cause: impl std::fmt::Display) -> Self {
+        Self(format!("it is damaged ({cause})"))
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Self::damaged(cause)
+    }
 }

@@ -3,13 +3,19 @@
 mod cell;
 mod error;
 mod reader;
+mod sheet;
 mod strict;
 mod workbook;
 mod writer;
+mod xlsx_writer;
 
 pub use cell::Cell;
 pub use error::{Error, Result};
 pub use reader::{Reader, Row, likeliest_separator};
+pub use sheet::{
+    Area, CellKind, Rows, Sheet, SheetCell, SheetRow, Tab, column_name, display, exact,
+};
 pub use strict::{NumberedRow, StrictCsv};
-pub use workbook::{SheetCell, Value, Workbook};
+pub use workbook::{Container, Workbook};
 pub use writer::{LineEnd, Writer};
+pub use xlsx_writer::{Typed, write_xlsx};

@@ -32,6 +32,8 @@ pub enum Error {
     /// The message is the whole explanation.
     #[error("{0}")]
     Invalid(String),
+    #[error("{path} cannot be read: {cause}")]
+    Document { path: String, cause: pidesk_document::Error },
     #[error("{location}: {cause}")]
     S3 { location: String, cause: String },
     #[error("{what} cannot be read: {cause}")]
@@ -53,6 +55,12 @@ impl<T> At<T> for io::Result<T> {
             io::ErrorKind::NotFound => Error::NotFound(path.to_string()),
             _ => Error::Io { path: path.to_string(), cause },
         })
+    }
+}
+
+impl<T> At<T> for pidesk_document::Result<T> {
+    fn at(self, path: impl Display) -> Result<T> {
+        self.map_err(|cause| Error::Document { path: path.to_string(), cause })
     }
 }
 

@@ -1,7 +1,11 @@
 use std::path::Path;
 
+use encoding_rs::Encoding;
 use pidesk_confined::read_up_to;
-use pidesk_protocol::workspace::{FileKind, FolderPage, Preview, PreviewCursor, SlashCommand};
+use pidesk_protocol::{
+    preview::{Preview, PreviewCursor},
+    workspace::{FileKind, FolderPage, SlashCommand},
+};
 use pidesk_record::workspace::ImportReport;
 use pidesk_settings::WorkspaceSettings;
 
@@ -15,6 +19,7 @@ use crate::{
     prompt::{self, commands},
     resolve::{Namespace, Resolved, Spelling},
     save,
+    text::Choices,
     tools::{Context, FileCall, MAX_OUTPUT_BYTES, ToolError, ToolOutput},
 };
 
@@ -28,6 +33,7 @@ pub struct Workspace {
     settings: WorkspaceSettings,
     /// Where a file tool's text stops.
     output_bytes: usize,
+    choices: Choices,
 }
 
 impl Workspace {
@@ -40,12 +46,21 @@ impl Workspace {
             root_path: root.into(),
             settings: settings.clone(),
             output_bytes: MAX_OUTPUT_BYTES,
+            choices: Choices::default(),
         })
     }
 
     /// Shortens the file tools' text for a reader that has room for only about `bytes` at a time.
     pub fn with_output_for(self, bytes: usize) -> Self {
         Self { output_bytes: bytes.clamp(MIN_OUTPUT_BYTES, MAX_OUTPUT_BYTES), ..self }
+    }
+
+    /// Each is the absolute path of a file that is not UTF-8, and the name of its encoding.
+    pub fn with_encodings(self, chosen: impl IntoIterator<Item = (String, String)>) -> Self {
+        let known = chosen
+            .into_iter()
+            .filter_map(|(path, name)| Some((path, Encoding::for_label(name.as_bytes())?)));
+        Self { choices: Choices(known.collect()), ..self }
     }
 
     /// An absolute sandbox path. It may not exist: see [`Self::check_working_directory`].
@@ -66,6 +81,11 @@ impl Workspace {
     pub fn read_start(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
         let (file, metadata) = self.find(path)?.open()?;
         read_up_to(&file, &metadata, limit).at(path)
+    }
+
+    /// A regular file, to be read.
+    pub fn open_file(&self, path: &str) -> Result<std::fs::File> {
+        Ok(self.find(path)?.open()?.0)
     }
 
     /// Where `path` leads once links are followed, and what is there, if anything.
@@ -93,6 +113,7 @@ impl Workspace {
         let context = Context {
             namespace: &self.namespace,
             output_bytes: self.output_bytes,
+            choices: &self.choices,
             stale_write_protection: self.settings.stale_write_protection,
         };
         call.run(&context, seen, cancel)
@@ -114,9 +135,14 @@ impl Workspace {
         browse::complete_path(&self.namespace, query)
     }
 
+    /// The files in `/workspace` that were written after `time`, without what `.gitignore` ignores.
+    pub fn written_since(&self, time: std::time::SystemTime) -> Result<Vec<String>> {
+        crate::tools::written_since(&self.namespace, time)
+    }
+
     /// HTML and SVG come as text, so that they stay inert.
     pub fn preview(&self, path: &str, cursor: PreviewCursor) -> Result<Preview> {
-        preview::preview(&self.find(path)?, cursor)
+        preview::preview(&self.find(path)?, &self.choices, cursor)
     }
 
     /// A file replaces `destination` in one step. A folder needs a new or empty `destination`, and

@@ -17,11 +17,11 @@ const FAULTS: &str = "
         .filter(e => e.getClientRects().length && !e.closest('.covered'));
     const nameless = e => !(e.innerText?.trim() || e.ariaLabel || e.labels?.length || e.alt);
     const outside = e => { const box = e.getBoundingClientRect(); return box.left < 0 || box.right > innerWidth; };
-    const columns = [...scope.querySelectorAll('main, .review > *, .review-totals, .panel, .column, .dialog-body, footer, form')];
+    const columns = [...scope.querySelectorAll('main, .room > *, .review-totals, .panel, .column, .dialog-body, footer, form')];
     const describe = fault => e => `${fault}: ${e.outerHTML.slice(0, 160)}`;
     return [
         ...shown.filter(nameless).map(describe('no label')),
-        ...shown.filter(outside).map(describe('outside the window')),
+        ...shown.filter(e => !e.closest('.board-cards')).filter(outside).map(describe('outside the window')),
         ...columns.filter(e => e.scrollWidth > e.clientWidth + 1).map(describe('overflows')),
     ];";
 

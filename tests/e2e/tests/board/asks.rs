@@ -138,3 +138,53 @@ fn an_ask_that_is_killed_during_its_run_finishes_both() {
     assert_contains(results(&desk.home.entries(&desk.id))[0], "3 scored by jev-1.14.0 in run 1");
     assert_eq!(jev.request_count(), 4);
 }
+
+#[test]
+fn scores_of_earlier_questions_are_made_anew_or_called_old() {
+    let (jev, model) = (ScriptedJev::start(score_ticket), calling([json!({})]));
+    let desk = Desk::new(jev.env().into_iter().chain(model.env())).with_tickets(2);
+    let change = |desk: &Desk, text: &str| {
+        desk.home.write(
+            "new.json",
+            json!({"needs_action": {"type": "noul", "instructions": text}}).to_string(),
+        );
+        desk.board("questions", &["new.json"]).succeeded();
+    };
+    desk.board("run", &[]).succeeded();
+    change(&desk, "Late?");
+    assert_eq!(board_events(&desk.ask()), json!([["run_ended", 2], ["asked", 2]]));
+
+    change(&desk, "Early?");
+    let desk = Desk { home: desk.home.with_env([("TYPESAFE_API_KEY", "")]), ..desk };
+    assert_contains(results(&desk.ask())[0], "the questions have changed since");
+    assert_contains(
+        &model.requests().pop().unwrap().system(),
+        "never present the answers as current",
+    );
+}
+
+#[test]
+fn an_answer_is_filtered_as_its_card_shows_it() {
+    let jev = ScriptedJev::start(|request| match ticket(request) {
+        Some(1) => {
+            JevTurn::ok().noul("needs_action", 0.617).score("urgency", &[0.45, 0.0, 0.0, 0.55])
+        }
+        Some(2) => JevTurn::ok().noul("needs_action", 0.5).score("urgency", &[0.0, 0.1, 0.9, 0.0]),
+        _ => JevTurn::ok().noul("needs_action", 0.07).score("urgency", &[1.0, 0.0, 0.0, 0.0]),
+    });
+    let desk = Desk::new(jev.env()).with_tickets(3);
+    desk.board("run", &[]).succeeded();
+    for (filter, cards) in [
+        ("needs_action > 50%", &[1][..]),
+        ("needs_action = 62%", &[1]),
+        ("needs_action <= 7%", &[3]),
+        ("urgency = Today", &[1]),
+        ("urgency >= this week", &[1, 2]),
+        ("urgency > 1.8", &[2]),
+    ] {
+        let shown = desk.board("show", &["--json", "--filter", filter]).succeeded().json();
+        let numbers: Vec<_> =
+            shown.as_array().unwrap().iter().filter_map(|it| it["card"].as_u64()).collect();
+        assert_eq!(numbers, cards, "{filter}");
+    }
+}

@@ -48,7 +48,10 @@ fn the_sample_is_scored_by_itself_and_the_answer_cites_its_cards() {
     window.press("Load the sample");
     window.wait_for_text(".board-status", "25 fictional cards");
     window.wait_for_text(".board-status", "Unscored");
-    window.wait_for_text(".tabs > footer", "25 cards to score");
+    window.wait_for_text(".board-run", "25 cards to score");
+    window.wait_for_text(".board-sent", "amount_usd");
+    window.inspect("board-unscored");
+    window.press("← Conversation");
     assert_eq!(jev.request_count(), 0);
 
     window.ask("Which deals should I chase?");
@@ -62,8 +65,21 @@ fn the_sample_is_scored_by_itself_and_the_answer_cites_its_cards() {
     assert_eq!(["pidesk-board", "pidesk-gate", "pidesk-tool"].map(calls_by), [25, 1, 1]);
     let email = fs::read_to_string(home.workspace(&id).join("email.md")).unwrap();
     assert_eq!(email, "Re: #18 at $105,600\n");
+    window.press("Board");
     window.wait_for_text(".board-status", "25 scored");
+    window.wait_for(".card-row progress");
     window.inspect("board-scored");
+    window.fill("Filter", "closes > 50%");
+    let likely = jev
+        .requests()
+        .iter()
+        .filter(|it| ["Contract", "Negotiation"].iter().any(|stage| it.state["stage"] == *stage))
+        .count();
+    window.wait_for_count(".card-stretch .card-row", likely);
+    window.press("Cards");
+    window.wait_for_count(".card-tile", likely);
+    window.inspect("board-tiles");
+    window.press("← Conversation");
 
     assert_eq!(window.texts(".answer [data-card]"), ["#18", "card 1"]);
     window.click(".answer [data-card='18']");
@@ -73,15 +89,17 @@ fn the_sample_is_scored_by_itself_and_the_answer_cites_its_cards() {
     window.press("Close");
 
     // An older answer still leads to the cards that it spoke of.
+    window.press("Board");
     window.press("Import…");
     window.choose_path("Import a board", &home.write("other.csv", "name\nOnly\n"));
     window.wait_for_text(".board-status", "1 card from other.csv");
+    window.press("← Conversation");
     window.press("card 1");
     window.wait_for_text("dialog", "Alder Quay Freight");
 }
 
 #[test]
-fn the_panel_imports_edits_runs_sorts_filters_and_exports() {
+fn the_board_imports_edits_runs_sorts_filters_and_exports() {
     let jev = ScriptedJev::start(|request| match request.state["name"].as_str() {
         Some("Ash") => JevTurn::ok().noul("late", 0.2),
         Some("<b>Birch</b>") => JevTurn::ok().noul("late", 0.7),
@@ -99,7 +117,7 @@ fn the_panel_imports_edits_runs_sorts_filters_and_exports() {
     window.inspect("board-import");
     window.fill("Header row", "3");
     window.press("Import");
-    window.wait_for_count(".card-row", 4);
+    window.wait_for_count(".card-stretch .card-row", 4);
 
     window.press("Questions…");
     window.inspect("board-questions");
@@ -122,15 +140,86 @@ fn the_panel_imports_edits_runs_sorts_filters_and_exports() {
     window.press("Retry");
     pidesk_e2e::wait_until("the failed card alone", || jev.request_count() == 5);
 
-    window.press("jev.late");
+    window.press("Sort by late");
     window.fill("Filter", "jev.late > 0.5");
-    window.wait_for_count(".card-row", 2);
-    assert_eq!(window.texts(".card-row strong"), ["=Cedar", "<b>Birch</b>"]);
+    assert_eq!(
+        window.wait_for_count(".card-stretch .card-row > :nth-child(2)", 2),
+        ["=Cedar", "<b>Birch</b>"]
+    );
     window.inspect("board-filtered");
-    window.press("Export as CSV…");
+    window.press("Export CSV…");
     window.choose_path("Export the board", &home.path("out.csv"));
     let csv = pidesk_e2e::wait_for("the export", || fs::read_to_string(home.path("out.csv")).ok());
     let expected =
         "\u{feff}#,name,jev.status,jev.late\n3,'=Cedar,scored,0.9\n2,<b>Birch</b>,scored,0.7\n";
     assert_eq!(csv.replace('"', ""), expected);
+}
+
+#[test]
+fn a_huge_board_scrolls_sorts_and_totals_in_a_small_page_without_jev() {
+    let home = Home::new();
+    let id = home.new_session(&[]);
+    home.write(
+        "big.csv",
+        (1..=100_000).fold("name,amount\n".to_owned(), |csv, row| {
+            csv + &format!("n{row},{}.25\n", row % 1000)
+        }),
+    );
+    home.cli(&["board", "import", &id, "big.csv"]).succeeded();
+    let window = Window::open(&home);
+    let is_small = "document.querySelectorAll('*').length < 3000";
+    window.press("Board");
+    window.wait_for_text(".board-totals", "49,975,000.00");
+    assert_contains(&window.text(".board-run"), "Without Jev the board still sorts");
+    window.wait_for_text(".board-run button", "Sign in with OpenRouter");
+    window.script("document.querySelector('.board-cards .long-list').scrollTop = 1e9", &[]);
+    window.wait_for_text(".card-stretch", "n100000");
+    window.wait_until(is_small);
+    window.inspect("board-huge");
+    window.press("Sort by amount");
+    window.wait_until("document.querySelector('.card-stretch .card-row')?.dataset.card == 999");
+    window.fill("Filter", "amount >= 999");
+    window.wait_for_text(".board-totals", "99,925.00");
+    window.wait_until(is_small);
+}
+
+#[test]
+fn hidden_and_unticked_columns_never_reach_jev() {
+    let jev = ScriptedJev::start(|_| JevTurn::ok());
+    let home = Home::new().with_env(jev.env());
+    home.new_session(&[]);
+    let mut book = rust_xlsxwriter::Workbook::new();
+    let rows = [
+        ["Name", "Salary", "Email"],
+        ["A", "high", "a@example.invalid"],
+        ["B", "low", "b@example.invalid"],
+    ];
+    book.add_worksheet()
+        .write_row_matrix(0, 0, rows)
+        .and_then(|it| it.set_column_hidden(1)?.set_row_hidden(2))
+        .unwrap();
+    book.save(home.path("staff.xlsx")).unwrap();
+    let window = Window::open(&home);
+    window.press("Board");
+    window.press("Import…");
+    window.choose_path("Import a board", &home.path("staff.xlsx"));
+    window.wait_for_text(".board-notes", "the hidden column \"Salary\"");
+    window.wait_for_text(".board-sent", "Name, Email.");
+    window.press("Leave some out…");
+    window.press("Email");
+    window.inspect("board-columns");
+    window.press("Save");
+    window.wait_for_text(".board-sent", "Left out: Email.");
+    window.inspect("board-hidden");
+    window.press("Run");
+    window.wait_for_text(".board-status", "1 scored");
+    assert_eq!(
+        jev.requests().iter().map(|it| it.state.clone()).collect::<Vec<_>>(),
+        [json!({"Name": "A"})]
+    );
+
+    window.press("Import again with what is hidden…");
+    window.choose_path("Import a board", &home.path("staff.xlsx"));
+    window.wait_for_text(".board-sent", "Name, Salary. Left out: Email.");
+    window.wait_for_count(".card-stretch .card-row", 2);
 }

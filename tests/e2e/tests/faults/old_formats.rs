@@ -21,6 +21,10 @@ fn a_session_of_every_format_opens_whole_and_goes_on() {
             assert_eq!(printed, fs::read_to_string(home.path(file)).unwrap(), "{version}: {file}");
         }
 
+        home.cli(&["shell", id, "echo later > notes.txt"]).succeeded();
+        home.cli(&["save", id]).succeeded();
+        assert_eq!(fs::read_to_string(home.path("PiDesk files/notes.txt")).unwrap(), "third\n");
+
         let report = home.cli(&["export", id, "--format", "md"]).succeeded().stdout;
         assert_contains(&report, "calls of unknown price: 5");
 

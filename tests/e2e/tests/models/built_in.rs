@@ -10,7 +10,7 @@ use std::{
 
 use parking_lot::Mutex;
 use pidesk_e2e::{
-    Home, Running, allow_for_a_real_model, assert_contains, in_repo, of_kind, output_of, text_of,
+    Home, Running, allow_for_minutes, assert_contains, in_repo, of_kind, output_of, text_of,
     wait_for, wait_until,
     window::{Window, processes},
 };
@@ -34,7 +34,7 @@ fn small_model() -> String {
 }
 
 fn hub_and_home() -> (ScriptedHub, Home) {
-    allow_for_a_real_model();
+    allow_for_minutes();
     let hub = ScriptedHub::serving(fs::read(small_model()).expect("the small model"));
     let home = Home::new().with_env([("HF_ENDPOINT", hub.address())]);
     home.write("note.txt", format!("The secret word is {WORD}.\n"));

@@ -95,6 +95,7 @@ fn the_example_of_a_block_is_blocked() {
     window.press("Done");
     window.press("Watch the gate block");
     window.wait_for_text("#prompt", "!rm");
+    window.wait_for_text(".event", "sample-sales.csv");
     window.press("Send");
     window.wait_for_text(".checks li", "blocked");
     assert!(home.containers(&window.session()).is_empty());

@@ -25,7 +25,7 @@ fn shortcuts_work_a_second_launch_yields_and_the_size_is_kept() {
     window.wait_for_count("dialog", 0);
     window.wait_until("document.activeElement.id === 'session-search'");
     window.shortcut("ctrl+shift+n");
-    window.wait_for_text(".chips", "ephemeral");
+    window.wait_for_text(".chips", "temporary");
 
     window.lose_focus();
     let mut again = home.command(&program("pidesk"));

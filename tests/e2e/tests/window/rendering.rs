@@ -46,8 +46,8 @@ fn markup_is_inert_and_nothing_is_fetched() {
     assert_contains(&window.text(".answer"), &markup);
     for (file, content) in [("page.html", &markup), ("drawing.svg", &svg)] {
         window.press_in(".produced", file);
-        window.wait_for_text("dialog pre", content);
-        window.press("Close");
+        window.wait_for_text(".preview pre", content);
+        window.press("← Conversation");
     }
 
     window.press("the docs");

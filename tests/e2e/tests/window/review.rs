@@ -161,7 +161,7 @@ fn a_file_and_a_hunk_are_discarded_and_each_hunk_leads_to_its_step() {
     window.wait_for_text(".event", "Discarded 1 hunk of cart.py");
     window.inspect("step-of-hunk");
     window.press_in(".row.spot", "Review this step");
-    window.wait_for_text(".review-tools [aria-pressed=true]", "This step");
+    window.wait_for_text(".room-tools [aria-pressed=true]", "This step");
     window.wait_for_count(".review .added", 2);
 }
 

@@ -28,17 +28,18 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("gate", &["record settings jev store"]),
     ("model", &[TYPES, "conversation http"]),
     ("local", &[TYPES, "conversation http model"]),
-    ("workspace", &[TYPES, "confined table tool"]),
+    ("document", &[TYPES, "table"]),
+    ("workspace", &[TYPES, "confined document table tool"]),
     ("environment", &[TYPES, "confined"]),
     ("sandbox", &[TYPES, "confined environment gate registries workspace"]),
-    ("history", &[TYPES, "confined store workspace"]),
-    ("board", &[TYPES, "http jev store table"]),
+    ("history", &[TYPES, "confined document store workspace"]),
+    ("board", &[TYPES, "document http jev store table"]),
     ("export", &[TYPES, "store table"]),
     (
         "engine",
         &[
             TYPES,
-            "agent board confined conversation environment export gate history jev local model registries sandbox store tool workspace",
+            "agent board confined conversation document environment export gate history jev local model registries sandbox store tool workspace",
         ],
     ),
     ("cli", &[TYPES, "engine"]),
@@ -53,13 +54,16 @@ const ONLY_IN: &[(&str, &str)] = &[
     ("reqwest", "http model jev local"),
     ("csv", "table"),
     ("calamine", "table"),
+    ("hayro", "document"),
+    ("office_oxide", "document"),
     ("keyring", "engine"),
     ("tauri", "pidesk"),
 ];
 
 /// These do no I/O, so they may name no library but the ones that follow.
 const PURE: &str = "record settings protocol conversation tool agent";
-const PURE_LIBRARIES: &str = "futures-util regex schemars serde serde_json thiserror tokio-util";
+const PURE_LIBRARIES: &str =
+    "futures-util percent-encoding regex schemars serde serde_json thiserror tokio-util";
 
 type Dependencies = BTreeMap<String, BTreeSet<String>>;
 

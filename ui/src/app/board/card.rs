@@ -22,9 +22,12 @@ pub fn card(board: Board, number: u64) -> AnyView {
 }
 
 fn details(card: &Card) -> AnyView {
-    let fields = all(card.fields.iter().map(|(name, text)| {
-        view! { <dt>{name.to_owned()}</dt><dd dir="auto">{text.clone()}</dd> }.into_any()
-    }));
+    let fields =
+        all(card.displayed().zip(card.fields.iter()).map(|((name, shown), (_, exact))| {
+            let exact = (shown != exact).then(|| format!("Exactly {exact}"));
+            view! { <dt>{name.to_owned()}</dt><dd dir="auto" title=exact>{shown.to_owned()}</dd> }
+                .into_any()
+        }));
     let scores = match &card.error {
         Some(cause) => problem(format!("Scoring failed: {cause}")),
         None if card.answers.is_empty() => hint("Jev has not scored this card."),

@@ -9,8 +9,9 @@ use pidesk_protocol::{
 
 use crate::app::bridge::{self, Reply, call};
 use crate::app::dialogs::{Dialog, Size, close_button, modal};
+use crate::app::encodings;
 use crate::app::state::{State, use_state};
-use crate::app::widgets::{button, group, primary, problem, prose, text_field};
+use crate::app::widgets::{button, field, group, primary, problem, prose, text_field, toggle};
 use crate::text::format::file_name;
 
 /// An import that did not go through.
@@ -26,10 +27,13 @@ pub fn sample(state: State) {
     state.send(|session| ImportBoard { session, file: None, options: ImportOptions::default() });
 }
 
-pub fn choose(state: State) {
+pub fn choose(state: State, include_hidden: bool) {
     state.attempt(async move {
         match bridge::pick("Import a board", Picker::File).await?.pop() {
-            Some(file) => import(state, file, ImportOptions::default()).await,
+            Some(file) => {
+                import(state, file, ImportOptions { include_hidden, ..ImportOptions::default() })
+                    .await
+            }
             None => Ok(()),
         }
     });
@@ -66,18 +70,31 @@ pub fn settle(Doubt { file, options, reason }: Doubt) -> AnyView {
         }
     };
     let row = RwSignal::new(options.header_row.map(|row| row.to_string()).unwrap_or_default());
-    let encoding = RwSignal::new(options.encoding.clone().unwrap_or_default());
+    let encoding = RwSignal::new(options.encoding.clone());
+    let include_hidden = RwSignal::new(options.include_hidden);
     let retry = move || {
-        let typed = |text: RwSignal<String>| {
-            Some(text.read_untracked().trim().to_owned()).filter(|text| !text.is_empty())
-        };
-        let Ok(header_row) = typed(row).map(|row| row.parse()).transpose() else {
+        let typed = Some(row.read_untracked().trim().to_owned()).filter(|text| !text.is_empty());
+        let Ok(header_row) = typed.map(|row| row.parse()).transpose() else {
             return state.complain("The header row is a number, counted from 1.".to_owned());
         };
-        again(ImportOptions { header_row, encoding: typed(encoding), ..options.clone() });
+        again(ImportOptions {
+            header_row,
+            encoding: encoding.get_untracked(),
+            include_hidden: include_hidden.get_untracked(),
+            ..options.clone()
+        });
     };
-    let fields =
-        [text_field("Header row", "Automatic", row), text_field("Encoding", "UTF-8", encoding)];
-    let body = [problem(cause), group("pair", fields)];
+    let fields = [
+        text_field("Header row", "Automatic", row),
+        field(
+            "Encoding",
+            encodings::choice(encoding.get_untracked().as_deref(), move |name| encoding.set(name)),
+        ),
+    ];
+    let body = [
+        problem(cause),
+        group("pair", fields),
+        toggle("Include hidden rows and columns", include_hidden),
+    ];
     modal(Size::Small, &title, body, [close_button("Cancel"), primary("Import", retry)])
 }

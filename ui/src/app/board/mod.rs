@@ -1,33 +1,37 @@
-//! The Board tab: where the board stands, its cards, and its runs.
+//! The board in the main area: where it stands, its cards, and its runs.
 
 mod card;
+mod cards;
 mod import;
-mod list;
+mod query;
 mod questions;
+mod running;
 
 use leptos::prelude::*;
 use pidesk_protocol::{
-    api::{EstimateRun, ReadBoard, RunBoard},
-    window::Action,
+    api::{ReadBoard, SelectCards},
+    board::BoardFormat,
 };
 use pidesk_record::board::{Board, RunEnding};
 
 pub use self::card::{answers, card};
 pub use self::import::{Doubt, settle};
+use self::query::Query;
 pub use self::questions::questions;
-use super::actions;
+pub use self::running::columns;
 use super::dialogs::Dialog;
 use super::load::{load, load_here};
-use super::settings::Section;
+use super::room::room;
 use super::state::use_state;
 use super::widgets::{
-    all, bullets, button, empty, fold, group, hint, live, maybe, primary, problem, quiet, span,
-    switch,
+    all, bullets, button, choices, empty, group, hint, live, maybe, primary, problem, quiet, span,
+    switch, warning, when,
 };
 use crate::text::format;
 
 /// How often the board is read again in the course of a run.
 const READS_PER_RUN: f64 = 50.0;
+const VIEWS: [(bool, &str); 2] = [(false, "Table"), (true, "Cards")];
 
 pub fn board() -> AnyView {
     let state = use_state();
@@ -42,25 +46,27 @@ pub fn board() -> AnyView {
     });
     let board = Memo::new(move |_| loaded.value().flatten());
     let id = Memo::new(move |_| board.read().as_ref().map(|board| board.id));
-    let content = switch(move || {
-        maybe(id.get().map(|_| {
-            let status = live(move || maybe(board.read().as_ref().map(status)));
-            untrack(|| all([group("board-status", [status]), list::list(board), footer(board)]))
-        }))
-    });
-    all([loaded.show(|board| maybe(board.is_none().then(offer))), content])
+    let tools = live(move || maybe(board.read().as_ref().map(tools)));
+    let content = switch(move || maybe(id.get().map(|_| untrack(|| content(board)))));
+    room(
+        "board",
+        "Board",
+        [tools],
+        [loaded.show(|board| maybe(board.is_none().then(offer))), content],
+    )
 }
 
 fn offer() -> AnyView {
     let state = use_state();
-    let text = "Import a CSV, TSV, XLSX or JSON table of things to decide on. Jev scores each row, \
-                and Pi recommends from the scores.";
+    let text = "Import a spreadsheet, or a CSV or JSON table, of things to decide on. You can sort, filter and total it. \
+                Jev scores each row, and Pi recommends from the scores.";
     let sample = button("Load the sample", move || import::sample(state));
-    let actions = group("actions", [primary("Import…", move || import::choose(state)), sample]);
-    group("board-offer", [empty(text), actions])
+    let actions =
+        group("actions", [primary("Import…", move || import::choose(state, false)), sample]);
+    group("centred board-offer", [empty(text), actions])
 }
 
-fn status(board: &Board) -> AnyView {
+fn tools(board: &Board) -> AnyView {
     let state = use_state();
     let noun = if board.fictional { "fictional card" } else { "card" };
     let title = format!("{} from {}", format::count(board.cards as usize, noun), board.source);
@@ -74,67 +80,79 @@ fn status(board: &Board) -> AnyView {
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     });
+    let (asked, sent) =
+        (Dialog::Questions(board.questions.clone()), Dialog::Columns(Box::new(board.clone())));
+    let buttons = [
+        quiet("Questions…", move || state.show(asked.clone())),
+        quiet("Columns…", move || state.show(sent.clone())),
+        quiet("Import…", move || import::choose(state, false)),
+    ];
+    all([
+        group("board-status grow", [span("title", title), span("hint", standing)]),
+        group("actions", buttons),
+    ])
+}
+
+/// What the person should know before they rely on the cards.
+fn notices(board: &Board) -> AnyView {
+    let state = use_state();
     let given_up = board.run.as_ref().and_then(|run| match &run.ending {
         Some(RunEnding::Failed(cause)) => Some(problem(format!("The run was given up: {cause}"))),
         _ => None,
     });
-    let (notes, asked) = (board.notes.clone(), board.questions.clone());
-    let notes = (!notes.is_empty()).then(|| {
-        fold(span("", format::count(notes.len(), "import note")), move || bullets(notes.clone()))
-    });
-    let tools = [
-        quiet("Questions…", move || state.show(Dialog::Questions(asked.clone()))),
-        quiet("Import…", move || import::choose(state)),
-    ];
+    let hidden = board
+        .lacks_hidden
+        .then(|| quiet("Import again with what is hidden…", move || import::choose(state, true)));
     all([
-        span("title", title),
-        hint(standing),
+        maybe((!board.notes.is_empty()).then(|| group("spread board-notes", [bullets(board.notes.clone()), maybe(hidden)]))),
+        maybe(board.run.is_none().then(|| running::what_is_sent(board))),
+        maybe(board.is_stale().then(|| warning("These scores answer earlier questions. The next run or prompt scores the cards again."))),
         maybe(given_up),
-        maybe(notes),
-        group("actions", tools),
     ])
 }
 
-/// What a run would cost, beside the button that starts it.
-fn footer(board: Memo<Option<Board>>) -> AnyView {
-    let state = use_state();
-    let busy = state.busy();
-    let has_jev =
-        Memo::new(move |_| state.settings.read().as_ref().is_some_and(|all| all.jev_configured));
-    let estimate = load(move || {
-        board.read().as_ref()?;
-        let session = state.session().ok().filter(|_| has_jev.get() && !busy.get())?;
-        Some(EstimateRun { session })
+fn content(board: Memo<Option<Board>>) -> AnyView {
+    let (state, query, as_tiles) = (use_state(), Query::new(board), RwSignal::new(false));
+    let selection = load(move || {
+        Some(SelectCards {
+            session: state.session().ok()?,
+            board: board.get()?,
+            query: query.cards.get(),
+        })
     });
-    let progress = Memo::new(move |_| {
-        let board = board.get()?;
-        let run = board.run.filter(|run| run.ending.is_none() && busy.get())?;
-        Some((run.scored + run.failed, board.cards))
+    let remarks =
+        live(move || all(selection.value().into_iter().flat_map(|it| it.notes).map(hint)));
+    let count = live(move || {
+        let (matching, cards) = (
+            selection.value().map(|it| it.numbers.len()),
+            board.read().as_ref().map_or(0, |it| it.cards),
+        );
+        maybe(matching.map(|count| {
+            span(
+                "figures",
+                format!(
+                    "{} of {}",
+                    format::number(count as u64),
+                    format::count(cards as usize, "card")
+                ),
+            )
+        }))
     });
-    let is_running = Memo::new(move |_| progress.read().is_some());
-    let text = live(move || match progress.get() {
-        Some((done, cards)) => hint(format!("Scoring: {done} of {cards}")),
-        None if !has_jev.get() => hint("Jev is not set up"),
-        None if busy.get() => hint("The session is working"),
-        None => estimate.show(|estimate| hint(estimate.to_string())),
-    });
-    let action = switch(move || match (is_running.get(), has_jev.get()) {
-        (true, _) => button("Stop", move || actions::perform(state, Action::Stop)),
-        (false, false) => button("Set up Jev", move || state.show(Dialog::Settings(Section::Jev))),
-        (false, true) => {
-            let label = move || board.read().as_ref().map(run_label);
-            let run = move |_| state.send(|session| RunBoard { session });
-            view! { <button type="button" class="primary" disabled=busy on:click=run>{label}</button> }
-                .into_any()
-        }
-    });
-    view! { <footer class="spread board-run">{text} {action}</footer> }.into_any()
-}
-
-fn run_label(board: &Board) -> &'static str {
-    match board.run.as_ref().filter(|run| run.questions == board.questions) {
-        Some(run) if run.scored + run.failed < board.cards => "Resume",
-        Some(run) if run.failed > 0 => "Retry",
-        _ => "Run",
-    }
+    let tools = [
+        query.field(),
+        when(move || as_tiles.get(), move || query.order()),
+        choices("View", as_tiles, &VIEWS),
+        quiet("Export XLSX…", move || query.export(state, BoardFormat::Xlsx)),
+        quiet("Export CSV…", move || query.export(state, BoardFormat::Csv)),
+    ];
+    all([
+        group("board-notices", [live(move || maybe(board.read().as_ref().map(notices)))]),
+        group("board-tools", tools),
+        group("board-notices", [selection.status(), remarks]),
+        switch(move || {
+            let as_tiles = as_tiles.get();
+            untrack(|| cards::cards(board, query, selection, as_tiles))
+        }),
+        running::footer(board, count),
+    ])
 }

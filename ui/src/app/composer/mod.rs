@@ -180,7 +180,7 @@ impl Composer {
         view! {
             <div class="composer-tools">
                 {icon_button(Icon::Attach, "Attach files", act(Action::Attach))}
-                {icon_button(Icon::Mount, "Mount data, read-only", act(Action::Mount))}
+                {icon_button(Icon::Mount, "Link data, read-only", act(Action::Mount))}
                 {note}
                 {when(move || busy.get() && !blank(), move || quiet("Send after this turn", move || self.send(Delivery::FollowUp)))}
                 {when(move || busy.get(), move || button("Stop", act(Action::Stop)))}

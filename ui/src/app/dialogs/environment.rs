@@ -11,7 +11,7 @@ use pidesk_record::sandbox::Environment;
 use super::{Dialog, Size, close_button, modal};
 use crate::app::state::use_state;
 use crate::app::widgets::{
-    all, button, choices, facts, group, heading, hint, live, maybe, primary, prose, span,
+    all, button, choices, facts, fold, group, heading, hint, live, maybe, primary, prose, span,
     text_field, when,
 };
 use crate::app::{bridge, sync};
@@ -20,7 +20,7 @@ use crate::text::format;
 pub fn environment_name(environment: &Environment) -> String {
     match environment {
         Environment::Default => "default".to_owned(),
-        Environment::Data => "data preset".to_owned(),
+        Environment::Data => "data tools".to_owned(),
         Environment::Image { name } => name.clone(),
         Environment::Packages { apt, pip, npm } => {
             format!("default with {}", [&apt[..], pip, npm].concat().join(", "))
@@ -118,7 +118,9 @@ impl Form {
             Kind::Default => {
                 prose("Debian with bash, Python, git, make, sqlite3 and the usual tools.")
             }
-            Kind::Data => prose("The default, with pandas, matplotlib, openpyxl and DuckDB."),
+            Kind::Data => prose(
+                "The default, with tools for analysis and charts, and for making Excel, Word, PowerPoint and PDF files.",
+            ),
             Kind::Image => text_field(
                 "Any local or pullable image with a POSIX shell",
                 "node:22-slim",
@@ -171,7 +173,8 @@ pub fn environment(tried: Option<Environment>) -> AnyView {
     let image = live(move || {
         let info = info.get();
         let image = info.chosen_image().or(info.image.as_ref()).cloned().map(|image| {
-            facts([("Image", image.name), ("Digest", format::shortened(&image.digest, 48))])
+            let ids = [("Image", image.name), ("Id", format::shortened(&image.digest, 48))];
+            fold(span("", "Details"), move || facts(ids.clone()))
         });
         all([maybe(image), maybe(info.stack.map(|stack| prose(stack.to_string())))])
     });

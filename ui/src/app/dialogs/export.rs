@@ -22,7 +22,7 @@ type Offer = (ExportFormat, &'static str, &'static str);
 const RECORDS: [(&str, &str, &[Offer]); 4] = [
     (
         "Transcript",
-        "Prompts, answers and steps",
+        "Questions, answers and charts, then the steps",
         &[
             (ExportFormat::Html, "HTML", ".html"),
             (ExportFormat::Markdown, "Markdown", ".md"),
@@ -46,7 +46,11 @@ const RECORDS: [(&str, &str, &[Offer]); 4] = [
             (ExportFormat::LedgerJsonl, "JSONL", "-calls.jsonl"),
         ],
     ),
-    ("Audit bundle", "All of these, and the patch", &[(ExportFormat::Bundle, "Zip", "-audit.zip")]),
+    (
+        "Audit bundle",
+        "All of these, the patch and each answer's files",
+        &[(ExportFormat::Bundle, "Zip", "-audit.zip")],
+    ),
 ];
 
 pub fn export() -> AnyView {

@@ -66,7 +66,7 @@ pub fn import(folder: String) -> AnyView {
             left_out(&plan, included),
         ])
     });
-    let mount_instead = quiet("Mount read-only instead…", move || {
+    let mount_instead = quiet("Link it, read-only, instead…", move || {
         state.show(Dialog::Mount { source: folder.get_value() })
     });
     modal(
@@ -146,7 +146,7 @@ pub fn mount(source: String) -> AnyView {
     });
     let browse = move || {
         state.attempt(async move {
-            if let Some(folder) = bridge::pick("Mount a folder", Picker::Folder).await?.pop() {
+            if let Some(folder) = bridge::pick("Link a folder", Picker::Folder).await?.pop() {
                 source.try_set(folder);
             }
             Ok(())
@@ -171,7 +171,7 @@ pub fn mount(source: String) -> AnyView {
     });
     modal(
         Size::Small,
-        "Mount data, read-only",
+        "Link data, read-only",
         [
             group(
                 "with-button",
@@ -183,6 +183,6 @@ pub fn mount(source: String) -> AnyView {
             text_field("Name", "Taken from the source", name),
             place,
         ],
-        [close_button("Cancel"), primary("Mount", add)],
+        [close_button("Cancel"), primary("Link", add)],
     )
 }

@@ -4,10 +4,10 @@ use leptos::prelude::*;
 use pidesk_protocol::api::ReadLedger;
 use pidesk_record::ledger::LedgerRow;
 
-use super::preview::table;
 use super::{Dialog, Size, close_button, modal};
 use crate::app::browser;
 use crate::app::load::load_here;
+use crate::app::rich_text::table;
 use crate::app::state::use_state;
 use crate::app::widgets::{button, empty, group, live, maybe};
 use crate::text::format;

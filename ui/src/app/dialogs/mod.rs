@@ -8,7 +8,7 @@ mod gate_log;
 mod import;
 mod ledger;
 mod prepare;
-mod preview;
+
 mod resend;
 mod session;
 mod setup;
@@ -50,7 +50,7 @@ pub enum Dialog {
     Export,
     GateLog,
     Ledger,
-    Preview(String),
+
     Branch {
         choice: ApplyChoice,
         files: usize,
@@ -69,6 +69,7 @@ pub enum Dialog {
     Link(String),
     BoardImport(board::Doubt),
     Questions(Questions),
+    Columns(Box<Board>),
     Card {
         board: Box<Board>,
         number: u64,
@@ -99,7 +100,7 @@ fn open(dialog: Dialog) -> AnyView {
         Dialog::Export => export::export(),
         Dialog::GateLog => gate_log::gate_log(),
         Dialog::Ledger => ledger::ledger(),
-        Dialog::Preview(path) => preview::preview(path),
+
         Dialog::Branch { choice, files, message } => branch::branch(choice, files, message),
         Dialog::Resend { seq, is_edit } => resend::resend(seq, is_edit),
         Dialog::Rewind(seq) => confirm::rewind(seq),
@@ -107,6 +108,7 @@ fn open(dialog: Dialog) -> AnyView {
         Dialog::Link(link) => confirm::link(link),
         Dialog::BoardImport(doubt) => board::settle(doubt),
         Dialog::Questions(questions) => board::questions(&questions),
+        Dialog::Columns(board) => board::columns(&board),
         Dialog::Card { board, number } => board::card(*board, number),
     }
 }

@@ -3,12 +3,13 @@
 use leptos::prelude::*;
 use pidesk_protocol::{
     api::ListFolder,
+    preview::FileRef,
     workspace::{FileKind, FileNode},
 };
 use pidesk_record::workspace::{Mount, WORKSPACE_ROOT};
 
 use crate::app::actions;
-use crate::app::dialogs::Dialog;
+
 use crate::app::icon::Icon;
 use crate::app::load::load_here;
 use crate::app::state::use_state;
@@ -38,7 +39,7 @@ fn node(file: FileNode, open: bool) -> AnyView {
     let path = StoredValue::new(file.path);
     let press = move |_| match is_folder {
         true => open.set(!open.get()),
-        false => state.show(Dialog::Preview(path.get_value())),
+        false => state.open_file(FileRef::now(path.get_value())),
     };
     let note = match (&file.link_target, file.kind) {
         (Some(target), _) => format!("→ {}", format::shortened(target, 24)),
@@ -51,7 +52,7 @@ fn node(file: FileNode, open: bool) -> AnyView {
             <button type="button" class="quiet" aria-expanded=move || is_folder.then(|| open.get().to_string()) on:click=press>
                 {maybe((!is_folder).then(|| Icon::File.view()))} {code(&file.name)} {span("figures", note)}
             </button>
-            {icon_button(Icon::Save, format!("Save {} as…", file.name), move || actions::save_as(state, path.get_value()))}
+            {icon_button(Icon::Save, format!("Save {} as…", file.name), move || actions::save_as(state, FileRef::now(path.get_value())))}
         </div>
         {when(move || open.get(), move || group("branch", [page(path, 0)]))}
     }

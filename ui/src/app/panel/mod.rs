@@ -16,11 +16,9 @@ pub enum Tab {
     #[default]
     Changes,
     Files,
-    Board,
 }
 
-const TABS: [(Tab, &str); 3] =
-    [(Tab::Changes, "Changes"), (Tab::Files, "Files"), (Tab::Board, "Board")];
+const TABS: [(Tab, &str); 2] = [(Tab::Changes, "Changes"), (Tab::Files, "Files")];
 
 pub fn panel() -> AnyView {
     let width = RwSignal::new(None);
@@ -40,7 +38,6 @@ pub fn content() -> AnyView {
         untrack(match tab.get() {
             Tab::Changes => super::review::tab,
             Tab::Files => || late::view(late::files()),
-            Tab::Board => || late::view(late::board()),
         })
     });
     view! {

@@ -64,7 +64,7 @@ impl Changes {
         let (session, is_ephemeral) =
             (state.session().ok(), state.fact(|view| view.info.ephemeral));
         let is_wanted = Memo::new(move |_| {
-            !is_ephemeral.get() && (state.tab.get() == Tab::Changes || state.reviewing.get())
+            !is_ephemeral.get() && (state.tab.get() == Tab::Changes || state.is_reviewing())
         });
         let scope = Memo::new(move |_| state.scope.get());
         let outline = load(move || {

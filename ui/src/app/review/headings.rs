@@ -8,12 +8,13 @@ use pidesk_protocol::{
     changes::Revision,
     review::{FileDiff, FileVersion, HiddenDiff},
 };
+use pidesk_protocol::{citations::absolute, documents::DocumentKind, preview::FileRef};
 use pidesk_record::{changes::ChangeStatus, entry::Seq};
 
 use super::conflicts;
 use super::parts::{file_tick, line_counts, revise_button, status_of, tick_box};
 use super::reading::Reading;
-use crate::app::dialogs::Dialog;
+
 use crate::app::icon::Icon;
 use crate::app::load::load_here;
 use crate::app::state::use_state;
@@ -36,10 +37,10 @@ pub fn file(reading: Reading, file: &Arc<File>, key: u64) -> AnyView {
     let viewed = checkbox("Viewed".into_any(), is_viewed, move |on| {
         reading.set_viewed(&own.read_value(), on)
     });
-    let path = rich_text::absolute(&change.path);
+    let path = absolute(&change.path);
     let open = (change.status != ChangeStatus::Deleted).then(|| {
         icon_button(Icon::File, format!("Open {}", change.path), move || {
-            changes.state.show(Dialog::Preview(path.clone()))
+            changes.state.open_file(FileRef::now(&path))
         })
     });
     let discard = changes.files.read_untracked().are_pending().then(|| {
@@ -101,6 +102,7 @@ pub fn hunk(
     };
     let lines = if hunk.new.count > 0 { hunk.new } else { hunk.old };
     let place = match lines.count {
+        _ if diff.read_as.is_some() => format!("Change {} of {}", at + 1, diff.hunks.len()),
         1 => format!("Line {}", lines.end()),
         _ => format!("Lines {}–{}", lines.skip + 1, lines.end()),
     };
@@ -148,6 +150,15 @@ pub fn notes(file: &Arc<File>, diff: &FileDiff) -> AnyView {
         None if diff.hunks.is_empty() && change.moved_from.is_some() => {
             Some("Moved, with no line changed.")
         }
+        None if diff.read_as.is_some() && diff.hunks.is_empty() => {
+            Some("Its text and values are the same. Its layout, charts or pictures may differ.")
+        }
+        None if diff.read_as == Some(DocumentKind::Workbook) => Some(
+            "Changed cells: each as displayed, then its exact value and formula. Charts and styles are not compared.",
+        ),
+        None if diff.read_as.is_some() => {
+            Some("Changed text. Layout and pictures are not compared.")
+        }
         None => diff.hunks.is_empty().then_some("No line differs."),
         Some(HiddenDiff::Binary) => Some("This is a binary file."),
         Some(HiddenDiff::TooLarge) => Some("This file is too large to compare."),
@@ -184,7 +195,8 @@ pub fn notes(file: &Arc<File>, diff: &FileDiff) -> AnyView {
                 [picture(titles[0], before, &change.path), picture(titles[1], after, &change.path)],
             )
         }),
-        (diff.hunks.is_empty() && !diff.steps.is_empty()).then(|| steps(&diff.steps)),
+        ((diff.hunks.is_empty() || diff.read_as.is_some()) && !diff.steps.is_empty())
+            .then(|| steps(&diff.steps)),
     ];
     let notes: Vec<_> = notes.into_iter().flatten().collect();
     // A slot needs a height to be measured.

@@ -9,7 +9,7 @@ use pidesk_protocol::review::{DiffLineKind, FileDiff};
 
 use super::comments;
 use super::reading::Reading;
-use crate::app::browser;
+use crate::app::{browser, state::Room};
 use crate::review::File;
 use crate::review::choice::{self, Tick};
 
@@ -40,12 +40,13 @@ fn is_for_review(reading: Reading, event: &KeyboardEvent) -> bool {
     let is_typing = event_target::<Element>(event).matches("textarea, input:not([type=checkbox])");
     !(event.ctrl_key() || event.meta_key() || event.alt_key() || is_typing.unwrap_or(false))
         && reading.changes.state.dialog.read_untracked().is_none()
+        && untrack(|| reading.changes.state.room()) == Some(Room::Review)
 }
 
 fn press(reading: Reading, stops: &[Stop], key: &str) -> Option<()> {
     let changes = reading.changes;
     if key == "escape" {
-        changes.state.close_review();
+        changes.state.show_conversation();
         return Some(());
     }
     // After scrolling away from the cursor, the keys go on from what is in sight.

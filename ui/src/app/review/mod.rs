@@ -22,7 +22,7 @@ use self::{
     changes::{Changes, use_changes},
     reading::Reading,
 };
-use super::state::{State, use_state};
+use super::state::{Room, State, use_state};
 use super::widgets::{
     all, button, choices, code, empty, group, live, maybe, quiet, span, spinner, switch, toggle,
     when,
@@ -32,7 +32,7 @@ use crate::review::{File, choice::is_viewed};
 use crate::text::format;
 
 const NO_CHECKPOINTS: &str =
-    "An ephemeral session keeps no checkpoints. Save what you need from Files.";
+    "A temporary session keeps no checkpoints. Save what you need from Files.";
 const LAYOUTS: [(bool, &str); 2] = [(false, "Unified"), (true, "Side by side")];
 
 pub fn open(state: State, scope: Scope) {
@@ -40,7 +40,7 @@ pub fn open(state: State, scope: Scope) {
         return state.complain(NO_CHECKPOINTS.to_owned());
     }
     state.scope.set(scope);
-    state.reviewing.set(true);
+    state.open(Room::Review);
 }
 
 pub fn tab() -> AnyView {
@@ -60,13 +60,13 @@ pub fn tab() -> AnyView {
             ),
         ])
     };
-    when(move || !state.reviewing.get(), content)
+    when(move || !state.is_reviewing(), content)
 }
 
 /// What the tab has once there are changes.
 pub fn list() -> AnyView {
     let (state, changes) = (use_state(), use_changes());
-    let review = button("Review", move || state.reviewing.set(true));
+    let review = button("Review", move || state.open(Room::Review));
     let apply = when(move || changes.can_apply.get(), move || apply::apply_button(changes));
     view! { {tree::tree(Signal::stored(None))} <footer class="spread">{review} {apply}</footer> }
         .into_any()
@@ -108,15 +108,15 @@ pub fn desk() -> AnyView {
     browser::focus_first(".review-diff");
     let has_project = state.fact(|view| view.info.project.is_some());
     let tools = [
-        quiet("← Conversation", move || state.close_review()),
+        quiet("← Conversation", move || state.show_conversation()),
         scopes(state),
         toggle("Ignored", changes.include_ignored),
         choices("Layout", reading.is_split, &LAYOUTS),
     ];
     let applying = move || all([apply::branch_button(changes), apply::apply_button(changes)]);
     view! {
-        <section class="review" aria-label="Review">
-            {group("review-tools", tools)}
+        <section class="room review" aria-label="Review">
+            {group("room-tools", tools)}
             {last_test::last_test()}
             {when(move || has_project.get(), apply::moved_on)}
             <div class="review-body">

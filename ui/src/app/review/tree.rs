@@ -3,14 +3,16 @@
 use std::{collections::HashSet, sync::Arc};
 
 use leptos::prelude::*;
+use pidesk_protocol::{citations::absolute, preview::FileRef};
 use pidesk_record::changes::ChangeStatus;
 
 use super::changes::{Changes, use_changes};
 use super::parts::{file_tick, line_counts, status_of, tick_box};
+use crate::app::actions;
 use crate::app::icon::Icon;
 use crate::app::long_list::{LongList, Slot};
+use crate::app::state::Room;
 use crate::app::widgets::{all, code, icon_button, live, maybe, span};
-use crate::app::{actions, rich_text};
 use crate::review::choice::{self, Tick};
 use crate::review::tree::{self, TreeRow};
 use crate::review::{File, key_of};
@@ -109,9 +111,9 @@ fn file_row(
     let (state, change, id) = (changes.state, &file.change, file.id);
     let tick = changes.can_apply.get_untracked().then(|| file_tick(changes, file));
     let save = (tick.is_none() && change.status != ChangeStatus::Deleted).then(|| {
-        let path = rich_text::absolute(&change.path);
+        let file = FileRef::now(absolute(&change.path));
         icon_button(Icon::Save, format!("Save {} as…", change.path), move || {
-            actions::save_as(state, path.clone())
+            actions::save_as(state, file.clone())
         })
     });
     let name = if change.apart.is_some() { &change.path } else { format::file_name(&change.path) };
@@ -137,7 +139,7 @@ fn file_row(
     });
     let open = move |_| {
         state.wanted_file.set(Some(id));
-        state.reviewing.set(true);
+        state.open(Room::Review);
     };
     let warns = change.runs_by_itself || change.not_covered.is_some();
     all([

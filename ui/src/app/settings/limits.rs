@@ -92,10 +92,10 @@ pub fn workspace(form: Form) -> AnyView {
             &mut settings.workspace.stale_write_protection
         }),
         group("pair", sizes),
-        form.optional("Add to the prompt about mounts", "Nothing", |settings| {
+        form.optional("Add to the prompt about files", "Nothing", |settings| {
             &mut settings.workspace.mount_prompt_append
         }),
-        form.optional("Replace the prompt about mounts", "Keep PiDesk's", |settings| {
+        form.optional("Replace the prompt about files", "Keep PiDesk's", |settings| {
             &mut settings.workspace.mount_prompt_replace
         }),
         hint("Rarer settings, such as model prices, are in settings.toml."),

@@ -1,22 +1,31 @@
 //! The model's replies, and the end of a turn.
 
 use leptos::prelude::*;
-use pidesk_protocol::review::Scope;
+use pidesk_protocol::{
+    api::{ListAnswerFiles, SaveAnswerFiles},
+    citations::absolute,
+    documents::is_picture,
+    preview::FileRef,
+    review::Scope,
+    window::Picker,
+};
 use pidesk_record::{
+    answer::AnswerFiles,
     entry::{Outcome, Seq, TurnEnd},
     model::{Reply, StopReason},
 };
 
 use super::history_buttons;
+use crate::app::bridge::{self, call};
 use crate::app::dialogs::Dialog;
 use crate::app::icon::Icon;
-use crate::app::state::use_state;
+use crate::app::load::load_here;
+use crate::app::state::{State, use_state};
 use crate::app::widgets::{
-    all, code, fold, group, icon_button, maybe, problem, quiet, span, warning,
+    all, code, fold, group, icon_button, live, maybe, problem, quiet, span, warning,
 };
 use crate::app::{actions, review, rich_text};
 use crate::text::format;
-use crate::timeline::Produced;
 
 const MAX_FILES: usize = 8;
 
@@ -44,7 +53,7 @@ pub fn text(seq: Seq, thinking: &str, text: &str) -> AnyView {
     all([maybe(thinking), maybe(text)])
 }
 
-pub fn turn_end(seq: Seq, end: &TurnEnd, produced: &[Produced]) -> AnyView {
+pub fn turn_end(seq: Seq, end: &TurnEnd) -> AnyView {
     let cause = end.cause.clone().and_then(|cause| match end.outcome {
         Outcome::Done | Outcome::Aborted => None,
         Outcome::Failed => Some(problem(cause)),
@@ -65,36 +74,55 @@ pub fn turn_end(seq: Seq, end: &TurnEnd, produced: &[Produced]) -> AnyView {
         state.show(Dialog::Resend { seq, is_edit: false })
     });
     all([
-        files(seq, produced),
+        kept_files(seq, end),
         maybe(cause),
         group("turn-end", [span("", figures), history_buttons(seq, [review, retry])]),
     ])
 }
 
-fn files(end: Seq, produced: &[Produced]) -> AnyView {
-    let state = use_state();
-    let images = produced
-        .iter()
-        .filter(|file| !file.embedded && rich_text::is_image(&file.path))
-        .take(MAX_FILES);
-    let more = (produced.len() > MAX_FILES).then(|| {
-        quiet(format!("{} more", produced.len() - MAX_FILES), move || {
-            review::open(state, Scope::Turn(end))
-        })
-    });
-    let chips = produced.iter().take(MAX_FILES).map(|file| file_chip(&file.path));
-    let list = (!produced.is_empty()).then(|| group("produced", chips.chain(more)));
-    all(images.map(|file| rich_text::image(&file.path)).chain(list))
+fn kept_files(seq: Seq, end: &TurnEnd) -> AnyView {
+    if let Some(kept) = &end.files {
+        return files(seq, kept);
+    }
+    let kept = load_here(move |session| ListAnswerFiles { session, seq });
+    live(move || maybe(kept.value().map(|kept| files(seq, &kept))))
 }
 
-pub fn file_chip(path: &str) -> AnyView {
+fn files(end: Seq, kept: &AnswerFiles) -> AnyView {
+    let (state, count) = (use_state(), kept.made().count() + kept.omitted as usize);
+    let images =
+        kept.made().filter(|file| !file.is_embedded && is_picture(&file.path)).take(MAX_FILES);
+    let more = (count > MAX_FILES).then(|| {
+        quiet(format!("{} more", count - MAX_FILES), move || review::open(state, Scope::Turn(end)))
+    });
+    let save_all = (count > 1).then(|| quiet("Save all…", move || save_all(state, end)));
+    let chips = kept
+        .made()
+        .take(MAX_FILES)
+        .map(|file| file_chip(FileRef { path: absolute(&file.path), answer: Some(end) }));
+    let list = (count > 0).then(|| group("produced", chips.chain(more).chain(save_all)));
+    all(images.map(|file| rich_text::image(&file.path, end)).chain(list))
+}
+
+fn save_all(state: State, end: Seq) {
+    state.attempt(async move {
+        let session = state.session()?;
+        if let Some(parent) = bridge::pick("Save all in", Picker::Folder).await?.pop() {
+            let folder =
+                call(SaveAnswerFiles { session, seq: Some(end), parent: parent.into() }).await?;
+            state.confirm(format!("Saved in {}", folder.display()));
+        }
+        Ok(())
+    });
+}
+
+pub fn file_chip(file: FileRef) -> AnyView {
     let state = use_state();
-    let name = rich_text::relative(path);
-    let (opened, saved) = (rich_text::absolute(path), rich_text::absolute(path));
+    let (name, saved) = (rich_text::relative(&file.path).to_owned(), file.clone());
     view! {
         <span class="file-chip">
-            <button type="button" class="quiet" on:click=move |_| state.show(Dialog::Preview(opened.clone()))>
-                {Icon::File.view()} {code(name)}
+            <button type="button" class="quiet" on:click=move |_| state.open_file(file.clone())>
+                {Icon::File.view()} {code(&name)}
             </button>
             {icon_button(Icon::Save, format!("Save {name} as…"), move || actions::save_as(state, saved.clone()))}
         </span>

@@ -1,7 +1,9 @@
 //! Every row that is not a tool step.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::SetEnvironment;
+use pidesk_protocol::{
+    api::SetEnvironment, citations::absolute, documents::is_for_analysts, preview::FileRef,
+};
 use pidesk_record::{
     entry::{Body, Seq},
     review::Kept,
@@ -13,14 +15,12 @@ use super::applied::{MAX_LISTED, apply, commit, refreshed};
 use super::{answer, history_buttons, prompt::prompt, set_up};
 use crate::app::dialogs::{Dialog, environment_name};
 use crate::app::rich_text;
-use crate::app::state::use_state;
+use crate::app::state::{Room, use_state};
 use crate::app::widgets::{
     all, button, fold, group, hint, line, maybe, problem, quiet, span, when,
 };
 use crate::text::{format, visible};
 use crate::timeline::Row;
-
-const TABLE_ENDINGS: [&str; 3] = [".csv", ".tsv", ".xlsx"];
 
 pub fn event(row: &Row) -> AnyView {
     let state = use_state();
@@ -32,7 +32,7 @@ pub fn event(row: &Row) -> AnyView {
         Body::CutReply { text, thinking, cause } => {
             group("cut", [answer::text(seq, thinking, text), hint(format!("Cut short: {cause}"))])
         }
-        Body::TurnEnd(end) => answer::turn_end(seq, end, &row.produced),
+        Body::TurnEnd(end) => answer::turn_end(seq, end),
         Body::Compaction { summary, tokens_before, .. } => {
             let summary = summary.clone();
             let label = format!(
@@ -47,12 +47,11 @@ pub fn event(row: &Row) -> AnyView {
         Body::Import { project, report } => import(seq, project, report),
         Body::Attach { paths } => attach(seq, paths),
         Body::Mount { mount } => {
-            line(format!("Mounted {} at {}, read-only", mount.source, mount.path()), [])
+            line(format!("Linked {} as {}, read-only", mount.source, mount.path()), [])
         }
-        Body::Environment { environment, image, .. } => line(
-            format!("Environment: {}", environment_name(environment)),
-            [span("digest", format::shortened(&image.digest, 19))],
-        ),
+        Body::Environment { environment, .. } => {
+            line(format!("Environment: {}", environment_name(environment)), [])
+        }
         Body::Prepare { command, error, stack, .. } => {
             set_up::outcome(command, error.as_deref(), stack.as_deref())
         }
@@ -80,7 +79,9 @@ pub fn event(row: &Row) -> AnyView {
             )
         }
         Body::Note { text, .. } => line(text.clone(), []),
-        Body::Board { board, .. } => line(format!("Board: {board}"), []),
+        Body::Board { board, .. } => {
+            line(format!("Board: {board}"), [quiet("Open", move || state.open(Room::Board))])
+        }
         Body::Foreign { format, .. } => {
             line(format!("An entry from {format} that PiDesk keeps but does not use"), [])
         }
@@ -115,9 +116,7 @@ fn import(seq: Seq, project: &str, report: &ImportReport) -> AnyView {
 
 fn attach(seq: Seq, paths: &[String]) -> AnyView {
     let state = use_state();
-    let has_table = paths
-        .iter()
-        .any(|path| TABLE_ENDINGS.iter().any(|ending| path.to_lowercase().ends_with(ending)));
+    let has_table = paths.iter().any(|path| is_for_analysts(path));
     let is_plain =
         state.fact(|view| view.info.environment == Environment::Default && view.activity.is_none());
     let offer = when(
@@ -126,11 +125,14 @@ fn attach(seq: Seq, paths: &[String]) -> AnyView {
             let switch = move || {
                 state.send(|session| SetEnvironment { session, environment: Environment::Data })
             };
-            let text =
-                span("", "For tables and charts, add pandas, matplotlib, openpyxl and DuckDB.");
-            group("callout spread", [text, button("Use the data preset", switch)])
+            let text = span(
+                "",
+                "To make charts and Excel, Word or PDF files, Pi needs the data tools: one download of about 500 MB, kept for your next sessions.",
+            );
+            group("callout spread", [text, button("Add the data tools", switch)])
         },
     );
-    let chips = paths.iter().take(MAX_LISTED).map(|path| answer::file_chip(path));
+    let chips =
+        paths.iter().take(MAX_LISTED).map(|path| answer::file_chip(FileRef::now(absolute(path))));
     all([line("Attached", chips.chain([history_buttons(seq, [])])), offer])
 }

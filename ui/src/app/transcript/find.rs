@@ -43,7 +43,7 @@ extern "C" {
 }
 
 pub fn open(state: State) {
-    state.close_review();
+    state.show_conversation();
     if state.sought.read_untracked().is_none() {
         state.sought.set(Some(String::new()));
     }

@@ -3,17 +3,24 @@
 use pidesk_protocol::board::ImportOptions;
 use pidesk_table::StrictCsv;
 
-use super::{Table, grid::Grid, header, limits::Reading};
+use super::{
+    Table,
+    body::{self, Hidden},
+    grid::{Grid, Row},
+    header,
+    limits::Reading,
+    quotes,
+};
 
 pub(super) fn read(text: &str, options: &ImportOptions) -> Reading<Table> {
     let (csv, mut grid) = (StrictCsv::new(text), Grid::default());
     for row in csv.rows() {
         let row = row.map_err(|error| error.to_string())?;
         grid.gap |= row.follows_empty_line;
-        grid.push(row.line, row.cells)?;
+        grid.push(Row { number: row.line, cells: row.cells, ..Row::default() })?;
     }
     let mut rows = grid.rows;
-    let at = header::find(&rows, options.header_row)?;
+    let at = header::settle(&mut rows, options.header_row)?;
     let width = rows[at].cells.len();
     if let Some(long) = rows[at..].iter().find(|row| row.filled().any(|(at, _)| at >= width)) {
         return Err(format!(
@@ -34,5 +41,8 @@ pub(super) fn read(text: &str, options: &ImportOptions) -> Reading<Table> {
             padded.for_each(|cell| _ = cell.remove(0));
         }
     }
-    header::table(rows, at)
+    let doubt = quotes::check(&rows[at + 1..], width, csv.separator.into())?;
+    let mut table = body::table(rows, at, Hidden::default())?;
+    table.notes.extend(doubt);
+    Ok(table)
 }

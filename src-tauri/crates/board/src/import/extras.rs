@@ -1,9 +1,8 @@
-//! Rows under the header that are not cards: units, totals, repeated headers and footers.
+//! Rows under the header that are not cards: units, repeated headers and footers.
 
 use super::grid::Row;
 use crate::scale::{Scale, is_figure};
 
-const TOTAL_LABELS: [&str; 5] = ["total", "totals", "grand total", "sum", "overall"];
 const MAX_FOOTER_ROWS: usize = 10;
 pub(super) const CHOOSE: &str = "choose the header row (--header-row)";
 
@@ -21,14 +20,6 @@ pub(super) fn remove(header: &Row, data: &mut Vec<Row>) -> Vec<String> {
         } else if holds_names(first, rest) {
             let row = first.describe();
             notes.push(format!("Kept {row} as a card; if it names the columns, {CHOOSE}."));
-        }
-    }
-    if let Some((last, rest)) = data.split_last().filter(|(last, _)| is_labelled_total(last)) {
-        if adds_up(last, rest) {
-            notes.extend(left_out(data.pop().as_slice(), "as the total of the rows above it"));
-        } else {
-            let row = last.describe();
-            notes.push(format!("Kept {row} as a card: it is not the sum of the rows above it."));
         }
     }
     notes
@@ -56,33 +47,20 @@ fn holds_units(row: &Row, below: &[Row]) -> bool {
     let lacks_text = below.first().is_some_and(|next| next.count() > row.count());
     lacks_text
         && row.filled().all(|(column, unit)| {
-            !unit.contains(|c: char| c.is_ascii_digit()) && sum(below, column).is_some()
+            !unit.contains(|c: char| c.is_ascii_digit()) && holds_numbers(below, column)
         })
 }
 
 /// No figure in the row, though it stands over a column of numbers.
 fn holds_names(row: &Row, below: &[Row]) -> bool {
     row.filled().all(|(_, text)| !is_figure(text))
-        && row.filled().any(|(column, _)| sum(below, column).is_some())
+        && row.filled().any(|(column, _)| holds_numbers(below, column))
 }
 
-fn is_labelled_total(row: &Row) -> bool {
-    let label = row.filled().next().map(|(_, text)| text.trim_end_matches(':').to_lowercase());
-    label.is_some_and(|label| TOTAL_LABELS.contains(&label.as_str()))
-}
-
-fn adds_up(total: &Row, above: &[Row]) -> bool {
-    total.filled().any(|(column, text)| {
-        let matches = |(scale, sum): (Scale, f64)| Some((scale.number(text)? - sum).abs() < 0.01);
-        sum(above, column).and_then(matches) == Some(true)
-    })
-}
-
-/// `None` unless the column holds numbers and nothing else.
-fn sum(rows: &[Row], column: usize) -> Option<(Scale, f64)> {
+/// And nothing else.
+pub(super) fn holds_numbers(rows: &[Row], column: usize) -> bool {
     let cells: Vec<_> =
         rows.iter().map(|row| row.cell(column)).filter(|cell| !cell.is_empty()).collect();
     let (scale, _) = Scale::of(&cells);
-    let sum = cells.iter().map(|cell| scale.number(cell)).sum::<Option<f64>>()?;
-    (!cells.is_empty()).then_some((scale, sum))
+    !cells.is_empty() && cells.iter().all(|cell| scale.number(cell).is_some())
 }

@@ -1,17 +1,25 @@
 //! The rows of a file, before the header is found among them.
 
+use std::ops::Range;
+
 use super::limits::{MAX_BYTES, MAX_CARDS, MAX_CELLS, MAX_COLUMNS, Reading, within};
 
 /// Room for the title, header and totals of a file with [`MAX_CARDS`].
-const SPARE_ROWS: usize = 100;
+pub(super) const SPARE_ROWS: usize = 100;
 const EXCERPT_CHARS: usize = 60;
 
 /// A row that holds something.
+#[derive(Default)]
 pub(super) struct Row {
     /// Its line in the file or its row in the sheet, from 1.
     pub number: usize,
     pub follows_gap: bool,
     pub cells: Vec<String>,
+    /// By column, where a workbook displays a cell otherwise.
+    pub shown: Vec<(usize, String)>,
+    pub is_hidden: bool,
+    /// The columns of each cell that is merged across several.
+    pub spans: Vec<Range<usize>>,
 }
 
 impl Row {
@@ -46,8 +54,8 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub fn push(&mut self, number: usize, cells: Vec<String>) -> Reading<()> {
-        let mut row = Row { number, follows_gap: self.gap, cells };
+    pub fn push(&mut self, mut row: Row) -> Reading<()> {
+        row.follows_gap = self.gap;
         let last = row.filled().last().map(|(column, _)| column);
         self.gap = last.is_none();
         let Some(last) = last else { return Ok(()) };

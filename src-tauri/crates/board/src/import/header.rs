@@ -1,10 +1,9 @@
 //! Finding the row of column names among titles and export details.
 
-use std::mem::take;
+use std::{collections::HashSet, ops::Range};
 
 use super::{
-    Table,
-    extras::{self, CHOOSE},
+    extras::{CHOOSE, holds_numbers},
     grid::Row,
     limits::Reading,
 };
@@ -13,8 +12,81 @@ use crate::scale::is_figure;
 /// The header is among this many rows at the top.
 const ROWS_SEARCHED: usize = 40;
 
-/// The index of the header in `rows`. `chosen` is its number in the file.
-pub(super) fn find(rows: &[Row], chosen: Option<usize>) -> Reading<usize> {
+/// Makes one row of a header of several, and returns its index. `chosen` is its number in the file.
+pub(super) fn settle(rows: &mut Vec<Row>, chosen: Option<usize>) -> Reading<usize> {
+    let mut at = find(rows, chosen)?;
+    while rows.get(at + 1).is_some_and(|lower| {
+        is_grouped(&rows[at], lower) && names_figures(lower, &rows[at], &rows[at + 2..])
+    }) {
+        let upper = rows.remove(at);
+        rows[at] = stacked(&upper, &rows[at]);
+    }
+    while at > 0 && is_grouped(&rows[at - 1], &rows[at]) {
+        at -= 1;
+        let upper = rows.remove(at);
+        rows[at] = stacked(&upper, &rows[at]);
+    }
+    Ok(at)
+}
+
+/// Whether `upper` names groups of columns without which the names in `lower` are not whole.
+fn is_grouped(upper: &Row, lower: &Row) -> bool {
+    let is_title = upper.count() == 1
+        && upper.filled().next().map(|it| it.0) <= lower.filled().next().map(|it| it.0);
+    let groups = upper.filled().any(|(at, _)| {
+        let spreads = ["", upper.cell(at)].contains(&upper.cell(at + 1));
+        spreads && !lower.cell(at).is_empty() && !lower.cell(at + 1).is_empty()
+    });
+    let names: HashSet<_> = lower.filled().map(|(_, name)| name).collect();
+    let is_needed = !upper.spans.is_empty()
+        || names.len() < lower.count()
+        || upper.filled().any(|(at, _)| lower.cell(at).is_empty());
+    let is_label = upper.filled().next().is_some_and(|(_, text)| text.ends_with(':'));
+    !lower.follows_gap
+        && !is_title
+        && !is_label
+        && groups
+        && is_needed
+        && could_be_names(upper)
+        && could_be_names(lower)
+}
+
+/// Tells a second row of names from a first card: it has words over numbers, or stands under merged cells.
+fn names_figures(lower: &Row, upper: &Row, below: &[Row]) -> bool {
+    let below = &below[..below.len().min(ROWS_SEARCHED)];
+    let is_over_numbers = |(column, text)| !is_figure(text) && holds_numbers(below, column);
+    let splits = |span: &Range<usize>| span.clone().all(|column| !lower.cell(column).is_empty());
+    let tells_apart =
+        || lower.filled().map(|(_, name)| name).collect::<HashSet<_>>().len() < lower.count();
+    lower.filled().filter(|it| is_over_numbers(*it)).count() > 1
+        || upper.spans.iter().any(splits) && (tells_apart() || lower.cell(0) == upper.cell(0))
+}
+
+/// A group reaches as far as its cell is merged, or else up to the next.
+fn stacked(upper: &Row, lower: &Row) -> Row {
+    let group = |column: usize| {
+        let (start, name) = upper.filled().take_while(|(at, _)| *at <= column).last()?;
+        let is_merged =
+            upper.spans.iter().any(|span| span.contains(&start) && span.contains(&column));
+        let is_open =
+            upper.spans.is_empty() && (start..=column).all(|at| !lower.cell(at).is_empty());
+        (start == column || is_merged || is_open).then_some(name)
+    };
+    let name = |column| match (group(column), lower.cell(column)) {
+        (Some(group), own) if group != own => format!("{group} {own}").trim_end().to_owned(),
+        (_, own) => own.to_owned(),
+    };
+    let cells = (0..upper.cells.len().max(lower.cells.len())).map(name).collect();
+    Row {
+        number: lower.number,
+        follows_gap: upper.follows_gap,
+        cells,
+        spans: lower.spans.clone(),
+        ..Row::default()
+    }
+}
+
+fn find(rows: &[Row], chosen: Option<usize>) -> Reading<usize> {
     if rows.is_empty() {
         return Err("it is empty".into());
     }
@@ -65,22 +137,11 @@ fn could_be_names(row: &Row) -> bool {
         year.parse().is_ok_and(|year: u16| (1900..2100).contains(&year))
             && (month.is_empty() || month.len() == 3 && month.starts_with('-'))
     };
-    row.filled().all(|(_, text)| !is_figure(text) || is_period(text))
-}
-
-/// The table under the header at `at`. A column with neither a name nor a value is no column.
-pub(super) fn table(mut rows: Vec<Row>, at: usize) -> Reading<Table> {
-    let mut data = rows.split_off(at + 1);
-    let (header, above) = (&rows[at], &rows[..at]);
-    let mut notes = extras::left_out(above, "above the column names");
-    notes.extend(extras::remove(header, &mut data));
-    let width = data.iter().chain([header]).map(|row| row.cells.len()).max().unwrap_or(0);
-    let in_use =
-        |column: &usize| [header].into_iter().chain(&data).any(|row| !row.cell(*column).is_empty());
-    let used: Vec<_> = (0..width).filter(in_use).collect();
-    let name = |column: &usize| header.cell(*column).replace('\n', " ");
-    let cells = |mut row: Row| {
-        used.iter().map(|column| row.cells.get_mut(*column).map(take).unwrap_or_default()).collect()
+    let shown =
+        |column| row.shown.iter().find(|(at, _)| *at == column).map(|(_, shown)| shown.as_str());
+    // A month such as Jan-26 is a date underneath.
+    let is_month = |column| {
+        shown(column).is_some_and(|it| it.starts_with(char::is_alphabetic) && !is_figure(it))
     };
-    Table::new(used.iter().map(name).collect(), data.into_iter().map(cells).collect(), notes)
+    row.filled().all(|(column, text)| !is_figure(text) || is_period(text) || is_month(column))
 }

@@ -1,18 +1,22 @@
 //! Reading a person's file as a table. Whatever is left out or renamed is said in a note.
 
+mod body;
 mod delimited;
 mod extras;
 mod grid;
 mod header;
 mod json;
 mod limits;
+mod quotes;
 mod table;
+mod totals;
 mod workbook;
 
 use std::{fs::File, io::Read, path::Path};
 
 use encoding_rs::{Encoding, UTF_8};
 use pidesk_protocol::board::ImportOptions;
+use pidesk_table::Container;
 
 use self::limits::{Reading, within};
 pub use self::{
@@ -20,10 +24,6 @@ pub use self::{
     table::{Imported, Table},
 };
 use crate::BoardError;
-
-const ZIP_START: &[u8] = b"PK\x03\x04";
-/// Both `.xls` and a workbook with a password are kept in this container.
-const OLE_START: &[u8] = b"\xD0\xCF\x11\xE0";
 
 pub fn read(path: &Path, options: &ImportOptions) -> crate::Result<Imported> {
     let source = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
@@ -52,11 +52,8 @@ fn read_file(path: &Path, options: &ImportOptions) -> Reading<Imported> {
     let (file, mut bytes) = (File::open(path).map_err(|error| error.to_string())?, Vec::new());
     (&file).take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
     within("bytes", bytes.len(), MAX_BYTES as usize)?;
-    if bytes.starts_with(ZIP_START) {
+    if Container::of(&bytes).is_some() {
         return workbook::read(&file, options);
-    }
-    if bytes.starts_with(OLE_START) {
-        return Err("it is an old .xls file or has a password; save it as .xlsx without one".into());
     }
     let text = decode(&bytes, options)?;
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();

@@ -11,7 +11,10 @@ pub struct Table {
     pub columns: Vec<String>,
     /// Each is as long as `columns`.
     pub rows: Vec<Vec<String>>,
+    /// For each row of a workbook: by column, the cells that it displays otherwise.
+    pub shown: Vec<Vec<(usize, String)>>,
     pub notes: Vec<String>,
+    pub lacks_hidden: bool,
 }
 
 #[derive(Debug, PartialEq)]

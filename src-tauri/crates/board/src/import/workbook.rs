@@ -1,124 +1,102 @@
 //! Choosing a workbook's sheet, and reading it as a table.
 
-use std::{collections::HashSet, fs::File, mem::take};
+use std::fs::File;
 
-use pidesk_protocol::board::ImportOptions;
-use pidesk_table::{Value, Workbook};
+use pidesk_document::{Document, Tabs};
+use pidesk_protocol::{
+    board::ImportOptions,
+    documents::{DocumentKind, Part},
+};
+use pidesk_table::{Rows, Sheet, SheetRow};
 
 use super::{
     Imported,
-    grid::Grid,
+    body::{self, Hidden},
+    grid::{Grid, Row, SPARE_ROWS},
     header,
-    limits::{MAX_COLUMNS, Reading, within},
+    limits::{MAX_CARDS, MAX_COLUMNS, Reading, within},
 };
 
 /// This many rows tell a table from a sheet of notes.
 const GLANCE_ROWS: usize = 50;
 
 pub(super) fn read(file: &File, options: &ImportOptions) -> Reading<Imported> {
-    let mut workbook = Workbook::open(file).map_err(unreadable)?;
-    let all = workbook.sheet_names();
-    let sheet = match &options.sheet {
-        Some(name) if all.contains(name) => name.clone(),
-        Some(name) => return Err(format!("it has no sheet \"{name}\", only {}", all.join(", "))),
-        None => match &sheets_with_data(&mut workbook)?[..] {
+    let document = Document { file, kind: DocumentKind::Workbook, is_cancelled: &|| false };
+    let read =
+        |tabs, rows| document.sheets(tabs, Rows::first(rows)).map_err(|cause| cause.to_string());
+    let name = match &options.sheet {
+        Some(name) => name.clone(),
+        None => match &with_data(read(Tabs::Visible, GLANCE_ROWS)?.sheets)[..] {
             [] => return Err("it is empty".into()),
             [only] => only.clone(),
             several => return Ok(Imported::ChooseSheet(several.to_vec())),
         },
     };
-    let (grid, valueless) = grid(&mut workbook, &sheet, usize::MAX)?;
-    check_formulas(&mut workbook, &sheet, &valueless)?;
-    let at = header::find(&grid.rows, options.header_row)?;
-    let mut table = header::table(grid.rows, at)?;
-    if all.len() > 1 {
-        table.notes.insert(0, format!("Read the sheet \"{sheet}\" of {}.", all.len()));
+    let mut book = read(Tabs::One(Part::Named(name)), MAX_CARDS + SPARE_ROWS + 1)?;
+    let sheet = book.sheets.pop().unwrap_or_default();
+    if let Some(address) = sheet.first_uncomputed() {
+        return Err(format!(
+            "the formula in {address} has no saved result; open the workbook in a spreadsheet program and save it"
+        ));
     }
+    let chosen = (book.tabs.len() > 1)
+        .then(|| format!("Read the sheet \"{}\" of {}.", sheet.name, book.tabs.len()));
+    let columns = (0..MAX_COLUMNS).filter(|column| sheet.hides(*column as u32)).collect();
+    let hidden =
+        if options.include_hidden { Hidden::default() } else { Hidden { columns, rows: true } };
+    let (mut rows, filled) = rows(sheet)?;
+    let at = header::settle(&mut rows, options.header_row)?;
+    let is_spread = filled > rows[at].number;
+    let mut table = body::table(rows, at, hidden)?;
+    table.notes.splice(..0, chosen);
+    table.notes.extend(
+        is_spread.then(|| "A merged cell's value is in each card that it spans.".to_owned()),
+    );
     Ok(Imported::Table(table))
 }
 
-/// The visible sheets that hold a table of several columns, or else those that hold anything.
-fn sheets_with_data(workbook: &mut Workbook) -> Reading<Vec<String>> {
-    let (mut tables, mut others) = (Vec::new(), Vec::new());
-    for sheet in workbook.visible_worksheets() {
-        let rows = grid(workbook, &sheet, GLANCE_ROWS)?.0.rows;
-        if rows.iter().filter(|row| row.count() > 1).count() > 1 {
-            tables.push(sheet);
-        } else if !rows.is_empty() {
-            others.push(sheet);
-        }
-    }
-    Ok(if tables.is_empty() { others } else { tables })
+/// The sheets that hold a table of several columns, or else those that hold anything.
+fn with_data(sheets: Vec<Sheet>) -> Vec<String> {
+    let is_table = |sheet: &Sheet| sheet.rows.iter().filter(|row| row.cells.len() > 1).count() > 1;
+    let (tables, others): (Vec<_>, _) =
+        sheets.into_iter().filter(|it| !it.rows.is_empty()).partition(is_table);
+    if tables.is_empty() { others } else { tables }.into_iter().map(|sheet| sheet.name).collect()
 }
 
-/// Also returns the places of the cells that are stored without a value.
-fn grid(
-    workbook: &mut Workbook,
-    sheet: &str,
-    max_rows: usize,
-) -> Reading<(Grid, HashSet<(u32, u32)>)> {
-    let (mut grid, mut valueless) = (Grid::default(), HashSet::new());
-    let (mut number, mut cells) = (0, Vec::new());
-    for cell in workbook.cells(sheet).map_err(unreadable)? {
-        let cell = cell.map_err(unreadable)?;
-        let (row, column) = cell.place();
-        let Some(text) = cell.value().map(text_of) else {
-            if valueless.len() < super::MAX_CELLS {
-                valueless.insert((row, column));
-            }
-            continue;
-        };
-        let (row, column) = (row as usize + 1, column as usize);
-        if row != number {
-            grid.push(number, take(&mut cells))?;
-            grid.gap |= row > number + 1;
-            number = row;
+/// Also returns the number of the last row that got a merged cell's value.
+fn rows(mut sheet: Sheet) -> Reading<(Vec<Row>, usize)> {
+    let (mut grid, mut last_filled, mut previous) = (Grid::default(), 0, 0);
+    sheet.merges.sort_by_key(|merge| merge.rows.start);
+    let (mut merges, mut open) = (sheet.merges.into_iter().peekable(), Vec::new());
+    for SheetRow { index, is_hidden, mut cells } in sheet.rows {
+        let mut row = Row { number: index as usize + 1, is_hidden, ..Row::default() };
+        while let Some(merge) = merges.next_if(|merge| merge.rows.start <= index) {
+            let own = cells
+                .iter()
+                .find(|cell| merge.rows.start == index && cell.column == merge.columns.start);
+            row.spans.extend(
+                own.filter(|_| merge.columns.len() > 1)
+                    .map(|_| merge.columns.start as usize..merge.columns.end as usize),
+            );
+            open.extend(
+                own.filter(|_| merge.rows.len() > 1).map(|cell| (merge.rows, cell.clone())),
+            );
         }
-        if grid.rows.len() == max_rows {
-            break;
+        open.retain(|(rows, _)| rows.contains(&index));
+        for (_, cell) in open.iter().filter(|(rows, _)| rows.start < index) {
+            cells.retain(|covered| covered.column != cell.column);
+            cells.push(cell.clone());
+            last_filled = row.number;
         }
-        if !text.is_empty() {
+        for cell in cells.into_iter().filter(|cell| !cell.value.is_empty()) {
+            let column = cell.column as usize;
             within("columns", column + 1, MAX_COLUMNS)?;
-            cells.resize(cells.len().max(column + 1), String::new());
-            cells[column] = text;
+            row.cells.resize(row.cells.len().max(column + 1), String::new());
+            row.cells[column] = cell.value;
+            row.shown.extend(cell.shown.map(|shown| (column, shown)));
         }
+        grid.gap |= row.number > std::mem::replace(&mut previous, row.number) + 1;
+        grid.push(row)?;
     }
-    grid.push(number, cells)?;
-    Ok((grid, valueless))
-}
-
-fn text_of(value: Value) -> String {
-    match value {
-        Value::Bool(value) => value.to_string().to_uppercase(),
-        // Excel shows 15 digits, so 0.1 + 0.2 reads 0.3.
-        Value::Number(value) if value.fract() != 0.0 => {
-            format!("{value:.14e}").parse().unwrap_or(value).to_string()
-        }
-        Value::Number(value) => value.to_string(),
-        Value::Text(text) => text.replace("\r\n", "\n"),
-    }
-}
-
-/// A program can save formulas without their results, which would pass for empty cells.
-fn check_formulas(
-    workbook: &mut Workbook,
-    sheet: &str,
-    valueless: &HashSet<(u32, u32)>,
-) -> Reading<()> {
-    if valueless.is_empty() {
-        return Ok(());
-    }
-    match workbook.find_formula(sheet, |place| valueless.contains(&place)).map_err(unreadable)? {
-        Some((row, column)) => Err(format!(
-            "the formula in row {}, column {} has no saved result; open the workbook in a \
-             spreadsheet program and save it",
-            row + 1,
-            column + 1
-        )),
-        None => Ok(()),
-    }
-}
-
-fn unreadable(cause: pidesk_table::Error) -> String {
-    format!("it cannot be read as an .xlsx workbook: {cause}")
+    Ok((grid.rows, last_filled))
 }

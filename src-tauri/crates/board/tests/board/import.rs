@@ -96,8 +96,8 @@ fn an_ambiguous_or_broken_file_is_refused_with_its_cause() {
     ] {
         assert_refused("bad.csv", text, cause);
     }
-    assert_refused("old.xls", b"\xD0\xCF\x11\xE0....", "save it as .xlsx");
-    assert_refused("cut.xlsx", b"PK\x03\x04....", "cannot be read as an .xlsx workbook");
+    assert_refused("old.xls", b"\xD0\xCF\x11\xE0....", "it is damaged");
+    assert_refused("cut.xlsx", b"PK\x03\x04....", "it is damaged");
     assert_refused("latin.csv", b"name\nZo\xEB\n", "not UTF-8 text");
 }
 

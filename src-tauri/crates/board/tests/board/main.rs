@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod import;
+mod layouts;
 mod query;
 mod runs;
 mod workbook;
@@ -14,6 +15,7 @@ use pidesk_board::{
 use pidesk_protocol::board::ImportOptions;
 use pidesk_record::board::Board;
 use pidesk_store::Store;
+use rust_xlsxwriter::{Workbook, Worksheet, XlsxError};
 use tempfile::TempDir;
 
 fn read_with(name: &str, bytes: impl AsRef<[u8]>, how: &ImportOptions) -> Result<Imported, String> {
@@ -41,21 +43,40 @@ fn assert_refused(name: &str, bytes: impl AsRef<[u8]>, cause: &str) {
     assert!(message.contains(cause) && message.starts_with(name), "{cause:?} is not in {message}");
 }
 
+/// A line is a row and a tab ends a cell. `finish` can merge, hide and format.
+fn xlsx(
+    cells: &str,
+    finish: impl FnOnce(&mut Worksheet) -> Result<&mut Worksheet, XlsxError>,
+) -> Vec<u8> {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    for (row, line) in (0..).zip(cells.lines()) {
+        for (column, cell) in (0..).zip(line.split('\t')) {
+            match cell.parse::<f64>() {
+                Ok(number) => sheet.write(row, column, number).unwrap(),
+                Err(_) => sheet.write(row, column, cell).unwrap(),
+            };
+        }
+    }
+    finish(sheet).unwrap();
+    book.save_to_buffer().unwrap()
+}
+
 struct Session {
     store: Store,
     _folder: TempDir,
 }
 
 impl Session {
-    fn with(csv: &str) -> Self {
+    fn with(bytes: impl AsRef<[u8]>) -> Self {
         let folder = TempDir::new().unwrap();
         let session = Self { store: Store::create(folder.path()).unwrap(), _folder: folder };
-        session.import(csv);
+        session.import(bytes);
         session
     }
 
-    fn import(&self, csv: &str) {
-        let table = table("cards.csv", csv);
+    fn import(&self, bytes: impl AsRef<[u8]>) {
+        let table = table("cards.csv", bytes);
         let questions = questions::first(&table, stored::latest(&self.store).unwrap());
         self.store.commit(|commit| stored::add(commit, &table, &questions)).unwrap();
     }

@@ -1,7 +1,9 @@
-use pidesk_board::{export, select};
+use pidesk_board::{export, select, survey};
 use pidesk_protocol::board::{CardPage, CardQuery};
 
-use crate::Session;
+use rust_xlsxwriter::Format;
+
+use crate::{Session, xlsx};
 
 const DEALS: &str = "name;Amount;due\n\
     ash;1.200,50 €;31/01/2026\n\
@@ -59,7 +61,7 @@ fn a_query_says_what_it_could_not_read() {
     let session = Session::with(DEALS);
     let fault = |filter| page(&session, &[filter], CardQuery::default()).unwrap_err();
     assert!(fault("size > 1").ends_with("it has #, name, Amount, due, jev.status"));
-    assert!(fault("amount > 5k").contains("write the value like"));
+    assert!(fault("amount > lots").contains("write the value like"));
     session.import("name,weight\na,1.250\nb,3\n");
     let notes = page(&session, &[], by("weight", false)).unwrap().notes;
     assert!(notes[0].starts_with("In weight, 1.250 is read with a point"));
@@ -72,4 +74,90 @@ fn no_exported_cell_is_a_formula() {
     export::csv(&session.board(), &cards, &mut csv).unwrap();
     let expected = "#,'=name,amount,jev.status\n1,'@SUM(A1),-5,unscored\n2,a;'=1,'+cmd,unscored\n";
     assert_eq!(String::from_utf8(csv).unwrap(), format!("\u{feff}{expected}"));
+}
+
+fn totals(session: &Session, filters: &[&str]) -> Vec<String> {
+    let query = CardQuery {
+        filters: filters.iter().map(|it| it.parse().unwrap()).collect(),
+        ..CardQuery::default()
+    };
+    let found = survey(&session.store, &session.board(), &query).unwrap();
+    found
+        .totals
+        .iter()
+        .map(|it| format!("{} {} = {}", it.column, it.shown, it.exact))
+        .chain(found.notes)
+        .collect()
+}
+
+#[test]
+fn thousands_and_millions_count() {
+    let session = Session::with(
+        "Deal,Amount,3M\nA,$1.2M,5m\nB,$800k,\nC,\"$5,000\",\nD,(300),\nE,450-,\nF,TBD,\nG,-$2m,\n",
+    );
+    assert_eq!(numbers(page(&session, &["Amount > 1000"], by("Amount", true))), [1, 2, 3]);
+    assert_eq!(numbers(page(&session, &["Amount >= $0.8M"], CardQuery::default())), [1, 2]);
+    assert_eq!(totals(&session, &[]), ["Amount $4,250 = 4250"]);
+}
+
+#[test]
+fn a_card_shows_the_look_and_everything_else_takes_the_value() {
+    let look = |code: &str| Format::new().set_num_format(code);
+    let session = Session::with(xlsx("Name\tAmount\tRate\tDue\tAccount\nA\nB\nC", |sheet| {
+        (1..)
+            .zip([(1234.56, 0.07, 46054, 501), (1234.9, 0.254, 46024, 2134), (99.5, 0.5, 46387, 7)])
+            .try_fold(sheet, |sheet, (row, (amount, rate, due, code))| {
+                sheet.write_with_format(row, 1, amount, &look("\"$\"#,##0"))?.write_with_format(
+                    row,
+                    2,
+                    rate,
+                    &look("0%"),
+                )?;
+                sheet.write_with_format(row, 3, due, &look("dd/mm/yyyy"))?.write_with_format(
+                    row,
+                    4,
+                    code,
+                    &look("00000"),
+                )
+            })
+    }));
+    let all = page(&session, &[], CardQuery::default()).unwrap().cards;
+    assert_eq!(
+        all[0].displayed().map(|it| it.1).collect::<Vec<_>>(),
+        ["A", "$1,235", "7%", "01/02/2026", "00501"]
+    );
+    assert_eq!(
+        all[0].fields.iter().map(|it| it.1).collect::<Vec<_>>(),
+        ["A", "1234.56", "0.07", "2026-02-01", "00501"]
+    );
+    for (filter, cards) in [
+        ("Amount = $1,235", &[1, 2][..]),
+        ("Amount = 1234.56", &[1]),
+        ("Amount != $1,235", &[3]),
+        ("Rate >= 7%", &[1, 2, 3]),
+        ("Rate > 25%", &[2, 3]),
+        ("Rate > 0.3", &[3]),
+        ("Due > 15/01/2026", &[1, 3]),
+        ("Due < 2026-01-15", &[2]),
+        ("Account = 00501", &[1]),
+        ("Account = 501", &[]),
+    ] {
+        assert_eq!(numbers(page(&session, &[filter], CardQuery::default())), cards, "{filter}");
+    }
+    assert_eq!(numbers(page(&session, &[], by("Amount", true))), [2, 1, 3]);
+    assert_eq!(totals(&session, &["Name != C"]), ["Amount $2,469 = 2469.46", "Rate 16% = 0.162"]);
+
+    let mut exported = Vec::new();
+    export::xlsx(&session.board(), &all, &all[..1], &mut exported).unwrap();
+    let back = crate::table("board.xlsx", exported);
+    assert_eq!(back.rows, [["1", "A", "1234.56", "0.07", "2026-02-01", "00501", "unscored"]]);
+    assert_eq!(back.shown, [[(2, "$1,235".to_owned()), (3, "7%".to_owned())]]);
+}
+
+#[test]
+fn a_total_is_right_to_the_cent_or_is_not_given() {
+    let session = Session::with(format!("order id,amount\n{}", "7,0.10\n".repeat(30_000)));
+    assert_eq!(totals(&session, &[]), ["amount 3,000.00 = 3000"]);
+    session.import("name,amount\na,$5\nb,€7\n");
+    assert_eq!(totals(&session, &[]), ["amount has no total, since it mixes $ and €."]);
 }

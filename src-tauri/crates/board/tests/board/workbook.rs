@@ -79,5 +79,5 @@ fn the_person_chooses_between_sheets_with_tables() {
 #[test]
 fn a_formula_without_a_result_is_not_taken_for_an_empty_cell() {
     let bytes = workbook(&[("Deals", &deals("><f>1+2</f><v></v>"))]);
-    assert_refused("a.xlsx", bytes, "the formula in row 4, column 3 has no saved result");
+    assert_refused("a.xlsx", bytes, "the formula in C4 has no saved result");
 }

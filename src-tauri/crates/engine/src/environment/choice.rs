@@ -27,13 +27,13 @@ pub(crate) async fn choose(setting: Setting<'_>, environment: Environment) -> Re
     };
     lease.stop().await?;
     record_environment(journal, ground.environment.clone(), ground.base.clone(), stack.clone())?;
-    match journal.info()?.project {
-        Some(project) => memory::follow_choice(setting, &project, &ground, stack).await,
-        None if had_stack && stack.is_none() => journal
-            .note("The packages that were added do not fit this image, and are gone.")
-            .map(drop),
-        None => Ok(()),
+    if let Some(project) = journal.info()?.project {
+        return memory::follow_choice(setting, &project, &ground, stack).await;
     }
+    if had_stack && stack.is_none() {
+        journal.note("The packages that were added do not fit this image, and are gone.")?;
+    }
+    memory::follow_choice_without_project(setting.files, &ground)
 }
 
 async fn build(setting: Setting<'_>, environment: Environment) -> Result<(Ground, Option<Stack>)> {

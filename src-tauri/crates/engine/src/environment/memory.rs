@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     Error, Result,
-    projects::{Kept, ProjectMemory},
+    parts::{Files, Journal},
+    projects::{Kept, NO_PROJECT, ProjectMemory},
     tasks::blocking,
 };
 
@@ -84,6 +85,39 @@ pub(crate) async fn adopt(setting: Setting<'_>, project: &str) -> Result<Option<
         Err(error) => return Err(error.into()),
     };
     journal.note(obstacle).map(Some)
+}
+
+/// Sessions without a project share one choice: whether to have the data environment.
+pub(super) fn follow_choice_without_project(files: &Files, ground: &Ground) -> Result<()> {
+    let memory = match ground.environment {
+        Environment::Data => ProjectMemory {
+            environment: Environment::Data,
+            image: Some(ground.base.clone()),
+            ..Default::default()
+        },
+        _ => ProjectMemory::default(),
+    };
+    let projects = &files.config.projects;
+    if projects.recall(NO_PROJECT)? == memory {
+        Ok(())
+    } else {
+        projects.remember(NO_PROJECT, &memory)
+    }
+}
+
+/// For such a session that has run nothing yet. If the image is gone, it is offered again instead.
+pub(crate) async fn adopt_data(journal: &Journal, files: &Files) -> Result<()> {
+    let info = journal.info()?;
+    if info.project.is_some() || info.image.is_some() || info.stack.is_some() {
+        return Ok(());
+    }
+    let Some(image) = files.config.projects.recall(NO_PROJECT).ok().and_then(|it| it.image) else {
+        return Ok(());
+    };
+    if files.config.sandboxes()?.impatient().has_image(&image).await.unwrap_or(false) {
+        record_environment(journal, Environment::Data, image, None)?;
+    }
+    Ok(())
 }
 
 /// Remembers a newly chosen image. `stack` is what the session kept on top of it.

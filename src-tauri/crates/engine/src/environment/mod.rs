@@ -12,7 +12,7 @@ mod site;
 
 pub(crate) use self::{
     choice::choose,
-    memory::adopt,
+    memory::{adopt, adopt_data},
     prepare::{offer, prepare},
     record::{as_of, record_prepare, reset_layers},
     site::Setting,

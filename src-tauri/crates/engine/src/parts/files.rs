@@ -40,7 +40,7 @@ impl Files {
         let (info, mut settings) =
             (self.journal.info()?, self.config.settings_file.read()?.workspace);
         settings.apply(info.options);
-        self.open_workspace(&info.mounts, &settings)
+        Ok(self.open_workspace(&info.mounts, &settings)?.with_encodings(info.encodings))
     }
 
     pub fn workspace_under(&self, settings: &WorkspaceSettings) -> Result<Workspace> {
@@ -60,7 +60,7 @@ impl Files {
 
     pub fn required_history(&self) -> Result<Arc<History>> {
         self.history.clone().ok_or_else(|| {
-            Error::refused("an ephemeral session has no project and keeps no checkpoints")
+            Error::refused("a temporary session has no project and keeps no checkpoints")
         })
     }
 

@@ -10,7 +10,7 @@ use pidesk_record::session::SessionId;
 
 use crate::{
     Config, Error, Result,
-    folders::{create_private_folder, remove_folder},
+    folders::{create_private_folder, folder_size, remove_folder},
 };
 
 /// Memory-backed on Linux. Elsewhere the session's folder serves: Colima shares no temporary one.
@@ -53,6 +53,17 @@ impl Layout {
     /// What the sandbox sees as `/mnt/pidesk`.
     pub fn own_mount(&self) -> Result<PathBuf> {
         Ok(self.files()?.join("pidesk"))
+    }
+
+    /// The versions that answers show or offer. No budget evicts them.
+    pub fn kept(&self) -> Result<PathBuf> {
+        Ok(self.files()?.join("kept"))
+    }
+
+    pub fn disk_use(&self) -> u64 {
+        let scratch = self.scratch_note.as_deref().and_then(scratch_named_in);
+        let elsewhere = scratch.filter(|scratch| !scratch.starts_with(&self.folder));
+        folder_size(&self.folder) + elsewhere.map_or(0, |scratch| folder_size(&scratch))
     }
 
     pub fn objects(&self) -> PathBuf {

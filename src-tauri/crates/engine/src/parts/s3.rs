@@ -29,7 +29,7 @@ impl S3Copies {
         match self.sync_all().await {
             Err(Error::Workspace(error)) if !self.live.cancel().is_cancelled() => {
                 let text = format!(
-                    "An S3 mount could not be brought up to date, so its last copy is used: {error}"
+                    "The data from S3 could not be brought up to date, so its last copy is used: {error}"
                 );
                 self.journal.note(text).map(drop)
             }

@@ -2,7 +2,10 @@
 
 use std::{fs, path::PathBuf};
 
-use pidesk_protocol::workspace::{Included, ProjectCopied};
+use pidesk_protocol::{
+    citations::absolute,
+    workspace::{Included, ProjectCopied, Sample},
+};
 use pidesk_store::JobId;
 
 use super::{
@@ -13,6 +16,7 @@ use crate::{
     Error, Result,
     environment::{self, Setting},
     parts::Lease,
+    samples,
 };
 
 const COPYING_FILES: &str = "Copying files";
@@ -45,7 +49,10 @@ pub(crate) async fn attach(intake: Intake<'_>, files: Vec<PathBuf>) -> Result<Ve
         return Ok(Vec::new());
     }
     intake.checkpointer.make_safe().await?;
-    bring_in(intake, COPYING_FILES, move |staging| stage_attachments(staging, &files)).await
+    let paths =
+        bring_in(intake, COPYING_FILES, move |staging| stage_attachments(staging, &files)).await?;
+    Box::pin(environment::adopt_data(intake.journal, intake.files)).await?;
+    Ok(paths)
 }
 
 /// Nobody waits for this, so a failure goes into the record and the work goes on.
@@ -68,13 +75,32 @@ pub(crate) async fn attach_queued(
 }
 
 pub(crate) async fn attach_text(intake: Intake<'_>, text: String) -> Result<String> {
+    Ok(attach_contents(intake, vec![("pasted.txt", text.into_bytes())]).await?.concat())
+}
+
+pub(crate) async fn attach_sample(intake: Intake<'_>, sample: Sample) -> Result<()> {
+    let workspace = intake.files.workspace()?;
+    let mut missing = samples::files(sample);
+    missing.retain(|(name, _)| !workspace.exists(&absolute(name)));
+    if !missing.is_empty() {
+        attach_contents(intake, missing).await?;
+    }
+    Ok(())
+}
+
+async fn attach_contents(
+    intake: Intake<'_>,
+    contents: Vec<(&'static str, Vec<u8>)>,
+) -> Result<Vec<String>> {
     intake.checkpointer.make_safe().await?;
     let copy = move |staging: &Staging| {
-        let file = staging.scratch.join("pasted.txt");
-        fs::write(&file, text).map_err(Error::io("save the text"))?;
-        stage_attachments(staging, &[file])
+        let save = |(name, content)| {
+            let file = staging.scratch.join(name);
+            fs::write(&file, content).map(|()| file).map_err(Error::io("save the text"))
+        };
+        stage_attachments(staging, &contents.into_iter().map(save).collect::<Result<Vec<_>>>()?)
     };
-    Ok(bring_in(intake, COPYING_FILES, copy).await?.concat())
+    bring_in(intake, COPYING_FILES, copy).await
 }
 
 /// Copies in what the import left out and `globs` match.

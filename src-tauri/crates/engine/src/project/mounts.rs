@@ -14,10 +14,7 @@ pub(crate) async fn add(
     mut mount: Mount,
 ) -> Result<Option<String>> {
     if journal.info()?.mounts.iter().any(|taken| taken.name.eq_ignore_ascii_case(&mount.name)) {
-        return Err(Error::refused(format!(
-            "this session already has a mount named {}",
-            mount.name
-        )));
+        return Err(Error::refused(format!("this session already has data named {}", mount.name)));
     }
     if !pidesk_confined::is_possible_name(mount.name.as_ref()) {
         return Err(Error::refused(format!("this system allows no folder named {}", mount.name)));

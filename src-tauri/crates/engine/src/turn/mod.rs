@@ -7,6 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pidesk_agent::{self as agent, Answer, Briefing, Retry};
 use pidesk_record::{
+    answer::AnswerFiles,
     entry::{Body, CallResult, Origin, Outcome, Setup, TurnEnd},
     model::ToolCall,
     pending::{Job, Turn},
@@ -18,12 +19,14 @@ use pidesk_store::JobId;
 use record::Record;
 
 use crate::{
-    Error, Result, board,
+    Error, Result, answers, board,
     calls::{self, Request},
+    environment,
     models::throttled,
     parts::{Journal, Parts},
     project::import::attach_queued,
     prompt,
+    tasks::blocking,
     tools::{self, Context},
 };
 
@@ -97,6 +100,7 @@ impl<'a> Host<'a> {
         drop(showing);
         let mut system = prompt::system(&files.workspace()?, &journal.info()?, &settings);
         system.extend(journal.pinned_board()?.as_deref().map(prompt::board));
+        system += &prompt::today(&jiff::ZonedDateTime::now());
         let describe = |entry: &tools::Entry| pidesk_conversation::Tool {
             name: entry.tool.name.into(),
             description: entry.tool.about.description.into(),
@@ -168,6 +172,7 @@ impl agent::Models for Host<'_> {
 impl agent::Toolbox for Host<'_> {
     async fn prepare(&self) -> agent::Result<()> {
         self.parts.s3.revalidate().await?;
+        Box::pin(environment::adopt_data(&self.parts.journal, &self.parts.files)).await?;
         Ok(Box::pin(board::pin(self.parts, self.turn)).await?)
     }
 
@@ -197,7 +202,10 @@ impl agent::Toolbox for Host<'_> {
         Ok(self.take_steering().await?)
     }
 
-    async fn finish(&self) -> agent::Result<()> {
-        Ok(self.parts.checkpointer.wait().await?)
+    async fn finish(&self) -> agent::Result<AnswerFiles> {
+        self.parts.checkpointer.wait().await?;
+        let (journal, files) = (self.parts.journal.clone(), self.parts.files.clone());
+        // A turn has to end even if its folder is gone.
+        Ok(blocking(move || answers::keep(&journal, &files)).await.unwrap_or_default())
     }
 }

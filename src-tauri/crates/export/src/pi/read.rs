@@ -161,6 +161,7 @@ impl Place {
             let Tally { steps, usage, cost_usd, unpriced_calls } = std::mem::take(&mut self.turn);
             let outcome = Outcome::Done;
             bodies.push(Body::TurnEnd(TurnEnd {
+                files: None,
                 outcome,
                 cause: None,
                 steps,

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use pidesk_protocol::hidden::escaped as visible;
+use pidesk_protocol::{citations::Citation, hidden::escaped as visible, sizes::format_size};
 use pidesk_record::{
+    answer::AnswerFiles,
     gate::{Probabilities, RiskClass, Thresholds, percent},
     model::Image,
 };
@@ -15,6 +16,8 @@ use super::page::{Block, Heading, Page, Voice};
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 /// Not SVG, which is a document of its own.
 const IMAGE_TYPES: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp"];
+
+const MAX_NAMED_FILES: usize = 20;
 
 pub(super) struct Html<'a> {
     out: &'a mut dyn Write,
@@ -36,7 +39,72 @@ impl<'a> Html<'a> {
 
     pub fn finish(mut self) -> io::Result<()> {
         self.end_step()?;
-        writeln!(self.out, "</main>\n</body>\n</html>")
+        writeln!(self.out, "</details>\n</main>\n</body>\n</html>")
+    }
+
+    /// The prompts of one turn.
+    pub fn question(&mut self, prompts: &[String], time: &str) -> io::Result<()> {
+        let day = escaped(time.get(..10).unwrap_or(time));
+        writeln!(self.out, "<section class=\"finding\">\n<p class=\"label\">Question · {day}</p>")?;
+        prompts
+            .iter()
+            .try_for_each(|text| writeln!(self.out, "<p class=\"question\">{}</p>", escaped(text)))
+    }
+
+    /// Returns the paths of the images that the text has in it.
+    pub fn answer(
+        &mut self,
+        markdown: &str,
+        picture: &mut dyn FnMut(&str) -> Option<Image>,
+    ) -> io::Result<Vec<String>> {
+        let mut shown = Vec::new();
+        let html = prose(&visible(markdown), &mut |path| {
+            picture(path).inspect(|_| shown.push(path.to_owned()))
+        });
+        writeln!(self.out, "<div class=\"prose\">{html}</div>").map(|()| shown)
+    }
+
+    pub fn figure(&mut self, image: &Image, caption: &str) -> io::Result<()> {
+        writeln!(
+            self.out,
+            "<figure>{}<figcaption>{}</figcaption></figure>",
+            picture(image),
+            escaped(caption)
+        )
+    }
+
+    pub fn end_answer(&mut self, files: &AnswerFiles, unfinished: Option<&str>) -> io::Result<()> {
+        if let Some(cause) = unfinished {
+            writeln!(
+                self.out,
+                "<p class=\"over\">This answer is unfinished: {}</p>",
+                escaped(cause)
+            )?;
+        }
+        let mut names: Vec<_> = files
+            .made()
+            .take(MAX_NAMED_FILES)
+            .map(|file| format!("{} ({})", file.path, format_size(file.bytes)))
+            .collect();
+        let more = files.omitted + (files.made().count() - names.len()) as u64;
+        names.extend((more > 0).then(|| format!("and {more} more")));
+        if !names.is_empty() {
+            writeln!(
+                self.out,
+                "<p class=\"remark\">Files made: {}</p>",
+                escaped(&names.join(", "))
+            )?;
+        }
+        writeln!(self.out, "</section>")
+    }
+
+    /// With no answer above it, it is all that there is to read, and starts open.
+    pub fn fold_what_follows(&mut self, is_closed: bool) -> io::Result<()> {
+        let open = if is_closed { "" } else { " open" };
+        writeln!(
+            self.out,
+            "<details{open}><summary>Evidence: every step, and the gate's verdicts</summary>"
+        )
     }
 
     fn end_step(&mut self) -> io::Result<()> {
@@ -59,7 +127,9 @@ impl Page for Html<'_> {
             Block::Fact(label, text) => fact(label, &escaped(text)),
             Block::Remark(text) => format!("<p class=\"remark\">{}</p>", escaped(text)),
             Block::Said(text) => format!("<p class=\"said\">{}</p>", escaped(text)),
-            Block::Prose(text) => format!("<div class=\"prose\">{}</div>", prose(&visible(text))),
+            Block::Prose(text) => {
+                format!("<div class=\"prose\">{}</div>", prose(&visible(text), &mut |_| None))
+            }
             Block::Code(text) => format!("<pre><code>{}</code></pre>", escaped(text.trim_end())),
             Block::Diff(text) => format!("<pre class=\"diff\">{}</pre>", diff(text)),
             Block::Picture(image) => picture(image),
@@ -125,9 +195,10 @@ fn picture(Image { mime, data }: &Image) -> String {
     }
 }
 
-/// HTML in the text is shown as text, and a link or an image as its label and address.
-fn prose(markdown: &str) -> String {
-    let mut addresses = Vec::new();
+/// HTML in the text is shown as text, and a link or an image as its label and address. An image
+/// that `find` has by its path in the sandbox is shown, and a citation is only its label.
+fn prose(markdown: &str, find: &mut dyn FnMut(&str) -> Option<Image>) -> String {
+    let mut endings = Vec::new();
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let events = Parser::new_ext(markdown, options).filter_map(|event| {
         Some(match event {
@@ -138,13 +209,26 @@ fn prose(markdown: &str) -> String {
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
             }
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
+            Event::Start(Tag::Image { dest_url, .. })
+                if let Some(image) =
+                    Citation::of_link(&dest_url).and_then(|file| find(&file.path)) =>
+            {
+                endings.push(Event::InlineHtml("</span></span>".into()));
+                Event::InlineHtml(
+                    format!("<span class=\"figure\">{}<span>", picture(&image)).into(),
+                )
+            }
+            Event::Start(Tag::Link { dest_url, .. })
+                if Citation::of_link(&dest_url).is_some_and(|it| it.part.is_some()) =>
+            {
+                endings.push(Event::InlineHtml("</cite>".into()));
+                Event::InlineHtml("<cite>".into())
+            }
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-                addresses.push(dest_url);
+                endings.push(Event::Text(format!(" ({})", visible(&dest_url)).into()));
                 return None;
             }
-            Event::End(TagEnd::Link | TagEnd::Image) => {
-                Event::Text(format!(" ({})", visible(&addresses.pop()?)).into())
-            }
+            Event::End(TagEnd::Link | TagEnd::Image) => endings.pop()?,
             Event::Start(Tag::Heading { .. }) => Event::Start(Tag::Heading {
                 level: HeadingLevel::H4,
                 id: None,

@@ -2,25 +2,18 @@
 //! `markdown` only draw them, and are where text is kept from becoming markup.
 
 mod audit;
+mod findings;
 mod html;
 mod markdown;
 mod page;
 mod story;
 
-use std::{
-    collections::VecDeque,
-    io::{Read, Write},
-    path::Path,
-};
-
-use pidesk_record::entry::Body;
+use std::io::{Read, Write};
 
 use self::page::{Block, Page};
 use crate::{Record, Result, record::Patch};
 
 const MAX_PATCH_BYTES: u64 = 512 << 10;
-const MAX_PICTURES: usize = 12;
-const PICTURE_EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "bmp"];
 
 pub(crate) fn write_markdown(record: &Record, out: &mut dyn Write) -> Result<()> {
     let patch = record.patch()?;
@@ -33,6 +26,8 @@ pub(crate) fn write_html(record: &Record, out: &mut dyn Write) -> Result<()> {
 
 pub(crate) fn write_html_with(record: &Record, patch: &Patch, out: &mut dyn Write) -> Result<()> {
     let mut page = html::Html::start(&title(record), out)?;
+    let has_answer = findings::write(record, &mut page)?;
+    page.fold_what_follows(has_answer)?;
     write_body(record, patch, &mut page)?;
     Ok(page.finish()?)
 }
@@ -46,35 +41,9 @@ fn write_body(record: &Record, patch: &Patch, page: &mut dyn Page) -> Result<()>
     page.put(Block::Section("Conversation"))?;
     let mut story = story::Story::new(record, page)?;
     record.for_each_step(|step| story.tell(&step))?;
-    write_pictures(record, page)?;
+
     write_changes(patch, page)?;
     audit::write_answers(record, page)
-}
-
-/// The newest images that the session's steps made, such as charts.
-fn write_pictures(record: &Record, page: &mut dyn Page) -> Result<()> {
-    let is_picture = |path: &String| {
-        let extension = Path::new(path).extension().unwrap_or_default();
-        PICTURE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-    };
-    let mut paths = VecDeque::new();
-    for entry in record.of_kind("checkpoint") {
-        let Body::Checkpoint { summary: Some(summary), .. } = entry?.body else { continue };
-        for path in summary.changed.items.into_iter().map(|file| file.path).filter(is_picture) {
-            paths.retain(|known| *known != path);
-            paths.push_front(path);
-            paths.truncate(MAX_PICTURES);
-        }
-    }
-    let pictures = paths.iter().rev().filter_map(|path| Some((path, record.files.picture(path)?)));
-    for (index, (path, picture)) in pictures.enumerate() {
-        if index == 0 {
-            page.put(Block::Section("Images made, as they are now"))?;
-        }
-        page.put(Block::Remark(path))?;
-        page.put(Block::Picture(&picture))?;
-    }
-    Ok(())
 }
 
 fn write_changes(patch: &Patch, page: &mut dyn Page) -> Result<()> {

@@ -7,6 +7,7 @@ use pidesk_record::{
     changes::{AppliedFile, ApplyReport, Capped, FileChange, RefreshReport, Refusal},
     entry::{
         Body, Call, CallResult, Choice, Details, Entry, Grant, Origin, Outcome, Requested, Seq,
+        TurnEnd,
     },
     gate::{GateCheck, JevReading, Verdict},
     model::Reply,
@@ -85,10 +86,7 @@ impl<'a> Story<'a> {
                 }
                 self.page.fact("Not saved for undo", error.as_deref().unwrap_or_default())
             }
-            Body::TurnEnd(end) if end.outcome != Outcome::Done => {
-                self.heading(entry, Voice::Alert, &format!("Turn ended: {}", words(end.outcome)))?;
-                self.page.fact("Cause", end.cause.as_deref().unwrap_or_default())
-            }
+            Body::TurnEnd(end) => self.turn_end(entry, end),
             Body::Compaction { summary, first_kept, .. } => {
                 self.event(entry, &format!("A summary replaced what came before #{first_kept}"))?;
                 self.page.put(Block::Prose(summary))
@@ -107,7 +105,7 @@ impl<'a> Story<'a> {
             }
             // The summary and the audit's answers have these.
             Body::Session { .. } | Body::Setup(_) | Body::Environment { .. } => Ok(()),
-            Body::TurnEnd(_) | Body::Snapshot => Ok(()),
+            Body::Snapshot => Ok(()),
             _ => return self.tell_in_full(entry),
         }?)
     }
@@ -193,6 +191,27 @@ impl<'a> Story<'a> {
                 self.page.put(Block::Code(&json(other)))
             }
         }?)
+    }
+
+    fn turn_end(&mut self, entry: &Entry, end: &TurnEnd) -> io::Result<()> {
+        if end.outcome != Outcome::Done {
+            self.heading(entry, Voice::Alert, &format!("Turn ended: {}", words(end.outcome)))?;
+            self.page.fact("Cause", end.cause.as_deref().unwrap_or_default())?;
+        }
+        for (at, file) in self.record.files.of_answer(entry.seq)?.made().enumerate() {
+            if at == 0 {
+                self.event(entry, "Files of this answer")?;
+            }
+            self.page.fact(
+                "Made",
+                &format!(
+                    "{}\nSHA-256: {}",
+                    file.path,
+                    file.sha256.as_deref().unwrap_or("not kept")
+                ),
+            )?;
+        }
+        Ok(())
     }
 
     fn reply(&mut self, entry: &Entry, reply: &Reply) -> io::Result<()> {

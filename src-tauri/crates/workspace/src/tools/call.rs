@@ -6,7 +6,7 @@ use pidesk_protocol::workspace::ImageData;
 use pidesk_record::workspace::FileToolDetails;
 use pidesk_tool::{About, BadArguments};
 
-use crate::{Cancel, Error, Fingerprints, error::check_cancel, resolve::Namespace};
+use crate::{Cancel, Error, Fingerprints, error::check_cancel, resolve::Namespace, text::Choices};
 
 pub(crate) const MAX_OUTPUT_BYTES: usize = 50 * 1024;
 
@@ -15,6 +15,7 @@ pub(crate) struct Context<'a> {
     pub namespace: &'a Namespace,
     /// Where its text stops.
     pub output_bytes: usize,
+    pub choices: &'a Choices,
     pub stale_write_protection: bool,
 }
 

@@ -1,3 +1,4 @@
+use encoding_rs::Encoding;
 use pidesk_record::{entry::Effect, workspace::FileToolDetails};
 use pidesk_tool::{About, BadArguments};
 use schemars::JsonSchema;
@@ -10,6 +11,7 @@ use super::{
 };
 use crate::{
     Cancel, Fingerprints,
+    error::At,
     fingerprints::{MAX_LOADED_BYTES, sha256},
     resolve::{Namespace, Spelling},
 };
@@ -75,8 +77,11 @@ impl OnFiles for Edit {
         if protected && seen.get(&path).is_some_and(|seen| seen != current) {
             return Err(ToolError::Stale { path });
         }
-        let new =
-            splice(&old, &edits).map_err(|cause| ToolError::Edit { path: path.clone(), cause })?;
+        let new = match context.choices.of(&path, &place.open()?.0).at(&path)? {
+            Some(chosen) => splice_as(chosen, &old, &edits),
+            None => splice(&old, &edits),
+        };
+        let new = new.map_err(|cause| ToolError::Edit { path: path.clone(), cause })?;
         replace(&place, &new, protected.then_some(&*current))?;
         seen.record(&path, sha256(&new));
         let blocks = edits.len() as u64;
@@ -105,5 +110,23 @@ impl Edit {
             return Err(BadArguments(cause));
         }
         Ok(edits)
+    }
+}
+
+/// The file stays in the encoding that the person chose for it.
+fn splice_as(
+    encoding: &'static Encoding,
+    file: &[u8],
+    edits: &[Replacement],
+) -> Result<Vec<u8>, String> {
+    let (name, (text, _)) = (encoding.name(), encoding.decode_without_bom_handling(file));
+    if *encoding.encode(&text).0 != *file {
+        return Err(format!("writing it as {name} would change other bytes too. Use bash"));
+    }
+    let edited =
+        String::from_utf8(splice(text.as_bytes(), edits)?).map_err(|error| error.to_string())?;
+    match encoding.encode(&edited) {
+        (_, _, true) => Err(format!("it is in {name}, which lacks a character of the new text")),
+        (bytes, ..) => Ok(bytes.into_owned()),
     }
 }

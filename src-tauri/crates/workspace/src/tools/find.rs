@@ -1,8 +1,8 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::SystemTime};
 
 use parking_lot::Mutex;
 use pidesk_confined::Kind;
-use pidesk_record::entry::Effect;
+use pidesk_record::{entry::Effect, workspace::WORKSPACE_ROOT};
 use pidesk_tool::About;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -95,4 +95,19 @@ pub(crate) fn each_path(namespace: &Namespace, cancel: &Cancel, see: &(dyn Fn(St
             }
         });
     }
+}
+
+/// Relative to `/workspace`, in order.
+pub(crate) fn written_since(namespace: &Namespace, time: SystemTime) -> crate::Result<Vec<String>> {
+    let written = Mutex::new(BTreeSet::new());
+    Area::new(namespace, WORKSPACE_ROOT)?.search(&Cancel::new(), &|| false, &|found| {
+        let modified = || found.dir.symlink_metadata(&found.entry.name)?.modified();
+        if !found.is_ignored
+            && found.entry.kind == Kind::File
+            && modified().is_ok_and(|it| it.into_std() >= time)
+        {
+            written.lock().insert(found.shown());
+        }
+    })?;
+    Ok(written.into_inner().into_iter().collect())
 }

@@ -1,14 +1,17 @@
 use std::io::{self, BufRead, BufReader, Read as _, Seek};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use pidesk_confined::read_up_to;
-use pidesk_protocol::sizes::format_size;
+use pidesk_document::{Document, kind_of};
+use pidesk_protocol::{documents::Part, sizes::format_size};
 use pidesk_record::{entry::Effect, workspace::FileToolDetails};
 use pidesk_tool::About;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::call::{Context, OnFiles, ToolError, ToolOutput, without_mention};
+use super::{
+    call::{Context, OnFiles, ToolError, ToolOutput, without_mention},
+    read_document::{self, Wanted},
+};
 use crate::{
     Cancel, Error, Fingerprints,
     error::{At, Result, check_cancel},
@@ -30,14 +33,26 @@ pub(super) struct Read {
     offset: Option<usize>,
     /// The most lines to read
     limit: Option<usize>,
+    /// A document's page, slide or sheet, counted from 1. Without it, reading starts at the first and goes on
+    page: Option<u32>,
+    /// With page: go on up to this one
+    #[serde(rename = "lastPage")]
+    last_page: Option<u32>,
+    /// A workbook's sheet, by name
+    sheet: Option<String>,
+    /// Give a PDF's page as a picture, for a scan, a chart or its layout
+    #[serde(default)]
+    picture: bool,
 }
 
 impl OnFiles for Read {
     fn about() -> About {
         About {
             names: &["read", "sandbox_read_file"],
-            description: "Read a text file or an image (PNG, JPEG, GIF, WebP, BMP). Text stops at \
-                          2000 lines or 50KB; use offset and limit to page through the rest.",
+            description: "Read a text file, an image (PNG, JPEG, GIF, WebP, BMP) or a document (PDF, DOCX, \
+                          PPTX, XLSX, XLS, ODS, EML). A cell is given as displayed, then [exact value; \
+                          formula]. Text stops at 2000 lines or 50KB; use offset and limit to page \
+                          through the rest.",
             effect: Effect::Reads,
         }
     }
@@ -74,23 +89,33 @@ impl OnFiles for Read {
             vouch();
             return Ok(image_output(path, &bytes, format)?);
         }
+        if let Some(kind) = kind_of(path, &bytes[..bytes.len().min(SNIFF_BYTES)]) {
+            vouch();
+            let document = Document { file: &file, kind, is_cancelled: &|| cancel.is_cancelled() };
+            let output = read_document::read(path, &document, &self.wanted(), context.output_bytes);
+            check_cancel(cancel)?;
+            return Ok(output?);
+        }
         if text::is_binary(&bytes) {
             vouch();
             let (path, bytes) = (path.clone(), metadata.len());
             let note = format!("[{path} is a binary file of {}. Use bash.]", format_size(bytes));
             return Ok(ToolOutput::new(note, FileToolDetails::Binary { path, bytes }));
         }
+        let chosen = context.choices.of(path, &file).at(path)?;
         let page = if is_loaded {
-            let text = text::decode(&bytes);
+            let (text, _, is_malformed) = chosen.unwrap_or(encoding_rs::UTF_8).decode(&bytes);
             let ends = count_line_ends(text.as_bytes());
             let total = ends + usize::from(!text.is_empty() && !text.ends_with('\n'));
-            self.page(path, text.as_bytes(), Some(total), context.output_bytes, cancel)
+            let page = self.page(path, text.as_bytes(), Some(total), context.output_bytes, cancel);
+            page.map(|page| with_encoding_note(page, chosen, is_malformed))
         } else {
             file.rewind().at(path)?;
-            let mut decoder = DecodeReaderBytesBuilder::new();
             let mut start = file.take(MAX_SCANNED_BYTES);
-            let text = BufReader::new(decoder.utf8_passthru(true).build(&mut start));
-            let mut page = self.page(path, text, None, context.output_bytes, cancel)?;
+            let text = BufReader::new(text::decoded(&mut start, chosen));
+            let page = self.page(path, text, None, context.output_bytes, cancel)?;
+            let is_malformed = page.text.contains(char::REPLACEMENT_CHARACTER);
+            let mut page = with_encoding_note(page, chosen, is_malformed);
             if start.limit() == 0 && metadata.len() > MAX_SCANNED_BYTES {
                 let reach = format_size(MAX_SCANNED_BYTES);
                 page.text += &format!("\n[The file goes on, but read stops at {reach}. Use bash.]");
@@ -102,6 +127,25 @@ impl OnFiles for Read {
 }
 
 impl Read {
+    fn first_line(&self) -> usize {
+        self.offset.unwrap_or(1).max(1)
+    }
+
+    fn most_lines(&self) -> usize {
+        self.limit.unwrap_or(MAX_LINES).clamp(1, MAX_LINES)
+    }
+
+    fn wanted(&self) -> Wanted {
+        let named = self.sheet.clone().filter(|name| !name.is_empty()).map(Part::Named);
+        Wanted {
+            part: named.or(self.page.filter(|page| *page > 0).map(Part::Number)),
+            last: self.last_page,
+            first_line: self.first_line(),
+            most_lines: self.most_lines(),
+            as_picture: self.picture,
+        }
+    }
+
     fn page(
         &self,
         path: &str,
@@ -110,7 +154,7 @@ impl Read {
         max_bytes: usize,
         cancel: &Cancel,
     ) -> Result<ToolOutput> {
-        let first = self.offset.unwrap_or(1).max(1);
+        let first = self.first_line();
         skip_lines(&mut reader, first - 1, path, cancel)?;
         if first > 1 && reader.fill_buf().at(path)?.is_empty() {
             return Err(Error::Invalid(match total {
@@ -121,9 +165,8 @@ impl Read {
                 ),
             }));
         }
-        let limit = self.limit.unwrap_or(MAX_LINES).clamp(1, MAX_LINES);
-        let (mut text, lines, end) = take_lines(reader, limit, max_bytes).at(path)?;
-        let is_lossy = text.contains(char::REPLACEMENT_CHARACTER);
+        let (mut text, lines, end) = take_lines(reader, self.most_lines(), max_bytes).at(path)?;
+
         let next = first + lines;
         let cap = format_size(max_bytes as u64);
         if end == End::Bytes && lines == 0 {
@@ -141,10 +184,6 @@ impl Read {
                 next - 1
             );
         }
-        if is_lossy {
-            text +=
-                "\n\n[\u{FFFD} may stand for bytes that are not UTF-8. edit leaves them intact.]";
-        }
         let details = FileToolDetails::Read {
             path: path.to_owned(),
             first_line: first as u64,
@@ -154,6 +193,27 @@ impl Read {
         };
         Ok(ToolOutput::new(text, details))
     }
+}
+
+fn with_encoding_note(
+    mut page: ToolOutput,
+    chosen: Option<&'static encoding_rs::Encoding>,
+    is_malformed: bool,
+) -> ToolOutput {
+    match chosen {
+        Some(chosen) => {
+            page.text += &format!(
+                "\n\n[Read as {}, which the person chose. Commands see its raw bytes.]",
+                chosen.name()
+            )
+        }
+        None if is_malformed => {
+            page.text += "\n\n[This file is not UTF-8: \u{FFFD} stands for bytes that cannot be read, which edit \
+                          leaves intact. Do not guess them. The person can choose its encoding in the file's preview.]";
+        }
+        None => {}
+    }
+    page
 }
 
 fn image_output(path: &str, bytes: &[u8], format: image::ImageFormat) -> Result<ToolOutput> {

@@ -18,6 +18,9 @@ pub(super) enum Skip {
     /// A text file up to there.
     Nul,
     Unreadable,
+    NotUtf8,
+    /// A document with pages that have no text.
+    Scan,
     Binary,
     Link,
     Special,
@@ -38,6 +41,10 @@ impl Skip {
             }
             Self::Nul => "Not searched to the end because of a NUL byte (use bash)",
             Self::Unreadable => "Could not be searched",
+            Self::NotUtf8 => {
+                "Not UTF-8, so only their ASCII text can match until the person chooses an encoding"
+            }
+            Self::Scan => "Pages with no text were not searched (read them as pictures)",
             Self::Binary => "Binary files were not searched",
             Self::Link => "Links were not followed",
             Self::Special => "Pipes, sockets and devices were not searched",

@@ -6,7 +6,7 @@ use std::{
     thread,
 };
 
-use pidesk_protocol::workspace::PreviewCursor;
+use pidesk_protocol::preview::PreviewCursor;
 use serde_json::json;
 
 use crate::fixture::{Scene, assert_holds, files_in};

@@ -1,7 +1,6 @@
-use std::{fs, io::Write};
+use std::fs;
 
-use pidesk_protocol::workspace::{PreviewContent, PreviewCursor};
-use zip::write::SimpleFileOptions;
+use pidesk_protocol::preview::{PreviewContent, PreviewCursor};
 
 use crate::fixture::{Scene, assert_holds, utf16};
 
@@ -14,7 +13,7 @@ fn pages(
     let (mut pages, mut next) = (Vec::new(), Some(PreviewCursor::default()));
     while let Some(cursor) = next {
         let page = scene.workspace.preview(name, cursor)?;
-        next = page.next;
+        next = page.next.clone();
         pages.push(page.content);
     }
     Ok(pages)
@@ -73,45 +72,4 @@ fn the_pages_of_a_table_lose_no_row() {
     assert_eq!(rows("a.csv", utf16(&csv, u16::to_be_bytes)), expected);
     let unclosed = format!("\"{}", "a,b\n".repeat(300_000));
     assert_holds(pages("a.csv", unclosed).unwrap_err(), "an unclosed quote");
-}
-
-fn workbook(rows: &str) -> Vec<u8> {
-    let relationship = |kind: &str, target: &str| {
-        let kind =
-            format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
-        format!(
-            r#"<Relationships><Relationship Id="rId1" Type="{kind}" Target="{target}"/></Relationships>"#
-        )
-    };
-    let sheets = r#"<workbook xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships">
-        <sheets><sheet name="Q3" sheetId="1" r:id="rId1"/></sheets></workbook>"#;
-    let styles =
-        r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>"#;
-    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    for (name, xml) in [
-        ("_rels/.rels", relationship("officeDocument", "xl/workbook.xml")),
-        ("xl/_rels/workbook.xml.rels", relationship("worksheet", "worksheets/sheet1.xml")),
-        ("xl/workbook.xml", sheets.into()),
-        ("xl/styles.xml", styles.into()),
-        (
-            "xl/worksheets/sheet1.xml",
-            format!("<worksheet><sheetData>{rows}</sheetData></worksheet>"),
-        ),
-    ] {
-        zip.start_file(name, SimpleFileOptions::default()).unwrap();
-        zip.write_all(xml.as_bytes()).unwrap();
-    }
-    zip.finish().unwrap().into_inner()
-}
-
-#[test]
-fn a_workbook_is_paged_with_its_dates_and_gaps() {
-    let row = |at| {
-        format!(
-            r#"<row r="{at}"><c r="A{at}"><v>{at}</v></c><c r="C{at}" s="1"><v>45292</v></c></row>"#
-        )
-    };
-    let expected: Vec<_> = (1..=250).map(|at| format!("{at}¦¦2024-01-01")).collect();
-    assert_eq!(rows("a.xlsx", workbook(&(1..=250).map(row).collect::<String>())), expected);
-    assert_holds(pages("a.xlsx", "a,b").unwrap_err(), "cannot be read as a workbook");
 }

@@ -1,0 +1,101 @@
+//! Hidden rows, hidden columns and merged cells in XLSX.
+
+use quick_xml::events::{BytesStart, Event};
+
+use super::{
+    looks::Looks,
+    xml::{Archive, attribute, scan},
+};
+use crate::{
+    error::{Error, Result},
+    sheet::Area,
+};
+
+/// Also says whether the sheet has any formula.
+pub(super) fn looks(archive: &mut Archive, sheet: &str) -> Result<(Looks, bool)> {
+    let part = part_of(archive, sheet)?;
+    let (mut looks, mut row, mut has_formulas) = (Looks::default(), 0_u32, false);
+    scan(archive, &part, |event| {
+        let Event::Start(element) = event else { return };
+        match element.local_name().as_ref() {
+            "f" => has_formulas = true,
+            "row" => {
+                row = attribute(&element, "r").unwrap_or(row.saturating_add(1));
+                looks
+                    .hidden_rows
+                    .extend(is_hidden(&element, "ht").then(|| row.saturating_sub(1)..row));
+            }
+            "col" if is_hidden(&element, "width") => {
+                let [first, last] =
+                    ["min", "max"].map(|end| attribute(&element, end).unwrap_or(0_u32));
+                looks.hidden_columns.push(first.saturating_sub(1)..last);
+            }
+            "mergeCell" => {
+                looks.merges.extend(attribute(&element, "ref").and_then(|it: String| area(&it)));
+            }
+            _ => {}
+        }
+    })?;
+    looks.hidden_rows.sort_by_key(|rows| rows.start);
+    Ok((looks, has_formulas))
+}
+
+/// One that was dragged shut is hidden too.
+fn is_hidden(element: &BytesStart, size: &str) -> bool {
+    attribute(element, "hidden").is_some_and(|it: String| it == "1" || it == "true")
+        || attribute(element, size) == Some(0.0)
+}
+
+fn part_of(archive: &mut Archive, sheet: &str) -> Result<String> {
+    let is = |element: &BytesStart, name, value: &str| {
+        attribute::<String>(element, name).as_deref() == Some(value)
+    };
+    let book = find(archive, "_rels/.rels", "Target", |it| {
+        attribute(it, "Type").is_some_and(|kind: String| kind.ends_with("/officeDocument"))
+    })?;
+    let book = book.trim_start_matches('/');
+    let (folder, name) = book.split_at(book.rfind('/').map_or(0, |slash| slash + 1));
+    let id = find(archive, book, "id", |it| {
+        it.local_name().as_ref() == "sheet" && is(it, "name", sheet)
+    })?;
+    let target =
+        find(archive, &format!("{folder}_rels/{name}.rels"), "Target", |it| is(it, "Id", &id))?;
+    Ok(match target.strip_prefix('/') {
+        Some(absolute) => absolute.to_owned(),
+        None if target.starts_with(folder) => target,
+        None => format!("{folder}{target}"),
+    })
+}
+
+/// An attribute of the first element that fits.
+fn find(
+    archive: &mut Archive,
+    part: &str,
+    name: &str,
+    fits: impl Fn(&BytesStart) -> bool,
+) -> Result<String> {
+    let mut found = None;
+    scan(archive, part, |event| match event {
+        Event::Start(element) if found.is_none() && fits(&element) => {
+            found = attribute(&element, name)
+        }
+        _ => {}
+    })?;
+    found.ok_or_else(|| Error::damaged(format!("{part} does not lead to the sheet")))
+}
+
+/// Such as `A1:B2`.
+fn area(reference: &str) -> Option<Area> {
+    let corner = |address: &str| {
+        let (letters, row) = address.split_at(address.find(|c: char| c.is_ascii_digit())?);
+        let column = letters.bytes().try_fold(0_u32, |column, letter| {
+            column
+                .checked_mul(26)?
+                .checked_add(letter.to_ascii_uppercase().checked_sub(b'@')?.into())
+        })?;
+        Some((row.parse::<u32>().ok()?, column))
+    };
+    let (first, last) = reference.split_once(':')?;
+    let ((top, left), (bottom, right)) = (corner(first)?, corner(last)?);
+    Some(Area { rows: top.checked_sub(1)?..bottom, columns: left.checked_sub(1)?..right })
+}
