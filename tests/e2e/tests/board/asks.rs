@@ -155,7 +155,7 @@ fn scores_of_earlier_questions_are_made_anew_or_called_old() {
     assert_eq!(board_events(&desk.ask()), json!([["run_ended", 2], ["asked", 2]]));
 
     change(&desk, "Early?");
-    let desk = Desk { home: desk.home.with_env([("TYPESAFE_API_KEY", "")]), ..desk };
+    let desk = Desk { home: desk.home.with_env(jev.env().map(|(name, _)| (name, ""))), ..desk };
     assert_contains(results(&desk.ask())[0], "the questions have changed since");
     assert_contains(
         &model.requests().pop().unwrap().system(),

@@ -50,6 +50,7 @@ fn the_data_environment_makes_what_the_readers_read_and_is_remembered() {
     );
     let read = |arguments| result_of(&home, &id, "read", arguments);
 
+    assert_contains(&read(json!({"path": "live.xlsx"})), "| many [=IF(");
     for kind in ["xlsx", "xls", "ods"] {
         let name = format!("live.{kind}");
         let text = read(json!({"path": name}));
@@ -57,7 +58,6 @@ fn the_data_environment_makes_what_the_readers_read_and_is_remembered() {
             "| row | A | B | C | D (hidden) | E |",
             "| 2 | East | 4 | 40.0% [0.4; =",
             "| 00501 |",
-            "| many [=IF(",
             "| 4 (hidden) |",
             "A2:A3",
         ] {

@@ -12,8 +12,8 @@ fn bomb() -> Vec<u8> {
         let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
         encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("packed bytes")
     };
-    // In this filter, each pair of these stands for 128 spaces.
-    let content = packed(&[129, b' '].repeat(1 << 20));
+    // In this filter, each pair of these stands for 128 spaces, and 128 alone ends it.
+    let content = packed(&[[129, b' '].repeat(1 << 20), vec![128]].concat());
     let contents = "9 0 R ".repeat(32);
     let start = format!(
         "%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n\

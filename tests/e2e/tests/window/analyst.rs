@@ -120,6 +120,7 @@ fn documents_become_a_cited_answer_a_workbook_and_a_report() {
     window.wait_until("document.querySelector('img.page[alt=\"Page 2\"]')?.naturalHeight > 1000");
     window.inspect("preview-pdf");
     window.press("Previous");
+    window.wait_for("img.page[alt='Page 1']");
     window.press("Text of this page");
     window.wait_for_text(".preview pre", "Service agreement");
     window.press("← Conversation");

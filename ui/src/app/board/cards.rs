@@ -70,7 +70,7 @@ pub fn cards(
     Effect::new(move || {
         let widths: Vec<_> = columns.read().iter().map(|column| column.width).collect();
         let tracks: Vec<_> =
-            widths.iter().map(|width| format!("minmax({width}px, {width}fr)")).collect();
+            widths.iter().map(|width| format!("minmax({width}px, {}px)", width * 3 / 2)).collect();
         if let Some(frame) = frame.get() {
             frame.style(("--tracks", tracks.join(" ")));
             frame.style(("--width", format!("{}px", widths.iter().sum::<usize>())));
@@ -93,14 +93,12 @@ pub fn cards(
             live(move || all(columns.read().iter().map(|column| heading(column, query)))),
         )
     });
-    let foot = (!as_tiles).then(|| {
-        edge(
-            "board-totals",
-            live(move || {
-                all(columns.read().iter().map(|column| total(column, &selected.read().totals)))
-            }),
-        )
-    });
+    let totals = move || {
+        // Read before `columns`, which depends on it: the other way round, its change can go unnoticed.
+        let selected = selected.get();
+        all(columns.read().iter().map(|column| total(column, &selected.totals)))
+    };
+    let foot = (!as_tiles).then(|| edge("board-totals", live(totals)));
     let is_empty = move || selection.is_ready() && selected.read().numbers.is_empty();
     view! {
         <div class="board-cards" class:tiles=as_tiles node_ref=frame on:click=open>

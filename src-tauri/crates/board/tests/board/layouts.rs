@@ -53,7 +53,7 @@ fn a_header_of_several_rows_gives_each_column_its_whole_name() {
         three.columns[1..],
         ["2025 Q4 Plan", "2025 Q4 Actual", "2026 Q4 Plan", "2026 Q4 Actual"]
     );
-    let unnamed = table("a.csv", "name,,city\nAnn,Lee,Oslo\nBo,Ek,Rome\n");
+    let unnamed = table("a.csv", "name,,city,team\nAnn,Lee,Oslo,A\nBo,Ek,Rome,B\n");
     assert_eq!(unnamed.rows.len(), 2);
 }
 

@@ -45,9 +45,7 @@ fn lines(mut runs: Vec<Run>, uprights: &[Rect]) -> Vec<Line> {
     }
     for line in &mut lines {
         line.sort_by(|a, b| a.left.total_cmp(&b.left));
-        line.dedup_by(|next, last| {
-            next.text == last.text && next.left - last.left < last.size / 3.0
-        });
+
         line.dedup_by(|next, last| {
             let is_one_cell =
                 last.gap_to(next) < cell_gap(last, next) && !is_ruled(last, next, uprights);

@@ -12,6 +12,7 @@ use hayro::{
     hayro_syntax::page::Page,
     kurbo::{Affine, BezPath, PathSeg, Point, Rect, Vec2},
 };
+use rustc_hash::FxHashMap;
 
 const UNITS_PER_EM: f64 = 1000.0;
 /// Distances are in ems. Kerning stays below this, and the tightest justified space above.
@@ -39,7 +40,7 @@ impl Run {
     }
 
     pub fn join(&mut self, next: &Self) {
-        if self.gap_to(next) > if self.is_spaced { 0.02 } else { SPACE } {
+        if !(-WIDE_SPACE..=if self.is_spaced { 0.02 } else { SPACE }).contains(&self.gap_to(next)) {
             self.text.push(' ');
         }
         self.text += &next.text;
@@ -65,8 +66,13 @@ pub(super) fn of<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Vec<Layer
     let transform = page.initial_transform(true).to_kurbo();
     let mut context =
         Context::new(transform, bounds, cache, page.xref(), InterpreterSettings::default());
-    let mut marks =
-        Marks { bounds, runs: Default::default(), rules: Vec::new(), glyph: Run::default() };
+    let mut marks = Marks {
+        bounds,
+        runs: Default::default(),
+        rules: Vec::new(),
+        glyph: Run::default(),
+        drawn: Drawn::default(),
+    };
     interpret_page(page, &mut context, &mut marks);
     let layer = |(turns, runs)| {
         let rules = marks.rules.iter().map(|it| {
@@ -89,6 +95,33 @@ struct Marks {
     rules: Vec<Rect>,
     /// The last one, whose buffer serves the next.
     glyph: Run,
+    drawn: Drawn,
+}
+
+/// Where each letter has been drawn, by squares of a quarter of an em.
+#[derive(Default)]
+struct Drawn(FxHashMap<(Option<char>, i32, i32), Point>);
+
+impl Drawn {
+    /// Text is drawn again on top of itself to look bold, which must not double a digit.
+    fn is_overprint(&mut self, glyph: &Run) -> bool {
+        let (place, side) = (Point::new(glyph.left, glyph.baseline), glyph.size / 4.0);
+        let square = |dx: f64, dy: f64| {
+            (
+                glyph.text.chars().next(),
+                (place.x / side + dx).floor() as i32,
+                (place.y / side + dy).floor() as i32,
+            )
+        };
+        let around =
+            [(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)].map(|(dx, dy)| square(dx, dy));
+        let is_there = around
+            .iter()
+            .filter_map(|it| self.0.get(it))
+            .any(|earlier| earlier.distance(place) < side / 2.5);
+        self.0.insert(square(0.0, 0.0), place);
+        is_there
+    }
 }
 
 fn turned(point: Point, turns: usize) -> Point {
@@ -135,10 +168,7 @@ impl Marks {
             last if next.text.chars().all(|c| c.is_whitespace() || c.is_control()) => {
                 last.into_iter().for_each(|last| last.is_spaced = true);
             }
-            // Drawn again on top of itself, to look bold.
-            Some(last)
-                if (last.right - next.right).abs() < width / 3.0
-                    && last.text.ends_with(&next.text) => {}
+            _ if self.drawn.is_overprint(next) => {}
             Some(last) if (-WIDE_SPACE..WIDE_SPACE).contains(&last.gap_to(next)) => last.join(next),
             _ => runs.push(next.clone()),
         }

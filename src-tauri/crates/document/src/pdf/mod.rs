@@ -42,15 +42,17 @@ pub(crate) fn text(bytes: Vec<u8>, span: &Span) -> Result<Text> {
     let pdf = open(bytes)?;
     let (pages, cache) = (pdf.pages(), InterpreterCache::new());
     span.read(Unit::Page, (span.first.number(), pages.len() as u32), |number, _| {
-        let text = text_of(&pages[number as usize - 1], &cache);
+        let page = &pages[number as usize - 1];
+        let text = text_of(page, &cache);
         let unknown = text.matches(char::REPLACEMENT_CHARACTER).count();
-        let note = match text.is_empty() {
-            true => {
-                Some("This page has no text. It may be a scan, which can be read as a picture.")
-            }
-            false => (unknown * 10 > text.chars().count()).then_some(
+        let note = if !text.is_empty() {
+            (unknown * 10 > text.chars().count()).then_some(
                 "This page's fonts do not say what their letters are. It can be read as a picture.",
-            ),
+            )
+        } else if page.raw().contains_key(b"Contents") && page.page_stream().is_none() {
+            Some("This page is damaged, and cannot be read.")
+        } else {
+            Some("This page has no text. It may be a scan, which can be read as a picture.")
         };
         Ok(Passage {
             number,

@@ -12,7 +12,7 @@ use pidesk_record::{
     changes::ChangeStatus,
     entry::{Body, Entry, Seq},
 };
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag, TextMergeStream};
 
 use crate::{
     Result,
@@ -70,15 +70,22 @@ fn between<'a>(
     all.take_while(move |entry| !entry.as_ref().is_ok_and(|it| it.seq >= end))
 }
 
-/// The workspace's files that Markdown links to, each with whether it is an image there.
+/// The workspace's files that Markdown links to or cites, each with whether it is an image there.
 fn targets(markdown: &str) -> impl Iterator<Item = (String, bool)> {
-    Parser::new_ext(markdown, Options::ENABLE_TABLES).filter_map(|event| {
-        let (target, is_image) = match event {
-            Event::Start(Tag::Image { dest_url, .. }) => (dest_url, true),
-            Event::Start(Tag::Link { dest_url, .. }) => (dest_url, false),
-            _ => return None,
+    TextMergeStream::new(Parser::new_ext(markdown, Options::ENABLE_TABLES)).flat_map(|event| {
+        let is_image = matches!(event, Event::Start(Tag::Image { .. }));
+        let cited = match event {
+            Event::Start(Tag::Image { dest_url, .. } | Tag::Link { dest_url, .. }) => {
+                Vec::from_iter(Citation::of_link(&dest_url))
+            }
+            Event::Text(text) => {
+                Citation::in_prose(&text).into_iter().map(|(_, cited)| cited).collect()
+            }
+            _ => Vec::new(),
         };
-        Some((relative(&Citation::of_link(&target)?.path)?.to_owned(), is_image))
+        cited
+            .into_iter()
+            .filter_map(move |cited| Some((relative(&cited.path)?.to_owned(), is_image)))
     })
 }
 

@@ -61,6 +61,8 @@ def computed_cells(sheet: Document) -> Iterator[Element]:
 def write(source: Path, sheets: Sheets, destination: Path) -> None:
     changed = {part: content.toxml("utf-8") for part, content in sheets.values()}
     with ZipFile(source) as old, ZipFile(destination, "w", ZIP_DEFLATED) as new:
+        # With this flag, a reader takes results that are all 0 for placeholders.
+        changed["xl/workbook.xml"] = old.read("xl/workbook.xml").replace(b' fullCalcOnLoad="1"', b"")
         for name in old.namelist():
             new.writestr(name, changed.get(name) or old.read(name))
 

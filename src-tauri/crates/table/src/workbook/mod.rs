@@ -19,6 +19,7 @@ pub use self::container::Container;
 use self::{
     container::HAS_PASSWORD,
     looks::{Look, Looks, iso_moment},
+    xlsx::Formulas,
 };
 use crate::{
     error::{Error, Result},
@@ -107,9 +108,9 @@ fn used_places<T: calamine::CellType>(
 }
 
 fn streamed(values: &mut Xlsx<Source>, file: &File, name: &str, wanted: Rows) -> Result<Sheet> {
-    let (looks, has_formulas) = xlsx::looks(&mut xml::archive(file)?, name)?;
+    let (looks, stored) = xlsx::looks(&mut xml::archive(file)?, name)?;
     let mut formulas = HashMap::new();
-    if has_formulas {
+    if stored != Formulas::None {
         let mut reader = values.worksheet_cells_reader(name).map_err(Error::damaged)?;
         let (mut rows, mut last_row) = (0, None);
         while let Some(cell) = reader.next_formula().map_err(Error::damaged)? {
@@ -133,7 +134,10 @@ fn streamed(values: &mut Xlsx<Source>, file: &File, name: &str, wanted: Rows) ->
     let styles: Vec<_> = styles.collect();
     while let Some((cell, style)) = reader.next_cell_with_style_id().map_err(Error::damaged)? {
         let (place, look) = (cell.get_position(), styles.get(style).and_then(Option::as_ref));
-        if !builder.add(place, cell.get_value().clone().into(), look, formulas.remove(&place))? {
+        let formula = formulas.remove(&place);
+        let is_placeholder = formula.is_some() && stored == Formulas::Placeholders;
+        let value = if is_placeholder { Data::Empty } else { cell.get_value().clone().into() };
+        if !builder.add(place, value, look, formula)? {
             break;
         }
     }

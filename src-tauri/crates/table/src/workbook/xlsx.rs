@@ -11,14 +11,40 @@ use crate::{
     sheet::Area,
 };
 
-/// Also says whether the sheet has any formula.
-pub(super) fn looks(archive: &mut Archive, sheet: &str) -> Result<(Looks, bool)> {
-    let part = part_of(archive, sheet)?;
-    let (mut looks, mut row, mut has_formulas) = (Looks::default(), 0_u32, false);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Formulas {
+    None,
+    Some,
+    /// A program that computes nothing stored 0 for each, and asked for them to be computed on opening.
+    Placeholders,
+}
+
+pub(super) fn looks(archive: &mut Archive, sheet: &str) -> Result<(Looks, Formulas)> {
+    let book = book_part(archive)?;
+    let part = part_of(archive, &book, sheet)?;
+    let is_due = find(archive, &book, "fullCalcOnLoad", |it| it.local_name().as_ref() == "calcPr")
+        .is_ok_and(|it| it == "1");
+    let (mut looks, mut row, mut formulas) = (Looks::default(), 0_u32, Formulas::None);
+    let (mut has_formula, mut in_result) = (false, false);
     scan(archive, &part, |event| {
-        let Event::Start(element) = event else { return };
+        let element = match event {
+            Event::Start(element) => element,
+            Event::Text(result) if in_result && result.as_ref() != "0" => {
+                return formulas = Formulas::Some;
+            }
+            _ => return in_result = false,
+        };
         match element.local_name().as_ref() {
-            "f" => has_formulas = true,
+            "c" => has_formula = false,
+            "v" => in_result = has_formula,
+            "f" => {
+                has_formula = true;
+                formulas = if is_due && formulas != Formulas::Some {
+                    Formulas::Placeholders
+                } else {
+                    Formulas::Some
+                };
+            }
             "row" => {
                 row = attribute(&element, "r").unwrap_or(row.saturating_add(1));
                 looks
@@ -37,7 +63,7 @@ pub(super) fn looks(archive: &mut Archive, sheet: &str) -> Result<(Looks, bool)>
         }
     })?;
     looks.hidden_rows.sort_by_key(|rows| rows.start);
-    Ok((looks, has_formulas))
+    Ok((looks, formulas))
 }
 
 /// One that was dragged shut is hidden too.
@@ -46,14 +72,17 @@ fn is_hidden(element: &BytesStart, size: &str) -> bool {
         || attribute(element, size) == Some(0.0)
 }
 
-fn part_of(archive: &mut Archive, sheet: &str) -> Result<String> {
+fn book_part(archive: &mut Archive) -> Result<String> {
+    let is_main = |it: &BytesStart| {
+        attribute(it, "Type").is_some_and(|kind: String| kind.ends_with("/officeDocument"))
+    };
+    Ok(find(archive, "_rels/.rels", "Target", is_main)?.trim_start_matches('/').to_owned())
+}
+
+fn part_of(archive: &mut Archive, book: &str, sheet: &str) -> Result<String> {
     let is = |element: &BytesStart, name, value: &str| {
         attribute::<String>(element, name).as_deref() == Some(value)
     };
-    let book = find(archive, "_rels/.rels", "Target", |it| {
-        attribute(it, "Type").is_some_and(|kind: String| kind.ends_with("/officeDocument"))
-    })?;
-    let book = book.trim_start_matches('/');
     let (folder, name) = book.split_at(book.rfind('/').map_or(0, |slash| slash + 1));
     let id = find(archive, book, "id", |it| {
         it.local_name().as_ref() == "sheet" && is(it, "name", sheet)

@@ -104,6 +104,19 @@ fn a_table_keeps_its_rows_and_its_gaps_in_whatever_order_it_was_drawn() {
 }
 
 #[test]
+fn text_that_is_drawn_twice_to_look_bold_is_read_once() {
+    assert_eq!(
+        page(&[
+            (60, 700, "Still 1100"),
+            (60, 680, "next"),
+            (60, 700, "Sti"),
+            (60, 700, "Still 1100")
+        ]),
+        "Still 1100\n\nnext\n"
+    );
+}
+
+#[test]
 fn columns_of_prose_are_read_one_after_the_other() {
     let line = |side: &str, row| format!("the {side} column goes on with its words in line {row}");
     let lines: Vec<_> = (0..8)

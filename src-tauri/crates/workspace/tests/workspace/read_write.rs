@@ -20,7 +20,7 @@ fn the_tools_have_pis_parameters() {
         format!("{}({})", tool.name, marked.collect::<Vec<_>>().join(" "))
     });
     let pis = [
-        "read(path offset? limit?)",
+        "read(path offset? limit? page? lastPage? sheet? picture?)",
         "write(path content)",
         "edit(path edits)",
         "grep(pattern path? glob? ignoreCase? literal? context? limit?)",
@@ -84,7 +84,7 @@ fn read_decodes_text_and_does_not_pass_off_other_bytes_as_text() {
     assert_eq!(read("\u{FEFF}café\r\n".as_bytes()), "café\r\n");
     assert_eq!(read(&utf16("café\n", u16::to_le_bytes)), "café\n");
     assert_eq!(read(&utf16("café\n", u16::to_be_bytes)), "café\n");
-    assert_holds(read(b"caf\xE9\n"), "may stand for bytes that are not UTF-8");
+    assert_holds(read(b"caf\xE9\n"), "This file is not UTF-8");
     assert_eq!(read(b"\x7fELF\0\0"), "[/workspace/file is a binary file of 6B. Use bash.]");
     assert_eq!(read(b"BMW sales rose\n"), "BMW sales rose\n");
 }

@@ -67,9 +67,8 @@ fn a_cell_has_its_look_its_exact_value_and_its_formula() {
 
 #[test]
 fn formulas_without_results_are_shown_with_a_note() {
-    let mut scene = with(|sheet| {
-        sheet.set_formula_result_default("").write(0, 0, 70)?.write(0, 1, Formula::new("A1-20"))
-    });
+    // Like its namesake for Python, this library stores 0 in place of each result.
+    let mut scene = with(|sheet| sheet.write(0, 0, 70)?.write(0, 1, Formula::new("A1-20")));
     let (view, _, notes) = sheet(&scene, PreviewCursor::default());
     assert_eq!(view.rows[0].1[1].shown, "=A1-20");
     assert_holds(&notes[0], "saved without the results of its formulas, such as that in B1");
