@@ -69,27 +69,36 @@ pub fn docx(text: &str) -> Vec<u8> {
         false => paragraph(line),
     };
     let body = text.lines().map(block).collect::<String>().replace("</w:tbl><w:tbl>", "");
+    let document = format!(
+        r#"<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>{body}</w:body></w:document>"#
+    );
+    docx_of(&[("document", &document)])
+}
+
+/// From the XML of `document` and of any other parts, such as `numbering`.
+pub fn docx_of(parts: &[(&str, &str)]) -> Vec<u8> {
     let kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml";
-    zip(&[
-        (
-            "[Content_Types].xml",
-            &format!(
-                r#"<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"><Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/><Override PartName="/word/document.xml" ContentType="{kind}"/></Types>"#
-            ),
-        ),
-        (
-            "_rels/.rels",
-            &format!(
-                r#"<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships"><Relationship Id="a" Type="{OFFICE}/officeDocument" Target="word/document.xml"/></Relationships>"#
-            ),
-        ),
-        (
-            "word/document.xml",
-            &format!(
-                r#"<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>{body}</w:body></w:document>"#
-            ),
-        ),
-    ])
+    let types = format!(
+        r#"<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"><Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/><Override PartName="/word/document.xml" ContentType="{kind}"/></Types>"#
+    );
+    let link = |kind: &str, target: &str| {
+        format!(r#"<Relationship Id="{kind}" Type="{OFFICE}/{kind}" Target="{target}.xml"/>"#)
+    };
+    let links = |links: String| {
+        format!(
+            r#"<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">{links}</Relationships>"#
+        )
+    };
+    let main = links(link("officeDocument", "word/document"));
+    let others = links(parts.iter().skip(1).map(|(name, _)| link(name, name)).collect());
+    let names: Vec<_> = parts.iter().map(|(name, _)| format!("word/{name}.xml")).collect();
+    let mut all = vec![
+        ("[Content_Types].xml", &*types),
+        ("_rels/.rels", &main),
+        ("word/_rels/document.xml.rels", &others),
+    ];
+    all.extend(names.iter().zip(parts).map(|(name, (_, xml))| (&**name, *xml)));
+    zip(&all)
 }
 
 pub fn zip(parts: &[(&str, &str)]) -> Vec<u8> {

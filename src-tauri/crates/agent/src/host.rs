@@ -80,7 +80,7 @@ pub trait Toolbox: Sync {
     fn let_person_in(&self) -> impl Future<Output = Result<()>> + Send;
 
     /// After the last step. Keeps the files that the answer offers, as they are now.
-    fn finish(&self) -> impl Future<Output = Result<AnswerFiles>> + Send;
+    fn finish(&self) -> impl Future<Output = Result<Option<AnswerFiles>>> + Send;
 }
 
 /// A model, and everything that stays the same from one request to the next.

@@ -34,7 +34,7 @@ pub async fn run_turn(
         Err(error) => Ending::new(Outcome::Failed, error.to_string()),
     };
     let files = toolbox.finish().await?;
-    end_turn(turn, ending, Some(files), journal, |call, text| toolbox.skip(call, text))
+    end_turn(turn, ending, files, journal, |call, text| toolbox.skip(call, text))
 }
 
 /// Closes an interrupted turn, because the person has moved on to something else. `skip` is as

@@ -12,7 +12,8 @@ use crate::{
 };
 
 /// A column whose name ends in one of these holds labels, though they are made of digits.
-const LABELS: [&str; 9] = ["id", "no", "nr", "number", "code", "zip", "postcode", "phone", "year"];
+const LABELS: [&str; 10] =
+    ["version", "id", "no", "nr", "number", "code", "zip", "postcode", "phone", "year"];
 const MAX_DECIMALS: usize = 6;
 /// A spreadsheet would round a longer number, which is then an account's or the like.
 const MAX_DIGITS: usize = 15;
@@ -26,12 +27,15 @@ pub(crate) struct Look {
 }
 
 impl Look {
-    /// `None` for a column of anything but numbers. Fails with its currencies if it has several.
+    /// `None` for a column of anything but numbers. Fails with its units if it has several.
     pub fn of(name: &str, values: &Values) -> Option<Result<Self, String>> {
         let Scale::Numbers { decimal } = values.scale else { return None };
         let is_long =
             |text: &str| text.len() > MAX_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit());
         if values.displayed().any(|text| is_long(text) || text.starts_with('+') && text.len() > 8) {
+            return None;
+        }
+        if is_label(name) && values.displayed().any(|text| text.contains(decimal)) {
             return None;
         }
         let numbers = || values.displayed().filter(|text| values.scale.number(text).is_some());
@@ -40,6 +44,10 @@ impl Look {
         if currencies.len() > 1 {
             return Some(Err(currencies.join(" and ")));
         }
+        let is_other = |text: &str| !text.ends_with('%') && values.scale.number(text) != Some(0.0);
+        if numbers().any(|text| text.ends_with('%')) && numbers().any(is_other) {
+            return Some(Err("percentages and other numbers".to_owned()));
+        }
         let is_typed_percent = !values.is_share && numbers().any(|text| text.ends_with('%'));
         let (is_percent, divisor) =
             (values.is_share || is_typed_percent, if is_typed_percent { 100.0 } else { 1.0 });
@@ -47,9 +55,7 @@ impl Look {
             && currency(text).is_none_or(|it| !text.ends_with(it))
         {
             true => 0,
-            false => text
-                .rsplit_once(decimal)
-                .map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count()),
+            false => values.scale.decimals(text),
         };
         let decimals = numbers()
             .filter(|text| !is_percent || text.ends_with('%'))
@@ -96,9 +102,13 @@ pub(crate) fn totals(
         }
         let values = Values::new(board, &column, cards);
         let look = match Look::of(&name, &values).filter(|_| values.levels.is_none()) {
+            Some(Ok(_)) if board.merged.contains(&name) => {
+                notes.push(format!("{name} has no total, since cards share its merged cells."));
+                continue;
+            }
             Some(Ok(look)) => look,
-            Some(Err(currencies)) => {
-                notes.push(format!("{name} has no total, since it mixes {currencies}."));
+            Some(Err(units)) => {
+                notes.push(format!("{name} has no total, since it mixes {units}."));
                 continue;
             }
             None => continue,

@@ -1,6 +1,6 @@
 //! One column of all cards, read as numbers, dates or text.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet};
 
 use pidesk_protocol::board::{NUMBER_COLUMN, STATUS_COLUMN};
 use pidesk_record::{
@@ -81,10 +81,24 @@ impl<'a> Values<'a> {
         };
         let shown: Vec<_> = cards.iter().map(shown_in).collect();
         let (scale, remark) = Scale::of(&texts.iter().map(|text| &**text).collect::<Vec<_>>());
-        let is_share = shown.iter().flatten().any(|text| text.ends_with('%'));
+        // A format can also put the sign after a number as it stands.
+        let is_hundredfold = |(text, shown): (&Cow<str>, &Option<&str>)| {
+            let percent = Scale::PLAIN.number(shown.filter(|it| it.ends_with('%'))?)?;
+            let value = Scale::PLAIN.number(text).filter(|_| percent != 0.0)?;
+            Some((percent - value * 100.0).abs() < (percent - value).abs())
+        };
+        let is_share = texts
+            .iter()
+            .zip(&shown)
+            .find_map(is_hundredfold)
+            .unwrap_or_else(|| shown.iter().flatten().any(|text| text.ends_with('%')));
         let mut values = Self { texts, shown, scale, remark: None, levels: None, is_share };
         match column {
             Column::Field(_) if values.texts.iter().any(|text| is_padded_code(text)) => {
+                // Codes of one length are in the same order as text.
+                let lengths: HashSet<_> = values.displayed().map(str::len).collect();
+                values.remark = (lengths.len() > 1 && scale != Scale::Text)
+                    .then(|| "cells are compared as text, since some begin with a zero".to_owned());
                 values.scale = Scale::Text
             }
             Column::Field(_) => values.remark = remark,

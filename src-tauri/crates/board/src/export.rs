@@ -43,7 +43,8 @@ fn typed<'a>(values: &'a Values, look: Option<&'a Look>, card: usize) -> Typed<'
     let number = look.and_then(|look| Some(Typed::Number(look.number(values, card)?, &look.code)));
     // One that could be read in two ways stays as it was typed.
     let is_date = matches!(values.scale, Scale::Dates { .. })
-        && values.remark.as_ref().is_none_or(|it| !it.contains("month first"));
+        && values.remark.as_ref().is_none_or(|it| !it.contains("month first"))
+        && text.split(|c: char| !c.is_ascii_digit()).any(|year| year.len() == 4);
     let date = values.scale.value(text).filter(|_| is_date).map(|digits| {
         let day = digits as u32;
         Typed::Date {

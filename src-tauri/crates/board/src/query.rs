@@ -127,10 +127,9 @@ fn wanted(values: &Values, typed: &str) -> Key {
             Scale::PLAIN.key(&exact(percent / 100.0))
         }
         Key::Text(text) => {
-            let alike = values
-                .shown
-                .iter()
-                .position(|shown| shown.is_some_and(|it| it.to_lowercase() == text));
+            let alike = values.shown.iter().position(|shown| {
+                shown.is_some_and(|it| it.to_lowercase() == typed.to_lowercase())
+            });
             alike.map_or(Key::Text(text), |at| values.key(at))
         }
         key => key,

@@ -24,7 +24,13 @@ impl Key {
     pub fn text(text: &str) -> Self {
         match text.trim() {
             "" => Self::Empty,
-            text => Self::Text(text.to_lowercase()),
+            // So that 9:00 comes before 10:00.
+            text => Self::Text(match text.split_once(':') {
+                Some((hours, rest)) if hours.parse::<u32>().is_ok() => {
+                    format!("{hours:0>9}:{}", rest.to_lowercase())
+                }
+                _ => text.to_lowercase(),
+            }),
         }
     }
 }
@@ -86,6 +92,13 @@ impl Scale {
         self.value(text).filter(|_| matches!(self, Self::Numbers { .. }))
     }
 
+    /// How many digits a number has after its point.
+    pub fn decimals(self, text: &str) -> usize {
+        let Self::Numbers { decimal } = self else { return 0 };
+        let fraction = text.rsplit_once(decimal).map_or("", |(_, rest)| rest);
+        fraction.bytes().take_while(u8::is_ascii_digit).count()
+    }
+
     pub fn value(self, text: &str) -> Option<f64> {
         match self {
             Self::Numbers { decimal } => number(text.trim(), decimal),
@@ -110,7 +123,9 @@ fn multiple(text: &str) -> Option<(&str, i32)> {
         // Alone it would be metres or minutes.
         "m" if digits.contains(is_currency) => 6,
         "M" | "MM" | "mn" | "Mio" => 6,
-        "B" | "bn" | "Bn" | "Mrd" => 9,
+        // Alone it would be a room or a seat.
+        "B" if digits.contains(|c| is_currency(c) || c == '.') => 9,
+        "bn" | "Bn" | "Mrd" => 9,
         _ => return None,
     };
     digits.trim_end().ends_with(|c: char| c.is_ascii_digit()).then_some((digits, power))
@@ -200,7 +215,8 @@ fn date(text: &str, day_first: bool) -> Option<f64> {
     };
     let year: u32 = match year.len() {
         4 => year.parse().ok()?,
-        2 if day_text.contains('/') => 2000 + year.parse::<u32>().ok()?,
+        // From 1950 to 2049.
+        2 if day_text.contains('/') => 1950 + (year.parse::<u32>().ok()? + 50) % 100,
         _ => return None,
     };
     let (month, day): (u32, u32) = (named(month).or(month.parse().ok())?, day.parse().ok()?);

@@ -1,5 +1,7 @@
 //! The board's tables in a session's store.
 
+use std::collections::HashSet;
+
 use pidesk_record::{
     board::{Board, BoardId, Card, Run, RunEnding, RunId},
     entry::Seq,
@@ -36,9 +38,21 @@ pub fn at(store: &Store, seq: Seq) -> Result<Option<Board>> {
 }
 
 /// Makes `table` the session's board. Earlier ones stay, for the turns that read them.
-/// A column of a name that was withheld from Jev stays so.
+/// A column is withheld from Jev if it was on the last board that had one of its name.
 pub fn add(commit: &mut Commit, table: &Table, questions: &Questions) -> Result<Board> {
-    let withheld = read_latest(commit.db())?.map(|old| old.withheld).unwrap_or_default();
+    let plain = |name: &str| name.trim().to_lowercase();
+    let mut kept_back = HashSet::new();
+    let mut select = commit.db().prepare("SELECT columns, withheld FROM boards ORDER BY id")?;
+    for board in select.query_map([], |row| Ok([parsed(row, 0)?, parsed(row, 1)?]))? {
+        let [columns, withheld]: [Vec<String>; 2] = board?;
+        for name in columns {
+            kept_back.remove(&plain(&name));
+        }
+        kept_back.extend(withheld.iter().map(|name| plain(name)));
+    }
+    drop(select);
+    let withheld =
+        table.columns.iter().filter(|name| kept_back.contains(&plain(name))).cloned().collect();
     insert(commit, table, questions, withheld)
 }
 
@@ -51,10 +65,11 @@ pub fn withhold(commit: &mut Commit, board: &Board, withheld: Vec<String>) -> Re
     let (rows, shown) =
         cards.collect::<rusqlite::Result<(Vec<Vec<String>>, Vec<Vec<(usize, String)>>)>>()?;
     drop(select);
-    let Board { source, fictional, columns, notes, lacks_hidden, questions, .. } = board.clone();
+    let Board { source, fictional, columns, notes, lacks_hidden, merged, questions, .. } =
+        board.clone();
     insert(
         commit,
-        &Table { source, fictional, columns, rows, shown, notes, lacks_hidden },
+        &Table { source, fictional, columns, rows, shown, notes, lacks_hidden, merged },
         &questions,
         withheld,
     )
@@ -66,14 +81,14 @@ fn insert(
     questions: &Questions,
     mut withheld: Vec<String>,
 ) -> Result<Board> {
-    let (db, Table { source, fictional, columns, rows, shown, notes, lacks_hidden }) =
+    let (db, Table { source, fictional, columns, rows, shown, notes, lacks_hidden, merged }) =
         (commit.db(), table);
     withheld.retain(|name| columns.contains(name));
     let [named, noted, kept_back] = [to_string(columns)?, to_string(notes)?, to_string(&withheld)?];
     db.execute(
-        "INSERT INTO boards (added_after, source, fictional, columns, notes, questions, withheld, lacks_hidden)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-        params![commit.head()?.seq, source, fictional, named, noted, to_string(questions)?, kept_back, lacks_hidden],
+        "INSERT INTO boards (added_after, source, fictional, columns, notes, questions, withheld, lacks_hidden, merged)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+        params![commit.head()?.seq, source, fictional, named, noted, to_string(questions)?, kept_back, lacks_hidden, to_string(merged)?],
     )?;
     let id = db.last_insert_rowid();
     let mut insert = db.prepare("INSERT INTO board_cards VALUES (?1, ?2, ?3, ?4, ?5)")?;
@@ -208,7 +223,7 @@ fn current(db: &Connection) -> Result<Board> {
 
 fn read_latest(db: &Connection) -> Result<Option<Board>> {
     let select = "SELECT id, source, fictional, columns, notes, questions,
-            (SELECT max(number) FROM board_cards WHERE board = id), withheld, lacks_hidden
+            (SELECT max(number) FROM board_cards WHERE board = id), withheld, lacks_hidden, merged
         FROM boards ORDER BY id DESC LIMIT 1";
     let board = |row: &Row| {
         Ok(Board {
@@ -222,6 +237,7 @@ fn read_latest(db: &Connection) -> Result<Option<Board>> {
             run: latest_run(db, row.get(0)?)?,
             withheld: parsed(row, 7)?,
             lacks_hidden: row.get(8)?,
+            merged: parsed(row, 9)?,
         })
     };
     Ok(db.prepare_cached(select)?.query_row([], board).optional()?)

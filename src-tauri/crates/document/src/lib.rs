@@ -12,6 +12,7 @@ mod office;
 mod pdf;
 mod sheets;
 mod text;
+mod word;
 
 pub use self::{
     apart::take_over_if_asked,

@@ -9,17 +9,26 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use crate::{
     error::{Error, Result},
-    text::{Passage, Span, Text},
+    text::{Passage, Span, Text, unescaped},
+    word,
 };
 
 /// A Word file is laid out anew by each program that opens it, so it has no pages to cite.
 pub(crate) fn words(file: &File, is_formatted: bool) -> Result<Text> {
-    let document = open(file, DocumentFormat::Docx, DocumentFormat::Doc)?;
+    if Container::check(file)? == Container::Zip {
+        // Its Markdown itself names any part that could not be read.
+        return Ok(Text::whole(
+            styled(word::markdown(file, is_formatted)?, is_formatted),
+            Vec::new(),
+        ));
+    }
+    let document = open(file, DocumentFormat::Doc)?;
     Ok(Text::whole(styled(document.to_markdown(), is_formatted), damage(&document)))
 }
 
 pub(crate) fn slides(file: &File, span: &Span, is_formatted: bool) -> Result<Text> {
-    let document = open(file, DocumentFormat::Pptx, DocumentFormat::Ppt)?;
+    let is_zipped = Container::check(file)? == Container::Zip;
+    let document = open(file, if is_zipped { DocumentFormat::Pptx } else { DocumentFormat::Ppt })?;
     let (sections, mut notes) = (document.to_ir().sections, damage(&document));
     span.read(Unit::Slide, (span.first.number(), sections.len() as u32), |number, _| {
         let at = number as usize - 1;
@@ -38,8 +47,7 @@ pub(crate) fn slides(file: &File, span: &Span, is_formatted: bool) -> Result<Tex
     })
 }
 
-fn open(file: &File, zipped: DocumentFormat, compound: DocumentFormat) -> Result<Document> {
-    let format = if Container::check(file)? == Container::Zip { zipped } else { compound };
+fn open(file: &File, format: DocumentFormat) -> Result<Document> {
     Document::from_reader(BufReader::new(file.try_clone()?), format).map_err(Error::damaged)
 }
 
@@ -66,16 +74,6 @@ fn styled(markdown: String, is_formatted: bool) -> String {
         marks.extend((place.start..place.start + width).chain(place.end - width..place.end));
     }
     marks.sort_unstable();
-    let mut kept = markdown
-        .char_indices()
-        .filter(|(at, _)| marks.binary_search(at).is_err())
-        .map(|it| it.1)
-        .peekable();
-    let mut text = String::with_capacity(markdown.len());
-    while let Some(character) = kept.next() {
-        let escaped =
-            kept.next_if(|next| character == '\\' && next.is_ascii_punctuation() && *next != '|');
-        text.push(escaped.unwrap_or(character));
-    }
-    text
+    let kept = markdown.char_indices().filter(|(at, _)| marks.binary_search(at).is_err());
+    unescaped(kept.map(|it| it.1))
 }

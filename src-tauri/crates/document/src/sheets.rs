@@ -78,12 +78,16 @@ pub(crate) fn text(file: &File, span: &Span) -> Result<Text> {
             uncomputed_note(&sheet),
         ];
         let notes = notes.into_iter().flatten().collect();
-        Ok(Passage { number, name: Some(tab.name.clone()), text: table(&sheet), notes })
+        let mut text = table(&sheet);
+        if sheet.next_row.is_none() {
+            text.extend(workbook.remarks(&tab.name)?.into_iter().map(|line| line + "\n"));
+        }
+        Ok(Passage { number, name: Some(tab.name.clone()), text, notes })
     })
 }
 
 pub fn uncomputed_note(sheet: &Sheet) -> Option<String> {
-    sheet.first_uncomputed().map(|address| {
+    sheet.first_uncomputed(false).map(|address| {
         format!(
             "This workbook was saved without the results of its formulas, such as that in {address}, so \
              the formulas are shown. A spreadsheet program computes them when it opens the file."
@@ -141,6 +145,7 @@ pub(crate) fn cell_list(file: &File) -> Result<String> {
                 format!("{address}: {}\n", in_full(cell).replace(['\n', '\r'], "<br>"))
             }));
         }
+        list.extend(workbook.remarks(&name)?.into_iter().map(|line| line + "\n"));
     }
     Ok(list)
 }

@@ -94,3 +94,14 @@ pub(crate) fn table_row<T: AsRef<str>>(cells: impl IntoIterator<Item = T>) -> St
 pub(crate) fn table_rule(columns: usize) -> String {
     format!("|{}\n", "---|".repeat(columns))
 }
+
+/// Markdown without the backslashes that would hide words from a search. A table needs that of `|`.
+pub(crate) fn unescaped(markdown: impl Iterator<Item = char>) -> String {
+    let (mut rest, mut text) = (markdown.peekable(), String::new());
+    while let Some(character) = rest.next() {
+        let escaped =
+            rest.next_if(|next| character == '\\' && next.is_ascii_punctuation() && *next != '|');
+        text.push(escaped.unwrap_or(character));
+    }
+    text
+}

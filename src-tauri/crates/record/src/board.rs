@@ -30,6 +30,9 @@ pub struct Board {
     /// The import left out hidden rows or columns.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_hidden: bool,
+    /// The columns in which several cards share a merged cell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub merged: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

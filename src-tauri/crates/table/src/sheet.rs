@@ -82,9 +82,11 @@ impl Sheet {
     }
 
     /// The address of the first formula that has no result.
-    pub fn first_uncomputed(&self) -> Option<String> {
+    pub fn first_uncomputed(&self, skips_hidden: bool) -> Option<String> {
         self.rows.iter().find_map(|row| {
-            let cell = row.cells.iter().find(|cell| cell.kind == CellKind::Uncomputed)?;
+            let is_skipped = |column| skips_hidden && (row.is_hidden || self.hides(column));
+            let mut uncomputed = row.cells.iter().filter(|cell| cell.kind == CellKind::Uncomputed);
+            let cell = uncomputed.find(|cell| !is_skipped(cell.column))?;
             Some(format!("{}{}", column_name(cell.column), u64::from(row.index) + 1))
         })
     }

@@ -127,3 +127,26 @@ fn a_chart_that_was_missing_is_not_filled_in_later() {
         "this turn made no files",
     );
 }
+
+#[test]
+fn ignored_results_loose_citations_and_the_report_among_many_parts_are_kept() {
+    let model = obedient();
+    let home = Home::new().with_env(model.env());
+    fs::create_dir_all(home.path("p/docs")).unwrap();
+    fs::write(home.path("p/.gitignore"), "out/\n").unwrap();
+    fs::write(home.path("p/docs/terms.pdf"), pidesk_scripted::documents::plain_pdf(&["a"]))
+        .unwrap();
+    let id = home.new_session(&["--project", "p"]);
+    let kept = |command: &str, answer: &str| {
+        let entries = order(&home, &id, json!(["bash", {"command": command}, answer]));
+        let items = of_kind(&entries, "turn_end")[0]["files"]["items"].as_array().unwrap().clone();
+        let copied = items.into_iter().filter(|file| file["sha256"].is_string());
+        copied.map(|file| file["path"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        kept("mkdir out; echo 1 > out/a.csv; echo 1 > out/a.o", "See terms.pdf, page 1."),
+        ["docs/terms.pdf", "out/a.csv"]
+    );
+    let many = "mkdir parts; touch parts/{1..500}.txt; echo 1 > zreport.csv";
+    assert_eq!(kept(many, "Done.")[0], "zreport.csv");
+}

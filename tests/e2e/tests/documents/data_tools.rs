@@ -13,15 +13,18 @@ sheet = book.add_worksheet("Plan")
 sheet.write_row("A1", ["Site", "Count", "Share", "Pay", "Zip"])
 sheet.merge_range("A2:A3", "East")
 sheet.write_column("B2", [first, second, 1])
-sheet.write("C2", '=B2/SUM(B2:B4)', book.add_format({"num_format": "0.0%"}))
+sheet.write("C2", '=B2/SUM(B2:B4)+0*STDEV.S(B2:B4)*MAXIFS(B2:B4,B2:B4,">0")', book.add_format({"num_format": "0.0%"}))
 sheet.write_column("D2", [900, '=IF(B3>1,"many","few")'])
 sheet.write("E2", 501, book.add_format({"num_format": "00000"}))
 sheet.set_column("D:D", None, None, {"hidden": True})
 sheet.set_row(3, None, None, {"hidden": True})
+sheet.write_comment("B2", "R&D only")
+sheet.insert_textbox("G2", "Draft")
 book.close()
 SCRIPTS = "Zoë Привет 你好 こんにちは 한국어"
 text = docx.Document()
 text.add_paragraph(SCRIPTS)
+text.add_paragraph("बिक्री रिपोर्ट")
 text.save("text.docx")
 deck = pptx.Presentation()
 for title in "Agenda", "Results":
@@ -51,6 +54,7 @@ fn the_data_environment_makes_what_the_readers_read_and_is_remembered() {
     let read = |arguments| result_of(&home, &id, "read", arguments);
 
     assert_contains(&read(json!({"path": "live.xlsx"})), "| many [=IF(");
+    assert_contains(&read(json!({"path": "text.pdf"})), "बिक्री रिपोर्ट");
     for kind in ["xlsx", "xls", "ods"] {
         let name = format!("live.{kind}");
         let text = read(json!({"path": name}));
@@ -63,6 +67,8 @@ fn the_data_environment_makes_what_the_readers_read_and_is_remembered() {
         ] {
             assert_contains(&text, part);
         }
+        assert_eq!(text.contains("Comment on B2: ") && text.contains("R&D only"), kind != "xls");
+        assert_eq!(text.contains("Text box: Draft"), kind == "xlsx");
         home.cli(&["board", "import", &id, &home.workspace(&id).join(name).to_string_lossy()])
             .succeeded();
         let cards = home.cli(&["board", "show", &id, "--json"]).succeeded().json();

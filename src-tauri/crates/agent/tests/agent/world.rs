@@ -234,7 +234,7 @@ impl Toolbox for World {
         self.steering.lock().drain(..).try_for_each(|text| self.save(Body::prompt(text)))
     }
 
-    async fn finish(&self) -> Result<pidesk_record::answer::AnswerFiles> {
+    async fn finish(&self) -> Result<Option<pidesk_record::answer::AnswerFiles>> {
         Ok(Default::default())
     }
 }

@@ -20,7 +20,8 @@ pub(super) fn read(text: &str, options: &ImportOptions) -> Reading<Table> {
         grid.push(Row { number: row.line, cells: row.cells, ..Row::default() })?;
     }
     let mut rows = grid.rows;
-    let at = header::settle(&mut rows, options.header_row)?;
+    let header = header::settle(&mut rows, options.header_row)?;
+    let at = header.at;
     let width = rows[at].cells.len();
     if let Some(long) = rows[at..].iter().find(|row| row.filled().any(|(at, _)| at >= width)) {
         return Err(format!(
@@ -42,7 +43,7 @@ pub(super) fn read(text: &str, options: &ImportOptions) -> Reading<Table> {
         }
     }
     let doubt = quotes::check(&rows[at + 1..], width, csv.separator.into())?;
-    let mut table = body::table(rows, at, Hidden::default())?;
+    let mut table = body::table(rows, header, Hidden::default())?;
     table.notes.extend(doubt);
     Ok(table)
 }

@@ -6,11 +6,15 @@ use crate::scale::{Scale, is_figure};
 const MAX_FOOTER_ROWS: usize = 10;
 pub(super) const CHOOSE: &str = "choose the header row (--header-row)";
 
-/// Returns a note for each kind of row that it removed.
-pub(super) fn remove(header: &Row, data: &mut Vec<Row>) -> Vec<String> {
+pub(super) fn remove_repeats(header: &Row, data: &mut Vec<Row>) -> Vec<String> {
     let repeats: Vec<_> =
         data.extract_if(.., |row| header.count() > 1 && row.filled().eq(header.filled())).collect();
-    let mut notes = left_out(&repeats, "as a repeat of the column names");
+    left_out(&repeats, "as a repeat of the column names")
+}
+
+/// Returns a note for each kind of row that it removed.
+pub(super) fn remove(header: &Row, data: &mut Vec<Row>) -> Vec<String> {
+    let mut notes = Vec::new();
     if let Some(start) = footer_start(header, data) {
         notes.extend(left_out(&data.split_off(start), "as a footer"));
     }

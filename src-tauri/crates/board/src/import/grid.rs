@@ -20,6 +20,10 @@ pub(super) struct Row {
     pub is_hidden: bool,
     /// The columns of each cell that is merged across several.
     pub spans: Vec<Range<usize>>,
+    /// The columns whose value is that of a merged cell above.
+    pub copies: Vec<usize>,
+    /// A formula in it adds up other rows of its own column.
+    pub sums_others: bool,
 }
 
 impl Row {
@@ -33,6 +37,11 @@ impl Row {
 
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", |cell| cell.trim())
+    }
+
+    pub fn displayed(&self, column: usize) -> &str {
+        let shown = self.shown.iter().find(|(at, _)| *at == column);
+        shown.map_or(self.cell(column), |(_, shown)| shown)
     }
 
     /// The row as a message names it.

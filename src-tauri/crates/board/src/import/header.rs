@@ -12,9 +12,16 @@ use crate::scale::is_figure;
 /// The header is among this many rows at the top.
 const ROWS_SEARCHED: usize = 40;
 
-/// Makes one row of a header of several, and returns its index. `chosen` is its number in the file.
-pub(super) fn settle(rows: &mut Vec<Row>, chosen: Option<usize>) -> Reading<usize> {
+pub(super) struct Header {
+    /// Among the rows.
+    pub at: usize,
+    pub note: Option<String>,
+}
+
+/// Makes one row of a header of several. `chosen` is its number in the file.
+pub(super) fn settle(rows: &mut Vec<Row>, chosen: Option<usize>) -> Reading<Header> {
     let mut at = find(rows, chosen)?;
+    let mut first = rows[at].number;
     while rows.get(at + 1).is_some_and(|lower| {
         is_grouped(&rows[at], lower) && names_figures(lower, &rows[at], &rows[at + 2..])
     }) {
@@ -24,9 +31,32 @@ pub(super) fn settle(rows: &mut Vec<Row>, chosen: Option<usize>) -> Reading<usiz
     while at > 0 && is_grouped(&rows[at - 1], &rows[at]) {
         at -= 1;
         let upper = rows.remove(at);
-        rows[at] = stacked(&upper, &rows[at]);
+        (first, rows[at]) = (upper.number, stacked(&upper, &rows[at]));
     }
-    Ok(at)
+    let last = rows[at].number;
+    let note = (first < last).then(|| format!("Rows {first} to {last} name the columns together."));
+    Ok(Header { at, note })
+}
+
+/// Where a table with other column names begins beneath this one.
+pub(super) fn next_table(header: &Row, data: &[Row]) -> Option<usize> {
+    let is_names = |row: &Row, above: &[Row]| {
+        let repeated = row.filled().filter(|(column, text)| {
+            header.cell(*column).strip_suffix(text).is_some_and(|it| it.ends_with(' '))
+        });
+        let over_numbers = row.filled().filter(|(column, text)| {
+            text.chars().count() > 3 && !is_figure(text) && holds_numbers(above, *column)
+        });
+        could_be_names(row)
+            && (repeated.count() > 1
+                || over_numbers.map(|it| it.1).collect::<HashSet<_>>().len() > 1)
+    };
+    (2..data.len()).filter(|at| data[*at].follows_gap).find(|&at| {
+        let above = &data[at.saturating_sub(ROWS_SEARCHED)..at];
+        let title = usize::from(data[at].count() * 2 <= header.count());
+        let has_rows = data.get(at + title + 1).is_some_and(|row| !row.follows_gap);
+        has_rows && could_be_names(&data[at]) && is_names(&data[at + title], above)
+    })
 }
 
 /// Whether `upper` names groups of columns without which the names in `lower` are not whole.
@@ -58,7 +88,10 @@ fn names_figures(lower: &Row, upper: &Row, below: &[Row]) -> bool {
     let splits = |span: &Range<usize>| span.clone().all(|column| !lower.cell(column).is_empty());
     let tells_apart =
         || lower.filled().map(|(_, name)| name).collect::<HashSet<_>>().len() < lower.count();
-    lower.filled().filter(|it| is_over_numbers(*it)).count() > 1
+    let has_own_name = upper.spans.is_empty()
+        && !upper.cell(0).is_empty()
+        && !["", upper.cell(0)].contains(&lower.cell(0));
+    !has_own_name && lower.filled().filter(|it| is_over_numbers(*it)).count() > 1
         || upper.spans.iter().any(splits) && (tells_apart() || lower.cell(0) == upper.cell(0))
 }
 
@@ -137,11 +170,10 @@ fn could_be_names(row: &Row) -> bool {
         year.parse().is_ok_and(|year: u16| (1900..2100).contains(&year))
             && (month.is_empty() || month.len() == 3 && month.starts_with('-'))
     };
-    let shown =
-        |column| row.shown.iter().find(|(at, _)| *at == column).map(|(_, shown)| shown.as_str());
     // A month such as Jan-26 is a date underneath.
     let is_month = |column| {
-        shown(column).is_some_and(|it| it.starts_with(char::is_alphabetic) && !is_figure(it))
+        let shown = row.displayed(column);
+        shown.starts_with(char::is_alphabetic) && !is_figure(shown)
     };
     row.filled().all(|(column, text)| !is_figure(text) || is_period(text) || is_month(column))
 }

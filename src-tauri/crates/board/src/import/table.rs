@@ -15,6 +15,8 @@ pub struct Table {
     pub shown: Vec<Vec<(usize, String)>>,
     pub notes: Vec<String>,
     pub lacks_hidden: bool,
+    /// The columns in which several cards share a merged cell.
+    pub merged: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]

@@ -7,7 +7,7 @@ use pidesk_protocol::{
     board::ImportOptions,
     documents::{DocumentKind, Part},
 };
-use pidesk_table::{Rows, Sheet, SheetRow};
+use pidesk_table::{Rows, Sheet, SheetCell, SheetRow, column_name};
 
 use super::{
     Imported,
@@ -34,24 +34,25 @@ pub(super) fn read(file: &File, options: &ImportOptions) -> Reading<Imported> {
     };
     let mut book = read(Tabs::One(Part::Named(name)), MAX_CARDS + SPARE_ROWS + 1)?;
     let sheet = book.sheets.pop().unwrap_or_default();
-    if let Some(address) = sheet.first_uncomputed() {
+    let skips_hidden = !options.include_hidden;
+    if let Some(address) = sheet.first_uncomputed(skips_hidden) {
         return Err(format!(
             "the formula in {address} has no saved result; open the workbook in a spreadsheet program and save it"
         ));
     }
     let chosen = (book.tabs.len() > 1)
         .then(|| format!("Read the sheet \"{}\" of {}.", sheet.name, book.tabs.len()));
-    let columns = (0..MAX_COLUMNS).filter(|column| sheet.hides(*column as u32)).collect();
-    let hidden =
-        if options.include_hidden { Hidden::default() } else { Hidden { columns, rows: true } };
-    let (mut rows, filled) = rows(sheet)?;
-    let at = header::settle(&mut rows, options.header_row)?;
-    let is_spread = filled > rows[at].number;
-    let mut table = body::table(rows, at, hidden)?;
+    let columns =
+        (0..MAX_COLUMNS).filter(|column| skips_hidden && sheet.hides(*column as u32)).collect();
+    let (hidden, mut rows): (Vec<_>, Vec<_>) = rows(sheet)?
+        .into_iter()
+        .partition(|row| skips_hidden && row.is_hidden && Some(row.number) != options.header_row);
+    if rows.is_empty() && !hidden.is_empty() {
+        return Err(body::ALL_HIDDEN.into());
+    }
+    let header = header::settle(&mut rows, options.header_row)?;
+    let mut table = body::table(rows, header, Hidden { columns, rows: hidden })?;
     table.notes.splice(..0, chosen);
-    table.notes.extend(
-        is_spread.then(|| "A merged cell's value is in each card that it spans.".to_owned()),
-    );
     Ok(Imported::Table(table))
 }
 
@@ -63,13 +64,13 @@ fn with_data(sheets: Vec<Sheet>) -> Vec<String> {
     if tables.is_empty() { others } else { tables }.into_iter().map(|sheet| sheet.name).collect()
 }
 
-/// Also returns the number of the last row that got a merged cell's value.
-fn rows(mut sheet: Sheet) -> Reading<(Vec<Row>, usize)> {
-    let (mut grid, mut last_filled, mut previous) = (Grid::default(), 0, 0);
+fn rows(mut sheet: Sheet) -> Reading<Vec<Row>> {
+    let (mut grid, mut previous) = (Grid::default(), 0);
     sheet.merges.sort_by_key(|merge| merge.rows.start);
     let (mut merges, mut open) = (sheet.merges.into_iter().peekable(), Vec::new());
     for SheetRow { index, is_hidden, mut cells } in sheet.rows {
         let mut row = Row { number: index as usize + 1, is_hidden, ..Row::default() };
+        row.sums_others = cells.iter().any(|cell| sums_other_rows(cell).is_some());
         while let Some(merge) = merges.next_if(|merge| merge.rows.start <= index) {
             let own = cells
                 .iter()
@@ -86,7 +87,7 @@ fn rows(mut sheet: Sheet) -> Reading<(Vec<Row>, usize)> {
         for (_, cell) in open.iter().filter(|(rows, _)| rows.start < index) {
             cells.retain(|covered| covered.column != cell.column);
             cells.push(cell.clone());
-            last_filled = row.number;
+            row.copies.push(cell.column as usize);
         }
         for cell in cells.into_iter().filter(|cell| !cell.value.is_empty()) {
             let column = cell.column as usize;
@@ -98,5 +99,20 @@ fn rows(mut sheet: Sheet) -> Reading<(Vec<Row>, usize)> {
         grid.gap |= row.number > std::mem::replace(&mut previous, row.number) + 1;
         grid.push(row)?;
     }
-    Ok((grid.rows, last_filled))
+    Ok(grid.rows)
+}
+
+/// Such as `=SUM(C2:C9)` or `=SUBTOTAL(9,C2:C9)` in column C.
+fn sums_other_rows(cell: &SheetCell) -> Option<()> {
+    let formula = cell.formula.as_ref()?.replace(['$', '[', ']', '.', ' '], "").to_uppercase();
+    let (function, arguments) = formula.strip_suffix(')')?.split_once('(')?;
+    let range = match function {
+        "=SUM" => arguments,
+        "=SUBTOTAL" => arguments.split_once([',', ';'])?.1,
+        _ => return None,
+    };
+    let column = column_name(cell.column);
+    let row = |address: &str| address.strip_prefix(&column)?.parse::<u32>().ok();
+    let (first, last) = range.split_once(':')?;
+    row(first).and(row(last)).map(drop)
 }

@@ -3,7 +3,7 @@
 use pidesk_board::{questions, run::Unscored, stored};
 use pidesk_protocol::board::ImportOptions;
 use pidesk_record::jev::{Question, Questions};
-use rust_xlsxwriter::Format;
+use rust_xlsxwriter::{Format, Formula};
 
 use crate::{Session, assert_refused, table, table_with, xlsx};
 
@@ -148,4 +148,56 @@ fn a_withheld_column_stays_so_for_a_newer_table() {
     assert_eq!(different(), 1);
     session.import("pay,name\n3,x\n4,x\n5,x\n");
     assert_eq!((different(), session.board().withheld), (1, vec!["pay".to_owned()]));
+    session.import("a,b\nx,1\n");
+    session.import("name,Pay\nx,1\n");
+    assert_eq!(session.board().withheld, ["Pay"]);
+}
+
+#[test]
+fn a_total_is_told_from_a_row_that_only_looks_like_one() {
+    for (rows, cards) in [
+        ("Acme,1,500\nBolt,2,700\nTotal Wine,3,9100", 3),
+        ("a,,0.01\nb,,0.02\nLump sum,,0.04", 3),
+        ("Good,1,9\nPoor,2,1\nAverage,7,30", 3),
+        ("a,1,500\nb,2,700\nEast total,3,1200", 2),
+        ("a,,33\nb,,33\nc,,33\nTotal,,100", 3),
+        ("a,,10\nb,,-10\nTotal,,0", 2),
+        ("a,,10\nb,,30\nAverage,,20\nCount,,2\nTotal,,40", 2),
+    ] {
+        assert_eq!(
+            table("a.csv", format!("Name,Seats,Amount\n{rows}\n")).rows.len(),
+            cards,
+            "{rows}"
+        );
+    }
+    let alike = format!("Name,Terms,Amount\n{}z,Hourly,100\n", "c,Lump sum,100\n".repeat(5000));
+    assert_eq!(table("a.csv", alike).rows.len(), 5001);
+}
+
+#[test]
+fn a_formula_tells_a_subtotal_whatever_its_name() {
+    let file = xlsx("Team\tHires\nFinance\nAudit\t4\nTax\t5\nSales\t2\nTotal\t11", |sheet| {
+        sheet.write(1, 1, Formula::new("=SUM(B3:B4)").set_result("9"))
+    });
+    assert_eq!(table("a.xlsx", file).rows, [["Audit", "4"], ["Tax", "5"], ["Sales", "2"]]);
+}
+
+#[test]
+fn neither_a_first_card_nor_a_hidden_row_names_columns() {
+    assert_eq!(table("a.csv", "Name,Q1,Q2,\nAnn,n/a,n/a,x\nBob,1,2,\nCy,3,4,\n").rows.len(), 3);
+    let file = xlsx("Secret\tPlans\nName\tPay\nAnn\t1\nBob\t2", |sheet| sheet.set_row_hidden(0));
+    let table = table("a.xlsx", file);
+    assert_eq!(table.columns, ["Name", "Pay"]);
+    assert_eq!(table.notes, ["Left out the hidden row 1."]);
+}
+
+#[test]
+fn a_second_table_is_not_read_under_the_names_of_the_first() {
+    let file = "Site,Plan,Actual\nEast,1,2\nWest,3,4\n\nStaff\nTeam,Hires,Exits\nTax,5,6\n";
+    let first = table("a.csv", file);
+    assert!(first.rows.len() == 2 && first.notes[0].contains("as another table"), "{first:?}");
+    let options = ImportOptions { header_row: Some(6), ..ImportOptions::default() };
+    assert_eq!(table_with("a.csv", file, &options).rows, [["Tax", "5", "6"]]);
+    let gaps = "Site,Plan,Actual\nEast,1,2\nWest,3,4\n\nNorth,pending,pending\nSouth,5,6\n";
+    assert_eq!(table("a.csv", gaps).rows.len(), 4);
 }

@@ -161,3 +161,39 @@ fn a_total_is_right_to_the_cent_or_is_not_given() {
     session.import("name,amount\na,$5\nb,€7\n");
     assert_eq!(totals(&session, &[]), ["amount has no total, since it mixes $ and €."]);
 }
+
+#[test]
+fn a_merged_amount_is_not_counted_for_each_row() {
+    let session = Session::with(xlsx("Item\tShipping\na\nb\nc\t10\nTotal\t100", |sheet| {
+        sheet.merge_range(1, 1, 2, 1, "", &Format::new())?.write(1, 1, 90)
+    }));
+    assert_eq!(session.board().cards, 3);
+    assert_eq!(
+        totals(&session, &[]),
+        ["Shipping has no total, since cards share its merged cells."]
+    );
+}
+
+#[test]
+fn the_workbook_has_as_text_what_could_be_misread() {
+    let rows = [["3/25/85", "12B", "5%", "1.10"], ["3/26/26", "14B", "$250", "1.1"]];
+    let lines = rows.map(|row| row.join(",")).join("\n");
+    let session = Session::with(format!("born,room,off,version\n{lines}\n"));
+    let (all, mut exported) =
+        (page(&session, &[], CardQuery::default()).unwrap().cards, Vec::new());
+    export::xlsx(&session.board(), &all, &all, &mut exported).unwrap();
+    let back = crate::table("board.xlsx", exported);
+    assert_eq!([&back.rows[0][1..5], &back.rows[1][1..5]], rows);
+    assert_eq!(numbers(page(&session, &[], by("born", false))), [1, 2]);
+}
+
+#[test]
+fn hours_and_a_percent_sign_that_is_only_a_suffix_compare_as_shown() {
+    let session = Session::with(xlsx("Hours\tMargin\n9:00\n26:30", |sheet| {
+        let look = Format::new().set_num_format("0.0\"%\"");
+        sheet.write_with_format(1, 1, 12.5, &look)?.write_with_format(2, 1, 30, &look)
+    }));
+    for filter in ["Hours > 10:00", "Margin > 20%"] {
+        assert_eq!(numbers(page(&session, &[filter], CardQuery::default())), [2], "{filter}");
+    }
+}

@@ -9,7 +9,10 @@ use hayro::{
         interpret_page,
         util::TransformExt,
     },
-    hayro_syntax::page::Page,
+    hayro_syntax::{
+        object::{self, Dict},
+        page::Page,
+    },
     kurbo::{Affine, BezPath, PathSeg, Point, Rect, Vec2},
 };
 use rustc_hash::FxHashMap;
@@ -72,6 +75,7 @@ pub(super) fn of<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Vec<Layer
         rules: Vec::new(),
         glyph: Run::default(),
         drawn: Drawn::default(),
+        meant: Vec::new(),
     };
     interpret_page(page, &mut context, &mut marks);
     let layer = |(turns, runs)| {
@@ -96,6 +100,9 @@ struct Marks {
     /// The last one, whose buffer serves the next.
     glyph: Run,
     drawn: Drawn,
+    /// For each open stretch of marked content, the text that the file gives in place of its glyphs,
+    /// as it does for Indic scripts. The first glyph takes all of it.
+    meant: Vec<Option<String>>,
 }
 
 /// Where each letter has been drawn, by squares of a quarter of an em.
@@ -154,7 +161,9 @@ impl Marks {
         let (Point { x: left, y: baseline }, mut text) =
             (turned(origin, turns), std::mem::take(&mut self.glyph.text));
         text.clear();
-        match glyph.as_unicode() {
+        let meant = self.meant.iter_mut().flatten().next().map(std::mem::take);
+        let is_taken = meant.as_ref().is_some_and(String::is_empty);
+        match meant.map(BfString::String).or_else(|| glyph.as_unicode()) {
             Some(BfString::Char(character)) => text.push(character),
             Some(BfString::String(characters)) => text += &characters,
             None => text.push(char::REPLACEMENT_CHARACTER),
@@ -165,6 +174,9 @@ impl Marks {
             .last_mut()
             .filter(|last| (last.baseline - baseline).abs() < size.max(last.size) / 2.0);
         match last {
+            last if is_taken => {
+                last.into_iter().for_each(|last| last.right = last.right.max(next.right))
+            }
             last if next.text.chars().all(|c| c.is_whitespace() || c.is_control()) => {
                 last.into_iter().for_each(|last| last.is_spaced = true);
             }
@@ -196,6 +208,18 @@ impl<'a> Device<'a> for Marks {
         let rules = edges
             .filter(|it| it.width().min(it.height()) < 0.5 && it.width().max(it.height()) > 4.0);
         self.rules.extend(rules.take(MAX_RULES - self.rules.len()));
+    }
+
+    fn begin_marked_content(&mut self, _: &[u8], properties: Option<&Dict<'_>>) {
+        let given = properties.and_then(|it| it.get::<object::String>(b"ActualText".as_slice()));
+        let text = given.map(|it| encoding_rs::WINDOWS_1252.decode(it.as_bytes()).0.into_owned());
+        // Text that runs from right to left is later turned round, which suits only its glyphs.
+        let runs_rightwards = |text: &str| !unicode_bidi::BidiInfo::new(text, None).has_rtl();
+        self.meant.push(text.filter(|text| !text.trim().is_empty() && runs_rightwards(text)));
+    }
+
+    fn end_marked_content(&mut self) {
+        self.meant.pop();
     }
 
     fn push_clip_path(&mut self, _: &ClipPath) {}

@@ -87,7 +87,7 @@ fn shelve(
             (file.sha256, file.bytes) = (Some(sha256), bytes);
         }
     }
-    items.sort_by(|a, b| a.path.cmp(&b.path));
+    items.sort_by_cached_key(|file| (file.path.matches('/').count(), file.path.clone()));
     Ok(AnswerFiles { items, omitted })
 }
 

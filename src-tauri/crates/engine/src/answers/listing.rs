@@ -6,12 +6,18 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use pidesk_protocol::{changes::Since, citations::Citation, review::Comparison};
+use pidesk_protocol::{
+    changes::Since,
+    citations::{Citation, absolute},
+    documents::{is_for_analysts, is_picture},
+    review::Comparison,
+};
 use pidesk_record::{
     answer::AnswerFile,
     changes::ChangeStatus,
     entry::{Body, Entry, Seq},
 };
+use pidesk_workspace::Workspace;
 use pulldown_cmark::{Event, Options, Parser, Tag, TextMergeStream};
 
 use crate::{
@@ -32,11 +38,19 @@ pub(super) fn list(journal: &Journal, files: &Files, end: Seq) -> Result<Vec<Ans
             *named.entry(path).or_default() |= is_embedded;
         }
     }
+    if let Ok(view) = files.workspace() {
+        let is_loose = |path: &&String| !view.exists(&absolute(path));
+        let found = named.keys().filter(is_loose).filter_map(|path| meant(&view, &absolute(path)));
+        for path in found.collect::<Vec<_>>().iter().filter_map(|path| relative(path)) {
+            named.entry(path.to_owned()).or_default();
+        }
+    }
     let mut made = made(journal, files, start, end)?;
     for entry in between(journal, "attach", start, end) {
         let Body::Attach { paths } = entry?.body else { continue };
         made.retain(|path| !paths.iter().any(|attached| relative(attached) == Some(path)));
     }
+    made.sort_by_key(|path| (path.matches('/').count(), !is_deliverable(path)));
     let file = |path, is_made, is_embedded| AnswerFile {
         path,
         sha256: None,
@@ -54,6 +68,28 @@ pub(super) fn list(journal: &Journal, files: &Files, end: Seq) -> Result<Vec<Ans
             .map(|path| file(path, true, false)),
     );
     Ok(listed)
+}
+
+fn is_a_tools(path: &str) -> bool {
+    const FOLDERS: [&str; 4] = ["__pycache__", "node_modules", "site-packages", "target"];
+    path.split('/').any(|name| name.starts_with('.') || FOLDERS.contains(&name))
+}
+
+fn is_deliverable(path: &str) -> bool {
+    is_for_analysts(path) || is_picture(path)
+}
+
+/// A citation may lack a file's folder, or the first words of its name. `None` unless one file fits.
+pub(super) fn meant(view: &Workspace, path: &str) -> Option<String> {
+    let cited = relative(path)?;
+    let fits = |found: &String| {
+        found.strip_suffix(cited).is_some_and(|before| before.ends_with(['/', ' ']))
+    };
+    match &view.complete_path(cited).into_iter().filter(fits).collect::<Vec<_>>()[..] {
+        [only] if only.starts_with('/') => Some(only.clone()),
+        [only] => Some(format!("{}/{only}", view.working_directory())),
+        _ => None,
+    }
 }
 
 fn between<'a>(
@@ -103,9 +139,7 @@ fn made(journal: &Journal, files: &Files, start: Seq, end: Seq) -> Result<Vec<St
             return Ok(Vec::new());
         };
         let mut written = files.workspace()?.written_since(began - CLOCK_TICK)?;
-        written.retain(|path| {
-            !path.split('/').any(|name| name.starts_with('.') || name == "__pycache__")
-        });
+        written.retain(|path| !is_a_tools(path));
         return Ok(written);
     };
     if between(journal, "checkpoint", start, end).next().is_none() {
@@ -113,11 +147,15 @@ fn made(journal: &Journal, files: &Files, start: Seq, end: Seq) -> Result<Vec<St
     }
     // A fork or an import has no checkpoints from before it.
     let outline = history
-        .changes(Comparison { since: Since::Seq(start), until: end }, false)
+        .changes(Comparison { since: Since::Seq(start), until: end }, true)
         .unwrap_or_default();
     let changes = outline.files.into_iter().map(|file| file.change);
     Ok(changes
         .filter(|change| change.status != ChangeStatus::Deleted)
+        // People keep tables and charts out of git, and still want them.
+        .filter(|change| {
+            !change.ignored || is_deliverable(&change.path) && !is_a_tools(&change.path)
+        })
         .map(|change| change.path)
         .collect())
 }

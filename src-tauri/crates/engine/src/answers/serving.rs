@@ -11,6 +11,7 @@ use pidesk_workspace::Workspace;
 
 use super::{
     keeping::{is_plain_name, of_turn},
+    listing::meant,
     shelf::Shelf,
 };
 use crate::{
@@ -107,17 +108,4 @@ fn source(journal: &Journal, files: &Files, FileRef { path, answer }: &FileRef) 
     let (view, path) = Shelf::of(files)?.open(file)?;
     let encoding = journal.info()?.encodings.remove(&origin).map(|name| (path.clone(), name));
     Ok(Source { view: view.with_encodings(encoding), path, origin, is_kept: true })
-}
-
-/// A citation may lack a file's folder, or the first words of its name. `None` unless one file fits.
-fn meant(view: &Workspace, path: &str) -> Option<String> {
-    let cited = relative(path)?;
-    let fits = |found: &String| {
-        found.strip_suffix(cited).is_some_and(|before| before.ends_with(['/', ' ']))
-    };
-    match &view.complete_path(cited).into_iter().filter(fits).collect::<Vec<_>>()[..] {
-        [only] if only.starts_with('/') => Some(only.clone()),
-        [only] => Some(format!("{}/{only}", view.working_directory())),
-        _ => None,
-    }
 }

@@ -202,10 +202,10 @@ impl agent::Toolbox for Host<'_> {
         Ok(self.take_steering().await?)
     }
 
-    async fn finish(&self) -> agent::Result<AnswerFiles> {
+    async fn finish(&self) -> agent::Result<Option<AnswerFiles>> {
         self.parts.checkpointer.wait().await?;
         let (journal, files) = (self.parts.journal.clone(), self.parts.files.clone());
-        // A turn has to end even if its folder is gone.
-        Ok(blocking(move || answers::keep(&journal, &files)).await.unwrap_or_default())
+        // A turn has to end even if its folder is gone. Its files then come from its checkpoint.
+        Ok(blocking(move || answers::keep(&journal, &files)).await.ok())
     }
 }

@@ -19,6 +19,12 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 NAMED_ERRORS = 20
+# In a file, a function newer than Excel 2007 needs a prefix, which openpyxl does not add. Quoted text is skipped.
+NEWER_FUNCTION = re.compile(
+    r"(\"[^\"]*\"|'[^']*')|(?<![\w.])(?!ERROR\.|ISO\.|ECMA\.|NETWORKDAYS\.|WORKDAY\.)"
+    r"([A-Z]+(?:\.[A-Z0-9]+)+|CONCAT|DAYS|IFNA|IFS|ISOWEEKNUM|MAXIFS|MINIFS|NUMBERVALUE|SWITCH|TEXTJOIN|XOR)\("
+)
+UNKNOWN = "#NAME? is a function that cannot be computed here, such as XLOOKUP, FILTER or UNIQUE: use INDEX and MATCH."
 
 Sheets = dict[str, tuple[str, Document]]
 
@@ -90,9 +96,13 @@ def recalculate(file: Path, scratch: Path) -> tuple[int, list[str]]:
         sheets = read_sheets(book)
     cells = [(name, sheet, cell) for name, (_, sheet) in sheets.items() for cell in computed_cells(sheet)]
     # LibreOffice would trust a stored result, such as the 0 that XlsxWriter gives every formula.
-    for _, _, cell in cells:
+    for _, sheet, cell in cells:
         for stored in elements(cell, "v"):
             cell.removeChild(stored)
+        for formula in elements(cell, "f"):
+            if formula.firstChild:
+                text = NEWER_FUNCTION.sub(lambda it: it[1] or f"_xlfn.{it[0]}", text_of(cell, "f"))
+                formula.replaceChild(sheet.createTextNode(text), formula.firstChild)
     write(file, sheets, scratch / "blank.xlsx")
     results, errors = compute(scratch / "blank.xlsx"), []
     for name, sheet, cell in cells:
@@ -119,6 +129,8 @@ def main() -> int:
         print(f"recalc: {sys.argv[1]} could not be computed: {error}", file=sys.stderr)
         return 1
     print(f"Stored the results of {count} formulas. Errors: {len(errors)}.", *errors[:NAMED_ERRORS], sep="\n")
+    if any(error.endswith("#NAME?") for error in errors):
+        print(UNKNOWN)
     return 1 if errors else 0
 
 

@@ -69,3 +69,9 @@ pub(super) fn iso_moment(moment: &ExcelDateTime) -> String {
         }
     }
 }
+
+/// A comment or a text box, on one line.
+pub(super) fn remark(title: &str, text: &str) -> Option<String> {
+    let words: Vec<_> = text.split_whitespace().collect();
+    (!words.is_empty()).then(|| format!("{title}: {}", words.join(" ")))
+}

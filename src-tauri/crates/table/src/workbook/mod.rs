@@ -67,6 +67,15 @@ impl<'a> Workbook<'a> {
             .collect()
     }
 
+    /// A line for each comment and text box of a sheet. Those of XLS are not read.
+    pub fn remarks(&self, name: &str) -> Result<Vec<String>> {
+        match self.values {
+            Sheets::Xlsx(_) => xlsx::remarks(&mut xml::archive(self.file)?, name),
+            Sheets::Ods(_) => ods::remarks(&mut xml::archive(self.file)?, name),
+            _ => Ok(Vec::new()),
+        }
+    }
+
     pub fn sheet(&mut self, name: &str, wanted: Rows) -> Result<Sheet> {
         let (looks, is_1904) = match &mut self.values {
             Sheets::Xlsx(values) => return streamed(values, self.file, name, wanted),

@@ -5,10 +5,13 @@ use std::ops::Range;
 use quick_xml::events::{BytesStart, Event};
 
 use super::{
-    looks::{Look, Looks},
-    xml::{Archive, attribute, scan},
+    looks::{Look, Looks, remark},
+    xml::{Archive, attribute, scan, text},
 };
-use crate::{error::Result, sheet::Area};
+use crate::{
+    error::Result,
+    sheet::{Area, column_name},
+};
 
 /// Bounds what one repeated cell can stand for. Beyond it, values are shown as they are.
 const MAX_REPEATS: usize = 10_000;
@@ -21,10 +24,19 @@ struct Reader {
     declared_columns: Range<u32>,
     /// The text so far of a cell that holds a number.
     shown: Option<String>,
-    in_comment: bool,
+    comment: Option<String>,
+    remarks: Vec<String>,
 }
 
 pub(super) fn looks(archive: &mut Archive, sheet: &str) -> Result<Looks> {
+    Ok(read(archive, sheet)?.looks)
+}
+
+pub(super) fn remarks(archive: &mut Archive, sheet: &str) -> Result<Vec<String>> {
+    Ok(read(archive, sheet)?.remarks)
+}
+
+fn read(archive: &mut Archive, sheet: &str) -> Result<Reader> {
     let (mut reader, mut is_wanted) = (Reader::default(), false);
     scan(archive, "content.xml", |event| match event {
         Event::Start(element) if element.local_name().as_ref() == "table" => {
@@ -32,12 +44,13 @@ pub(super) fn looks(archive: &mut Archive, sheet: &str) -> Result<Looks> {
         }
         Event::Start(element) if is_wanted => reader.start(&element),
         Event::End(element) if is_wanted => reader.end(element.local_name().as_ref()),
-        Event::Text(text) if !reader.in_comment => {
-            reader.shown.iter_mut().for_each(|shown| shown.push_str(text.as_ref()));
+        event => {
+            if let Some(so_far) = reader.comment.as_mut().or(reader.shown.as_mut()) {
+                *so_far += &text(&event);
+            }
         }
-        _ => {}
     })?;
-    Ok(reader.looks)
+    Ok(reader)
 }
 
 impl Reader {
@@ -67,14 +80,22 @@ impl Reader {
                 let kind = attribute::<String>(element, "value-type");
                 self.shown = kind.filter(|kind| kind != "string").map(|_| String::new());
             }
-            "annotation" => self.in_comment = true,
+            "annotation" => self.comment = Some(String::new()),
+            "p" | "date" | "creator" => self.comment.iter_mut().for_each(|text| text.push(' ')),
             _ => {}
         }
     }
 
     fn end(&mut self, name: &str) {
         match (name, &self.shown) {
-            ("annotation", _) => self.in_comment = false,
+            ("annotation", _) => {
+                let title = format!(
+                    "Comment on {}{}",
+                    column_name(self.columns.start),
+                    u64::from(self.rows.start) + 1
+                );
+                self.remarks.extend(self.comment.take().and_then(|text| remark(&title, &text)));
+            }
             ("table-cell" | "covered-table-cell", Some(shown)) => {
                 let places = self
                     .rows

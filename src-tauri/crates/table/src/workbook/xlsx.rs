@@ -1,10 +1,10 @@
-//! Hidden rows, hidden columns and merged cells in XLSX.
+//! Hidden rows and columns, merged cells, comments and text boxes in XLSX.
 
 use quick_xml::events::{BytesStart, Event};
 
 use super::{
-    looks::Looks,
-    xml::{Archive, attribute, scan},
+    looks::{Looks, remark},
+    xml::{Archive, attribute, scan, text},
 };
 use crate::{
     error::{Error, Result},
@@ -64,6 +64,55 @@ pub(super) fn looks(archive: &mut Archive, sheet: &str) -> Result<(Looks, Formul
     })?;
     looks.hidden_rows.sort_by_key(|rows| rows.start);
     Ok((looks, formulas))
+}
+
+pub(super) fn remarks(archive: &mut Archive, sheet: &str) -> Result<Vec<String>> {
+    let book = book_part(archive)?;
+    let part = part_of(archive, &book, sheet)?;
+    let (folder, name) = part.rsplit_once('/').unwrap_or_default();
+    let (mut targets, mut remarks) = (Vec::new(), Vec::new());
+    // A sheet with neither has no such list.
+    let _ = scan(archive, &format!("{folder}/_rels/{name}.rels"), |event| {
+        if let Event::Start(link) = event
+            && attribute(&link, "Type").is_some_and(|kind: String| {
+                kind.ends_with("/comments") || kind.ends_with("/drawing")
+            })
+        {
+            targets.extend(attribute::<String>(&link, "Target"));
+        }
+    });
+    for target in targets {
+        let part = match (target.strip_prefix('/'), target.strip_prefix("../")) {
+            (Some(absolute), _) => absolute.to_owned(),
+            (_, Some(rest)) => format!("{}/{rest}", folder.rsplit_once('/').unwrap_or_default().0),
+            _ => format!("{folder}/{target}"),
+        };
+        let (mut title, mut words, mut in_text) = (String::new(), String::new(), false);
+        let read = scan(archive, &part, |event| match event {
+            Event::Start(element) => match element.local_name().as_ref() {
+                "comment" => {
+                    title = format!(
+                        "Comment on {}",
+                        attribute::<String>(&element, "ref").unwrap_or_default()
+                    )
+                }
+                "txBody" => title = "Text box".to_owned(),
+                "p" | "br" => words.push(' '),
+                name => in_text = name == "t",
+            },
+            Event::End(element)
+                if ["comment", "txBody"].contains(&element.local_name().as_ref()) =>
+            {
+                remarks.extend(remark(&title, &std::mem::take(&mut words)));
+            }
+            Event::End(_) => in_text = false,
+            event if in_text => words += &text(&event),
+            _ => {}
+        });
+        remarks
+            .extend(read.err().map(|cause| format!("Comments or text boxes are missing: {cause}")));
+    }
+    Ok(remarks)
 }
 
 /// One that was dragged shut is hidden too.

@@ -47,3 +47,14 @@ pub(super) fn attribute<T: FromStr>(element: &BytesStart, name: &str) -> Option<
         attributes.with_checks(false).flatten().find(|it| it.key.local_name().as_ref() == name)?;
     found.normalized_value(XmlVersion::Implicit1_0).ok()?.parse().ok()
 }
+
+/// What an event adds to its element's text.
+pub(super) fn text(event: &Event) -> String {
+    match event {
+        Event::Text(text) => text.as_ref().to_owned(),
+        Event::GeneralRef(name) => quick_xml::escape::unescape(&format!("&{};", name.as_ref()))
+            .unwrap_or_default()
+            .into_owned(),
+        _ => String::new(),
+    }
+}
