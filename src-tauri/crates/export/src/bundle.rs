@@ -170,7 +170,8 @@ impl Bundle {
         {
             return Err(ExportError::invalid(format!("{name} is missing")));
         }
-        names.remove(CHECKSUMS);
+        // Other programs list folders too, when they pack the bundle again.
+        names.retain(|name| name != CHECKSUMS && !name.ends_with('/'));
         for name in names {
             let Some(checksum) = listed.remove(&name) else {
                 return Err(ExportError::invalid(format!(

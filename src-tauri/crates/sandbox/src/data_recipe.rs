@@ -38,6 +38,6 @@ pub(crate) const LAST_STEPS: &str = "COPY usr /usr\nCOPY opt /opt\n\
 
 pub(crate) const GUIDE: &str = "\n\
 - Write XLSX with openpyxl, with live formulas, then run `recalc FILE.xlsx`: it stores their results and names any error. XLOOKUP and spilling functions cannot be computed; use INDEX/MATCH.
-- Write DOCX with python-docx, PPTX with python-pptx, and charts as PNG with matplotlib. pandas and duckdb read Parquet.
+- Write DOCX with python-docx, PPTX with python-pptx, and charts as PNG with matplotlib; show one as ![title](chart.png). pandas and duckdb read Parquet.
 - `to-pdf FILE [FOLDER]` makes a PDF of DOCX, PPTX or XLSX; of HTML only roughly, so write a report as DOCX. Fonts cover the common scripts, CJK too.
 - Check what you deliver: read it, and to see its layout, read its PDF with picture=true.";

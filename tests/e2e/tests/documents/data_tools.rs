@@ -94,8 +94,7 @@ fn the_data_environment_makes_what_the_readers_read_and_is_remembered() {
     }
     let system = model.requests()[0].system();
     assert!(
-        system.contains("python-pptx")
-            && system.contains("in the time zone Asia/Kolkata, UTC+05:30"),
+        system.contains("python-pptx") && system.contains("(Asia/Kolkata, UTC+05:30)"),
         "{system}"
     );
 

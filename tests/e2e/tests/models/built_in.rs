@@ -92,7 +92,8 @@ fn with_no_key_the_cli_gets_a_model_that_uses_the_container_and_its_server_never
     assert_contains(text_of(result, "text"), WORD);
     assert_contains(text_of(replies[replies.len() - 1], "text"), WORD);
     let counted = |name: &str| replies[0]["usage"][name].as_u64().expect("a count");
-    assert!((1..MOST_PROMPT_TOKENS).contains(&(counted("input") + counted("cache_read"))));
+    let tokens = counted("input") + counted("cache_read");
+    assert!((1..MOST_PROMPT_TOKENS).contains(&tokens), "{tokens} tokens");
     assert_eq!(servers(&home), [server], "both processes used the one server");
     waiting.kill();
     wait_until("the server to end with its last user", || servers(&home).is_empty());

@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 
 use crate::{FORMULA, KEY, MARKUP, Worked, items, read, short_session};
 
-const SECTIONS: [&str; 10] = [
+const SECTIONS: [&str; 9] = [
     "Conversation",
-    "Images made, as they are now",
     "Changes not yet applied",
     "Who ran it",
     "On which files",
@@ -66,7 +65,7 @@ fn both_reports_answer_an_auditor_and_keep_text_as_text() {
 fn the_html_report_loads_and_runs_nothing() {
     let page = Worked::new().read_back("report.html", &["--format", "html"]);
     let inert_tags = "html head meta title style body main h1 h2 h3 h4 article header div span p \
-                      pre code strong dl dt dd b i ins del img";
+                      pre code strong dl dt dd b i ins del img section details summary figure figcaption";
     for element in items(&page["elements"]) {
         for (name, value) in element.as_object().unwrap() {
             let value = value.as_str().unwrap();
@@ -138,7 +137,8 @@ fn the_bundle_holds_every_export_and_a_patch_that_git_applies() {
     let hashes = worked.read_back("audit.zip", &["--format", "zip"]);
     let checksums = read(home, "audit/SHA256SUMS");
     for (name, hash) in hashes.as_object().unwrap() {
-        assert!(!read(home, &format!("audit/{name}")).contains(KEY), "{name}");
+        let content = fs::read(home.path("audit").join(name)).unwrap();
+        assert!(!String::from_utf8_lossy(&content).contains(KEY), "{name}");
         if name != "SHA256SUMS" {
             assert_contains(&checksums, &format!("{}  {name}\n", hash.as_str().unwrap()));
         }

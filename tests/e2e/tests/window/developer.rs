@@ -94,6 +94,7 @@ fn a_project_is_prepared_tested_offline_reviewed_and_applied() {
     window.wait_until("!document.querySelector('[role=log]').innerText.includes('Undo Apply')");
 
     window.click("#chip-sandbox");
+    window.click("dialog summary");
     window.wait_for_text("dialog .facts", "sha256:");
     window.press("Packages");
     window.inspect("sandbox");

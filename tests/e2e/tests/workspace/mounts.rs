@@ -40,7 +40,7 @@ fn a_folder_added_in_mid_session_is_read_only_for_the_tools_and_the_shell() {
     assert_eq!(tree(&work.home.path("my books")), before);
     let system = asked.requests[0].system();
     assert!(system.contains("/mnt/books (read-only)") && !system.contains("my books"), "{system}");
-    work.run("add", &["--mount", "Books=project"]).failed_with("already has a mount named");
+    work.run("add", &["--mount", "Books=project"]).failed_with("already has data named");
 }
 
 #[test]

@@ -73,7 +73,7 @@ async fn rate_limits_lose_no_card_and_repeat_none() {
             false => answer(request),
         }
     });
-    let session = Session::with(&numbered(60));
+    let session = Session::with(numbered(60));
     let (board, jev) = (session.board(), client(&server));
     let unscored = stored::unscored(&session.store, &board, jev.model()).unwrap();
     let expected = estimate(&jev, &board.questions, &unscored);
@@ -97,14 +97,14 @@ async fn rate_limits_lose_no_card_and_repeat_none() {
 async fn nothing_is_sent_during_the_wait_that_jev_asks_for() {
     let wait = Duration::from_millis(300);
     let server = ScriptedJev::in_order([JevTurn::rate_limited(wait), JevTurn::ok()]);
-    assert_eq!(Session::with(&numbered(1)).run(&server).await.scored, 1);
+    assert_eq!(Session::with(numbered(1)).run(&server).await.scored, 1);
     let requests = server.requests();
     assert!(requests[1].arrived - requests[0].arrived >= wait);
 }
 
 #[tokio::test]
 async fn only_what_changed_is_paid_for() {
-    let (server, session) = (ScriptedJev::start(answer), Session::with(&numbered(3)));
+    let (server, session) = (ScriptedJev::start(answer), Session::with(numbered(3)));
     session.run(&server).await;
     assert_eq!((session.run(&server).await.scored, server.request_count()), (3, 3));
 
@@ -129,7 +129,7 @@ async fn a_failed_card_is_marked_and_tried_by_the_next_run() {
         4 => JevTurn::ok().noul("needs_action", 1.5),
         _ => answer(request),
     });
-    let session = Session::with(&numbered(5));
+    let session = Session::with(numbered(5));
     let run = session.run(&server).await;
     assert_eq!((run.scored, run.failed, run.ending), (2, 3, Some(RunEnding::Finished)));
     for (card, cause) in session.cards()[1..].iter().zip(["firewall", "oops", "outside 0 to 1"]) {
@@ -153,7 +153,7 @@ async fn a_fault_that_is_not_the_cards_ends_the_run_early() {
         (JevTurn::rate_limited(Duration::from_secs(3600)), "try again in 3600 s"),
     ] {
         let server = ScriptedJev::in_order([turn]);
-        let run = Session::with(&numbered(500)).run(&server).await;
+        let run = Session::with(numbered(500)).run(&server).await;
         assert!(
             matches!(&run.ending, Some(RunEnding::Failed(why)) if why.contains(cause)),
             "{run:?}"
@@ -173,7 +173,7 @@ async fn a_stop_keeps_what_was_answered_and_outwaits_no_call() {
         stopper.cancel();
         JevTurn::hang()
     });
-    let session = Session::with(&numbered(500));
+    let session = Session::with(numbered(500));
     let stopped = session.run_until(&server, &stop).await;
     assert!(stopped.ending == Some(RunEnding::Stopped) && (6..499).contains(&stopped.scored));
 

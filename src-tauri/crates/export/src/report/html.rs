@@ -21,6 +21,8 @@ const MAX_NAMED_FILES: usize = 20;
 
 pub(super) struct Html<'a> {
     out: &'a mut dyn Write,
+    /// Until the first question is written.
+    title: String,
     in_step: bool,
 }
 
@@ -34,7 +36,7 @@ impl<'a> Html<'a> {
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
              <title>{title}</title>\n<style>\n{style}</style>\n</head>\n<body>\n<main>\n<h1>{title}</h1>\n"
         )?;
-        Ok(Self { out, in_step: false })
+        Ok(Self { out, title, in_step: false })
     }
 
     pub fn finish(mut self) -> io::Result<()> {
@@ -46,9 +48,10 @@ impl<'a> Html<'a> {
     pub fn question(&mut self, prompts: &[String], time: &str) -> io::Result<()> {
         let day = escaped(time.get(..10).unwrap_or(time));
         writeln!(self.out, "<section class=\"finding\">\n<p class=\"label\">Question · {day}</p>")?;
-        prompts
-            .iter()
-            .try_for_each(|text| writeln!(self.out, "<p class=\"question\">{}</p>", escaped(text)))
+        // A session is named after its first question, which then stands just above.
+        let title = std::mem::take(&mut self.title);
+        let mut questions = prompts.iter().map(|text| escaped(text)).filter(|text| *text != title);
+        questions.try_for_each(|text| writeln!(self.out, "<p class=\"question\">{text}</p>"))
     }
 
     /// Returns the paths of the images that the text has in it.

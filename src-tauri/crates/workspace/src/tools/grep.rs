@@ -48,9 +48,8 @@ impl OnFiles for Grep {
     fn about() -> About {
         About {
             names: &["grep"],
-            description: "Search text files and the documents that read understands. Gives path:line: \
-                          text, with paths relative to the searched folder and a document's page, \
-                          slide or sheet. Skips .git, links, binary files and what .gitignore \
+            description: "Search text and documents. Gives path:line: text, with paths relative to the \
+                          searched folder. Skips .git, links, binary files and what .gitignore \
                           ignores. Stops at 100 matches or 50KB; lines are cut at 500 characters.",
             effect: Effect::Reads,
         }

@@ -33,14 +33,14 @@ pub(super) struct Read {
     offset: Option<usize>,
     /// The most lines to read
     limit: Option<usize>,
-    /// A document's page, slide or sheet, counted from 1. Without it, reading starts at the first and goes on
+    /// Only this page or slide
     page: Option<u32>,
-    /// With page: go on up to this one
+    /// From page up to this
     #[serde(rename = "lastPage")]
     last_page: Option<u32>,
-    /// A workbook's sheet, by name
+    /// Its name
     sheet: Option<String>,
-    /// Give a PDF's page as a picture, for a scan, a chart or its layout
+    /// See the PDF's page
     #[serde(default)]
     picture: bool,
 }
@@ -49,10 +49,8 @@ impl OnFiles for Read {
     fn about() -> About {
         About {
             names: &["read", "sandbox_read_file"],
-            description: "Read a text file, an image (PNG, JPEG, GIF, WebP, BMP) or a document (PDF, DOCX, \
-                          PPTX, XLSX, XLS, ODS, EML). A cell is given as displayed, then [exact value; \
-                          formula]. Text stops at 2000 lines or 50KB; use offset and limit to page \
-                          through the rest.",
+            description: "Read text, an image, or a PDF, Office or mail file. A cell reads: shown [exact; \
+                          formula]. Text stops at 2000 lines or 50KB; page on with offset and limit.",
             effect: Effect::Reads,
         }
     }

@@ -49,7 +49,7 @@ fn a_mount_is_parsed_or_refused_with_the_cause() {
     assert_eq!(source("q3=a=b"), Ok(MountSource::Folder { path: "a=b".into() }));
     for (text, cause) in [
         ("data", "is not NAME=FOLDER"),
-        ("data=", "has no source"),
+        ("data=", "has no folder or address"),
         ("../x=a", "is not a mount name"),
         ("PiDesk=a", "is reserved"),
         ("data=gs://b", "gs:// cannot be mounted"),
