@@ -39,8 +39,7 @@ impl OnFiles for Write {
     fn about() -> About {
         About {
             names: &["write", "sandbox_write_file"],
-            description: "Create a file or replace its whole content. Missing folders are created. \
-                          To change part of a file, use edit.",
+            description: "Create a file or replace its whole content. Missing folders are created.",
             effect: Effect::ChangesWorkspace,
         }
     }

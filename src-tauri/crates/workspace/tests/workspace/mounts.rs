@@ -50,9 +50,9 @@ fn a_mount_is_parsed_or_refused_with_the_cause() {
     for (text, cause) in [
         ("data", "is not NAME=FOLDER"),
         ("data=", "has no folder or address"),
-        ("../x=a", "is not a mount name"),
+        ("../x=a", "cannot be its name"),
         ("PiDesk=a", "is reserved"),
-        ("data=gs://b", "gs:// cannot be mounted"),
+        ("data=gs://b", "gs:// cannot be used"),
         ("data=s3:///x", "is not a bucket name"),
     ] {
         assert_holds(source(text).unwrap_err(), cause);
