@@ -44,7 +44,7 @@ fn a_question_is_answered_from_the_container_and_survives_a_kill() {
     window.press("Export");
     window.inspect("export");
     let entries = home.entries(&id);
-    assert_eq!(window.text("dialog .digest"), entries.last().unwrap()["hash"]);
+    assert_eq!(window.wait_for("dialog .digest"), entries.last().unwrap()["hash"]);
     let exported = |button: &str| -> Vec<Value> {
         let file = home.path(&button.replace(' ', "-"));
         window.press(button);
