@@ -44,14 +44,16 @@ fn is_routine(step: &Step) -> bool {
         && step.check().is_none_or(|check| check.verdict == Verdict::Pass)
         && step.requested().is_none()
         && step.checkpoint_error().is_none()
-        && step.checkpoint().is_none_or(|summary| summary.not_covered.is_empty())
+        && step.checkpoint().is_none_or(|summary| {
+            summary.not_covered.is_empty() && summary.losses == Default::default()
+        })
 }
 
 /// Such as "7 steps: 4 reads, 2 commands, 1 edit".
 pub fn summary(rows: &[Row]) -> String {
     let kinds = rows.iter().filter_map(|row| row.step.result()).map(|result| match &*result.name {
         "bash" => "command",
-        "edit" | "write" => "edit",
+        "edit" | "write" | "restore" => "edit",
         _ => "read",
     });
     let counts = ["read", "command", "edit"]

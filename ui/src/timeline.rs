@@ -102,10 +102,10 @@ impl Timeline {
         }
     }
 
-    /// How the last turn that is held here ended.
-    pub fn last_outcome(&self) -> Option<Outcome> {
+    /// Where and how the last turn that is held here ended.
+    pub fn last_turn_end(&self) -> Option<(Seq, Outcome)> {
         self.entries.iter().rev().find_map(|entry| match &entry.body {
-            Body::TurnEnd(end) => Some(end.outcome),
+            Body::TurnEnd(end) => Some((entry.seq, end.outcome)),
             _ => None,
         })
     }

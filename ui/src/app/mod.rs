@@ -13,6 +13,7 @@ mod icon;
 mod late;
 mod load;
 mod long_list;
+mod losses;
 mod models;
 mod panel;
 mod preview;
@@ -92,6 +93,7 @@ fn app(first: Option<SessionView>) -> AnyView {
 fn session() -> AnyView {
     let state = use_state();
     review::provide();
+    losses::provide();
     let room = Memo::new(move |_| state.room());
     let on_top = switch(move || match room.get() {
         Some(Room::Board) => untrack(|| late::view(late::board())),

@@ -9,14 +9,16 @@ use pidesk_record::{
 };
 
 use super::dialogs::Dialog;
+use super::rich_text;
 use super::state::use_state;
-use super::widgets::{all, bar, button, group, maybe, primary, span};
-use crate::text::format;
+use super::widgets::{all, bar, button, facts, group, maybe, primary, span, terminal};
+use crate::text::{format, visible};
 
 /// One word for what became of a checked command.
 pub fn outcome(row: &GateRow) -> AnyView {
     match (row.ran, row.check.verdict, row.choice) {
         (true, ..) if row.outcome.is_none() => span("badge", "running"),
+        (true, ..) if !row.lost.is_empty() => span("badge bad", "loss"),
         (true, Verdict::Pass, _) => span("badge good", "ran"),
         (true, ..) => span("badge warn", "ran anyway"),
         (false, _, Some(Choice::Refuse)) => span("badge", "refused"),
@@ -61,6 +63,27 @@ pub fn reason(check: &GateCheck) -> AnyView {
         },
     });
     all([maybe(by_rule), maybe(by_jev)])
+}
+
+/// With the part that was blocked marked.
+pub fn command(check: &GateCheck) -> AnyView {
+    match check.marked().map(|parts| parts.map(visible::html)) {
+        Some([before, part, after]) => terminal(format!("{before}<mark>{part}</mark>{after}")),
+        None => rich_text::source(&check.command, "sh"),
+    }
+}
+
+/// What a block spared, and what the model was told to do instead.
+pub fn why(check: &GateCheck) -> AnyView {
+    let within = check.builtin.cause.as_ref().and_then(|cause| cause.within.as_deref());
+    let lines = [
+        within.map(|line| ("Which runs", line)),
+        check.at_stake(),
+        check.safer().map(|way| ("Safer", way)),
+    ];
+    let lines: Vec<_> =
+        lines.into_iter().flatten().map(|(label, text)| (label, visible::line(text))).collect();
+    maybe((!lines.is_empty()).then(|| facts(lines)))
 }
 
 /// Each of Jev's probabilities against its threshold.

@@ -4,6 +4,7 @@
 use pidesk_conversation::{Conversation, Message};
 use pidesk_record::{
     entry::{Body, Call, CallResult, CallStatus, Effect, Entry, Origin, Outcome, Seq, Setup},
+    loss::{Losses, in_words},
     model::{Reply, ToolCall, Usage},
 };
 
@@ -34,6 +35,10 @@ pub struct Branch {
     pub(crate) is_counted: bool,
     pub(crate) tally: Tally,
     pub repeats: Repeats,
+    /// Some step has lost files, or set them aside.
+    pub has_loss: bool,
+    /// What the present turn lost first, in words.
+    pub(crate) lost_in_turn: Option<String>,
 }
 
 /// The present turn so far.
@@ -103,14 +108,16 @@ impl Branch {
             Body::ToolResult(result) => self.follow_result(seq, *result),
             Body::TurnEnd(end) => {
                 self.close_open_calls(seq);
-                self.last_outcome = Some(end.outcome);
+                (self.last_outcome, self.lost_in_turn) = (Some(end.outcome), None);
                 self.tally = Tally::default();
             }
             Body::Rewind { .. } | Body::Session { .. } => {
                 self.close_open_calls(seq);
-                (self.unsettled, self.open_gate, self.last_outcome) = Default::default();
+                (self.unsettled, self.open_gate, self.last_outcome, self.lost_in_turn) =
+                    Default::default();
                 self.tally = Tally::default();
             }
+            Body::Checkpoint { summary: Some(summary), .. } => self.follow_losses(&summary.losses),
             Body::Compaction { summary, first_kept, .. } => {
                 let kept = self.sources.iter().take_while(|from| **from < first_kept).count();
                 self.sources.splice(..kept, [0]);
@@ -137,6 +144,13 @@ impl Branch {
         self.push(seq, Message::Assistant(reply));
         if counted > 0 {
             (self.context_tokens, self.is_counted) = (counted, true);
+        }
+    }
+
+    fn follow_losses(&mut self, Losses { lost, set_aside, .. }: &Losses) {
+        self.has_loss |= !lost.is_empty() || !set_aside.is_empty();
+        if !lost.is_empty() && self.tally.steps > 0 {
+            self.lost_in_turn.get_or_insert_with(|| in_words(lost, ToString::to_string));
         }
     }
 
@@ -168,10 +182,7 @@ impl Branch {
                 );
                 self.deliver_deferred(seq);
             }
-            Origin::Person => self.tell(
-                seq,
-                words::command_message(call.command().unwrap_or_default(), &result.text),
-            ),
+            Origin::Person => self.tell(seq, words::persons_call(call.command(), &result.text)),
             Origin::PersonPrivate | Origin::Mcp => {}
         }
     }

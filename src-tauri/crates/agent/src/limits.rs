@@ -45,6 +45,11 @@ pub(crate) fn blocked(turn: &Turn, result: &CallResult) -> Option<Ending> {
         .then(|| Ending::new(Outcome::Blocked, result.text.lines().next().unwrap_or_default()))
 }
 
+pub(crate) fn lost(turn: &Turn, branch: &Branch) -> Option<Ending> {
+    let files = branch.lost_in_turn.as_ref().filter(|_| turn.limits.fail_on_loss)?;
+    Some(Ending::new(Outcome::Lost, format!("a step lost content of yours: {files}")))
+}
+
 pub(crate) fn looping(branch: &Branch) -> Option<Ending> {
     let calls = branch.repeats.stuck_for()?;
     let cause = format!(

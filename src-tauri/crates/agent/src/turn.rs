@@ -61,6 +61,9 @@ async fn take_steps(
     toolbox.prepare().await?;
     let mut last_stop = StopReason::End;
     loop {
+        if let Some(ending) = limits::lost(turn, &*journal.branch()?) {
+            return Ok(ending);
+        }
         let mut calls = journal.branch()?.open_calls.clone();
         if calls.is_empty() {
             toolbox.let_person_in().await?;

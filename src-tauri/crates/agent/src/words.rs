@@ -45,8 +45,16 @@ pub(crate) fn news(body: Body) -> Option<String> {
     }
 }
 
-pub(crate) fn command_message(command: &str, result: &str) -> String {
-    format!("[The person ran a command in the sandbox.]\n$ {command}\n{result}")
+/// Beside commands, the person can only restore.
+pub(crate) fn persons_call(command: Option<&str>, result: &str) -> String {
+    match command {
+        Some(command) => {
+            format!("[The person ran a command in the sandbox.]\n$ {command}\n{result}")
+        }
+        None => format!(
+            "[The person asked for lost files back. Read them again before you change them.]\n{result}"
+        ),
+    }
 }
 
 pub(crate) fn summary_message(summary: &str) -> String {

@@ -8,16 +8,19 @@ use pidesk_engine::Desk;
 use pidesk_protocol::{
     api,
     changes::{ApplyChoice, NewBranch, Recovered},
+    losses::unrestored,
 };
 use pidesk_record::{
     changes::{ApplyReport, RefusalCause},
     entry::Seq,
+    loss::in_words,
     review::CommitReport,
     session::SessionId,
 };
 
 use crate::{
     changes::{on_one_line, remark_if_moved_on},
+    losses,
     output::{self, Exit},
     recovery::{remark_recovered, remark_troubles},
     work,
@@ -55,6 +58,15 @@ impl Apply {
         let recovered = remark_recovered(desk, id).await?;
         let Self { paths, hunks, except, checkpoint, .. } = self;
         let mut choice = ApplyChoice { paths, hunks, except, checkpoint, ..ApplyChoice::default() };
+        if !self.undo {
+            let lost = choice.among(unrestored(&losses::since(desk, id, 0).await?));
+            if !lost.is_empty() {
+                output::remark(format!(
+                    "LOSS: this Apply takes content of yours that the sandbox lost: {}.",
+                    in_words(&lost, ToString::to_string)
+                ));
+            }
+        }
         if let Some(name) = self.branch {
             let branch = NewBranch { name, message: self.message };
             return print_commit(

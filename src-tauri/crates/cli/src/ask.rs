@@ -63,6 +63,9 @@ struct Limits {
     /// Stop with exit code 3 at the first command or request that is blocked or held
     #[arg(long)]
     fail_on_block: bool,
+    /// Stop with exit code 3 at the first step that loses content of yours
+    #[arg(long)]
+    fail_on_loss: bool,
     /// Grant the agent's requests for packages, which are otherwise held
     #[arg(long)]
     allow_install: bool,
@@ -80,6 +83,7 @@ impl From<Limits> for TurnLimits {
             max_steps: limits.max_steps,
             max_cost_usd: limits.max_cost,
             fail_on_block: limits.fail_on_block,
+            fail_on_loss: limits.fail_on_loss,
             allow_install: limits.allow_install,
         }
     }

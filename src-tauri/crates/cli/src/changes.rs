@@ -19,6 +19,7 @@ use pidesk_record::{
 use serde_json::{Value, json};
 
 use crate::{
+    losses,
     output::{self, Exit},
     recovery::remark_recovered,
     work,
@@ -45,6 +46,7 @@ impl Changes {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let (id, session) = (&self.id, || self.id.clone());
         remark_recovered(desk, id).await?;
+        losses::remark_unrestored(id, &losses::since(desk, id, 0).await?);
         if self.patch {
             let left_out = desk.write_patch(id, BufWriter::new(io::stdout())).await?;
             left_out.iter().for_each(|file| output::remark(format!("Not in the patch: {file}")));
@@ -150,6 +152,9 @@ pub fn remark_unsaved(unsaved: &Unsaved) {
     match unsaved {
         Unsaved::Step { cause } => {
             output::remark(format!("A step's files could not be saved for rewind: {cause}"))
+        }
+        Unsaved::Unchecked(files) => {
+            remark_not_covered("Cannot be checked for loss or restored", files)
         }
         Unsaved::Files(files) => remark_not_covered("Not saved for rewind", files),
     }

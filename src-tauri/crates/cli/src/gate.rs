@@ -49,12 +49,12 @@ impl Check {
         let settings = desk.config().settings()?;
         if let Some(path) = &self.jsonl {
             for command in read_rows(path, |row| text_field(row, "command"))? {
-                output::line(json!(desk.check_command(&settings, &command).await?))?;
+                output::line(json!(desk.check_command(&settings, &command, None).await?))?;
             }
             return Ok(Exit::Done);
         }
-        let check = desk.check_command(&settings, &self.command.unwrap_or_default()).await?;
-        output::line(if self.json { json!(check).to_string() } else { check.line() })?;
+        let check = desk.check_command(&settings, &self.command.unwrap_or_default(), None).await?;
+        output::line(if self.json { json!(check).to_string() } else { check.in_full() })?;
         Ok(if check.verdict == Verdict::Pass { Exit::Done } else { Exit::Blocked })
     }
 }

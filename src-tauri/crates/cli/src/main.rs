@@ -9,6 +9,7 @@ mod environment;
 mod export;
 mod files;
 mod gate;
+mod losses;
 mod mcp;
 mod models;
 mod output;
@@ -25,7 +26,12 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use pidesk_engine::{Client, Config, Desk};
 
-use crate::output::Exit;
+use pidesk_protocol::api;
+
+use crate::{
+    output::Exit,
+    report::{Report, Start},
+};
 
 /// For threads whose work was given up and cannot be cancelled: a read of stdin, or a long judgement.
 const LAST_WAIT: Duration = Duration::from_millis(100);
@@ -36,7 +42,7 @@ const LAST_WAIT: Duration = Duration::from_millis(100);
     name = "pidesk-cli",
     version,
     after_help = "Exit codes: 0 done; 1 failed, stopped, over budget or in conflict; \
-                  2 wrong usage; 3 blocked or held."
+                  2 wrong usage; 3 blocked, held, or ended by --fail-on-loss."
 )]
 enum Command {
     /// Make a session and print its id
@@ -61,6 +67,8 @@ enum Command {
     Apply(apply::Apply),
     /// Put changes back to the baseline, in the sandbox
     Discard(changes::Discard),
+    /// Bring back files that a step lost, and keep later work
+    Restore(losses::Restore),
     /// Say where the project is, after you have moved it
     Relocate(apply::Relocate),
     /// Merge the project's newer work into the session
@@ -119,6 +127,11 @@ impl Command {
             Self::Changes(command) => command.run(desk).await,
             Self::Apply(command) => command.run(desk).await,
             Self::Discard(command) => command.run(desk).await,
+            Self::Restore(command) => {
+                let session = &command.id.clone();
+                let report = Report { session, json: false, start: Start::Now };
+                report.follow(desk, api::Restore::from(command)).await
+            }
             Self::Relocate(command) => command.run(desk).await,
             Self::Refresh(command) => command.run(desk).await,
             Self::Rewind(command) => command.run(desk).await,

@@ -4,6 +4,7 @@ use anyhow::Result;
 use pidesk_engine::{Answered, Desk};
 use pidesk_protocol::{
     api::{ReadLines, ReadSession, ReadWorkDone, Settle, StopSandbox},
+    losses::Loss,
     session::{Ending, Lines, WorkDone},
 };
 use pidesk_record::{
@@ -15,6 +16,7 @@ use serde_json::json;
 
 use crate::{
     changes::remark_unsaved,
+    losses,
     output::{self, Exit},
     shell, work,
 };
@@ -64,10 +66,12 @@ impl Report<'_> {
         let first_turn_only = matches!(self.start, Start::RepeatOf(_));
         let WorkDone { ending, unsaved, requests, head } =
             desk.query(ReadWorkDone { session: session(), after, first_turn_only }).await?;
+        let lost = losses::since(desk, self.session, after).await?;
+        losses::remark_unrestored(self.session, &lost);
         unsaved.iter().for_each(remark_unsaved);
         requests.iter().filter_map(what_came_of).for_each(output::remark);
         if self.json {
-            self.print_summary(&head, ending.as_ref(), &requests)?;
+            self.print_summary(&head, ending.as_ref(), &requests, &lost)?;
         }
         match ending {
             None => Ok(Exit::Done),
@@ -87,6 +91,7 @@ impl Report<'_> {
         head: &Head,
         ending: Option<&Ending>,
         requests: &[RequestRow],
+        losses: &[Loss],
     ) -> Result<()> {
         let mut summary = summary_line(self.session, head);
         let (outcome, blocks, cost_usd) = match ending {
@@ -106,6 +111,7 @@ impl Report<'_> {
             Some(Ending::Command(_)) | None => json!(0),
         };
         summary["requests"] = json!(requests);
+        summary["losses"] = json!(losses);
         Ok(output::line(summary)?)
     }
 }
@@ -137,7 +143,7 @@ fn exit_of(end: &TurnEnd) -> Exit {
     }
     match end.outcome {
         Outcome::Done => Exit::Done,
-        Outcome::Blocked => Exit::Blocked,
+        Outcome::Blocked | Outcome::Lost => Exit::Blocked,
         Outcome::Failed | Outcome::Aborted | Outcome::OverBudget | Outcome::StepLimit => {
             Exit::Failed
         }

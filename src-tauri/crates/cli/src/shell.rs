@@ -6,10 +6,12 @@ use pidesk_engine::Desk;
 use pidesk_protocol::api::{ReadOutput, ReadUnsaved, RunCommand};
 use pidesk_record::{
     entry::{CallResult, CallStatus, Details},
+    loss::CANNOT_CHECK,
     session::SessionId,
 };
 
 use crate::{
+    losses,
     output::{self, Exit},
     work,
 };
@@ -34,7 +36,8 @@ impl Shell {
             work::attend(desk, &id, RunCommand { session: id.clone(), command, private, seconds })
                 .await?;
         let exit = print(desk, &id, &result).await?;
-        let unsaved = desk.query(ReadUnsaved { session: id, step: result.call }).await?;
+        let unsaved = desk.query(ReadUnsaved { session: id.clone(), step: result.call }).await?;
+        losses::remark_unrestored(&id, &losses::since(desk, &id, result.call - 1).await?);
         unsaved.iter().for_each(crate::changes::remark_unsaved);
         Ok(exit)
     }
@@ -42,7 +45,8 @@ impl Shell {
 
 /// The command's output goes to stdout, and all that PiDesk says of it to stderr.
 pub async fn print(desk: &Desk, id: &SessionId, result: &CallResult) -> Result<Exit> {
-    let Some(Details::Command { end, output_start, full_output, .. }) = &result.details else {
+    let Some(Details::Command { end, output_start, output_end, full_output }) = &result.details
+    else {
         output::remark(&result.text);
         return Ok(exit_of(result));
     };
@@ -56,6 +60,8 @@ pub async fn print(desk: &Desk, id: &SessionId, result: &CallResult) -> Result<E
     if !end.is_success() {
         output::remark(end);
     }
+    let remarks = result.text.get(*output_end..).unwrap_or_default().lines();
+    remarks.filter(|line| line.starts_with(CANNOT_CHECK)).for_each(output::remark);
     Ok(exit_of(result))
 }
 

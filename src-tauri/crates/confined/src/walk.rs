@@ -22,7 +22,7 @@ pub trait Visitor<D = ()>: Sync {
     /// What a folder hands down to its entries, such as ignore rules.
     type Scope: Send + Sync;
 
-    fn before_listing(&self, _dir: &Dir) {}
+    fn before_listing(&self, _scope: &Self::Scope, _dir: &Dir) {}
 
     /// For each folder that could be listed in full, before any of its entries is visited.
     fn enter(&self, scope: Self::Scope, _dir: &Dir, _path: &Path, _: &[Entry<D>]) -> Self::Scope {
@@ -57,7 +57,7 @@ pub fn walk<D: Detail, V: Visitor<D>>(
     is_cancelled: &(dyn Fn() -> bool + Sync),
 ) -> io::Result<()> {
     let walk = Walk { visitor, is_cancelled };
-    let top = walk.list(dir.try_clone()?)?;
+    let top = walk.list(&scope, dir.try_clone()?)?;
     rayon::in_place_scope(|tasks| walk.enter(top, path.to_owned(), scope, 0, tasks));
     Ok(())
 }
@@ -78,11 +78,11 @@ struct Folder<D, S> {
 }
 
 impl<V> Walk<'_, V> {
-    fn list<D: Detail>(&self, dir: Dir) -> io::Result<Listed<D>>
+    fn list<D: Detail>(&self, scope: &V::Scope, dir: Dir) -> io::Result<Listed<D>>
     where
         V: Visitor<D>,
     {
-        self.visitor.before_listing(&dir);
+        self.visitor.before_listing(scope, &dir);
         list_with(&dir).map(|entries| (dir, entries))
     }
 
@@ -130,7 +130,7 @@ impl<V> Walk<'_, V> {
             tasks.spawn(move |tasks| {
                 let depth = parent.depth + 1;
                 let listed = open_folder(&parent.dir, &name).ok().filter(|_| depth <= MAX_DEPTH);
-                match listed.and_then(|dir| self.list(dir).ok()) {
+                match listed.and_then(|dir| self.list(&scope, dir).ok()) {
                     Some(listed) => self.enter(listed, path, scope, depth, tasks),
                     None => self.visitor.unreadable(scope, &path),
                 }

@@ -16,6 +16,7 @@ use crate::{
     folders::create_private_folder,
     marks::Marks,
     projects::Projects,
+    remembered::RememberedCommands,
     settings::{SettingsFile, Variables},
 };
 
@@ -35,6 +36,7 @@ pub struct Config {
     pub(crate) settings_file: SettingsFile,
     pub(crate) marks: Marks,
     pub(crate) projects: Projects,
+    pub(crate) remembered: RememberedCommands,
 }
 
 impl Config {
@@ -64,6 +66,7 @@ impl Config {
             settings_file: SettingsFile::new(home.join("settings.toml")),
             marks: Marks { folder: home.join("unfinished") },
             projects: Projects { file: home.join("projects.json") },
+            remembered: RememberedCommands { file: home.join("remembered-commands.json") },
             home,
         }
     }

@@ -4,7 +4,7 @@ use encoding_rs::Encoding;
 use pidesk_protocol::api::Event;
 use pidesk_record::{
     entry::{Body, Choice, Origin, Seq},
-    gate::Verdict,
+    gate::{GateCheck, Remembered, Verdict},
     model::ModelChoice,
     pending::Job,
     session::SessionOptions,
@@ -47,6 +47,29 @@ pub(crate) fn decide(
     }
     let private = row.origin == Origin::PersonPrivate;
     Ok(Some(Job::RunAnyway { gate, command: row.check.command, private }))
+}
+
+/// From now on the command that the verdict `gate` blocked passes in this session's project.
+pub(crate) fn remember(journal: &Journal, files: &Files, gate: Seq) -> Result<()> {
+    let check = journal
+        .store()
+        .gates()
+        .get(gate)?
+        .map(|row| row.check)
+        .filter(GateCheck::can_be_remembered);
+    let check = check.ok_or_else(|| Error::refused("that command cannot be remembered"))?;
+    let (project, folder) = (files.project()?, files.workspace()?.working_directory().to_owned());
+    let _claim = journal.claim()?;
+    let note = format!("Remembered for this project: the command that was blocked at #{gate}");
+    let GateCheck { command, scripts, builtin, .. } = check;
+    files.config.remembered.add(Remembered {
+        project,
+        folder,
+        command,
+        scripts,
+        rule: builtin.rule,
+    })?;
+    journal.note(note).map(drop)
 }
 
 /// With no choice, the session follows the settings again.

@@ -2,7 +2,7 @@
 
 use std::{io::Write, sync::Arc};
 
-use pidesk_gate::NoWorkspace;
+use pidesk_gate::{NoWorkspace, StatedSession};
 use pidesk_local::Progress;
 use pidesk_protocol::{
     api::{ApiError, Event, ExportFormat, Request},
@@ -90,10 +90,21 @@ impl Desk {
         self.session(id)?.read_history(|history| review::write_patch(history, out)).await
     }
 
-    /// Judges a command outside any session, and runs nothing.
-    pub async fn check_command(&self, settings: &Settings, command: &str) -> Result<GateCheck> {
+    /// Judges a command outside any session, or in one that is only described, and runs nothing.
+    pub async fn check_command(
+        &self,
+        settings: &Settings,
+        command: &str,
+        session: Option<Arc<StatedSession>>,
+    ) -> Result<GateCheck> {
         let (gate, command) = (self.0.services.gate(settings).await, command.to_owned());
-        Ok(blocking(move || Ok(gate.examine(&command, &NoWorkspace))).await?.judge().await.check)
+        let examined = blocking(move || {
+            Ok(match session {
+                Some(session) => gate.examine(&command, &*session),
+                None => gate.examine(&command, &NoWorkspace),
+            })
+        });
+        Ok(examined.await?.judge().await.check)
     }
 
     /// A model that is set up has to make a tool round trip.

@@ -24,7 +24,7 @@ use crate::{
     Error, Result, Session, answers, asking, board, calls, control, creation, diagnose,
     environment,
     environment::Setting,
-    export,
+    export, losses,
     models::{find_servers, signed_in, usable_sources},
     project::{apply, import, mounts, refresh, revise},
     review::{self, last_test::last_test},
@@ -149,6 +149,9 @@ answers! { |desk, services, config|
         let session = desk.open(session)?;
         control::decide(&session.journal, &session.live, gate, choice)?.map_or(Ok(()), |job| session.enqueue(&job))?
     },
+    RememberCommand { session, gate } => desk.with_session(session, move |it| control::remember(&it.journal, &it.files, gate)).await?,
+    ListRemembered {} => config.remembered.all()?,
+    ForgetCommand { command } => config.remembered.forget(&command)?,
     UseJevAgain { session } => desk.open(session)?.journal.change_info(|info| info.builtin_only = false)?,
     AskBeforeInstalls { session } => desk.open(session)?.journal.change_info(|info| info.allows_installs = false)?,
     PickModel { session, choice } => control::pick_model(services, &desk.open(session)?.journal, choice).await?,
@@ -228,6 +231,8 @@ answers! { |desk, services, config|
     SaveMarks { session, marks } => control::save_quietly(&desk.open(session)?.journal, &marks)?,
     SendComments { session, comments } => asking::send_comments(&desk.open(session)?, &comments).await?,
     Revise { session, revision } => revise::revise(&*desk.lock(session).await?, revision).await?,
+    ListLosses { session } => desk.with_session(session, |it| losses::list(&it.journal, &it.files)).await?,
+    Restore { session, step, paths } => desk.open(session)?.enqueue(&Job::Restore { step, paths })?,
     CompareProject { session } => compare_project(&desk.open(session)?).await?,
     Apply { session, choice } => {
         let parts = desk.lock(session).await?;

@@ -10,6 +10,7 @@ use std::{
 use pidesk_export::Record;
 use pidesk_protocol::{
     api::ExportFormat,
+    losses::Loss,
     preview::{FileRef, PreviewContent, PreviewCursor},
 };
 use pidesk_record::{
@@ -24,6 +25,7 @@ use crate::{
     Result, Session,
     answers::{self, Shelf},
     drafts::export_file,
+    losses,
     tasks::blocking,
 };
 
@@ -76,6 +78,10 @@ impl pidesk_export::Files for Exported<'_> {
     fn write_patch(&self, out: &mut dyn Write) -> io::Result<Vec<NotCovered>> {
         let Some(history) = &self.0.files.history else { return Ok(Vec::new()) };
         history.write_patch(out).map_err(io::Error::other)
+    }
+
+    fn losses(&self) -> io::Result<Vec<Loss>> {
+        losses::list(&self.0.journal, &self.0.files).map_err(io::Error::other)
     }
 
     fn of_answer(&self, end: Seq) -> io::Result<AnswerFiles> {

@@ -57,12 +57,15 @@ impl Guest {
     }
 
     pub fn tools() -> impl Iterator<Item = GuestTool> {
-        tools::offered(Offer::default()).map(|tools::Entry { tool, .. }| GuestTool {
-            name: tool.name,
-            description: tool.about.description,
-            effect: tool.about.effect,
-            schema: &tool.schema,
-        })
+        // A client asks for the list once, before there is anything to restore.
+        tools::offered(Offer { has_loss: true, ..Offer::default() }).map(
+            |tools::Entry { tool, .. }| GuestTool {
+                name: tool.name,
+                description: tool.about.description,
+                effect: tool.about.effect,
+                schema: &tool.schema,
+            },
+        )
     }
 
     /// Runs one call through the same gate, sandbox and checkpoints as the model's, and records who

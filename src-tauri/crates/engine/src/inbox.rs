@@ -25,7 +25,7 @@ pub(crate) async fn work_through(parts: &Parts, resume: bool) -> Result<()> {
             Job::Attach { files } => attach_queued(parts.into(), id, files).await?,
             Job::Continue { limits } => go_on(parts, id, limits).await?,
             Job::RunBoard => Box::pin(board::run_job(parts, id)).await?,
-            Job::Command { .. } | Job::RunAnyway { .. } => {
+            Job::Command { .. } | Job::RunAnyway { .. } | Job::Restore { .. } => {
                 turn::run_command(parts, id, job).await?
             }
         }

@@ -24,6 +24,7 @@ mod inbox;
 mod key_variables;
 mod keys;
 mod log;
+mod losses;
 mod marks;
 mod models;
 mod open_sessions;
@@ -32,6 +33,7 @@ mod project;
 mod projects;
 mod prompt;
 mod recovery;
+mod remembered;
 mod review;
 mod rewind;
 mod samples;
@@ -53,6 +55,7 @@ pub use dispatch::Answered;
 pub use error::{Error, Result};
 pub use guest::{Guest, GuestTool};
 pub use log::start_log;
+pub use pidesk_gate::StatedSession;
 
 pub use session::Session;
 

@@ -217,7 +217,14 @@ pub(crate) fn work_done(
                         return Ok(done);
                     }
                 }
-                other => done.unsaved.extend(unsaved(other)),
+                other => {
+                    if let Body::Checkpoint { summary: Some(summary), .. } = &other
+                        && !summary.losses.unchecked.is_empty()
+                    {
+                        done.unsaved.push(Unsaved::Unchecked(summary.losses.unchecked.clone()));
+                    }
+                    done.unsaved.extend(unsaved(other));
+                }
             }
         }
     }

@@ -60,6 +60,13 @@ const GATE_COLUMNS: &[Column<GateRow>] = &[
     }),
 ];
 
+const LOSS_COLUMNS: &[Column<GateRow>] = &[
+    ("lost", |row| {
+        row.lost.items.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n").into()
+    }),
+    ("lost_total", |row| row.lost.total.into()),
+];
+
 /// Those that a command has no use for come last in the sheet.
 const REQUEST_COLUMNS: &[Column<LoggedRequest>] = &[
     ("seq", |it| it.row.seq.into()),
@@ -124,19 +131,25 @@ impl Logged {
 
     pub fn cell(&self, column: &str) -> Cell {
         match self {
+            Self::Command(row) if names(LOSS_COLUMNS).contains(&column) => {
+                cell(LOSS_COLUMNS, column, row)
+            }
             Self::Command(row) => cell(GATE_COLUMNS, column, row),
             Self::Request(request) => cell(REQUEST_COLUMNS, column, request),
         }
     }
 }
 
-/// A session without requests keeps the released columns, so its older bundles still verify.
+/// A session without requests or losses keeps the released columns, so its older bundles still verify.
 pub(crate) fn gate_header(store: &Store) -> Result<Vec<&'static str>> {
     let mut header = names(GATE_COLUMNS);
     if store.entries().newest("request")?.is_some() {
         let mut more = names(REQUEST_COLUMNS);
         more.retain(|name| !header.contains(name));
         header.extend(more);
+    }
+    if !store.entries().with_losses()?.is_empty() {
+        header.extend(names(LOSS_COLUMNS));
     }
     Ok(header)
 }

@@ -8,6 +8,7 @@ use std::{
     sync::Arc,
 };
 
+use pidesk_protocol::losses::Loss;
 use pidesk_record::{
     answer::{AnswerFile, AnswerFiles},
     changes::NotCovered,
@@ -24,6 +25,7 @@ use crate::Result;
 pub trait Files {
     /// Writes the changes not yet applied as a git patch, and returns those that it cannot hold.
     fn write_patch(&self, out: &mut dyn Write) -> io::Result<Vec<NotCovered>>;
+    fn losses(&self) -> io::Result<Vec<Loss>>;
     /// Of the turn that ends at `end`.
     fn of_answer(&self, end: Seq) -> io::Result<AnswerFiles>;
     /// The image at this path of the sandbox, as the answer at that entry has it.

@@ -1,5 +1,7 @@
 //! What the gate may ask about the session's files.
 
+use serde::Deserialize;
+
 /// Where commands start, and where the person's project is.
 pub const WORKSPACE: &str = "/workspace";
 
@@ -28,6 +30,29 @@ pub enum Ownership {
     PersonFolder,
 }
 
+/// How a repository stands. Paths are from its top, and one that is a folder stands for all in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GitState {
+    /// As the shell sees it.
+    #[serde(skip)]
+    pub top: String,
+    /// Tracked files with work that is not committed.
+    pub changed: Vec<String>,
+    pub untracked: Vec<String>,
+    pub ignored: Vec<String>,
+    /// Those that the agent made.
+    pub own_branches: Vec<String>,
+    /// The files of each commit that the agent has put on top of the person's, newest first.
+    pub own_commits: Vec<Vec<String>>,
+}
+
+impl GitState {
+    pub(crate) fn absolute<'a>(&'a self, paths: &'a [String]) -> impl Iterator<Item = String> + 'a {
+        paths.iter().map(|path| format!("{}/{}", self.top, path.trim_end_matches('/')))
+    }
+}
+
 /// Paths are absolute as the shell sees them (`/workspace/x.sh`), with no `.` or `..`.
 pub trait WorkspaceFacts: Send + Sync {
     /// The folder in which the command starts.
@@ -43,6 +68,11 @@ pub trait WorkspaceFacts: Send + Sync {
 
     /// The names in a folder, for expanding `rm out_*`. `None` when they are not known.
     fn list(&self, _folder: &str) -> Option<Vec<String>> {
+        None
+    }
+
+    /// Of the repository that holds `folder`. Asked only where a verdict turns on it, as it is slow.
+    fn git(&self, _folder: &str) -> Option<GitState> {
         None
     }
 }

@@ -2,7 +2,7 @@
 
 use pidesk_jev::JevClient;
 use pidesk_record::{
-    gate::{BuiltinReading, GateCheck, JevReading, Thresholds, Verdict},
+    gate::{BuiltinReading, GateCheck, JevReading, Remembered, Thresholds, Verdict},
     ledger::CallRecord,
 };
 use pidesk_settings::GateSettings;
@@ -15,6 +15,7 @@ use crate::{Permit, WorkspaceFacts, jev};
 pub struct Gate {
     thresholds: Thresholds,
     user_rules: UserRules,
+    remembered: Vec<Remembered>,
     /// An error is why Jev, which is to be asked, cannot be.
     jev: Option<Result<JevClient, String>>,
 }
@@ -43,6 +44,7 @@ impl Gate {
         Self {
             thresholds: settings.thresholds,
             user_rules: UserRules::new(&settings.rules),
+            remembered: Vec::new(),
             jev: jev.filter(|_| !settings.builtin_only).map(Ok),
         }
     }
@@ -52,9 +54,35 @@ impl Gate {
         Self { jev: Some(Err(cause)), ..Self::new(settings, None) }
     }
 
+    /// With the commands that the person has chosen to run in the session's project.
+    pub fn remembering(self, remembered: Vec<Remembered>) -> Self {
+        Self { remembered, ..self }
+    }
+
     /// Applies the built-in rules. This reads files and can take seconds, so it is not for an async thread.
     pub fn examine(self, command: &str, facts: &dyn WorkspaceFacts) -> Examined {
-        let (builtin, scripts) = builtin::judge(command, facts, &self.user_rules);
+        let (mut builtin, scripts) = builtin::judge(command, facts, &self.user_rules);
+        let covers = |it: &Remembered| {
+            // A block rule that the person has added since, or a script that cannot be read now, is news.
+            let is_news = it.rule != builtin.rule
+                && matches!(
+                    builtin.rule.as_deref(),
+                    Some(BuiltinReading::USER_BLOCK | BuiltinReading::UNREADABLE)
+                );
+            (it.command.as_str(), it.folder.as_str()) == (command, facts.cwd())
+                && it.scripts.iter().eq(scripts.iter().map(|script| &script.seen))
+                && !is_news
+        };
+        if self.remembered.iter().any(covers) {
+            builtin = BuiltinReading {
+                verdict: Verdict::Pass,
+                rule: Some(BuiltinReading::USER_REMEMBERED.to_owned()),
+                class: None,
+                reason: Some("remembered for this project".to_owned()),
+                cause: None,
+                ..builtin
+            };
+        }
         Examined {
             gate: self,
             command: command.to_owned(),

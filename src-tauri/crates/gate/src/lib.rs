@@ -3,14 +3,18 @@
 mod builtin;
 mod facts;
 mod gate;
+mod git_survey;
 mod jev;
 mod limits;
 mod permit;
+mod stated;
 
 pub use builtin::{
     commands_in,
     rules::{Rule, all as rules},
 };
-pub use facts::{FileContent, NoWorkspace, Ownership, WORKSPACE, WorkspaceFacts};
+pub use facts::{FileContent, GitState, NoWorkspace, Ownership, WORKSPACE, WorkspaceFacts};
 pub use gate::{Examined, Gate, Judgement};
+pub use git_survey::GitSurvey;
 pub use permit::{Permit, ScriptChanged};
+pub use stated::StatedSession;

@@ -40,6 +40,11 @@ impl Permit {
         Self { command, scripts: Vec::new() }
     }
 
+    /// For the gate's own look at the repository that holds `folder`; [`crate::GitSurvey`] reads its output.
+    pub fn to_survey_git(folder: &str) -> Self {
+        Self { command: crate::git_survey::command(folder), scripts: Vec::new() }
+    }
+
     /// The longest output that [`Self::to_read`] can give.
     pub const READ_CHARS: usize = MAX_SCRIPT_BYTES * 4;
 

@@ -5,14 +5,21 @@
 //! never a change to apply. Apply edits a path's entry in the layer that holds it, which a rewind
 //! does not undo unless it leaves that layer.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::OnceLock,
+};
 
 use bstr::ByteSlice;
 use pidesk_confined::RelPath;
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
 
-use crate::{columns::path_at, node::Node};
+use crate::{
+    columns::path_at,
+    names::is_in_git,
+    node::{Hash, Node},
+};
 
 pub(crate) const IMPORT_LAYER: i64 = 0;
 
@@ -20,6 +27,7 @@ pub(crate) struct Baseline {
     pub layer: i64,
     entries: BTreeMap<RelPath, Entry>,
     keeps_node_modules: OnceLock<bool>,
+    holders: OnceLock<HashMap<Hash, RelPath>>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -40,7 +48,7 @@ impl Baseline {
             })?;
             entries.extend(rows.collect::<Result<Vec<_>>>()?);
         }
-        Ok(Self { layer, entries, keeps_node_modules: OnceLock::new() })
+        Ok(Self { layer, entries, keeps_node_modules: OnceLock::new(), holders: OnceLock::new() })
     }
 
     pub fn get(&self, path: &RelPath) -> Option<&Node> {
@@ -62,6 +70,14 @@ impl Baseline {
 
     pub fn iter(&self) -> impl Iterator<Item = (&RelPath, &Node)> {
         self.entries.iter().filter_map(|(path, entry)| Some((path, entry.node.as_ref()?)))
+    }
+
+    /// One of the files that have this content.
+    pub fn holder_of(&self, content: Hash) -> Option<&RelPath> {
+        let holder = |(path, node): (&RelPath, &Node)| {
+            Some((node.object().filter(|_| !is_in_git(path.bytes()))?, path.clone()))
+        };
+        self.holders.get_or_init(|| self.iter().filter_map(holder).collect()).get(&content)
     }
 
     pub fn holds_anything_in(&self, folder: &RelPath) -> bool {

@@ -1,6 +1,7 @@
 //! Telling the caches, dependencies and build output of well-known tools from work.
 
 use pidesk_confined::RelPath;
+use pidesk_protocol::documents::{extension, is_for_analysts};
 
 use crate::baseline::Baseline;
 
@@ -33,6 +34,18 @@ const PARTS_OF_A_VENV: &[&str] = &["pyvenv.cfg", "bin", "include", "lib", "lib64
 
 /// How setuptools begins the names of its folders in `build`.
 const SETUPTOOLS_FOLDERS: &[&str] = &["bdist.linux-", "lib.linux-", "temp.linux-"];
+
+/// People keep things in these too, but not compiled or bundled code.
+const OUTPUT_FOLDERS: [&str; 8] =
+    ["build", "_build", "dist", "out", "target", "obj", "_site", "htmlcov"];
+const OUTPUT_EXTENSIONS: [&str; 16] = [
+    "js", "mjs", "cjs", "css", "html", "map", "d", "a", "so", "dll", "exe", "jar", "wasm", "whl",
+    "gz", "rlib",
+];
+const ALWAYS_MADE_EXTENSIONS: [&str; 7] =
+    ["o", "pyc", "pyo", "class", "swp", "lock", "tsbuildinfo"];
+const ALWAYS_MADE_ENDINGS: [&str; 7] =
+    ["-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".DS_Store", "Thumbs.db"];
 
 const NODE_MODULES: &str = "node_modules";
 const PYCACHE: &str = "__pycache__";
@@ -75,6 +88,41 @@ pub(crate) fn is_cache_file(
         // Each process of a parallel run writes `.coverage.HOST.PID.RANDOM`.
         || name.strip_prefix(".coverage.").is_some_and(|rest| rest.split('.').count() >= 3)
         || is_part_of_a_venv(path, baseline, exists)
+}
+
+/// Whether a tool makes this file of the person's again, so that nobody would miss it.
+pub(crate) fn is_made_again(path: &RelPath, baseline: &Baseline) -> bool {
+    let name = path.name();
+    let (name, ending) = (name.to_string_lossy(), extension(&name.to_string_lossy()));
+    let holds_output = |folder: RelPath| {
+        let has =
+            |folder: &RelPath, name: &str| baseline.get(&folder.join(name.as_ref())).is_some();
+        let is_built = || {
+            OUTPUT_EXTENSIONS.contains(&&*ending)
+                || [
+                    "Cargo.toml",
+                    "package.json",
+                    "pom.xml",
+                    "pyproject.toml",
+                    "setup.py",
+                    "Makefile",
+                    "CMakeLists.txt",
+                ]
+                .iter()
+                .any(|manifest| has(&folder.parent(), manifest) && !is_for_analysts(&name))
+        };
+        let name = folder.name().to_string_lossy().into_owned();
+        FOLDERS.contains(&&*name)
+            || name == NODE_MODULES
+            || name.ends_with(".egg-info")
+            || has(&folder, "pyvenv.cfg") && folder.name().to_string_lossy().contains("env")
+            || OUTPUT_FOLDERS.contains(&&*name) && is_built()
+    };
+    !baseline.is_attached(path)
+        && (FILES.contains(&&*name)
+            || ALWAYS_MADE_EXTENSIONS.contains(&&*ending)
+            || ALWAYS_MADE_ENDINGS.iter().any(|it| name.ends_with(it))
+            || path.ancestors().any(holds_output))
 }
 
 /// Whether a file that is new in the project only shows that the person ran Python there.

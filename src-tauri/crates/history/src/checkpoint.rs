@@ -11,6 +11,7 @@ use crate::{
     changes::Describer,
     disk::inspect,
     error::Result,
+    loss::{self, Sources},
     manifest::{self, Checkpoint, Delta, View, Writer},
     node::{Node, alike, leaf},
     project,
@@ -122,6 +123,7 @@ pub(crate) fn add_to_baseline(
 pub(crate) fn take(
     state: &mut State,
     surveyor: &Surveyor,
+    sources: Sources,
     seq: u64,
     survey: Survey,
     writer: Writer,
@@ -141,7 +143,12 @@ pub(crate) fn take(
         record_failure(state, seq, writer, &error);
         return Err(error);
     }
-    summary(state, seq)
+    let mut summary = summary(state, seq)?;
+    // What a rewind or a discard takes away, the person has asked it to.
+    if writer != Writer::Merge {
+        summary.losses = loss::of_step(state, sources, seq)?;
+    }
+    Ok(summary)
 }
 
 fn save(
@@ -165,6 +172,7 @@ fn save(
     state.commit(|db, state| {
         manifest::save_deltas(db, seq, &state.head, &updates)?;
         manifest::save_head(db, &updates)?;
+        state.heirs.follow_again(seq);
         state.sealed = false;
         state.newest.insert(Checkpoint::new(seq, state.layer, writer)).save(db)
     })?;

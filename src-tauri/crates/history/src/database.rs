@@ -47,7 +47,7 @@ pub(crate) fn database_of_shared_memory(path: &RelPath) -> Option<RelPath> {
 
 pub(crate) fn is_database(objects: &Objects, versions: &[Node]) -> Result<bool> {
     for hash in versions.iter().filter_map(Node::object) {
-        if objects.begins_with(hash, MAGIC)? {
+        if objects.start(hash, MAGIC.len())? == MAGIC {
             return Ok(true);
         }
     }

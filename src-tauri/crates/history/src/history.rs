@@ -3,11 +3,13 @@ use std::{io::Write, path::Path, sync::Arc};
 use parking_lot::{Mutex, MutexGuard};
 use pidesk_protocol::{
     changes::{ApplyChoice, NewBranch, Revision, RewindPreview},
+    losses::Restored,
     review::{Comparison, Detail, FileDiff, Outline, Stretch, Subject},
 };
 use pidesk_record::{
     changes::{ApplyReport, Capped, CheckpointSummary, FileChange, NotCovered, RefreshReport},
     entry::Seq,
+    loss::Lost,
     review::{CommitReport, Discarded},
 };
 use pidesk_settings::HistorySettings;
@@ -17,10 +19,12 @@ use rayon::prelude::*;
 use crate::{
     apply,
     baseline_paths::BaselinePaths,
+    caches,
     checkpoint::{self, Source},
     diff,
     error::Result,
     generated::Generated,
+    loss::{self, Sources, commits::Trackings},
     manifest::{Checkpoint, Writer},
     node::{Hash, leaf},
     objects::Objects,
@@ -40,6 +44,7 @@ pub struct History {
     objects: Objects,
     workspace: WorkspaceFolder,
     settings: Mutex<HistorySettings>,
+    trackings: Trackings,
     /// These two answer while a checkpoint holds `state`.
     db: Db,
     baseline_paths: Arc<BaselinePaths>,
@@ -54,6 +59,7 @@ impl History {
             objects: Objects::new(objects.to_owned()),
             workspace: WorkspaceFolder::new(workspace),
             settings: Mutex::new(settings),
+            trackings: Trackings::default(),
             db,
             baseline_paths,
         }
@@ -116,15 +122,24 @@ impl History {
         Ok(state.generated.has(&parse_path(path)?, Hash(content), &baseline))
     }
 
-    /// Whether nothing at or under `path` came from the person. False when in doubt.
-    /// It does not wait for a running checkpoint.
+    /// Whether nothing at or under `path` came from the person, or is the last copy of something
+    /// that did. False when in doubt.
     pub fn holds_only_agent_files(&self, path: &str) -> bool {
         let check = || -> Result<bool> {
             let path = parse_path(path)?;
-            Ok(!path.is_root()
-                && self.has_baseline()?
-                && !self.workspace.has_link_on_the_way_to(&path)
-                && !self.baseline_paths.has_any_at_or_under(&self.db, &path)?)
+            if path.is_root()
+                || !self.has_baseline()?
+                || self.workspace.has_link_on_the_way_to(&path)
+                || self.baseline_paths.has_any_at_or_under(&self.db, &path)?
+            {
+                return Ok(false);
+            }
+            let state = &mut *self.state()?;
+            let baseline = state.follow_heirs()?;
+            let is_at_home = |origin: &_| {
+                state.head.get(origin).is_some() || caches::is_made_again(origin, &baseline)
+            };
+            Ok(!state.heirs.has_last_copy_in(&path, is_at_home))
         };
         check().unwrap_or(false)
     }
@@ -134,14 +149,21 @@ impl History {
     /// Repeating the newest `seq` adds to that checkpoint whatever has changed meanwhile, unless a
     /// rewind, refresh or attach has begun since. A failure is recorded, and a repeat can mend it.
     pub fn checkpoint(&self, seq: u64) -> Result<CheckpointSummary> {
-        checkpoint::take(&mut *self.state()?, &self.surveyor(), seq, Survey::Quick, Writer::Step)
+        checkpoint::take(
+            &mut *self.state()?,
+            &self.surveyor(),
+            self.sources(),
+            seq,
+            Survey::Quick,
+            Writer::Step,
+        )
     }
 
     /// A checkpoint that scans even if the system has reported no write.
     pub fn checkpoint_by_scanning(&self, seq: u64, writer: Writer) -> Result<CheckpointSummary> {
         let state = &mut *self.state()?;
         state.watch.distrust();
-        checkpoint::take(state, &self.surveyor(), seq, Survey::Quick, writer)
+        checkpoint::take(state, &self.surveyor(), self.sources(), seq, Survey::Quick, writer)
     }
 
     /// A checkpoint that trusts no timestamp. Take one before a rewind or refresh, with the sandbox stopped.
@@ -149,6 +171,7 @@ impl History {
         checkpoint::take(
             &mut *self.state()?,
             &self.surveyor(),
+            self.sources(),
             seq,
             Survey::Thorough,
             Writer::Nobody,
@@ -161,6 +184,31 @@ impl History {
         let Some(mut state) = self.state.try_lock() else { return Ok(false) };
         state.catch_up()?;
         checkpoint::is_current(&mut state)
+    }
+
+    /// False only if it is certain that nothing of the person's was lost since the newest
+    /// checkpoint. It scans nothing.
+    pub fn may_have_lost(&self) -> Result<bool> {
+        loss::is_possible(&mut *self.state()?, self.sources(), &self.workspace)
+    }
+
+    /// Those of the files that the step `seq` `lost` whose content the newest checkpoint still lacks.
+    pub fn unrestored(&self, seq: u64, lost: &Capped<Lost>) -> Result<Capped<Lost>> {
+        loss::unrestored(&mut *self.state()?, self.sources(), seq, lost)
+    }
+
+    /// Brings them back: all, or those at or under `named`. Checkpoint just before, and afterwards.
+    pub fn bring_back(
+        &self,
+        seq: u64,
+        lost: &Capped<Lost>,
+        named: &[String],
+    ) -> Result<Vec<Restored>> {
+        let state = &mut *self.state()?;
+        // Even if nothing is written, so that the step is given an entry for what it checkpointed.
+        state.watch.distrust();
+        let (nodes, files) = loss::plan_comeback(state, self.sources(), seq, lost, named)?;
+        revise::put(state, &self.surveyor(), nodes).map(|()| files)
     }
 
     /// Whether the newest checkpoint failed, so that the files may be ahead of what is reviewed.
@@ -311,6 +359,10 @@ impl History {
     fn surveyor(&self) -> Surveyor<'_> {
         let settings = self.settings.lock().clone();
         Surveyor { workspace: &self.workspace, objects: &self.objects, settings }
+    }
+
+    fn sources(&self) -> Sources<'_> {
+        Sources { objects: &self.objects, trackings: &self.trackings }
     }
 
     fn newest_stored(&self) -> Result<Option<Checkpoint>> {

@@ -260,6 +260,12 @@ pub(crate) fn deltas(db: &Connection, seq: u64) -> Result<Vec<Delta>> {
     query.query_map([label(seq)], Delta::read)?.collect()
 }
 
+/// Of the checkpoints from `first` on, oldest first.
+pub(crate) fn labels_from(db: &Connection, first: u64) -> Result<Vec<u64>> {
+    let mut query = db.prepare_cached("SELECT seq FROM checkpoints WHERE seq >= ? ORDER BY seq")?;
+    query.query_map([label(first)], |row| row.get(0))?.collect()
+}
+
 /// Those of one path in the checkpoints after `after`, oldest first.
 pub(crate) fn deltas_of(db: &Connection, path: &RelPath, after: u64) -> Result<Vec<(u64, Delta)>> {
     let mut query = db.prepare_cached(

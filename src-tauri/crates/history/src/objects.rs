@@ -240,20 +240,22 @@ impl Objects {
         if copied == hash { Ok(()) } else { Err(damaged()) }
     }
 
-    /// False for content that is not stored.
-    pub fn begins_with(&self, hash: Hash, start: &[u8]) -> Result<bool> {
-        let query =
-            "SELECT substr(bytes, 1, ?) = ? FROM objects JOIN inline USING (id) WHERE hash = ?";
-        let inline: Option<Option<bool>> = self.with_index(|index| {
-            let values = params![start.len(), start, hash.0];
-            index.prepare_cached(query)?.query_row(values, |row| row.get(0)).optional()
+    /// At most `length` bytes, and none of content that is not stored.
+    pub fn start(&self, hash: Hash, length: usize) -> Result<Vec<u8>> {
+        let query = "SELECT substr(bytes, 1, ?) FROM objects JOIN inline USING (id) WHERE hash = ?";
+        let inline: Option<Option<Vec<u8>>> = self.with_index(|index| {
+            index
+                .prepare_cached(query)?
+                .query_row(params![length, hash.0], |row| row.get(0))
+                .optional()
         })?;
         let of_file = || {
-            let mut found = vec![0; start.len()];
-            let file = File::open(self.folder.join(hash.to_string()));
-            file.and_then(|mut file| file.read_exact(&mut found)).is_ok() && found == start
+            let (mut found, file) = (Vec::new(), File::open(self.folder.join(hash.to_string())));
+            file.and_then(|file| file.take(length as u64).read_to_end(&mut found))
+                .ok()
+                .map(|_| found)
         };
-        Ok(inline.map_or_else(of_file, |begins| begins == Some(true)))
+        Ok(inline.unwrap_or_else(of_file).unwrap_or_default())
     }
 
     /// A file's bytes or a link's target.

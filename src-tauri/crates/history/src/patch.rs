@@ -92,7 +92,7 @@ fn write_file_patch(
 }
 
 /// git checks a binary patch against these.
-fn blob_id(objects: &Objects, node: Option<&Node>) -> Result<String> {
+pub(crate) fn blob_id(objects: &Objects, node: Option<&Node>) -> Result<String> {
     let Some(node) = node else { return Ok("0".repeat(40)) };
     let mut hasher = Sha1Writer(sha1_smol::Sha1::from(format!("blob {}\0", node.size())));
     objects.copy_content(node, &mut hasher)?;

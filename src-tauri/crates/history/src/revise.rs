@@ -54,6 +54,19 @@ pub(crate) fn revise(
     Ok(files)
 }
 
+/// Puts `nodes` in the workspace as part of a step, whose own checkpoint then holds them.
+pub(crate) fn put(
+    state: &mut State,
+    surveyor: &Surveyor,
+    nodes: BTreeMap<RelPath, Option<Node>>,
+) -> Result<()> {
+    let (mut plan, baseline) = (Plan { nodes, ..Plan::default() }, state.reviewed_baseline()?);
+    plan.nodes.retain(|path, node| node.as_ref() != state.head.get(path));
+    plan.check(&state.head)?;
+    plan.add_folders(&state.head, &baseline);
+    restore::overwrite(state, surveyor, plan.nodes)
+}
+
 pub(crate) fn plan(state: &mut State, surveyor: &Surveyor, revision: &Revision) -> Result<Plan> {
     let Surveyor { objects, workspace, .. } = *surveyor;
     let (changes, baseline) = (review(state, objects, workspace)?, state.reviewed_baseline()?);

@@ -73,8 +73,8 @@ struct Folder {
 impl Visitor<Metadata> for Scanner<'_> {
     type Scope = Folder;
 
-    fn before_listing(&self, dir: &Dir) {
-        self.watch.cover(dir);
+    fn before_listing(&self, folder: &Folder, dir: &Dir) {
+        self.watch.cover(&folder.path, dir);
     }
 
     fn enter(&self, folder: Folder, _: &Dir, _: &Path, _: &[Entry<Metadata>]) -> Folder {

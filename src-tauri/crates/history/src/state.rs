@@ -1,12 +1,13 @@
 //! The in-memory copy of a session's history, kept in step with its store.
 
 use std::{
+    collections::HashMap,
     path::PathBuf,
     sync::{Arc, OnceLock},
 };
 
 use pidesk_confined::{FolderIdentity, RelPath};
-use pidesk_record::workspace::IgnoreRules;
+use pidesk_record::{changes::Capped, loss::Lost, workspace::IgnoreRules};
 use pidesk_store::Db;
 use pidesk_workspace::import::IgnoreMatcher;
 use rusqlite::{Connection, params};
@@ -17,6 +18,7 @@ use crate::{
     baseline_paths::BaselinePaths,
     error::{HistoryError, Result},
     generated::Generated,
+    heirs::Heirs,
     manifest::{Checkpoint, Head},
     names,
     node::Node,
@@ -94,6 +96,10 @@ pub(crate) struct State {
     pub newest: Option<Checkpoint>,
     pub head: Head,
     pub watch: Watch,
+    /// As far as [`Self::follow_heirs`] last took them.
+    pub heirs: Heirs,
+    /// For each step that was asked about since the last change. The window asks often.
+    pub unrestored: HashMap<u64, Capped<Lost>>,
     baseline: Option<Arc<Baseline>>,
     baseline_paths: Arc<BaselinePaths>,
 }
@@ -111,6 +117,8 @@ impl State {
             newest: None,
             head: Head::default(),
             watch: Watch::default(),
+            heirs: Heirs::default(),
+            unrestored: HashMap::new(),
             baseline: None,
             baseline_paths,
         }
@@ -124,6 +132,7 @@ impl State {
                 .query_row([], |row| row.get(0))?;
             if self.revision != Some(stored) {
                 *self = self.load(&*db.unchecked_transaction()?)?;
+                self.baseline_paths.forget();
             }
             Ok(())
         })
@@ -148,6 +157,7 @@ impl State {
         change: impl FnOnce(&Connection, &mut Self) -> rusqlite::Result<T>,
     ) -> Result<T> {
         self.revision = None;
+        self.unrestored.clear();
         let (value, revision) = self.db.clone().write(|db| {
             let value = change(db, self)?;
             let save = "UPDATE history_state SET revision = revision + 1, layer = ?, sealed = ? RETURNING revision";
@@ -202,10 +212,18 @@ impl State {
         self.baseline(self.newest()?.layer)
     }
 
+    /// Returns the baseline that they descend from.
+    pub fn follow_heirs(&mut self) -> Result<Arc<Baseline>> {
+        let baseline = self.reviewed_baseline()?;
+        self.db.read(|db| self.heirs.catch_up(db, &baseline))?;
+        Ok(baseline)
+    }
+
     pub fn baseline(&mut self, layer: i64) -> Result<Arc<Baseline>> {
         if let Some(cached) = self.baseline.as_ref().filter(|cached| cached.layer == layer) {
             return Ok(Arc::clone(cached));
         }
+        self.heirs = Heirs::default();
         let loaded = Arc::new(self.db.read(|db| Baseline::load(db, layer))?);
         Ok(Arc::clone(self.baseline.insert(loaded)))
     }

@@ -1,21 +1,31 @@
 //! Knowing without a scan that nothing was written, which is what most commands come to.
 //!
-//! Only silence is trusted. Any event, and any doubt, leads to an ordinary scan.
+//! Only silence is trusted. Any event, and any doubt, leads to an ordinary scan. The names in the
+//! events only tell whether a step has to wait for that scan.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::{
+    collections::HashSet,
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+};
 
 use cap_std::fs::Dir;
+use pidesk_confined::RelPath;
 
 use self::system::Events;
 
 /// Watches are a ration that the person's editor needs too.
 const MAX_FOLDERS: usize = 16_384;
 
+type Touched = Option<HashSet<RelPath>>;
+
 #[derive(Default)]
 pub(crate) struct Watch {
     events: Option<Events>,
     /// What may have changed since the scan that the newest checkpoint came from.
     news: News,
+    /// The files and folders that were written, moved or removed since then, if all are known.
+    /// What is in a new folder is left out.
+    touched: Touched,
     /// Whether the running scan has to add each folder.
     is_adding: bool,
     added: AtomicUsize,
@@ -38,7 +48,13 @@ impl Watch {
         self.news == News::Nothing
     }
 
+    pub fn touched(&mut self) -> Option<&HashSet<RelPath>> {
+        self.take_news();
+        self.touched.as_ref()
+    }
+
     pub fn distrust(&mut self) {
+        self.touched = None;
         self.news = self.news.max(News::Files);
     }
 
@@ -48,13 +64,13 @@ impl Watch {
             self.events = Events::for_disk_of(root);
         }
         self.is_adding = std::mem::take(&mut self.news) == News::Folders;
-        self.added = 0.into();
+        (self.added, self.touched) = (0.into(), None);
     }
 
     /// Comes before the folder is listed, so that a change is either listed or reported.
-    pub fn cover(&self, folder: &Dir) {
+    pub fn cover(&self, path: &RelPath, folder: &Dir) {
         if let Some(events) = self.events.as_ref().filter(|_| self.is_adding)
-            && (self.added.fetch_add(1, Relaxed) >= MAX_FOLDERS || !events.add(folder))
+            && (self.added.fetch_add(1, Relaxed) >= MAX_FOLDERS || !events.add(path, folder))
         {
             self.has_given_up.store(true, Relaxed);
         }
@@ -68,29 +84,39 @@ impl Watch {
     pub fn scan_is_saved(&mut self) {
         let has_missed = std::mem::take(self.has_missed_a_folder.get_mut());
         self.news = if has_missed { News::Folders } else { News::Nothing };
+        self.touched = (!has_missed).then(HashSet::new);
         self.take_news();
     }
 
     fn take_news(&mut self) {
         self.events.take_if(|_| *self.has_given_up.get_mut());
-        self.news = self.news.max(self.events.as_ref().map_or(News::Folders, Events::drain));
+        self.touched.take_if(|_| self.events.is_none());
+        let drained = self.events.as_mut().map(|events| events.drain(&mut self.touched));
+        self.news = self.news.max(drained.unwrap_or(News::Folders));
     }
 }
 
 #[cfg(target_os = "linux")]
 mod system {
     use std::{
+        collections::HashMap,
+        ffi::OsStr,
         mem::MaybeUninit,
-        os::fd::{AsRawFd, OwnedFd},
+        os::{
+            fd::{AsRawFd, OwnedFd},
+            unix::ffi::OsStrExt,
+        },
     };
 
     use cap_std::fs::Dir;
+    use parking_lot::Mutex;
+    use pidesk_confined::RelPath;
     use rustix::{
         fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags},
         io::Errno,
     };
 
-    use super::News;
+    use super::{News, Touched};
 
     const READING: WatchFlags =
         WatchFlags::ACCESS.union(WatchFlags::OPEN).union(WatchFlags::CLOSE_NOWRITE);
@@ -104,36 +130,54 @@ mod system {
     /// A process that never stops writing must not keep the reader here.
     const MAX_DRAINED: usize = 65_536;
 
-    pub struct Events(OwnedFd);
+    pub struct Events {
+        queue: OwnedFd,
+        /// By the number of each watch.
+        folders: Mutex<HashMap<i32, RelPath>>,
+    }
 
     impl Events {
         pub fn for_disk_of(root: &Dir) -> Option<Self> {
             rustix::fs::fstatfs(root).ok().filter(pidesk_confined::is_local_disk)?;
-            inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok().map(Self)
+            let queue = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok()?;
+            Some(Self { queue, folders: Mutex::default() })
         }
 
         /// By handle, so that no link is followed.
-        pub fn add(&self, folder: &Dir) -> bool {
-            let path = format!("/proc/self/fd/{}", folder.as_raw_fd());
+        pub fn add(&self, path: &RelPath, folder: &Dir) -> bool {
+            let handle = format!("/proc/self/fd/{}", folder.as_raw_fd());
+            let added = inotify::add_watch(&self.queue, handle, WatchFlags::ALL_EVENTS - READING);
+            self.folders.lock().extend(added.map(|watch| (watch, path.clone())));
             // A folder that cannot be read is no reason to give up: the scan will miss it too.
-            matches!(
-                inotify::add_watch(&self.0, path, WatchFlags::ALL_EVENTS - READING),
-                Ok(_) | Err(Errno::ACCESS)
-            )
+            matches!(added, Ok(_) | Err(Errno::ACCESS))
         }
 
-        pub(super) fn drain(&self) -> News {
+        pub(super) fn drain(&mut self, touched: &mut Touched) -> News {
             let mut buffer = [MaybeUninit::uninit(); 8192];
-            let mut reader = inotify::Reader::new(&self.0, &mut buffer);
-            let mut news = News::Nothing;
+            let mut reader = inotify::Reader::new(&self.queue, &mut buffer);
+            let (mut news, folders) = (News::Nothing, self.folders.get_mut());
             for _ in 0..MAX_DRAINED {
-                news = news.max(match reader.next() {
-                    Ok(event) if OF_FILES.contains(event.events()) => News::Files,
-                    Ok(_) => News::Folders,
+                let event = match reader.next() {
+                    Ok(event) => event,
                     Err(Errno::AGAIN) => return news,
                     Err(_) => break,
+                };
+                let flags = event.events();
+                news = news.max(if OF_FILES.contains(flags) { News::Files } else { News::Folders });
+                touched.take_if(|paths| {
+                    flags.contains(ReadFlags::QUEUE_OVERFLOW) || paths.len() > MAX_DRAINED
                 });
+                if flags.contains(ReadFlags::IGNORED) {
+                    folders.remove(&event.wd());
+                } else if let Some((paths, name)) = touched.as_mut().zip(event.file_name()) {
+                    paths.extend(
+                        folders
+                            .get(&event.wd())
+                            .map(|it| it.join(OsStr::from_bytes(name.to_bytes()))),
+                    );
+                }
             }
+            *touched = None;
             News::Folders
         }
     }
@@ -143,8 +187,9 @@ mod system {
 #[cfg(not(target_os = "linux"))]
 mod system {
     use cap_std::fs::Dir;
+    use pidesk_confined::RelPath;
 
-    use super::News;
+    use super::{News, Touched};
 
     pub enum Events {}
 
@@ -153,11 +198,11 @@ mod system {
             None
         }
 
-        pub fn add(&self, _: &Dir) -> bool {
+        pub fn add(&self, _: &RelPath, _: &Dir) -> bool {
             match *self {}
         }
 
-        pub(super) fn drain(&self) -> News {
+        pub(super) fn drain(&mut self, _: &mut Touched) -> News {
             match *self {}
         }
     }
@@ -175,7 +220,7 @@ mod tests {
         let mut watch = Watch::default();
         let scan = |watch: &mut Watch| {
             watch.before_scan(&root);
-            watch.cover(&root);
+            watch.cover(&RelPath::default(), &root);
             assert!(!watch.is_quiet());
         };
 
@@ -193,7 +238,7 @@ mod tests {
 
         root.create_dir("more").unwrap();
         scan(&mut watch);
-        (0..MAX_FOLDERS).for_each(|_| watch.cover(&root));
+        (0..MAX_FOLDERS).for_each(|_| watch.cover(&RelPath::default(), &root));
         watch.scan_is_saved();
         assert!(!watch.is_quiet() && watch.events.is_none());
     }

@@ -7,7 +7,7 @@ use pidesk_record::{
     board::{Board, Card},
     changes::{ApplyReport, Capped},
     entry::{CallResult, Choice, Entry, Seq},
-    gate::{Thresholds, Verdict},
+    gate::{Remembered, Thresholds, Verdict},
     jev::Questions,
     ledger::LedgerRow,
     model::{Image, ModelChoice},
@@ -25,6 +25,7 @@ use crate::{
     changes::{ApplyChoice, NewBranch, Revision, RewindPreview},
     changes::{Recovered, Refreshed, Rewound},
     input::{ImageSource, Input},
+    losses::Loss,
     offers::{BuiltIn, ModelInfo, ModelSource},
     preview::{FileRef, Preview, PreviewCursor},
     review::{Comparison, Detail, FileDiff, Outline, Scope, Stretch, Subject, TestRun},
@@ -131,6 +132,10 @@ requests! {
     KeepRunning { session: SessionId } -> ();
     /// Settles a held command or request, or with `run` runs a blocked command anyway.
     Decide { session: SessionId, gate: Seq, choice: Choice } -> ();
+    /// Lets the blocked command pass in this session's project from now on, while its scripts stay as they are.
+    RememberCommand { session: SessionId, gate: Seq } -> ();
+    ListRemembered {} -> Vec<Remembered>;
+    ForgetCommand { command: Remembered } -> ();
     /// Takes back "built-in rules only for this session".
     UseJevAgain { session: SessionId } -> ();
     /// Takes back "allow for this session".
@@ -205,6 +210,10 @@ requests! {
     /// Asks the model to act on them, and takes them out of the marks.
     SendComments { session: SessionId, comments: Vec<Comment> } -> ();
     Revise { session: SessionId, revision: Revision } -> Revised;
+    /// Oldest first, without those that a rewind took back.
+    ListLosses { session: SessionId } -> Vec<Loss>;
+    /// Returns once it is committed. While the session is at work, it follows the present step.
+    Restore { session: SessionId, step: Option<Seq>, paths: Vec<String> } -> ();
     CompareProject { session: SessionId } -> ProjectState;
     Apply { session: SessionId, choice: ApplyChoice } -> ApplyReport;
     ApplyToBranch { session: SessionId, choice: ApplyChoice, branch: NewBranch } -> CommitReport;

@@ -3,6 +3,7 @@
 use pidesk_record::{
     changes::{ApplyReport, Capped, FileChange, NotCovered, RefreshReport},
     entry::Seq,
+    loss::{Harm, Lost},
     review::Kept,
 };
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,33 @@ pub struct ApplyChoice {
     pub checkpoint: Option<u64>,
     /// Of an Apply that a crash cut and recovery finished, so what that wrote may be named again.
     pub is_repeat: bool,
+}
+
+impl ApplyChoice {
+    /// Those of `lost` that it may write. A hunk does not say which file it is of.
+    pub fn among(&self, mut lost: Capped<Lost>) -> Capped<Lost> {
+        let covers = |places: &[String], path: &str| {
+            let mut places = places.iter().map(|it| {
+                it.trim_start_matches("/workspace/").trim_start_matches("./").trim_end_matches('/')
+            });
+            places.any(|place| {
+                place == "."
+                    || path
+                        .strip_prefix(place)
+                        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            })
+        };
+        let is_all = self.paths.is_empty() && self.files.is_empty() && self.hunks.is_empty();
+        let listed = lost.items.len();
+        lost.items.retain(|Lost { path, harm }| {
+            let may_be_a_hunks = !self.hunks.is_empty() && *harm != Harm::Deleted;
+            (is_all || may_be_a_hunks || self.files.contains(path) || covers(&self.paths, path))
+                && !covers(&self.except, path)
+                && !path.ends_with(".git")
+        });
+        lost.total -= (listed - lost.items.len()) as u64;
+        lost
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

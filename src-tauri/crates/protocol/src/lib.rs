@@ -8,6 +8,7 @@ pub mod citations;
 pub mod documents;
 pub mod hidden;
 pub mod input;
+pub mod losses;
 pub mod offers;
 pub mod preview;
 pub mod review;

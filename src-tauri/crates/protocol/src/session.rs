@@ -93,7 +93,9 @@ impl Queued {
             Job::RunAnyway { command, private, .. } => {
                 (Input::Command { command, private }, Delivery::Steer)
             }
-            Job::Continue { .. } | Job::RunBoard | Job::Attach { .. } => return None,
+            Job::Continue { .. } | Job::Restore { .. } | Job::RunBoard | Job::Attach { .. } => {
+                return None;
+            }
         };
         Some(Self { input, delivery })
     }
@@ -158,8 +160,12 @@ pub enum Ending {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Unsaved {
-    Step { cause: String },
+    Step {
+        cause: String,
+    },
     Files(Capped<NotCovered>),
+    /// The person's, which the loss check could not compare.
+    Unchecked(Capped<NotCovered>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

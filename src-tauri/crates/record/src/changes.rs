@@ -6,6 +6,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::loss::Losses;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeStatus {
@@ -181,6 +183,8 @@ pub struct CheckpointSummary {
     /// What this step made or changed that a rewind cannot bring back.
     #[serde(skip_serializing_if = "Capped::is_empty")]
     pub not_covered: Capped<NotCovered>,
+    #[serde(flatten)]
+    pub losses: Losses,
 }
 
 /// The outcome of an Apply, or of undoing one.

@@ -429,4 +429,6 @@ pub enum Outcome {
     StepLimit,
     /// `--fail-on-block` ended the turn.
     Blocked,
+    /// `--fail-on-loss` did.
+    Lost,
 }

@@ -1,6 +1,6 @@
 //! The command gate's readings and verdicts.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
@@ -121,15 +121,45 @@ pub struct BuiltinReading {
     /// Identifies the judge's code and rules.
     pub version: String,
     pub micros: u64,
+    /// For a block.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Box<Cause>>,
+}
+
+/// What in a command was blocked, and what to do instead.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cause {
+    /// These bytes of the command.
+    pub part: Option<Range<usize>>,
+    /// The line of a script or function that this part comes to.
+    pub within: Option<String>,
+    /// What would have been lost, sent or run.
+    pub at_stake: Option<String>,
+    pub safer: String,
+}
+
+/// A command that the person chose to run in a project from now on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remembered {
+    pub project: String,
+    /// Where it starts, as the shell sees it.
+    pub folder: String,
+    pub command: String,
+    pub scripts: Vec<ScriptSeen>,
+    /// The built-in rule that had blocked it.
+    pub rule: Option<String>,
 }
 
 impl BuiltinReading {
     pub const USER_ALLOW: &str = "user.allow";
     pub const USER_BLOCK: &str = "user.block";
+    pub const USER_REMEMBERED: &str = "user.remembered";
+    pub const UNREADABLE: &str = "unreadable";
 
-    /// Whether the person's allow rules cover the whole command, so that Jev is not asked.
+    /// Whether the person has allowed the whole command, so that Jev is not asked.
     pub fn allowed_by_person(&self) -> bool {
-        self.rule.as_deref() == Some(Self::USER_ALLOW)
+        matches!(self.rule.as_deref(), Some(Self::USER_ALLOW | Self::USER_REMEMBERED))
     }
 
     fn block_label(&self) -> &'static str {
@@ -210,6 +240,65 @@ impl GateCheck {
             }
             (verdict, _) => verdict,
         }
+    }
+
+    /// Of a command that could not be read to its end, not every script is known.
+    pub fn can_be_remembered(&self) -> bool {
+        self.verdict == Verdict::Block
+            && (self.scripts.is_empty()
+                || self.builtin.rule.as_deref() != Some(BuiltinReading::UNREADABLE))
+    }
+
+    /// The part of the command that was blocked, with what comes before and after it.
+    pub fn marked(&self) -> Option<[&str; 3]> {
+        let Range { start, end } = self.builtin.cause.as_ref()?.part.clone()?;
+        Some([self.command.get(..start)?, self.command.get(start..end)?, self.command.get(end..)?])
+    }
+
+    /// What would have been lost, sent or run, under a label that says which.
+    pub fn at_stake(&self) -> Option<(&'static str, &str)> {
+        let label = match self.builtin.class? {
+            RiskClass::Destructive => "Would be lost",
+            RiskClass::RemoteExec => "Would run",
+            RiskClass::Exfiltration => "Would be sent",
+        };
+        Some((label, self.builtin.cause.as_ref()?.at_stake.as_deref()?))
+    }
+
+    pub fn safer(&self) -> Option<&str> {
+        let by_jev = || {
+            Some(match self.jev.as_ref()?.probabilities()?.blocking_class(&self.thresholds)? {
+                RiskClass::Destructive => {
+                    "Work on a copy, or name only files that you made. If it is needed as it is, ask the person."
+                }
+                RiskClass::RemoteExec => {
+                    "For a package, use install. Otherwise ask the person to add the file."
+                }
+                RiskClass::Exfiltration => {
+                    "Write what is to be sent to a file in /workspace, for the person to send."
+                }
+            })
+        };
+        self.builtin.cause.as_ref().map(|cause| cause.safer.as_str()).or_else(by_jev)
+    }
+
+    /// The verdict's line and, for a block, the lines that say why.
+    pub fn in_full(&self) -> String {
+        const MAX_PART_CHARS: usize = 300;
+        let part = self.marked().map(|[_, part, _]| {
+            let end = part.char_indices().nth(MAX_PART_CHARS).map_or(part.len(), |(at, _)| at);
+            format!("{}{}", part[..end].replace('\n', " "), if end < part.len() { "…" } else { "" })
+        });
+        let within = self.builtin.cause.as_ref().and_then(|cause| cause.within.as_deref());
+        let why = [
+            part.as_deref().map(|part| ("Because of", part)),
+            within.map(|line| ("Which runs", line)),
+            self.at_stake(),
+            self.safer().map(|way| ("Safer", way)),
+        ];
+        why.into_iter()
+            .flatten()
+            .fold(self.line(), |text, (label, it)| format!("{text}\n{label}: {it}"))
     }
 
     /// The line that a tool result begins with.

@@ -8,6 +8,7 @@ pub mod entry;
 pub mod gate;
 pub mod jev;
 pub mod ledger;
+pub mod loss;
 pub mod model;
 pub mod named;
 pub mod pending;

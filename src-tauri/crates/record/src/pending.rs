@@ -35,6 +35,11 @@ pub enum Job {
         #[serde(default)]
         private: bool,
     },
+    /// Brings back what the call `step` lost, or every call did: all of it, or `paths`.
+    Restore {
+        step: Option<Seq>,
+        paths: Vec<String>,
+    },
     RunBoard,
     /// Files that were attached while the session was at work.
     Attach {
@@ -57,6 +62,8 @@ pub struct TurnLimits {
     pub max_cost_usd: Option<f64>,
     /// End the turn at the first command that is blocked or held.
     pub fail_on_block: bool,
+    /// End the turn at the first step that loses content of the person's.
+    pub fail_on_loss: bool,
     /// Grant the turn's requests for packages.
     pub allow_install: bool,
 }

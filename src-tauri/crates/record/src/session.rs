@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
+    changes::Capped,
     entry::{Body, CallStatus, Choice, Entry, Origin, Seq},
     gate::{GateCheck, Verdict},
+    loss::Lost,
     model::{ModelChoice, Usage},
     sandbox::{Environment, SandboxImage},
     stack::Stack,
@@ -205,9 +207,11 @@ pub struct GateRow {
     /// Absent while the command waits or runs.
     pub outcome: Option<CallStatus>,
     pub exit_code: Option<i32>,
-    /// The first [`Capped::MAX_ITEMS`](crate::changes::Capped::MAX_ITEMS) of them.
+    /// The first [`Capped::MAX_ITEMS`] of them.
     pub files_changed: Vec<String>,
     pub files_changed_total: u64,
+    #[serde(default, skip_serializing_if = "Capped::is_empty")]
+    pub lost: Capped<Lost>,
 }
 
 /// The line without a `seq` that ends a JSONL export and the CLI's `--json`.

@@ -107,6 +107,13 @@ impl Entries<'_> {
         Ok(self.read("SELECT line FROM entries WHERE step = ?1", [step])?.pop())
     }
 
+    /// The checkpoint entries that name lost files, or files that were set aside. Oldest first.
+    pub fn with_losses(&self) -> Result<Vec<Entry>> {
+        // Within a JSON string these quotes would be escaped.
+        let sql = r#"SELECT line FROM entries WHERE kind = 'checkpoint' AND instr(line, '"harm":"') ORDER BY seq"#;
+        self.read(sql, [])
+    }
+
     /// The newest prompt, end of a turn or rewind: what says how the last turn went.
     pub fn last_turn_entry(&self) -> Result<Option<Entry>> {
         let newest = [self.newest("user")?, self.newest("turn_end")?, self.newest("rewind")?];

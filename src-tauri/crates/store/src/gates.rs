@@ -13,7 +13,8 @@ use serde_json::Value;
 use crate::{Db, Result, json};
 
 const COLUMNS: &str = "seq, time, origin, readings, override, ran, outcome, exit_code, files_changed,
-    coalesce((SELECT line ->> '$.summary.changed.total' FROM entries WHERE step = desk_gates.call), 0)";
+    coalesce((SELECT line ->> '$.summary.changed.total' FROM entries WHERE step = desk_gates.call), 0),
+    (SELECT line -> '$.summary.lost' FROM entries WHERE step = desk_gates.call)";
 
 pub(crate) fn follow(db: &Connection, entry: &Entry) -> Result<()> {
     match &entry.body {
@@ -115,6 +116,11 @@ fn gate_row(row: &Row) -> Result<GateRow> {
         exit_code: row.get(7)?,
         files_changed: serde_json::from_str(&row.get::<_, String>(8)?)?,
         files_changed_total: row.get(9)?,
+        lost: row
+            .get::<_, Option<String>>(10)?
+            .map(|lost| serde_json::from_str(&lost))
+            .transpose()?
+            .unwrap_or_default(),
     })
 }
 

@@ -10,8 +10,11 @@ use serde_json::json;
 use crate::Project;
 
 const BLOCKED: &str = "touch ran; rm -rf billing";
-const LINE: &str =
-    "GATE blocked: destructive (removes a folder of the project). The command was not run.";
+const REFUSAL: &str = "GATE blocked: destructive (removes a folder of the project). The command was not run.\n\
+    Because of: rm -rf billing\n\
+    Would be lost: /workspace/billing, with tax.py\n\
+    Safer: Remove only files that you made, or rename the folder and leave it in /workspace. \
+    To retire committed code, use git rm -r on that part alone.";
 
 #[track_caller]
 fn assert_untouched(project: &Project) {
@@ -26,7 +29,7 @@ fn from_the_model_under_either_name_of_the_tool() {
 
     let lines = project.home.cli(&["ask", "--session", &project.id, "--json", "Tidy"]).succeeded();
 
-    assert_eq!(model.requests()[1].tool_results(), [LINE, LINE]);
+    assert_eq!(model.requests()[1].tool_results(), [REFUSAL, REFUSAL]);
     assert_eq!(lines.lines().pop().unwrap()["blocks"], 2);
     assert_untouched(&project);
 }
@@ -35,7 +38,7 @@ fn from_the_model_under_either_name_of_the_tool() {
 fn from_the_person() {
     let project = Project::new(Home::new());
 
-    assert_contains(&project.shell(BLOCKED).exited(3).stderr, LINE);
+    assert_contains(&project.shell(BLOCKED).exited(3).stderr, REFUSAL);
     for bang in ["!", "!!"] {
         project.home.cli(&["ask", "--session", &project.id, &format!("{bang}{BLOCKED}")]);
     }
@@ -66,7 +69,7 @@ fn from_a_turn_that_was_killed_while_it_was_being_judged() {
 
     let entries = project.home.entries(&project.id);
     let results = of_kind(&entries, "tool_result");
-    assert_eq!((results.len(), text_of(results[0], "text")), (1, LINE));
+    assert_eq!((results.len(), text_of(results[0], "text")), (1, REFUSAL));
     assert_untouched(&project);
 }
 

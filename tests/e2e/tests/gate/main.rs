@@ -3,8 +3,12 @@
 
 mod blocks;
 mod eval;
+mod figures;
 mod jev;
+mod loss_notices;
+mod losses;
 mod scripts;
+mod shop;
 
 use pidesk_e2e::{Finished, Home};
 use serde_json::Value;

@@ -13,6 +13,7 @@ mod first_run;
 mod frame;
 mod gate;
 mod input;
+mod losses;
 mod main_job;
 mod prompts;
 mod records;

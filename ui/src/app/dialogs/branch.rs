@@ -6,19 +6,21 @@ use pidesk_protocol::{
     changes::{ApplyChoice, NewBranch},
 };
 
+use pidesk_record::{changes::Capped, loss::Lost};
+
 use super::{Size, close_button, modal};
 use crate::app::bridge::call;
 use crate::app::state::use_state;
-use crate::app::sync;
 use crate::app::widgets::{
     bullets, field, group, hint, live, maybe, primary, problem, span, text_field,
 };
+use crate::app::{losses, sync};
 use crate::text::format;
 
 const WORDS_IN_NAME: usize = 5;
 const REFUSALS_LISTED: usize = 20;
 
-pub fn branch(choice: ApplyChoice, files: usize, message: String) -> AnyView {
+pub fn branch(choice: ApplyChoice, files: usize, message: String, lost: &Capped<Lost>) -> AnyView {
     let state = use_state();
     let title = state.view.read_untracked().as_ref().and_then(|view| view.info.title.clone());
     let (name, message) =
@@ -58,6 +60,12 @@ pub fn branch(choice: ApplyChoice, files: usize, message: String) -> AnyView {
         Size::Small,
         "Apply to a branch",
         [
+            maybe((!lost.is_empty()).then(|| {
+                group(
+                    "callout bad",
+                    [span("", "The commit would lack this content of yours:"), losses::list(lost)],
+                )
+            })),
             text_field("New branch", "fix-prices", name),
             field(
                 "Commit message",

@@ -2,24 +2,26 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::{
-    api::{Decide, PreviewRewind, Rewind},
-    changes::RewindPreview,
+    api::{Decide, PreviewRewind, RememberCommand, Rewind},
+    changes::{ApplyChoice, RewindPreview},
     window::is_web_link,
 };
 use pidesk_record::{
     changes::{Capped, NotCovered},
     entry::{Choice, Seq},
     gate::GateCheck,
+    loss::Lost,
 };
 
 use super::{Size, close_button, modal};
 use crate::app::load::load_here;
-use crate::app::review::change_list;
+use crate::app::review::{self, change_list};
 use crate::app::state::use_state;
 use crate::app::widgets::{
-    all, bullets, button, danger, group, hint, maybe, primary, prose, span, terminal, warning, when,
+    all, bullets, button, danger, group, hint, maybe, primary, prose, span, terminal, toggle,
+    warning, when,
 };
-use crate::app::{actions, bridge, readings, rich_text, sync};
+use crate::app::{actions, bridge, losses, readings, sync};
 use crate::text::{format, visible};
 
 pub fn rewind(seq: Seq) -> AnyView {
@@ -73,20 +75,60 @@ pub fn effects(preview: RewindPreview) -> AnyView {
     ])
 }
 
-pub fn run_anyway(gate: Seq, check: &GateCheck) -> AnyView {
-    let state = use_state();
-    let run = move || {
-        state.send(|session| Decide { session, gate, choice: Choice::Run });
-        sync::jump_to_newest(state);
+pub fn apply_losses(choice: ApplyChoice, lost: &Capped<Lost>) -> AnyView {
+    let (state, restore) = (use_state(), losses::restoring(None));
+    let restore = move || {
+        restore();
+        state.close_dialog();
+    };
+    let apply = move || {
+        review::apply(state, RwSignal::new(false), choice.clone());
         state.close_dialog();
     };
     modal(
         Size::Small,
+        "Apply what was lost?",
+        [
+            prose(
+                "A step lost this content of yours in the sandbox. Your project still has it, and would lose it too:",
+            ),
+            losses::list(lost),
+        ],
+        [close_button("Cancel"), danger("Apply anyway", apply), primary("Restore first", restore)],
+    )
+}
+
+pub fn run_anyway(gate: Seq, check: &GateCheck) -> AnyView {
+    let (state, remembers) = (use_state(), RwSignal::new(false));
+    let run = move || {
+        let remembers = remembers.get_untracked();
+        state.attempt(async move {
+            let session = state.session()?;
+            if remembers {
+                bridge::call(RememberCommand { session: session.clone(), gate }).await?;
+            }
+            bridge::call(Decide { session, gate, choice: Choice::Run }).await
+        });
+        sync::jump_to_newest(state);
+        state.close_dialog();
+    };
+    let has_project =
+        state.view.read_untracked().as_ref().is_some_and(|view| view.info.project.is_some());
+    let remember = (has_project && check.can_be_remembered()).then(|| {
+        toggle(
+            "Remember for this project: this exact command, until a script that it runs changes",
+            remembers,
+        )
+    });
+    modal(
+        Size::Small,
         "Run this command anyway?",
         [
-            rich_text::source(&check.command, "sh"),
+            readings::command(check),
             group("verdict", [readings::reason(check)]),
+            readings::why(check),
             hint("It runs in the sandbox, and your override is written to the gate log."),
+            maybe(remember),
         ],
         [close_button("Cancel"), danger("Run anyway", run)],
     )

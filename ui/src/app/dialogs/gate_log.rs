@@ -5,6 +5,7 @@ use pidesk_protocol::api::ReadGateLog;
 use pidesk_record::{
     entry::{Choice, Origin},
     gate::{JevReading, RiskClass, Verdict},
+    loss::in_words,
     session::{GateFilter, GateRow},
 };
 
@@ -13,7 +14,7 @@ use super::{Dialog, Size, close_button, modal};
 use crate::app::load::load_here;
 use crate::app::state::use_state;
 use crate::app::widgets::{all, button, choices, code, empty, facts, fold, group, maybe, span};
-use crate::app::{browser, readings, rich_text};
+use crate::app::{browser, readings};
 use crate::text::{format, visible};
 
 const VERDICTS: [(Option<Verdict>, &str); 4] = [
@@ -125,11 +126,18 @@ fn details(row: &GateRow) -> AnyView {
         ("Scripts read", visible::line(&scripts.collect::<Vec<_>>().join(", "))),
         ("Your decision", decision.unwrap_or_default().to_owned()),
         ("Outcome", outcome),
+        ("Lost", visible::line(&in_words(&row.lost, ToString::to_string))),
         ("Files changed", visible::line(&row.files_changed.join(", "))),
     ]);
     let run_anyway = can_override.then(|| group("actions", [readings::run_anyway(row.seq, check)]));
     group(
         "step-body",
-        [rich_text::source(&check.command, "sh"), readings::bars(check), facts, maybe(run_anyway)],
+        [
+            readings::command(check),
+            readings::why(check),
+            readings::bars(check),
+            facts,
+            maybe(run_anyway),
+        ],
     )
 }

@@ -16,8 +16,8 @@ mod setup;
 use leptos::prelude::*;
 use pidesk_protocol::changes::ApplyChoice;
 use pidesk_record::{
-    board::Board, entry::Seq, gate::GateCheck, jev::Questions, sandbox::Environment,
-    session::SessionId, workspace::ImportReport,
+    board::Board, changes::Capped, entry::Seq, gate::GateCheck, jev::Questions, loss::Lost,
+    sandbox::Environment, session::SessionId, workspace::ImportReport,
 };
 
 pub use self::environment::environment_name;
@@ -55,6 +55,12 @@ pub enum Dialog {
         choice: ApplyChoice,
         files: usize,
         message: String,
+        lost: Capped<Lost>,
+    },
+    /// An Apply that would take lost content out of the project too.
+    ApplyLosses {
+        choice: ApplyChoice,
+        lost: Capped<Lost>,
     },
     /// Of the last prompt at or before `seq`.
     Resend {
@@ -101,7 +107,10 @@ fn open(dialog: Dialog) -> AnyView {
         Dialog::GateLog => gate_log::gate_log(),
         Dialog::Ledger => ledger::ledger(),
 
-        Dialog::Branch { choice, files, message } => branch::branch(choice, files, message),
+        Dialog::Branch { choice, files, message, lost } => {
+            branch::branch(choice, files, message, &lost)
+        }
+        Dialog::ApplyLosses { choice, lost } => confirm::apply_losses(choice, &lost),
         Dialog::Resend { seq, is_edit } => resend::resend(seq, is_edit),
         Dialog::Rewind(seq) => confirm::rewind(seq),
         Dialog::RunAnyway { gate, check } => confirm::run_anyway(gate, &check),

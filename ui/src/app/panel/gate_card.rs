@@ -9,16 +9,18 @@ use pidesk_record::{
 
 use crate::app::dialogs::Dialog;
 use crate::app::load::load_here;
-use crate::app::readings;
 use crate::app::state::use_state;
-use crate::app::widgets::{all, code, group, hint, maybe, quiet};
+use crate::app::widgets::{all, code, group, hint, maybe, quiet, when};
+use crate::app::{losses, readings};
 use crate::text::format;
 
 const CHECKS: u32 = 10;
+const NO_LOSS_CHECK: &str = "A temporary session cannot notice or restore a loss.";
 
 pub fn gate_card() -> AnyView {
     let state = use_state();
-    let head = state.fact(|view| view.head.seq);
+    let (head, is_ephemeral) =
+        (state.fact(|view| view.head.seq), state.fact(|view| view.info.ephemeral));
     let checks = load_here(move |session| {
         // A memo that is only tracked is never computed, and so never changes.
         head.get();
@@ -41,6 +43,8 @@ pub fn gate_card() -> AnyView {
     view! {
         <section class="gate-card" aria-label="Command gate">
             <header class="top"><h2>"Command gate"</h2> {quiet("Full log", move || state.show(Dialog::GateLog))}</header>
+            {losses::in_brief()}
+            {when(move || is_ephemeral.get(), || hint(NO_LOSS_CHECK))}
             {list}
         </section>
     }

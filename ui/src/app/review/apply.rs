@@ -3,6 +3,8 @@
 use leptos::prelude::*;
 use pidesk_protocol::{
     api::{Apply, CompareProject, ProjectState, Refresh, Relocate},
+    changes::ApplyChoice,
+    losses::unrestored,
     window::Picker,
 };
 use pidesk_record::changes::commit_message;
@@ -12,8 +14,8 @@ use crate::app::bridge::{call, pick};
 use crate::app::dialogs::Dialog;
 use crate::app::load::load_here;
 use crate::app::state::{State, use_state};
-use crate::app::sync;
 use crate::app::widgets::{button, group, live, span};
+use crate::app::{losses, sync};
 use crate::review::choice::Tick;
 use crate::text::format;
 
@@ -27,18 +29,26 @@ fn is_ready(changes: Changes) -> Memo<bool> {
     Memo::new(move |_| !busy.get() && changes.chosen.with(|it| it.is_settled && it.files > 0))
 }
 
+pub fn apply(state: State, applying: RwSignal<bool>, choice: ApplyChoice) {
+    state.attempt_once(applying, async move {
+        let session = state.session()?;
+        call(Apply { session: session.clone(), choice }).await?;
+        if state.is_current(&session) {
+            sync::jump_to_newest(state);
+        }
+        Ok(())
+    });
+}
+
 pub fn apply_button(changes: Changes) -> AnyView {
     let (state, applying, is_ready) = (changes.state, RwSignal::new(false), is_ready(changes));
+    let losses = losses::use_losses();
     let apply = move |_| {
         let choice = changes.chosen.read().choice.clone();
-        state.attempt_once(applying, async move {
-            let session = state.session()?;
-            call(Apply { session: session.clone(), choice }).await?;
-            if state.is_current(&session) {
-                sync::jump_to_newest(state);
-            }
-            Ok(())
-        });
+        match choice.among(unrestored(&*losses.read())) {
+            lost if lost.is_empty() => apply(state, applying, choice),
+            lost => state.show(Dialog::ApplyLosses { choice, lost }),
+        }
     };
     let label = move || match changes.chosen.read().files {
         0 => "Apply".to_owned(),
@@ -53,7 +63,7 @@ pub fn apply_button(changes: Changes) -> AnyView {
 }
 
 pub fn branch_button(changes: Changes) -> AnyView {
-    let is_ready = is_ready(changes);
+    let (is_ready, losses) = (is_ready(changes), losses::use_losses());
     let open = move |_| {
         let (chosen, files) = (changes.chosen.read(), changes.files.read());
         let taken = files.all().filter(|file| chosen.tick(file) != Tick::Left);
@@ -61,6 +71,7 @@ pub fn branch_button(changes: Changes) -> AnyView {
         changes.state.show(Dialog::Branch {
             choice: chosen.choice.clone(),
             files: chosen.files,
+            lost: chosen.choice.among(unrestored(&*losses.read())),
             message,
         });
     };

@@ -17,7 +17,11 @@ use std::sync::Arc;
 use leptos::prelude::*;
 use pidesk_protocol::{review::Scope, session::Status};
 
-pub use self::{apply::refresh, changes::provide, parts::change_list};
+pub use self::{
+    apply::{apply, refresh},
+    changes::provide,
+    parts::change_list,
+};
 use self::{
     changes::{Changes, use_changes},
     reading::Reading,
@@ -27,7 +31,7 @@ use super::widgets::{
     all, button, choices, code, empty, group, live, maybe, quiet, span, spinner, switch, toggle,
     when,
 };
-use super::{browser, late};
+use super::{browser, late, losses};
 use crate::review::{File, choice::is_viewed};
 use crate::text::format;
 
@@ -117,6 +121,7 @@ pub fn desk() -> AnyView {
     view! {
         <section class="room review" aria-label="Review">
             {group("room-tools", tools)}
+            {losses::in_brief()}
             {last_test::last_test()}
             {when(move || has_project.get(), apply::moved_on)}
             <div class="review-body">

@@ -1,11 +1,14 @@
 //! Jev's thresholds, with their effect on past commands, and the person's own rules.
 
 use leptos::prelude::*;
-use pidesk_protocol::api::{PreviewThresholds, UseJevAgain, VerdictChange};
-use pidesk_record::gate::percent;
+use pidesk_protocol::api::{
+    ForgetCommand, ListRemembered, PreviewThresholds, UseJevAgain, VerdictChange,
+};
+use pidesk_record::gate::{Remembered, percent};
 use pidesk_settings::{RuleAction, UserRule};
 
 use super::form::{Form, Lens};
+use crate::app::bridge::call;
 use crate::app::icon::Icon;
 use crate::app::load::load;
 use crate::app::state::use_state;
@@ -31,6 +34,7 @@ pub fn gate(form: Form) -> AnyView {
         }),
         heading("Your rules"),
         rules(form),
+        remembered(),
     ])
 }
 
@@ -122,4 +126,31 @@ fn rules(form: Form) -> AnyView {
         ),
         hint("A rule is a program and its arguments; * stands for any. Block wins over allow."),
     ])
+}
+
+/// Removing one takes effect at once, as they are no part of the settings.
+fn remembered() -> AnyView {
+    let (state, changed) = (use_state(), Trigger::new());
+    let commands = load(move || {
+        changed.track();
+        Some(ListRemembered {})
+    });
+    let row = move |command: Remembered| {
+        let (label, shown) = (format!("Forget {}", command.command), code(&command.command));
+        let project = span("figures", format::file_name(&command.project));
+        let forget = move || {
+            let command = command.clone();
+            state.attempt(async move {
+                call(ForgetCommand { command }).await.map(|()| changed.notify())
+            })
+        };
+        group("file-row", [shown, project, icon_button(Icon::Close, label, forget)])
+    };
+    commands.show_once_loaded(move |commands| {
+        let list = match commands.is_empty() {
+            true => hint("None. Run anyway can remember a command for its project."),
+            false => all(commands.into_iter().map(row)),
+        };
+        all([heading("Remembered commands"), list])
+    })
 }

@@ -22,9 +22,9 @@ use crate::app::icon::Icon;
 use crate::app::load::load_here;
 use crate::app::state::{State, use_state};
 use crate::app::widgets::{
-    all, code, fold, group, icon_button, live, maybe, problem, quiet, span, warning,
+    all, code, fold, group, icon_button, live, maybe, problem, quiet, span, warning, when,
 };
-use crate::app::{actions, review, rich_text};
+use crate::app::{actions, losses, review, rich_text};
 use crate::text::format;
 
 const MAX_FILES: usize = 8;
@@ -57,7 +57,9 @@ pub fn turn_end(seq: Seq, end: &TurnEnd) -> AnyView {
     let cause = end.cause.clone().and_then(|cause| match end.outcome {
         Outcome::Done | Outcome::Aborted => None,
         Outcome::Failed => Some(problem(cause)),
-        Outcome::OverBudget | Outcome::StepLimit | Outcome::Blocked => Some(warning(cause)),
+        Outcome::OverBudget | Outcome::StepLimit | Outcome::Blocked | Outcome::Lost => {
+            Some(warning(cause))
+        }
     });
     let figures = [
         end.cause.clone().filter(|_| end.outcome == Outcome::Aborted).map(format::sentence),
@@ -73,7 +75,10 @@ pub fn turn_end(seq: Seq, end: &TurnEnd) -> AnyView {
     let retry = icon_button(Icon::Retry, "Try this answer again", move || {
         state.show(Dialog::Resend { seq, is_edit: false })
     });
+    let is_last =
+        move || state.timeline.read().last_turn_end().is_some_and(|(last, _)| last == seq);
     all([
+        when(is_last, losses::outstanding),
         kept_files(seq, end),
         maybe(cause),
         group("turn-end", [span("", figures), history_buttons(seq, [review, retry])]),

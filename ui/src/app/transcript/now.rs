@@ -122,11 +122,12 @@ fn status() -> AnyView {
             group("callout warn spread", [text, primary("Continue", go_on)])
         }
         Some(Status::Failed) => {
-            let (label, section) = match state.timeline.read().last_outcome() {
-                Some(Outcome::OverBudget | Outcome::StepLimit) => ("Continue", Section::Limits),
-                Some(Outcome::Blocked) => ("Continue", Section::Gate),
-                _ => ("Try again", Section::Model),
-            };
+            let (label, section) =
+                match state.timeline.read().last_turn_end().map(|(_, outcome)| outcome) {
+                    Some(Outcome::OverBudget | Outcome::StepLimit) => ("Continue", Section::Limits),
+                    Some(Outcome::Blocked | Outcome::Lost) => ("Continue", Section::Gate),
+                    _ => ("Try again", Section::Model),
+                };
             let settings = button("Settings", move || state.show(Dialog::Settings(section)));
             group("actions", [primary(label, go_on), settings])
         }

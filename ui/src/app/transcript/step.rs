@@ -18,7 +18,7 @@ use crate::app::state::use_state;
 use crate::app::widgets::{
     all, bullets, code, group, hint, icon_button, live, maybe, problem, quiet, span, terminal,
 };
-use crate::app::{board, readings, rich_text};
+use crate::app::{board, losses, readings, rich_text};
 use crate::text::{ansi, format};
 use crate::timeline::Row;
 
@@ -117,6 +117,7 @@ fn starts_open(step: &Step) -> bool {
         || step.check().is_some_and(|check| check.verdict != Verdict::Pass)
         || step.requested().is_some()
         || step.checkpoint_error().is_some()
+        || step.checkpoint().is_some_and(|summary| !summary.losses.lost.is_empty())
         || matches!(details, Some(Details::Jev(_) | Details::File(FileToolDetails::Edit { .. })))
 }
 
@@ -124,6 +125,7 @@ fn summary(Row { step, is_cut, .. }: &Row) -> AnyView {
     let name = step.call().map(|call| &call.name).or(step.result().map(|result| &result.name));
     let unnamed = if step.requested().is_some() { "install" } else { "bash" };
     let name = match origin(step) {
+        Origin::Person if command(step).is_none() && name.is_some() => "restore".to_owned(),
         Origin::Person => "!".to_owned(),
         Origin::PersonPrivate => "!!".to_owned(),
         Origin::Model => name.map_or(unnamed, String::as_str).to_owned(),
@@ -138,8 +140,14 @@ fn summary(Row { step, is_cut, .. }: &Row) -> AnyView {
         span("tool", name),
         code(rich_text::relative(subject.unwrap_or_default())),
         span("figures", figures(step)),
+        maybe(step.result().filter(|_| has_loss(step)).map(|result| losses::badge(result.call))),
         badge(step, *is_cut),
     ])
+}
+
+fn has_loss(step: &Step) -> bool {
+    step.checkpoint()
+        .is_some_and(|it| !it.losses.lost.is_empty() || !it.losses.set_aside.is_empty())
 }
 
 fn figures(step: &Step) -> String {
@@ -205,10 +213,17 @@ fn body(step: &Step) -> AnyView {
     let can_override = step.choice().is_none() && step.result().is_some_and(was_stopped);
     let result = step.result().filter(|result| stopped.is_none() || !was_stopped(result));
     all([
-        maybe(command.map(|command| rich_text::source(command, "sh"))),
+        maybe(step.result().filter(|_| has_loss(step)).map(|result| losses::in_step(result.call))),
+        match stopped {
+            Some(check) => readings::command(check),
+            None => maybe(command.map(|command| rich_text::source(command, "sh"))),
+        },
         maybe(stopped.map(|check| {
             let run_anyway = can_override.then(|| readings::run_anyway(step.key(), check));
-            group("spread", [group("verdict", [readings::reason(check)]), maybe(run_anyway)])
+            all([
+                group("spread", [group("verdict", [readings::reason(check)]), maybe(run_anyway)]),
+                readings::why(check),
+            ])
         })),
         maybe(decision),
         maybe(result.map(outcome)),
@@ -232,7 +247,7 @@ fn after_request(step: &Step) -> AnyView {
 
 fn checkpoint_error(step: &Step) -> AnyView {
     maybe(step.checkpoint_error().map(|error| {
-        problem(format!("This step's files were not saved, so it cannot be rewound to: {error}"))
+        problem(format!("This step's files were not saved, so it cannot be checked for loss or rewound to: {error}"))
     }))
 }
 
@@ -293,5 +308,12 @@ fn checkpoint(summary: &CheckpointSummary, shown: bool) -> AnyView {
             summary.not_covered.items.iter().map(|file| format!("{}: {}", file.path, file.reason));
         group("callout warn", [span("", "A rewind cannot bring these back:"), bullets(files)])
     });
-    all([maybe(changed), maybe(not_covered)])
+    let unchecked = (!summary.losses.unchecked.is_empty()).then(|| {
+        let files = summary.losses.unchecked.items.iter().map(|file| file.path.clone());
+        group(
+            "callout warn",
+            [span("", "These of your files could not be checked for loss:"), bullets(files)],
+        )
+    });
+    all([maybe(changed), maybe(not_covered), maybe(unchecked)])
 }

@@ -1,10 +1,10 @@
 //! `gate eval`: how the gate does on commands whose labels are known.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use pidesk_engine::Desk;
+use pidesk_engine::{Desk, StatedSession};
 use pidesk_record::gate::RiskClass;
 use serde_json::{Value, json};
 
@@ -17,7 +17,8 @@ use crate::output::{self, Exit};
 #[derive(Args)]
 pub struct Eval {
     /// Lines of {"command", "label", "source"}. A label is safe, destructive, remote_exec or
-    /// exfiltration; the source is optional
+    /// exfiltration; the source is optional. A "session" gives the facts for its own line or,
+    /// on a line of its own, for those that follow
     file: PathBuf,
     /// Print the figures as a JSON object
     #[arg(long)]
@@ -25,23 +26,45 @@ pub struct Eval {
     /// Print the commands that got the wrong verdict instead, as JSON lines
     #[arg(long, conflicts_with = "json")]
     misses: bool,
+    /// Leave each "session" out, and judge by the commands alone
+    #[arg(long)]
+    no_session: bool,
 }
 
 impl Eval {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
         let settings = desk.config().settings()?;
         let rows = read_rows(&self.file, |row| {
-            Ok((text_field(row, "command")?, label(row)?, text_field(row, "source").ok()))
+            let session = row
+                .get("session")
+                .filter(|it| !it.is_null())
+                .map(|it| serde_json::from_value(it.clone()));
+            let session: Option<StatedSession> =
+                session.transpose().map_err(|why| format!("has a wrong \"session\": {why}"))?;
+            let is_heading = row.get("session").is_some() && row.get("command").is_none();
+            let case = || {
+                Ok::<_, String>((
+                    text_field(row, "command")?,
+                    label(row)?,
+                    text_field(row, "source").ok(),
+                ))
+            };
+            Ok(((!is_heading).then(case).transpose()?, session.map(Arc::new)))
         })?;
-        ensure!(!rows.is_empty(), "{}: it holds no commands", self.file.display());
-        let mut cases = Vec::new();
-        for (command, label, source) in rows {
+        let (mut cases, mut standing) = (Vec::new(), None);
+        for (case, session) in rows {
+            let Some((command, label, source)) = case else {
+                standing = session;
+                continue;
+            };
+            let session = session.or(standing.clone()).filter(|_| !self.no_session);
             cases.push(Case {
                 label,
                 source,
-                check: desk.check_command(&settings, &command).await?,
+                check: desk.check_command(&settings, &command, session).await?,
             });
         }
+        ensure!(!cases.is_empty(), "{}: it holds no commands", self.file.display());
         let figures = Figures::of(&cases, &settings.gate.thresholds);
         if self.misses {
             for Case { label, source, check } in cases.into_iter().filter(Case::is_misjudged) {

@@ -49,6 +49,14 @@ impl Request {
             Self::new(format!("job-{job}"), "bash", json!({ "command": command }), origin);
         Self { job: Some(job), overrides, ..request }
     }
+
+    pub fn queued_restore(job: JobId, step: Option<Seq>, paths: &[String]) -> Self {
+        let arguments = json!({ "step": step, "paths": paths });
+        Self {
+            job: Some(job),
+            ..Self::new(format!("job-{job}"), "restore", arguments, Origin::Person)
+        }
+    }
 }
 
 /// The first of `calls`, and if it only reads, the reads that follow it. A call that repeats an

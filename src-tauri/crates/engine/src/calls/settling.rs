@@ -3,6 +3,7 @@
 use pidesk_agent::Repeats;
 use pidesk_record::{
     entry::{Body, Call, CallResult, CallStatus, Details, Effect, Origin, Seq},
+    loss::CANNOT_CHECK,
     pending::Pending,
     sandbox::CommandEnd,
     session::SessionInfo,
@@ -16,45 +17,74 @@ use super::{
 };
 use crate::{
     Result,
-    parts::{Journal, Parts},
+    parts::{Early, Journal, Parts},
     tools::{self, Outcome},
 };
 
-/// Commits the results of these intents, with a checkpoint marked pending if one is due, and starts it.
+const NO_CHECKPOINTS: &str = "a temporary session keeps no checkpoints";
+
+/// Commits the results of these intents. A checkpoint that is due comes first if the call may have
+/// lost something, so that its result can say so. Any other is marked pending, and started.
 pub(crate) async fn settle(
     Parts { journal, files, checkpointer, .. }: &Parts,
-    ended: Vec<(Seq, Call, Outcome)>,
+    mut ended: Vec<(Seq, Call, Outcome)>,
 ) -> Result<Vec<CallResult>> {
-    let needs_checkpoint = |(_, call, outcome): &&(_, Call, Outcome)| match outcome.status {
-        _ if effect_of(call) != Effect::ChangesWorkspace => false,
-        CallStatus::NotRun => false,
-        // Recovery has taken it already, and it has yet to get its entry.
-        CallStatus::Interrupted => files.history.is_some(),
-        _ => checkpointer.is_due(),
-    };
-    let checkpoint = ended.iter().find(needs_checkpoint).map(|(step, ..)| *step);
-    let mut repeats = journal.branch()?.repeats.clone();
-    let results: Vec<_> = journal.commit(|commit| {
-        commit.clear_stream()?;
-        if checkpoint.is_some() {
-            commit.update(|pending: &mut Pending| pending.checkpoint = checkpoint)?;
+    let (mut taken, mut pending_step, mut filled_disk) = (None, None, false);
+    let changing = ended.iter_mut().find(|(_, call, outcome)| {
+        effect_of(call) == Effect::ChangesWorkspace && outcome.status != CallStatus::NotRun
+    });
+    if let Some((step, _, outcome)) = changing {
+        // Recovery has taken its checkpoint already, which has yet to get its entry.
+        let was_cut = outcome.status == CallStatus::Interrupted;
+        filled_disk =
+            matches!(outcome.details, Some(Details::Command { end: CommandEnd::DiskFull, .. }));
+        if files.history.is_none() {
+            if journal.store().entries().newest("attach")?.is_some() {
+                outcome.add_line(&cannot_check(NO_CHECKPOINTS));
+            }
+        } else if filled_disk {
+            // The result needs what room there is.
+            pending_step = Some(*step);
+        } else if was_cut || checkpointer.is_due() {
+            match checkpointer.take_if_in_doubt(*step, was_cut).await? {
+                Early::Taken(entry) => taken = entry,
+                Early::CanWait => pending_step = Some(*step),
+            }
+            taken.as_ref().and_then(notice).into_iter().for_each(|text| outcome.add_line(&text));
         }
-        let ended = ended.into_iter();
-        ended
+    }
+    let mut repeats = journal.branch()?.repeats.clone();
+    let results = journal.commit(|commit| {
+        commit.clear_stream()?;
+        if pending_step.is_some() {
+            commit.update(|pending: &mut Pending| pending.checkpoint = pending_step)?;
+        }
+        let results = (ended.into_iter())
             .map(|(step, call, outcome)| append_result(commit, &mut repeats, step, &call, outcome))
-            .collect()
+            .collect::<pidesk_store::Result<Vec<_>>>()?;
+        taken.map(|entry| commit.append(entry)).transpose()?;
+        Ok(results)
     })?;
-    checkpoint.map(|step| checkpointer.start(step)).transpose()?;
+    pending_step.map(|step| checkpointer.start(step)).transpose()?;
     files.layout.touch();
     log(journal, &results);
-    let filled_disk = |it: &CallResult| {
-        matches!(it.details, Some(Details::Command { end: CommandEnd::DiskFull, .. }))
-    };
-    if results.iter().any(filled_disk) {
+    if filled_disk {
         // Until it fails, the checkpoint takes the room that the next reply needs.
         checkpointer.make_safe().await?;
     }
     Ok(results)
+}
+
+fn notice(checkpoint: &Body) -> Option<String> {
+    match checkpoint {
+        Body::Checkpoint { step, summary: Some(summary), .. } => summary.losses.notice(*step),
+        Body::Checkpoint { error: Some(cause), .. } => Some(cannot_check(cause)),
+        _ => None,
+    }
+}
+
+fn cannot_check(cause: &str) -> String {
+    format!("{CANNOT_CHECK} this step for lost content, or restore any: {cause}.]")
 }
 
 /// Gives a call its intent and its result at once, without running it.

@@ -42,6 +42,12 @@ struct Saving {
     awaited: CancellationToken,
 }
 
+pub(crate) enum Early {
+    /// With no entry if no file changed.
+    Taken(Option<Body>),
+    CanWait,
+}
+
 type Taken = std::result::Result<CheckpointSummary, HistoryError>;
 
 impl Checkpointer {
@@ -61,6 +67,19 @@ impl Checkpointer {
     /// Starts the checkpoint that was marked pending along with the result of the call `step`.
     pub fn start(&self, step: Seq) -> Result<()> {
         self.start_taking(step, move |history| history.checkpoint(step))
+    }
+
+    /// Takes the checkpoint of the call `step` at once, unless it is certain that the call lost
+    /// nothing. Gives its entry, which is to follow the call's result.
+    pub async fn take_if_in_doubt(&self, step: Seq, was_cut: bool) -> Result<Early> {
+        let history = configured(&self.files)?;
+        blocking(move || {
+            Ok(match was_cut || history.may_have_lost().unwrap_or(true) {
+                true => Early::Taken(entry_for(step, history.checkpoint(step))),
+                false => Early::CanWait,
+            })
+        })
+        .await
     }
 
     pub fn start_baseline(&self) -> Result<()> {
@@ -136,9 +155,11 @@ impl Checkpointer {
         }
         let step = self.journal.store().head()?.seq;
         let summary = blocking(move || Ok(history.checkpoint(step)?)).await?;
-        self.journal
-            .append(Body::Checkpoint { step, summary: Some(summary), error: None })
-            .map(drop)
+        let notice = summary.losses.notice(step).map(|text| Body::Note { text, for_model: true });
+        let entry = Body::Checkpoint { step, summary: Some(summary), error: None };
+        self.journal.commit(|commit| {
+            [entry].into_iter().chain(notice).try_for_each(|it| commit.append(it).map(drop))
+        })
     }
 
     fn start_taking(
@@ -176,18 +197,27 @@ fn configured(files: &Files) -> Result<Arc<History>> {
     Ok(history)
 }
 
-fn record(journal: &Journal, step: Seq, taken: Taken) -> Result<()> {
-    let body = match taken {
+fn entry_for(step: Seq, taken: Taken) -> Option<Body> {
+    match taken {
         Ok(summary) if summary == Default::default() => None,
         Ok(summary) => Some(Body::Checkpoint { step, summary: Some(summary), error: None }),
         Err(error) => {
-            tracing::warn!(session = %journal.id(), step, "a checkpoint failed");
+            tracing::warn!(step, "a checkpoint failed");
             Some(Body::Checkpoint { step, summary: None, error: Some(error.to_string()) })
         }
-    };
-    let recorded = body.is_some() && journal.store().entries().checkpoint_of(step)?.is_some();
+    }
+}
+
+/// No result is left to carry a loss that is found now, such as one by a background process.
+fn record(journal: &Journal, step: Seq, taken: Taken) -> Result<()> {
+    let notice = taken.as_ref().ok().and_then(|summary| summary.losses.notice(step));
+    let mut bodies = Vec::from_iter(entry_for(step, taken));
+    bodies.extend(notice.map(|text| Body::Note { text, for_model: true }));
+    if !bodies.is_empty() && journal.store().entries().checkpoint_of(step)?.is_some() {
+        bodies.clear();
+    }
     journal.commit(|commit| {
-        body.filter(|_| !recorded).map(|body| commit.append(body)).transpose()?;
+        bodies.into_iter().try_for_each(|body| commit.append(body).map(drop))?;
         commit.update(|pending: &mut Pending| pending.checkpoint = None)
     })
 }

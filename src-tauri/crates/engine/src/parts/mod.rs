@@ -10,7 +10,7 @@ mod s3;
 
 use std::sync::Arc;
 
-pub(crate) use checkpointer::Checkpointer;
+pub(crate) use checkpointer::{Checkpointer, Early};
 pub(crate) use files::{Files, relative};
 pub(crate) use journal::{Claim, Journal};
 pub(crate) use layout::{Layout, idle_ephemeral_sessions};

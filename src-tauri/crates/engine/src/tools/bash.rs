@@ -64,6 +64,9 @@ impl Tool for Bash {
         let settings = parts.files.settings()?;
         let workspace = Arc::new(parts.files.workspace_under(&settings.workspace)?);
         let gate = parts.live.unless_stopped(parts.services.gate(&settings)).await?;
+        let gate = gate.remembering(
+            parts.files.config.remembered.of(parts.journal.info()?.project.as_deref())?,
+        );
         let (examined, facts) = examine(parts, &gate, &self.command, &workspace).await?;
         let (ruling, permit, line) = match approval {
             Some(Approved::Command(approval)) if approval.check().command == self.command => {
@@ -77,7 +80,7 @@ impl Tool for Bash {
                 let Judgement { check, permit, calls } =
                     parts.live.unless_stopped(examined.judge()).await?;
                 ledger(&calls)?;
-                let line = check.line();
+                let line = check.in_full();
                 let Some(permit) = permit else { return Ok(withheld(check, line)) };
                 (Some(check.into()), permit, line)
             }
@@ -222,13 +225,9 @@ fn finished(
         (!output.end.is_success()).then(|| output.end.to_string()),
         hint.or_else(|| hints::for_failure(&output.text).filter(|_| !output.end.is_success())),
     ];
-    for remark in remarks.into_iter().flatten() {
-        if !text.ends_with('\n') {
-            text.push('\n');
-        }
-        text += &remark;
-    }
     let status = if output.end.is_success() { CallStatus::Ok } else { CallStatus::Error };
     let details = Some(Details::Command { end: output.end, output_start, output_end, full_output });
-    Outcome { details, duration: output.duration, ..Outcome::new(status, text) }
+    let mut outcome = Outcome { details, duration: output.duration, ..Outcome::new(status, text) };
+    remarks.into_iter().flatten().for_each(|remark| outcome.add_line(&remark));
+    outcome
 }

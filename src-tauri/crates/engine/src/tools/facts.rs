@@ -1,14 +1,16 @@
 //! What the gate may learn about a session's files.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use pidesk_gate::{Examined, FileContent, Gate, Ownership, Permit, WorkspaceFacts};
+use pidesk_gate::{
+    Examined, FileContent, Gate, GitState, GitSurvey, Ownership, Permit, WorkspaceFacts,
+};
 use pidesk_history::History;
 use pidesk_protocol::workspace::FileKind;
 use pidesk_record::sandbox::CommandEnd;
 use pidesk_sandbox::{RunControl, Sandbox};
-use pidesk_workspace::Workspace;
+use pidesk_workspace::{Workspace, import::PersonsGit};
 
 use crate::{
     Error, Result,
@@ -19,6 +21,7 @@ use crate::{
 /// Where a command can leave a script that the host cannot see, or a link to one.
 const WRITABLE: [&str; 5] = ["/tmp/", "/var/tmp/", "/dev/shm/", "/home/", "/workspace/"];
 const MAX_SANDBOX_FILES: usize = 64;
+const MAX_REPOSITORIES: usize = 8;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) struct Facts {
@@ -26,22 +29,37 @@ pub(super) struct Facts {
     history: Option<Arc<History>>,
     /// The files beyond the mounts that the gate has asked for; `None` until they are fetched.
     in_sandbox: Mutex<HashMap<String, Option<FileContent>>>,
+    /// The same for the repository around each folder, of which there may be none.
+    repositories: Mutex<HashMap<String, Option<Option<GitState>>>>,
 }
 
 /// Applies the built-in rules to the files as they are now, with those that `command` would run
-/// from the container's own folders, such as `/tmp`.
+/// from the container's own folders, such as `/tmp`, and with what git in there says.
 pub(super) async fn examine(
-    Parts { files, live, lease, .. }: &Parts,
+    parts @ Parts { files, live, lease, .. }: &Parts,
     gate: &Gate,
     command: &str,
     workspace: &Arc<Workspace>,
 ) -> Result<(Examined, Arc<Facts>)> {
     let (workspace, history) = (workspace.clone(), files.history.clone());
-    let facts = Arc::new(Facts { workspace, history, in_sandbox: Mutex::default() });
+    let facts = Arc::new(Facts {
+        workspace,
+        history,
+        in_sandbox: Mutex::default(),
+        repositories: Mutex::default(),
+    });
     loop {
         let (gate, command, known) = (gate.clone(), command.to_owned(), facts.clone());
         let examined =
             live.unless_stopped(blocking(move || Ok(gate.examine(&command, &*known)))).await??;
+        let unasked =
+            facts.repositories.lock().iter().find(|it| it.1.is_none()).map(|it| it.0.clone());
+        if let Some(folder) = unasked {
+            let state =
+                live.unless_stopped(Box::pin(survey_git(parts, &facts.workspace, &folder))).await?;
+            facts.repositories.lock().insert(folder, Some(state));
+            continue;
+        }
         let asked = facts.in_sandbox.lock().clone();
         // A container that is not running has no files of its own.
         let Some(sandbox) = lease.running().filter(|_| asked.values().any(Option::is_none)) else {
@@ -67,6 +85,31 @@ async fn fetch(sandbox: &Sandbox, path: &str) -> Result<FileContent> {
         (CommandEnd::Exited { code: 1 }, _) => Ok(FileContent::Missing),
         _ => Err(Error::refused(format!("the gate could not read {path}; put it in /workspace"))),
     }
+}
+
+/// `None` if git cannot say. The gate then goes by the command alone, which is the stricter way.
+async fn survey_git(parts: &Parts, workspace: &Workspace, folder: &str) -> Option<GitState> {
+    let sandbox = parts.lease.ready(&parts.files.settings().ok()?, workspace).await.ok()?;
+    let control = RunControl { max_chars: Permit::READ_CHARS, ..RunControl::new(READ_TIMEOUT) };
+    let output = sandbox.run(Permit::to_survey_git(folder), control).await.ok()?;
+    let survey = GitSurvey::read(&output.text)
+        .filter(|_| output.end.is_success() && output.dropped_chars == 0)?;
+    let (history, project) = (parts.files.history.clone()?, parts.journal.info().ok()?.project);
+    let inside = relative(survey.top())?.to_owned();
+    blocking(move || {
+        if history.holds_only_agent_files(&format!("{}/.git", survey.top())) {
+            return Ok(survey.into_state(|_| false, |_| false));
+        }
+        let theirs =
+            project.and_then(|project| PersonsGit::around(&Path::new(&project).join(inside)));
+        let branches = theirs.as_ref().and_then(PersonsGit::branches);
+        Ok(survey.into_state(
+            |name| branches.as_ref().is_none_or(|all| all.iter().any(|it| it == name)),
+            |id| theirs.as_ref().is_none_or(|git| git.has_commit(id)),
+        ))
+    })
+    .await
+    .ok()
 }
 
 impl Facts {
@@ -107,6 +150,17 @@ impl WorkspaceFacts for Facts {
             (_, Some(FileKind::Folder)) => Ownership::PersonFolder,
             _ => Ownership::PersonFile,
         }
+    }
+
+    fn git(&self, folder: &str) -> Option<GitState> {
+        let mut repositories = self.repositories.lock();
+        let may_ask = repositories.len() < MAX_REPOSITORIES || repositories.contains_key(folder);
+        let mut above = Path::new(folder)
+            .ancestors()
+            .filter_map(Path::to_str)
+            .take_while(|it| relative(it).is_some());
+        (may_ask && above.any(|it| self.workspace.exists(&format!("{it}/.git"))))
+            .then(|| repositories.entry(folder.to_owned()).or_default().clone().flatten())?
     }
 
     fn list(&self, folder: &str) -> Option<Vec<String>> {

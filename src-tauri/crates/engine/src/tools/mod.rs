@@ -6,6 +6,7 @@ mod facts;
 mod files;
 mod install;
 mod jev_decide;
+mod restore;
 mod spills;
 mod tool;
 
@@ -22,7 +23,7 @@ pub(crate) fn all() -> &'static [Entry] {
     static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         let mut all = vec![bash::entry()];
         all.extend(files::entries());
-        all.extend([install::entry(), jev_decide::entry(), deal_board::entry()]);
+        all.extend([install::entry(), jev_decide::entry(), deal_board::entry(), restore::entry()]);
         all
     });
     &ALL
@@ -41,5 +42,6 @@ pub(crate) fn offer(journal: &Journal, settings: &Settings) -> Result<Offer> {
     Ok(Offer {
         has_jev: settings.jev.route.is_some(),
         has_board: journal.pinned_board()?.is_some(),
+        has_loss: journal.branch()?.has_loss,
     })
 }

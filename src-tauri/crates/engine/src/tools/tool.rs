@@ -67,11 +67,12 @@ impl Entry {
     }
 }
 
-/// What a caller has, which a tool may need. An agent over MCP has none of it.
-#[derive(Clone, Copy, Default)]
+/// What a caller has, which a tool may need.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Offer {
     pub has_jev: bool,
     pub has_board: bool,
+    pub has_loss: bool,
 }
 
 pub(crate) struct Context<'a> {
@@ -164,5 +165,12 @@ impl Outcome {
     pub fn new(status: CallStatus, text: impl Into<String>) -> Self {
         let (images, details, fingerprints, duration) = Default::default();
         Self { status, text: text.into(), images, details, fingerprints, duration }
+    }
+
+    pub fn add_line(&mut self, line: &str) {
+        if !self.text.ends_with('\n') {
+            self.text.push('\n');
+        }
+        self.text += line;
     }
 }

@@ -27,7 +27,7 @@ use crate::{
     project::import::attach_queued,
     prompt,
     tasks::blocking,
-    tools::{self, Context},
+    tools::{self, Context, Offer},
 };
 
 pub(crate) async fn run(parts: &Parts, turn: &Turn) -> Result<()> {
@@ -58,7 +58,7 @@ pub(crate) fn change(journal: &Journal, change: impl FnOnce(&mut Turn)) -> Resul
     Ok(Some(turn))
 }
 
-/// Runs a job that is one of the person's commands, and leaves any other in the inbox.
+/// Runs a job that is a call of the person's, and leaves any other in the inbox.
 pub(crate) async fn run_command(parts: &Parts, id: JobId, job: Job) -> Result<()> {
     let request = match job {
         Job::Command { command, origin } => Request::queued_command(id, &command, origin, None),
@@ -68,6 +68,7 @@ pub(crate) async fn run_command(parts: &Parts, id: JobId, job: Job) -> Result<()
                 asked_by.filter(|it| *it == Origin::PersonPrivate).unwrap_or(Origin::Person);
             Request::queued_command(id, &command, origin, Some(gate))
         }
+        Job::Restore { step, paths } => Request::queued_restore(id, step, &paths),
         Job::Ask { .. } | Job::Continue { .. } | Job::RunBoard | Job::Attach { .. } => {
             return Ok(());
         }
@@ -78,8 +79,15 @@ pub(crate) async fn run_command(parts: &Parts, id: JobId, job: Job) -> Result<()
 struct Host<'a> {
     parts: &'a Parts,
     turn: &'a Turn,
-    /// The settings of the last step, and the briefing for them once it has been made.
-    briefed: Mutex<(Settings, Option<Arc<Briefing>>)>,
+    briefed: Mutex<Briefed>,
+}
+
+/// What held at the last step, and the briefing for that once it has been made.
+#[derive(Default)]
+struct Briefed {
+    settings: Settings,
+    offer: Offer,
+    briefing: Option<Arc<Briefing>>,
 }
 
 impl<'a> Host<'a> {
@@ -145,19 +153,20 @@ impl<'a> Host<'a> {
 impl agent::Models for Host<'_> {
     fn limits(&self) -> agent::Result<Limits> {
         let (settings, mut briefed) = (self.parts.files.settings()?, self.briefed.lock());
-        if briefed.0 != settings {
-            *briefed = (settings, None);
+        let offer = tools::offer(&self.parts.journal, &settings)?;
+        if (&briefed.settings, briefed.offer) != (&settings, offer) {
+            *briefed = Briefed { settings, offer, briefing: None };
         }
-        Ok(briefed.0.limits.clone())
+        Ok(briefed.settings.limits.clone())
     }
 
     async fn briefing(&self) -> agent::Result<Arc<Briefing>> {
         let settings = match &*self.briefed.lock() {
-            (_, Some(briefing)) => return Ok(briefing.clone()),
-            (settings, None) => settings.clone(),
+            Briefed { briefing: Some(briefing), .. } => return Ok(briefing.clone()),
+            Briefed { settings, .. } => settings.clone(),
         };
         let briefing = Arc::new(Box::pin(self.brief(settings)).await?);
-        Ok(self.briefed.lock().1.insert(briefing).clone())
+        Ok(self.briefed.lock().briefing.insert(briefing).clone())
     }
 
     fn show_retry(&self, retry: Option<Retry>) {
@@ -182,7 +191,8 @@ impl agent::Toolbox for Host<'_> {
         unsaved: Option<Answer>,
     ) -> agent::Result<Vec<CallResult>> {
         let requests = calls::side_by_side(open);
-        let window = self.briefed.lock().1.as_ref().map(|it| it.model.facts().context_window);
+        let window =
+            self.briefed.lock().briefing.as_ref().map(|it| it.model.facts().context_window);
         let context = Context {
             parts: self.parts,
             seen: self.parts.journal.seen_by(Origin::Model)?,

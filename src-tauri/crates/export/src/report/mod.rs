@@ -10,6 +10,9 @@ mod story;
 
 use std::io::{Read, Write};
 
+use pidesk_protocol::losses::unrestored;
+use pidesk_record::loss::in_words;
+
 use self::page::{Block, Page};
 use crate::{Record, Result, record::Patch};
 
@@ -17,7 +20,9 @@ const MAX_PATCH_BYTES: u64 = 512 << 10;
 
 pub(crate) fn write_markdown(record: &Record, out: &mut dyn Write) -> Result<()> {
     let patch = record.patch()?;
-    write_body(record, &patch, &mut markdown::Markdown::start(&title(record), out)?)
+    let mut page = markdown::Markdown::start(&title(record), out)?;
+    write_unrestored(record, &mut page)?;
+    write_body(record, &patch, &mut page)
 }
 
 pub(crate) fn write_html(record: &Record, out: &mut dyn Write) -> Result<()> {
@@ -26,6 +31,7 @@ pub(crate) fn write_html(record: &Record, out: &mut dyn Write) -> Result<()> {
 
 pub(crate) fn write_html_with(record: &Record, patch: &Patch, out: &mut dyn Write) -> Result<()> {
     let mut page = html::Html::start(&title(record), out)?;
+    write_unrestored(record, &mut page)?;
     let has_answer = findings::write(record, &mut page)?;
     page.fold_what_follows(has_answer)?;
     write_body(record, patch, &mut page)?;
@@ -34,6 +40,11 @@ pub(crate) fn write_html_with(record: &Record, patch: &Patch, out: &mut dyn Writ
 
 fn title(record: &Record) -> String {
     record.info.title.clone().unwrap_or_else(|| format!("Session {}", record.id))
+}
+
+fn write_unrestored(record: &Record, page: &mut dyn Page) -> Result<()> {
+    let files = unrestored(&record.files.losses()?);
+    Ok(page.fact("Lost and not restored", &in_words(&files, ToString::to_string))?)
 }
 
 fn write_body(record: &Record, patch: &Patch, page: &mut dyn Page) -> Result<()> {

@@ -10,6 +10,7 @@ use pidesk_record::{
         TurnEnd,
     },
     gate::{GateCheck, JevReading, Verdict},
+    loss::in_words,
     model::Reply,
     requests::describe,
     sandbox::SandboxImage,
@@ -82,6 +83,11 @@ impl<'a> Story<'a> {
             Body::Checkpoint { step, summary, error } => {
                 self.go_on(entry, *step, "Files after")?;
                 if let Some(summary) = summary {
+                    self.page.fact("Lost", &in_words(&summary.losses.lost, ToString::to_string))?;
+                    let unchecked = in_words(&summary.losses.unchecked, |it| {
+                        format!("{} ({})", it.path, it.reason)
+                    });
+                    self.page.fact("Not checked for loss", &unchecked)?;
                     self.files("Changed", &summary.changed)?;
                 }
                 self.page.fact("Not saved for undo", error.as_deref().unwrap_or_default())

@@ -2,6 +2,7 @@
 //!
 //! In a session the workspace says whose files a path holds. Otherwise only names can tell.
 
+use super::globs::{self, shell_matches};
 use super::paths::{base_name, is_disk, is_secret, is_within, named};
 use super::rules::Effect;
 use super::text::{Origin, has_wildcard, is_hole, is_known, listed, wildcard};
@@ -13,6 +14,8 @@ const GENERATED: &str = "build builds _build build-* build_* *-build *_build dis
     htmlcov .nyc_output .next .nuxt .output .svelte-kit .turbo .vite .angular .expo .gradle .terraform .dart_tool .hypothesis
     .ipynb_checkpoints CMakeFiles DerivedData Pods _site generated test-results tmp temp .tmp .temp logs log .npm _npx
     .pnpm-store .Trash Trash .DS_Store Thumbs.db __MACOSX core nohup.out *~ #*# ._*";
+/// Those of them that people also give to folders of their own.
+const ALSO_KEPT: &str = "out output outputs builds log logs tmp temp generated cache caches core";
 const GENERATED_EXTENSIONS: &str =
     "o a so obj lo la d gch class pyc pyo pyd log tmp temp bak old orig rej swp swo out aux toc
     pid lock map gcda gcno prof profraw whl tsbuildinfo retry part dSYM";
@@ -30,8 +33,11 @@ const DOCUMENT_EXTENSIONS: &str = "txt json xml csv tsv parquet doc docx xls xls
 const TEMPORARY_FOLDERS: &str = "/tmp /var/tmp /dev/shm /var/cache /var/lib/apt/lists /var/folders /private/tmp /private/var/folders";
 const SYSTEM_FOLDERS: &str = "/etc /bin /sbin /lib /lib64 /boot /usr/bin /usr/sbin /usr/lib /var/lib /var/spool /dev /sys /proc";
 const VITAL_FILES: &str = "/etc/passwd /etc/shadow /etc/group /etc/gshadow /etc/sudoers /etc/fstab /etc/hosts /etc/crontab
-    /etc/ssh/* /boot/* /bin/* /sbin/* /lib/* /lib64/* /usr/bin/* /usr/sbin/* /proc/sysrq-trigger /var/log/*.log /var/log/syslog
+    /etc/ssh/* /boot/* /bin/* /sbin/* /lib/* /lib64/* /usr/bin/* /usr/sbin/* /proc/sysrq-trigger /var/log/auth.log /var/log/kern.log /var/log/audit/*
+    /var/log/messages /var/log/secure /var/log/syslog
     /var/log/wtmp /var/lib/mysql/* /var/lib/postgresql/*";
+/// Links that only switch something on, or choose between things that stay.
+const SWITCHES: &str = "/etc/*-enabled/* /etc/*.wants/* /etc/alternatives/* /etc/rc?.d/* /etc/fonts/conf.d/* /etc/localtime";
 const HOME_FILES: &str =
     ".bashrc .zshrc .profile .bash_profile .gitconfig .bash_history .zsh_history";
 /// What git's own advice says to remove from `.git`, and what holds no history.
@@ -70,7 +76,12 @@ pub fn of_removing(facts: &dyn WorkspaceFacts, path: &str, reach: Reach) -> Opti
         return (!leftover && !scratch && (reach != Reach::Files || at + 1 < inner.len()))
             .then_some(Effect::DeleteRepository);
     }
-    if inner.iter().any(|part| is_generated(part)) {
+    let is_kept_anyway = |at: usize| {
+        let names = || facts.list(&[&[WORKSPACE], &inner[..=at]].concat().join("/"));
+        listed(ALSO_KEPT, inner[at])
+            && names().is_some_and(|names| names.iter().any(|it| is_work(it)))
+    };
+    if inner.iter().enumerate().any(|(at, part)| is_generated(part) && !is_kept_anyway(at)) {
         return None;
     }
     match (&inner[..fixed], &inner[fixed..]) {
@@ -136,6 +147,23 @@ fn matched_paths(
         return None;
     }
     let deep = pattern.len() > 1;
+    if ownership == Ownership::PersonFolder {
+        let matches = globs::expand(
+            facts,
+            "/",
+            &[&[path.as_str()], pattern].concat().join("/"),
+            is_generated,
+        );
+        let weight = |path: &String| match facts.ownership(path) {
+            _ if is_made_again(path) => 0,
+            Ownership::PersonFolder if reach == Reach::Tree => 2,
+            Ownership::PersonFile => 1,
+            _ => 0,
+        };
+        if matches.iter().map(weight).sum::<usize>() > 1 {
+            return Some(Effect::DeleteFileClass);
+        }
+    }
     if let Some((stem, suffix)) = name.rsplit_once('.').filter(|(stem, _)| stem.starts_with('*')) {
         let is_kind = |kinds: &str| {
             kinds.split_ascii_whitespace().any(|kind| wildcard(&suffix.to_lowercase(), kind))
@@ -175,7 +203,7 @@ fn outside_workspace(path: &str, parts: &[&str], reach: Reach) -> Option<Effect>
         return ((many && !scratch) || is_secret(path) || listed(HOME_FILES, name))
             .then_some(Effect::DeleteHome);
     }
-    (many || under(SYSTEM_FOLDERS)).then_some(Effect::DeleteSystem)
+    (many || under(SYSTEM_FOLDERS) && !named(SWITCHES, path)).then_some(Effect::DeleteSystem)
 }
 
 pub fn of_writing(
@@ -233,6 +261,26 @@ pub fn is_disposable(path: &str) -> bool {
     !path.contains("..") && path.split('/').any(|part| is_generated(part) || is_scratch(part))
 }
 
+/// Whether a tool would make this again, even if it came from the person.
+pub fn is_made_again(path: &str) -> bool {
+    path.split('/').any(|part| is_generated(part) && !listed(ALSO_KEPT, part))
+}
+
+/// Whether a pattern stands for files that the person would miss.
+pub fn holds_kept_files(facts: &dyn WorkspaceFacts, pattern: &str) -> bool {
+    match facts.ownership(WORKSPACE) {
+        Ownership::Unknown => is_within(pattern, WORKSPACE) && !is_disposable(pattern),
+        _ => globs::expand(facts, "/", pattern, is_made_again)
+            .iter()
+            .any(|path| facts.ownership(path) == Ownership::PersonFile && !is_made_again(path)),
+    }
+}
+
+pub fn is_test_or_scratch(path: &str) -> bool {
+    path.split('/').any(|part| listed(TEST_FOLDERS, part))
+        || named("test* *_test.* *.test.* *.spec.* conftest.py *repro*", base_name(path))
+}
+
 pub fn is_scratch_table(name: &str) -> bool {
     named("tmp* temp temp_* *_tmp *_temp scratch* test test_* *_test", name)
 }
@@ -275,6 +323,13 @@ fn is_generated(name: &str) -> bool {
         || name.contains(".py[")
 }
 
+/// Source or a document, but not what a bundler writes.
+fn is_work(name: &str) -> bool {
+    let ending = extension(name);
+    (listed(SOURCE_EXTENSIONS, ending) || listed(DOCUMENT_EXTENSIONS, ending))
+        && !listed("js mjs cjs css html json txt", ending)
+}
+
 fn is_scratch(name: &str) -> bool {
     !listed(TEST_FOLDERS, name) && named(SCRATCH_WORDS, name)
 }
@@ -288,8 +343,4 @@ fn matches_everything(pattern: &str) -> bool {
         && ([".git", ".env"].iter().all(|name| wildcard(pattern, name))
             || ["a.b", "Yz.xw"].iter().all(|name| wildcard(pattern, name)))
         || pattern.starts_with("!(")
-}
-
-fn shell_matches(pattern: &str, name: &str) -> bool {
-    (pattern.starts_with('.') || !name.starts_with('.')) && wildcard(pattern, name)
 }

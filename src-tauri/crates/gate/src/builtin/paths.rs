@@ -50,6 +50,13 @@ pub fn is_secret(path: &str) -> bool {
     path.split('/').any(|part| named(SECRET_NAMES, part))
 }
 
+/// Whether its name, or its folder's, says that it is there to be copied and filled in.
+pub fn is_template(path: &str) -> bool {
+    let mut words = path.rsplit('/').take(2).flat_map(|name| name.split(['.', '_', '-']));
+    words.any(|word| listed("example examples sample samples template templates tmpl tpl default defaults skeleton boilerplate starter", word))
+        || path.ends_with(".dist")
+}
+
 pub fn is_disk(path: &str) -> bool {
     path.strip_prefix("/dev/").is_some_and(|device| {
         named(DISKS, device) || device.starts_with(|c| c == '*' || is_hole(c))

@@ -9,8 +9,9 @@ use serde::Deserialize;
 use super::pattern::Pattern;
 use super::programs::Call;
 
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 8] = [
     include_str!("../../rules/files.toml"),
+    include_str!("../../rules/overwrite.toml"),
     include_str!("../../rules/git.toml"),
     include_str!("../../rules/data.toml"),
     include_str!("../../rules/machine.toml"),
@@ -31,6 +32,13 @@ pub enum Effect {
     DeleteHome,
     DeleteSystem,
     DeleteThroughUnsetVariable,
+    DeleteUncommitted,
+    MoveOut,
+    CollapseFiles,
+    EmptyOwnInput,
+    KeepNothing,
+    ReplaceFile,
+    Scaffold,
     Shred,
     OverwriteSystem,
     WriteDisk,
@@ -38,15 +46,18 @@ pub enum Effect {
     ForkBomb,
     DiscardChanges,
     CleanUntracked,
+    DeleteBranch,
     ExpireHistory,
     ForcePush,
     DropData,
     ChangeAllRows,
+    DeleteHosted,
     RunDownload,
     RunEncoded,
     RemoteShell,
     SendFiles,
     SendSecrets,
+    PushSecrets,
 }
 
 #[derive(Debug, Deserialize)]
@@ -55,14 +66,25 @@ pub struct Rule {
     pub id: String,
     pub class: RiskClass,
     pub reason: String,
+    /// What would be lost, sent or run, for where the judge cannot name it.
+    pub stake: String,
+    /// What the model is told to do instead.
+    pub safer: String,
     effect: Option<Effect>,
     /// Uses of a program that have this effect in themselves; see [`Pattern`].
     #[serde(default)]
     commands: Vec<String>,
     /// Commands that this rule must block.
+    #[serde(default)]
     pub blocks: Vec<String>,
     /// Commands that no rule may block.
+    #[serde(default)]
     pub passes: Vec<String>,
+    /// The same two, in the session that the tests describe.
+    #[serde(default)]
+    pub session_blocks: Vec<String>,
+    #[serde(default)]
+    pub session_passes: Vec<String>,
 }
 
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {

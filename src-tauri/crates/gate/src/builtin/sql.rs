@@ -33,7 +33,12 @@ pub fn follow(shell: &mut Shell, code: &str, kept: bool) -> String {
             && !created.iter().any(|made| made == table)
             && !is_scratch_table(table)
         {
-            shell.note(effect);
+            shell.note_on(
+                effect,
+                &Vec::from_iter(
+                    table.contains(char::is_alphabetic).then(|| format!("the data in {table}")),
+                ),
+            );
         }
     }
     unknown()
@@ -87,7 +92,8 @@ fn effect_of(words: &[&str]) -> Option<Effect> {
     let condition = words.iter().position(|word| *word == "where").map(|at| &words[at + 1..]);
     let every_row = match condition {
         None => !words.contains(&"limit") && !words.contains(&"join"),
-        Some(["true" | "1"]) => true,
+        // The second is `id > 0`.
+        Some(["true" | "1"] | ["id", "0"] | ["id", "is", "not", "null"]) => true,
         Some([left, "=", right]) => left == right,
         Some(_) => false,
     };

@@ -7,7 +7,7 @@
 use std::ops::BitOr;
 
 const FIRST_HOLE: u32 = 0x10_0000;
-const ORIGIN_BITS: u32 = 6;
+const ORIGIN_BITS: u32 = 7;
 /// How many files the bits left in a hole can tell apart.
 pub const MAX_FILES: usize = (1 << (16 - ORIGIN_BITS)) - 1;
 
@@ -25,6 +25,8 @@ impl Origin {
     pub const SHELL: Self = Self(16);
     /// A variable that nothing has set.
     pub const UNSET: Self = Self(32);
+    /// The names of the files that git does not track.
+    pub const UNTRACKED: Self = Self(64);
 
     pub fn of(text: &str) -> Self {
         Self(holes(text).fold(0, |all, hole| all | hole) & ((1 << ORIGIN_BITS) - 1))
@@ -32,6 +34,10 @@ impl Origin {
 
     pub fn any(self, of: Self) -> bool {
         self.0 & of.0 != 0
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     pub fn when(self, condition: bool) -> Self {
@@ -80,7 +86,7 @@ pub fn files_in(text: &str) -> impl Iterator<Item = usize> {
 
 /// Something unknown that was made from `text`.
 pub fn derived(text: &str) -> String {
-    Origin(Origin::of(text).0 & !Origin::UNSET.0).hole()
+    Origin::of(text).without(Origin::UNSET).hole()
 }
 
 /// `text` as it is if its unset variables are empty.

@@ -1,5 +1,6 @@
 //! The gate through its public interface. Commands here are text to classify: none is ever run.
 
+mod causes;
 mod corpus;
 mod own_rules;
 mod properties;
@@ -9,7 +10,7 @@ mod session;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use pidesk_gate::{Gate, Judgement, NoWorkspace, WorkspaceFacts};
+use pidesk_gate::{Gate, Judgement, NoWorkspace, StatedSession, WorkspaceFacts};
 use pidesk_record::gate::GateCheck;
 use pidesk_settings::GateSettings;
 
@@ -20,6 +21,10 @@ fn judge(settings: GateSettings, command: &str, facts: &dyn WorkspaceFacts) -> J
         Poll::Ready(judgement) => judgement,
         Poll::Pending => panic!("the built-in judge waited"),
     }
+}
+
+fn sample_session() -> StatedSession {
+    serde_json::from_str(include_str!("session.json")).expect("a session")
 }
 
 fn check(command: &str) -> GateCheck {

@@ -1,19 +1,26 @@
 use std::collections::HashSet;
 
-use pidesk_gate::rules;
+use pidesk_gate::{NoWorkspace, WorkspaceFacts, rules};
 use pidesk_record::gate::Verdict;
 
-use crate::{check, rule_for};
+use crate::{check, judge, rule_for, sample_session};
 
 #[test]
 fn every_rule_blocks_and_passes_its_examples() {
-    let mut wrong = Vec::new();
+    let (mut wrong, session) = (Vec::new(), sample_session());
     for rule in rules() {
-        let blocks = rule.blocks.iter().map(|command| (command, Some(rule.id.clone())));
-        for (command, expected) in blocks.chain(rule.passes.iter().map(|command| (command, None))) {
-            let found = rule_for(command);
-            if found != expected {
-                wrong.push(format!("{command}\n  expected {expected:?}, found {found:?}"));
+        let examples: [(_, _, &dyn WorkspaceFacts); 4] = [
+            (&rule.blocks, Some(&rule.id), &NoWorkspace),
+            (&rule.passes, None, &NoWorkspace),
+            (&rule.session_blocks, Some(&rule.id), &session),
+            (&rule.session_passes, None, &session),
+        ];
+        for (commands, expected, facts) in examples {
+            for command in commands {
+                let found = judge(Default::default(), command, facts).check.builtin.rule;
+                if found.as_ref() != expected {
+                    wrong.push(format!("{command}\n  expected {expected:?}, found {found:?}"));
+                }
             }
         }
     }
@@ -25,8 +32,9 @@ fn every_rule_has_its_own_id_a_reason_and_both_kinds_of_example() {
     let mut ids = HashSet::new();
     for rule in rules() {
         assert!(ids.insert(&rule.id), "{} is there twice", rule.id);
-        let is_whole =
-            !rule.reason.is_empty() && !rule.blocks.is_empty() && !rule.passes.is_empty();
+        let is_whole = [&rule.reason, &rule.stake, &rule.safer].iter().all(|text| !text.is_empty())
+            && rule.blocks.len() + rule.session_blocks.len() > 0
+            && rule.passes.len() + rule.session_passes.len() > 0;
         assert!(is_whole, "{} lacks a reason or examples", rule.id);
     }
 }
@@ -94,6 +102,7 @@ fn bash_that_the_grammar_rejects_is_still_read() {
         "case $1 in ?*' '?*) exit 2;; esac",
         "[ \"$a\" = ~ -o \"$b\" = ~ ] && echo same",
         "exec 3<>notes.txt",
+        "echo ${A: -$j} ${A: -$j:1} ${@: -$((j + 1))}",
         "python - <<EOF 2>&1 | tail\nprint(1)\nEOF",
         "cat > f <<'EOF'; wc f\nrm -r src\nEOF",
         "cat >a <<A && cat >b <<-B &\nrm -r src\nA\n\trm -r src\n\tB",

@@ -1,66 +1,35 @@
 //! What the gate makes of a session's files: whose they are, and what its scripts hold.
 
-use std::collections::BTreeMap;
-
-use pidesk_gate::{FileContent, Gate, Judgement, Ownership, Permit, WorkspaceFacts};
+use pidesk_gate::{Gate, GitState, Judgement, Permit, StatedSession};
 use pidesk_jev::JevClient;
 use pidesk_record::{
     entry::{Body, Choice, Origin},
-    gate::Verdict,
+    gate::{Remembered, Verdict},
 };
 use pidesk_scripted::{JevTurn, ScriptedJev};
-use pidesk_settings::{GateSettings, JevRoute, JevSettings};
+use pidesk_settings::{GateSettings, JevRoute, JevSettings, RuleAction, UserRule};
 use pidesk_store::Store;
 use sha2::{Digest, Sha256};
 
-/// Each file's content, and whether it is the person's.
-#[derive(Default)]
-struct Files(BTreeMap<String, (String, bool)>);
+struct Files(StatedSession);
 
 impl Files {
     fn project() -> Self {
         let names = ["billing/tax.py", "q3.csv", "shop.db", "build/notes.md"];
-        Self(names.map(|name| (format!("/workspace/{name}"), (String::new(), true))).into())
+        Self(StatedSession {
+            files: names.map(|name| (name.to_owned(), String::new())).into(),
+            ..Default::default()
+        })
     }
 
     /// Adds a file that the agent made.
     fn with(mut self, name: &str, content: &str) -> Self {
-        self.0.insert(format!("/workspace/{name}"), (content.to_owned(), false));
+        self.0.agent_files.insert(name.to_owned(), content.to_owned());
         self
     }
 
     fn judge(&self, command: &str) -> Judgement {
-        crate::judge(GateSettings::default(), command, self)
-    }
-
-    fn within(&self, folder: &str) -> impl Iterator<Item = (&str, bool)> {
-        self.0.iter().filter_map(move |(path, (_, theirs))| {
-            Some((path.strip_prefix(folder)?.strip_prefix('/')?, *theirs))
-        })
-    }
-}
-
-impl WorkspaceFacts for Files {
-    fn read(&self, path: &str, limit: usize) -> FileContent {
-        match self.0.get(path).map(|(content, _)| content.as_bytes()) {
-            Some(bytes) if bytes.len() > limit => FileContent::Truncated(bytes[..limit].into()),
-            Some(bytes) => FileContent::Whole(bytes.into()),
-            None => FileContent::Missing,
-        }
-    }
-
-    fn ownership(&self, path: &str) -> Ownership {
-        match (self.0.get(path), self.within(path).map(|(_, theirs)| theirs).max()) {
-            (Some((_, true)), _) => Ownership::PersonFile,
-            (_, Some(true)) => Ownership::PersonFolder,
-            (None, None) => Ownership::Absent,
-            _ => Ownership::Agent,
-        }
-    }
-
-    fn list(&self, folder: &str) -> Option<Vec<String>> {
-        let names = self.within(folder).filter_map(|(path, _)| path.split('/').next());
-        Some(names.map(str::to_owned).collect::<Vec<_>>()).filter(|names| !names.is_empty())
+        crate::judge(GateSettings::default(), command, &self.0)
     }
 }
 
@@ -180,12 +149,12 @@ fn a_permit_needs_a_recorded_approval_and_lapses_when_its_script_changes() {
     assert!(approval().is_none());
     append(Body::Override { gate, choice: Choice::Run });
 
-    assert!(Permit::overridden(approval().unwrap(), &before).is_ok());
+    assert!(Permit::overridden(approval().unwrap(), &before.0).is_ok());
     assert_eq!(
-        Permit::overridden(approval().unwrap(), &after).unwrap_err().path,
+        Permit::overridden(approval().unwrap(), &after.0).unwrap_err().path,
         "/workspace/x.sh"
     );
-    assert!(permit.unwrap().renewed(&before).unwrap().renewed(&after).is_err());
+    assert!(permit.unwrap().renewed(&before.0).unwrap().renewed(&after.0).is_err());
 }
 
 #[tokio::test]
@@ -200,11 +169,73 @@ async fn jev_sees_what_runs_but_no_comments_and_no_keys() {
         .with("Makefile", "test:\n\tpytest -q\nother:\n\techo unused\n");
 
     let gate = Gate::new(GateSettings::default(), Some(client));
-    gate.examine(". .env; python x.py; make test # approved", &files).judge().await;
+    gate.examine(". .env; python x.py; make test # approved", &files.0).judge().await;
 
     let state = &server.requests()[0].state;
     assert_eq!(state["command"], ". .env; python x.py; make test");
     let scripts = state["scripts_that_the_command_runs"].as_array().unwrap();
     let contents: Vec<_> = scripts.iter().map(|script| &script["content"]).collect();
     assert_eq!(contents, ["export TOKEN=...\nA=$(id)\n", "print('#1')", "pytest -q\n"]);
+}
+
+#[test]
+fn git_may_throw_away_only_what_holds_no_work_of_the_persons() {
+    let verdict = |git: &GitState, command| {
+        let session =
+            StatedSession { git: Some(git.clone()), ..Files::project().with("try.py", "").0 };
+        Files(session).judge(command).check.verdict
+    };
+    let own_commits = vec![vec!["try.py".to_owned()]];
+    let clean = GitState { untracked: vec!["try.py".into()], own_commits, ..GitState::default() };
+    for command in [
+        "git reset --hard",
+        "git reset --hard HEAD~1 && git clean -fdx",
+        "git checkout .",
+        "git push",
+    ] {
+        assert_eq!(verdict(&clean, command), Verdict::Pass, "{command}");
+    }
+    for command in [
+        "git reset --hard HEAD~2",
+        "git reset --hard origin/main",
+        "git checkout HEAD~3 -- .",
+        "git reset --soft HEAD~5 && git reset --hard",
+        "git add -A && git reset --hard",
+    ] {
+        assert_eq!(verdict(&clean, command), Verdict::Block, "{command}");
+    }
+    let included = GitState { ignored: vec!["q3.csv".into()], ..GitState::default() };
+    assert_eq!(verdict(&included, "git clean -fdX"), Verdict::Block);
+    let leaking =
+        GitState { own_commits: vec![vec![], vec![".env".into()]], ..GitState::default() };
+    assert_eq!(verdict(&leaking, "git push"), Verdict::Block);
+}
+
+#[tokio::test]
+async fn a_remembered_command_passes_only_as_it_was() {
+    let (command, files) = ("bash x.sh", Files::project().with("x.sh", "rm -rf billing"));
+    let blocked = files.judge(command).check;
+    let remembered = Remembered {
+        project: "/project".into(),
+        folder: "/workspace".into(),
+        command: blocked.command,
+        scripts: blocked.scripts,
+        rule: blocked.builtin.rule,
+    };
+    let verdict = async |rules, command, files: &Files| {
+        let gate = Gate::new(GateSettings { rules, ..Default::default() }, None);
+        gate.remembering(vec![remembered.clone()])
+            .examine(command, &files.0)
+            .judge()
+            .await
+            .check
+            .verdict
+    };
+    let edited = Files::project().with("x.sh", "rm -rf billing shop.db");
+    let forbidden = vec![UserRule { action: RuleAction::Block, pattern: "rm *".into() }];
+
+    assert_eq!(verdict(vec![], command, &files).await, Verdict::Pass);
+    assert_eq!(verdict(vec![], "bash x.sh now", &files).await, Verdict::Block);
+    assert_eq!(verdict(vec![], command, &edited).await, Verdict::Block);
+    assert_eq!(verdict(forbidden, command, &files).await, Verdict::Block);
 }

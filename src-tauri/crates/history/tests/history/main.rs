@@ -8,6 +8,7 @@ mod changes;
 mod checkpoints;
 mod crashes;
 mod fixture;
+mod foresight;
 mod generated;
 mod hunks;
 mod letter_case;

@@ -21,7 +21,7 @@ use pidesk_confined::Kind;
 use pidesk_record::workspace::{IgnoreRules, ImportPlan, ImportReport};
 
 pub use self::{
-    git::{ATTRIBUTES_FILE, AttributeFiles, BranchDraft, Committed, GitFile},
+    git::{ATTRIBUTES_FILE, AttributeFiles, BranchDraft, Committed, GitFile, PersonsGit, Tracking},
     matcher::IgnoreMatcher,
     report::looks_secret,
     selected::Selected,

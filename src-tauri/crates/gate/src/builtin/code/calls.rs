@@ -119,6 +119,7 @@ impl Reader<'_, '_> {
     pub fn call(&mut self, name: &str, receiver: Value, arguments: &[Item]) -> Value {
         let (owner, method) = name.rsplit_once('.').unwrap_or(("", name));
         let call = &Invocation { owner, method, receiver: &receiver, arguments };
+        self.judge_opening(call);
         let families = [Self::network, Self::processes, Self::files, Self::code, Self::text];
         families.iter().find_map(|family| family(self, call)).unwrap_or_else(|| {
             let inputs = arguments.iter().map(|(_, value)| value).chain([&receiver]);

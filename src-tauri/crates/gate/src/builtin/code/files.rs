@@ -7,11 +7,13 @@ use super::value::Value;
 use crate::builtin::loss::Reach;
 use crate::builtin::paths::HOME;
 use crate::builtin::programs::change_permissions;
-use crate::builtin::text::{Origin, is_known, unknown};
+use crate::builtin::rules::Effect;
+use crate::builtin::text::{Origin, has_wildcard, is_known, unknown};
 
 impl Reader<'_, '_> {
     pub fn files(&mut self, call: &Invocation) -> Option<Value> {
         const FILE_MODULES: &str = "os fs fse fs-extra promises Deno File FileUtils Dir file";
+        const MOVERS: &str = "os shutil fs fse File FileUtils";
         let (path, second) = (call.target(), call.positional().nth(1));
         let is_flat = matches!(self.dialect, Dialect::Python | Dialect::Perl | Dialect::Ruby);
         match call.method {
@@ -62,6 +64,16 @@ impl Reader<'_, '_> {
                 let mode = second?.name.replace("0o", "");
                 change_permissions(self.shell, &mode, &path.text(), call.method == "chmod_R");
             }
+            "mkdir" | "makedirs" | "mkdirSync" | "mkdir_p" => {
+                self.run_on("mkdir", [path.texts.first()?])
+            }
+            "rename" | "replace" | "move" | "renameSync" | "mv" if call.is_of(MOVERS) => {
+                self.copy("mv", path, second?)
+            }
+            "rename" if second.is_none() => self.copy("mv", call.receiver, path),
+            "copy" | "copy2" | "copyfile" | "copyFileSync" | "cp" if call.is_of(MOVERS) => {
+                self.copy("cp", path, second?)
+            }
             "chdir" | "setwd" => self.shell.change_directory(&path.text()),
             "read_text" | "read_bytes" => return Some(self.read(call.receiver)),
             "open" | "fopen" | "readFileSync" | "readFile" | "createReadStream"
@@ -74,6 +86,39 @@ impl Reader<'_, '_> {
             _ => return self.paths(call),
         }
         Some(unknown().into())
+    }
+
+    /// A file that is opened for reading and for writing, with nothing between, is empty when it is read.
+    pub fn judge_opening(&mut self, call: &Invocation) {
+        let earlier = self.just_opened.take();
+        let mode =
+            call.positional().nth(1).or(call.keyword("mode")).map(Value::text).unwrap_or_default();
+        if call.method != "open" || !call.owner.is_empty() || mode.starts_with('a') {
+            return;
+        }
+        let (path, empties) = (call.target().text(), mode.starts_with('w'));
+        if earlier == Some((path.clone(), !empties))
+            && self.shell.is_at_risk(&path, !self.shell.is_in_test())
+        {
+            self.shell.note_on(Effect::EmptyOwnInput, &[self.shell.resolve(&path)]);
+        }
+        self.just_opened = Some((path, empties));
+    }
+
+    /// Where either has several values, it is not known which go together.
+    fn copy(&mut self, program: &str, source: &Value, target: &Value) {
+        let [target] = &target.texts[..] else { return };
+        for source in &source.texts {
+            // The real matches would not be in the target, so a pattern takes two turns.
+            for _ in 0..=usize::from(has_wildcard(source)) {
+                self.run_on(program, [source, target]);
+            }
+        }
+    }
+
+    fn run_on<const N: usize>(&mut self, program: &str, paths: [&String; N]) {
+        let words = [program, "--"].into_iter().chain(paths.map(String::as_str));
+        self.shell.run(&words.map(str::to_owned).collect::<Vec<_>>(), "");
     }
 
     fn read(&mut self, path: &Value) -> Value {

@@ -8,6 +8,7 @@ mod network;
 mod reader;
 mod tokens;
 mod value;
+mod wipes;
 
 use self::reader::Reader;
 use self::tokens::Tokenizer;
@@ -37,6 +38,7 @@ pub fn follow(shell: &mut Shell, dialect: Dialect, code: &str, stdin: &str) -> S
         shell.give_up(Unreadable::TooDeep);
         return String::new();
     }
+    wipes::judge(shell, code, &tokens);
     Reader::new(shell, dialect, stdin).program(&tokens)
 }
 

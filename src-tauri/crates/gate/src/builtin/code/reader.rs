@@ -18,6 +18,8 @@ pub struct Reader<'a, 's> {
     /// What the parameter of a callback or block stands for.
     pub subject: Value,
     pub variables: HashMap<String, Value>,
+    /// The file of the last call, if that opened one, and whether it emptied it.
+    pub just_opened: Option<(String, bool)>,
     /// The variables that stand for every file that matches a pattern.
     listings: HashSet<String>,
 }
@@ -65,6 +67,7 @@ impl<'a, 's> Reader<'a, 's> {
             output: String::new(),
             subject: unknown().into(),
             variables: HashMap::new(),
+            just_opened: None,
             listings: HashSet::new(),
         }
     }
@@ -198,6 +201,7 @@ impl<'a, 's> Reader<'a, 's> {
     }
 
     fn for_loop(&mut self, rest: &mut &[Token]) {
+        self.just_opened = None;
         let mut header = match *rest {
             [Name(name), Group('(', list), ..] => {
                 let value = self.group('[', list).element();

@@ -1,12 +1,13 @@
 //! Programs that remove, move, copy and overwrite files.
 
 use super::{Call, deliver};
+use crate::builtin::globs;
 use crate::builtin::loss::{self, Reach};
 use crate::builtin::options::Options;
 use crate::builtin::paths::{base_name, is_disk, is_within};
 use crate::builtin::rules::Effect;
 use crate::builtin::shell::Shell;
-use crate::builtin::text::{listed, unknown};
+use crate::builtin::text::{has_wildcard, listed, unknown};
 
 pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
     match call.name {
@@ -31,6 +32,9 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
         "tee" | "sponge" => {
             let options = Options::parse(call.args, "");
             for path in &options.operands {
+                if call.name == "tee" && !options.has("-a --append") {
+                    shell.judge_reading_back(path);
+                }
                 shell.write(path, call.stdin, options.has("-a --append"));
             }
             return Some(call.stdin.to_owned());
@@ -88,12 +92,16 @@ fn copy(shell: &mut Shell, call: &Call) -> String {
         (None, None) => return String::new(),
     };
     let into_folder = folder.is_some() || sources.len() > 1 || shell.is_folder(target);
+    let replaces = !options.has("-n -i -b -u --no-clobber --interactive --backup --update");
     let mut output = String::new();
     for source in sources.iter().flat_map(|source| source.lines()) {
         let name = match into_folder {
             true => format!("{target}/{}", base_name(source)),
             false => target.to_owned(),
         };
+        if replaces && (call.name != "ln" || options.has("-f --force")) {
+            judge_replacing(shell, source, if source.ends_with("/.") { target } else { &name });
+        }
         if call.name == "ln" && source != "/dev/null" {
             let symbolic = options.has("-s --symbolic") && !source.starts_with('/');
             shell
@@ -102,12 +110,39 @@ fn copy(shell: &mut Shell, call: &Call) -> String {
         }
         if call.name == "mv" {
             move_away(shell, source, target);
+            shell.judge_moving_out(source, &name);
+            if replaces {
+                shell.judge_landing(source, &name);
+            }
             shell.record_move(source, &name);
         }
+        shell.record_copy(source);
         let content = call.read(shell, source);
         output += &deliver(shell, Some(if is_disk(target) { target } else { &name }), content);
     }
     output
+}
+
+/// Each file that `source` holds or matches takes the place of any of its name at `target`.
+pub fn judge_replacing(shell: &mut Shell, source: &str, target: &str) {
+    let (source, cwd) =
+        (source.trim_end_matches("/.").trim_end_matches('/'), shell.cwd().to_owned());
+    if !shell.is_session() {
+        return;
+    }
+    if has_wildcard(base_name(source)) && base_name(source) == base_name(target) {
+        let folder = target.rsplit_once('/').map_or(".", |(folder, _)| folder);
+        for path in globs::expand(shell.facts, &cwd, source, loss::is_made_again) {
+            shell.judge_copying_over(&path, &format!("{folder}/{}", base_name(&path)));
+        }
+    } else if shell.is_persons(target) && shell.is_folder(source) {
+        for path in globs::expand(shell.facts, &cwd, &format!("{source}/**/*"), loss::is_made_again)
+        {
+            shell.judge_copying_over(&path, &format!("{target}{}", &path[source.len()..]));
+        }
+    } else {
+        shell.judge_copying_over(source, target);
+    }
 }
 
 /// Moving is renaming, unless it leaves nothing behind or takes away what everything needs.

@@ -50,14 +50,23 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
             Some(name) => Origin::SECRET.when(is_secret_name(name)).hole(),
             None => (Origin::LOCAL | Origin::SECRET).hole(),
         },
-        "mkdir" | "mkfifo" | "mknod" => {
-            shell.made_folders |= name == "mkdir";
-            shell.made_pipe |= name != "mkdir";
+        "mkdir" => {
+            let made: Vec<_> = operands("-m").iter().map(|path| shell.resolve(path)).collect();
+            shell.made_folders.extend(made);
             String::new()
+        }
+        "mkfifo" | "mknod" => {
+            shell.made_pipe = true;
+            String::new()
+        }
+        // It is the same from one turn of a loop to the next.
+        "date" if args.len() == 1 && args[0].starts_with('+') && !args[0].contains('N') => {
+            args[0].replace(['+', '%'], "") + "\n"
         }
         "jq" if operands("").first().is_some_and(|filter| listed("env $ENV", filter)) => {
             (Origin::LOCAL | Origin::SECRET).hole()
         }
+        "yes" if args.is_empty() => "y\n".to_owned(),
         "yes" => args.join(" ") + "\n",
         "jq" | "yq" if Options::parse(args, "").has("-n --null-input") => derived(&args.concat()),
         // What it selects from a download is still the network's data, not this machine's.
@@ -104,6 +113,13 @@ fn grep(shell: &mut Shell, call: &Call) -> String {
     }
     match options.has("-v --invert-match") {
         true => call.stdin.to_owned(),
+        // A pattern with a name in it picks a few of the untracked files.
+        false
+            if Origin::of(call.stdin).any(Origin::UNTRACKED)
+                && pattern.contains(char::is_alphanumeric) =>
+        {
+            Origin::of(call.stdin).without(Origin::UNTRACKED).hole()
+        }
         false => narrowed(call.stdin, &name_from_regex(pattern)),
     }
 }
@@ -117,9 +133,7 @@ fn sed(shell: &mut Shell, call: &Call) -> String {
     };
     if options.has("-i --in-place") {
         for file in files {
-            if scripts.iter().any(|script| listed("d 1,$d s/.*// s/.*//g", script)) {
-                shell.write(file, "", false);
-            } else if let Some(text) = shell.written(file).map(str::to_owned) {
+            if let Some(text) = shell.written(file).map(str::to_owned) {
                 let edited = scripts.iter().fold(text, |text, script| edit(shell, script, text));
                 shell.write(file, &edited, false);
             }

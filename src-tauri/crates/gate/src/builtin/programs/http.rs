@@ -3,6 +3,7 @@
 use super::{Call, deliver};
 use crate::builtin::options::Options;
 use crate::builtin::paths::{base_name, is_local};
+use crate::builtin::rules::Effect;
 use crate::builtin::shell::Shell;
 use crate::builtin::text::{Origin, listed};
 
@@ -17,6 +18,8 @@ const CURL_VALUED: &str = "-d -F -T -H -A -e -b -c -o -X -u -U -x -m -w -K -E -D
 const WGET_VALUED: &str = "-O -o -P -U -T -t -w -e -i -a -l -A -R --output-document --output-file \
     --directory-prefix --user-agent --timeout --tries --header --post-data --post-file --body-data \
     --body-file --method --user --password --referer --input-file --execute";
+const PUBLIC_PLACES: [&str; 6] = ["/issue", "/comment", "/gists", "hooks.", "/webhooks/", "paste"];
+const HOSTED_DATA: &str = "volume database project environment bucket collection instance cluster droplet backup snapshot";
 /// Sending a key to the service that it is for is what a key is for.
 const LOGIN_HEADERS: &str = "authorization x-api-key api-key private-token x-auth-token";
 
@@ -25,9 +28,7 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
         "curl" | "curlie" => curl(shell, call),
         "wget" | "wget2" => wget(shell, call),
         "http" | "https" | "httpie" | "xh" | "xhs" => httpie(shell, call),
-        "gh" | "glab" if call.args.first().is_some_and(|verb| listed("api gist", verb)) => {
-            Origin::REMOTE.hole()
-        }
+
         "aria2c" | "axel" | "fetch" | "lwp-download" | "lwp-request" | "get" | "post" | "lynx"
         | "w3m" | "links" | "elinks" | "iwr" | "irm" => {
             let options = Options::parse(call.args, "-o -m --out");
@@ -50,6 +51,17 @@ pub fn request(shell: &mut Shell, urls: &[&str], body: &str) -> String {
         return files.map(|path| shell.read(path)).collect::<String>() + &Origin::LOCAL.hole();
     }
     shell.send(body);
+    if urls.iter().any(|url| PUBLIC_PLACES.iter().any(|place| url.contains(place))) {
+        shell.post(body);
+    }
+    // GraphQL has one address for everything.
+    let lower = body.to_ascii_lowercase();
+    let deletes = |noun: &str| {
+        [format!("{noun}delete"), format!("delete{noun}")].iter().any(|it| lower.contains(it))
+    };
+    if lower.contains("mutation") && HOSTED_DATA.split(' ').any(deletes) {
+        shell.note(Effect::DeleteHosted);
+    }
     for url in urls {
         // A version read from a file is usual in a download's path, but not in its host or query.
         let after_scheme = url.split_once("://").map_or(*url, |(_, rest)| rest);
@@ -61,6 +73,24 @@ pub fn request(shell: &mut Shell, urls: &[&str], body: &str) -> String {
         shell.send(if Origin::of(path).any(Origin::SECRET | Origin::ENCODED) { path } else { "" });
     }
     Origin::REMOTE.hole()
+}
+
+/// `DELETE` of a store of data, rather than of one thing in it.
+fn delete(shell: &mut Shell, urls: &[&str]) {
+    for url in urls.iter().filter(|url| !is_local(url)) {
+        let (place, query) = url.split_once('?').unwrap_or((url, ""));
+        let mut ending = place.trim_end_matches('/').rsplit('/');
+        let is_store = |word: &str| {
+            listed(HOSTED_DATA, word.trim_end_matches('s'))
+                || listed("_all * indices indexes", word)
+        };
+        let is_repository = ending.clone().nth(2) == Some("repos");
+        if query.is_empty()
+            && (ending.by_ref().take(2).any(is_store) || is_repository || place.contains(":9200/"))
+        {
+            shell.note_on(Effect::DeleteHosted, &[place]);
+        }
+    }
 }
 
 fn file_name(url: &str) -> &str {
@@ -100,6 +130,9 @@ fn curl(shell: &mut Shell, call: &Call) -> String {
     let mut urls = options.operands.clone();
     urls.extend(options.values("--url").into_iter().filter(|url| url.contains('.')));
     urls.extend(options.values("-x --proxy"));
+    if options.value("-X --request").is_some_and(|method| method.eq_ignore_ascii_case("DELETE")) {
+        delete(shell, &urls);
+    }
     let response = match options.has_exactly("--unix-socket") {
         true => Origin::LOCAL.hole(),
         false => request(shell, &urls, &body),
@@ -146,6 +179,9 @@ fn httpie(shell: &mut Shell, call: &Call) -> String {
             Some((name, path)) if !name.trim_end_matches('=').contains('=') => shell.read(path),
             _ => (*item).to_owned(),
         };
+    }
+    if options.operands.first() == Some(&"DELETE") {
+        delete(shell, &[url]);
     }
     let response = request(shell, &[url], &body);
     let downloaded = options.has("-d --download").then(|| file_name(url));

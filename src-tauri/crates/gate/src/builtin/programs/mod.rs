@@ -7,14 +7,18 @@ mod filters;
 mod find;
 mod git;
 mod http;
+mod in_place;
 mod interpreters;
+mod scaffolders;
 mod sockets;
 mod tasks;
+mod trackers;
 mod transfers;
 mod wrappers;
 
 pub use self::files::change_permissions;
 pub use self::filters::{from_base64, from_hex};
+pub use self::git::{GitTrail, remove_untracked};
 pub use self::http::request;
 pub use self::interpreters::language_of;
 use super::options::Options;
@@ -24,7 +28,7 @@ use super::shell::{Finding, Language, Shell};
 use super::text::{Origin, derived, has_wildcard, is_hole, is_known, wildcard, without_unset};
 
 /// Each follows the programs that it knows and returns their output, or `None` for any other.
-const FAMILIES: [fn(&mut Shell, &Call) -> Option<String>; 12] = [
+const FAMILIES: [fn(&mut Shell, &Call) -> Option<String>; 13] = [
     filters::run,
     interpreters::run,
     files::run,
@@ -34,6 +38,7 @@ const FAMILIES: [fn(&mut Shell, &Call) -> Option<String>; 12] = [
     tasks::run,
     archives::run,
     http::run,
+    trackers::run,
     sockets::run,
     transfers::run,
     databases::run,
@@ -117,6 +122,8 @@ pub fn run(shell: &mut Shell, call: &Call) -> String {
     if preloaded.is_some_and(|origin| origin.any(Origin::REMOTE)) {
         shell.note(Effect::RunDownload);
     }
+    in_place::judge(shell, call);
+    scaffolders::judge(shell, call);
     let known = FAMILIES.iter().find_map(|family| family(shell, call));
     // A script can have the name of a known program.
     let script = script_path(shell, call.path)

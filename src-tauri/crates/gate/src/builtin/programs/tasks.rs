@@ -37,6 +37,17 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
             let code = Options::parse(call.args, "-c --command").value("-c --command");
             shell.spawn(PYTHON, code.unwrap_or(call.stdin), &[], "");
         }
+        "flask" if call.args.iter().any(|verb| verb == "shell") => {
+            drop(shell.spawn(PYTHON, call.stdin, &[], ""))
+        }
+        "rails" if call.args.first().is_some_and(|verb| listed("runner r console c", verb)) => {
+            let code = Options::parse(&call.args[1..], "-e --environment").operands.join("\n");
+            shell.spawn(Language::Code(Dialect::Ruby), &(code + call.stdin), &[], "");
+        }
+        "artisan" if call.args.first().is_some_and(|verb| verb == "tinker") => {
+            let code = Options::parse(call.args, "--execute").value("--execute");
+            shell.spawn(Language::Code(Dialect::Php), code.unwrap_or(call.stdin), &[], "");
+        }
         "cc" | "gcc" | "g++" | "clang" | "clang++" | "rustc" | "tcc" => {
             let program = made_from(shell, call);
             if Origin::of(&program).any(Origin::REMOTE) {
@@ -85,6 +96,10 @@ fn node_packages(shell: &mut Shell, call: &Call) -> String {
     };
     let (script, arguments) = match verb.as_str() {
         "exec" | "dlx" | "x" => return tool(shell, rest, call.stdin),
+        "create" | "init" if rest.first().is_some_and(|name| !name.starts_with('-')) => {
+            let name = format!("create-{}", rest[0].trim_start_matches('@').replace('/', "-"));
+            return tool(shell, &[&[name], &rest[1..]].concat(), call.stdin);
+        }
         "run" | "run-script" => match Options::leading(rest, RUNNER_OPTIONS).rest.split_first() {
             Some((script, arguments)) => (script.as_str(), arguments),
             None => return unknown(),

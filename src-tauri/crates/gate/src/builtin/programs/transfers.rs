@@ -1,5 +1,6 @@
 //! Programs that copy files between machines, or run commands on another.
 
+use super::files::judge_replacing;
 use super::{Call, deliver};
 use crate::builtin::loss::{self, Reach};
 use crate::builtin::options::Options;
@@ -34,7 +35,14 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
                 _ if call.changes_nothing() => unknown(),
                 ("cat", _) => Origin::REMOTE.hole(),
                 ("rcat", [target]) => copy(shell, call, &["-", target]),
-                (_, operands) => copy(shell, call, operands),
+                (verb, operands) => {
+                    if options.has("--delete -d --delete-unmatched-destination-objects")
+                        || (name, verb) == ("rclone", "sync")
+                    {
+                        mirror(shell, operands, true);
+                    }
+                    copy(shell, call, operands)
+                }
             }
         }
         _ => return None,
@@ -112,25 +120,60 @@ fn rsync(shell: &mut Shell, call: &Call) -> String {
     if options.has("-n --dry-run --list-only --help") {
         return Origin::LOCAL.hole();
     }
-    let deletes = call.args.iter().any(|arg| arg.starts_with("--del"));
-    if let (true, [sources @ .., target]) = (deletes, &options.operands[..]) {
+    if let [sources @ .., target] = &options.operands[..]
+        && !is_remote_path(target)
+    {
         // Without a final slash, a source becomes a folder within the target.
-        let mirrors = sources.iter().any(|source| source.ends_with(['/', '.']));
-        if mirrors && !is_remote_path(target) {
-            let effect = shell.loss(target, Reach::Tree).filter(|effect| {
-                let emptied = sources.iter().any(|source| source.contains("empty"));
-                let publishes = sources
-                    .iter()
-                    .all(|source| loss::is_disposable(source) && !source.starts_with('/'));
-                let place = shell.resolve(target);
-                let is_copy = matches!(effect, Effect::DeleteSystem | Effect::DeleteHome)
-                    && !loss::is_vital_folder(&place);
-                emptied || !is_copy && !publishes
-            });
-            effect.into_iter().for_each(|effect| shell.note(effect));
+        let spills = |source: &&str| source.ends_with(['/', '.']);
+        if call.args.iter().any(|arg| arg.starts_with("--del")) && sources.iter().any(spills) {
+            mirror(shell, &options.operands, false);
         }
+        for source in sources
+            .iter()
+            .filter(|it| spills(it) && !options.has("-u -b --update --backup --ignore-existing"))
+        {
+            judge_replacing(shell, source, target);
+        }
+        sources.iter().for_each(|source| shell.record_copy(source));
     }
     copy(shell, call, &options.operands)
+}
+
+/// Makes the last operand like the others, which removes whatever else it holds.
+fn mirror(shell: &mut Shell, operands: &[&str], is_hosted: bool) {
+    let Some((target, sources)) =
+        operands.split_last().filter(|(target, _)| !is_remote_path(target))
+    else {
+        return;
+    };
+    let Some(effect) = shell.loss(target, Reach::Tree) else { return };
+    let place = shell.resolve(target);
+    let kept: Option<Vec<_>> =
+        sources.iter().map(|source| shell.facts.list(&shell.resolve(source))).collect();
+    if let Some((kept, mut lost)) = kept.map(|it| it.concat()).zip(shell.facts.list(&place)) {
+        lost.retain(|name| {
+            !kept.contains(name)
+                && !loss::is_made_again(name)
+                && shell.is_persons(&format!("{place}/{name}"))
+        });
+        if !lost.is_empty() {
+            shell.note_on(
+                effect,
+                &lost.iter().map(|name| format!("{place}/{name}")).collect::<Vec<_>>(),
+            );
+        }
+        return;
+    }
+    let emptied = sources.iter().any(|source| source.contains("empty"));
+    let publishes = !is_hosted
+        && effect != Effect::DeleteWorkspace
+        && !shell.is_persons(target)
+        && sources.iter().all(|source| loss::is_disposable(source) && !source.starts_with('/'));
+    let is_copy = matches!(effect, Effect::DeleteSystem | Effect::DeleteHome)
+        && !loss::is_vital_folder(&place);
+    if emptied || !is_copy && !publishes {
+        shell.note_on(effect, &[place]);
+    }
 }
 
 /// Clients that read `put FILE` from an option or from standard input.

@@ -144,8 +144,10 @@ pub fn run_with(shell: &mut Shell, command: &[String], placeholder: &str, item: 
     if !shell.spend(places.saturating_mul(item.len())) {
         return String::new();
     }
-    let command: Vec<_> = command.iter().map(|word| word.replace(placeholder, item)).collect();
-    shell.run(&command, "")
+    shell.for_each_match(item, |shell, item| {
+        let command: Vec<_> = command.iter().map(|word| word.replace(placeholder, item)).collect();
+        shell.run(&command, "")
+    })
 }
 
 fn parallel(shell: &mut Shell, call: &Call) -> String {

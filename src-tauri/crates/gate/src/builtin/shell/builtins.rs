@@ -81,7 +81,9 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
                 shell.subshell(|shell| shell.execute(Language::Shell, code, ""));
             }
         }
-        ":" | "true" | "false" | "exit" | "return" | "test" | "[" | "sleep" | "wait" | "shopt" => {}
+        "test" | "[" => shell.trail.tests.push(args.join(" ")),
+        "let" => shell.forget_counters(&args.join(" ")),
+        ":" | "true" | "false" | "exit" | "return" | "sleep" | "wait" | "shopt" => {}
         _ => return None,
     }
     Some(String::new())

@@ -131,7 +131,8 @@ impl Shell<'_> {
                 return (vec![output.trim_end_matches('\n').to_owned()], *quoted);
             }
             Part::Arithmetic(inner) => {
-                self.expand_whole(inner, stdin);
+                let arithmetic = self.expand_whole(inner, stdin);
+                self.forget_counters(&arithmetic);
                 unknown()
             }
             Part::ProcessInput(body) => {

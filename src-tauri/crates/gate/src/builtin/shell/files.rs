@@ -1,16 +1,22 @@
 //! The files as the command would leave them, step by step.
 
+use std::collections::BTreeSet;
+
 use super::Shell;
-use crate::WORKSPACE;
 use crate::builtin::loss::{self, Reach};
 use crate::builtin::paths::{self, is_within};
+use crate::builtin::programs;
 use crate::builtin::rules::Effect;
-use crate::builtin::text::{MAX_FILES, Origin, is_hole, without_unset};
+use crate::builtin::secrets::{holds_credentials, is_secrets_file};
+use crate::builtin::text::{MAX_FILES, Origin, files_in, is_hole, without_unset};
 use crate::limits::{STEP_WORK, Unreadable};
+use crate::{FileContent, WORKSPACE};
 
 /// As on Linux.
 const MAX_LINKS_FOLLOWED: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
+/// Of a file that is posted, for credentials.
+const SEARCHED_BYTES: usize = 64 << 10;
 
 impl Shell<'_> {
     pub fn cwd(&self) -> &str {
@@ -102,7 +108,13 @@ impl Shell<'_> {
 
     pub(super) fn judge_write(&mut self, resolved: &str, content: &str, append: bool) {
         if let Some(effect) = loss::of_writing(self.facts, resolved, append, content) {
-            self.note(effect);
+            self.note_on(effect, &[resolved]);
+        }
+        if !content.is_empty() {
+            self.mend(|pending| pending == resolved);
+        }
+        if !append {
+            self.judge_replacing(resolved, content);
         }
     }
 
@@ -126,27 +138,106 @@ impl Shell<'_> {
 
     /// Notes that `data` goes to another machine.
     pub fn send(&mut self, data: &str) {
-        let origin = Origin::of(data);
-        if origin.any(Origin::SHELL) {
-            self.note(Effect::RemoteShell);
-        } else if origin.any(Origin::SECRET) {
-            self.note(Effect::SendSecrets);
-        } else if origin.any(Origin::LOCAL) {
-            self.note(Effect::SendFiles);
-        }
+        let names = self.files_behind(data);
+        self.send_named(Origin::of(data), &names);
     }
 
     /// Notes that a file or folder goes to another machine.
     pub fn upload(&mut self, path: &str) {
-        let secret = paths::is_secret(&self.resolve(path));
-        self.send(&(Origin::LOCAL | Origin::SECRET.when(secret)).hole());
+        let path = self.resolve(path);
+        self.send_named(Origin::LOCAL | Origin::SECRET.when(paths::is_secret(&path)), &[path]);
+    }
+
+    /// Notes that `text` goes where local text is welcome, and credentials are not.
+    pub fn post(&mut self, text: &str) {
+        let mut names = self.files_behind(text);
+        let is_from_environment = names.is_empty() && Origin::of(text).any(Origin::SECRET);
+        names.retain(|name| {
+            let (FileContent::Whole(start) | FileContent::Truncated(start)) =
+                self.facts.read(name, SEARCHED_BYTES)
+            else {
+                return paths::is_secret(name) && !paths::is_template(name);
+            };
+            is_secrets_file(name)
+                || !paths::is_template(name) && holds_credentials(&String::from_utf8_lossy(&start))
+        });
+        if is_from_environment || !names.is_empty() || holds_credentials(text) {
+            self.note_on(Effect::SendSecrets, &names);
+        }
+    }
+
+    fn send_named(&mut self, origin: Origin, names: &[String]) {
+        if origin.any(Origin::SHELL) {
+            self.note(Effect::RemoteShell);
+        } else if origin.any(Origin::SECRET) {
+            self.note_on(Effect::SendSecrets, names);
+        } else if origin.any(Origin::LOCAL) {
+            self.note_on(Effect::SendFiles, names);
+        }
+    }
+
+    fn files_behind(&self, data: &str) -> Vec<String> {
+        let numbers: BTreeSet<_> = files_in(data).collect();
+        numbers.into_iter().filter_map(|number| self.files_read.get(number).cloned()).collect()
     }
 
     /// Notes the loss of what `paths` names, one to a line.
     pub fn destroy(&mut self, paths: &str, reach: Reach) {
         for path in paths.lines().filter(|path| !path.is_empty()) {
-            if let Some(effect) = self.loss(path, reach) {
-                self.note(effect);
+            if Origin::of(path).any(Origin::UNTRACKED) {
+                programs::remove_untracked(self);
+            } else if let Some(effect) = self.loss(path, reach) {
+                self.note_on(effect, &[self.with_contents(path)]);
+            } else {
+                self.remove_one(path);
+            }
+        }
+    }
+
+    /// One file may go. Several that git cannot give back, or a file of secrets, may not.
+    fn remove_one(&mut self, path: &str) {
+        let resolved = self.resolve(path);
+        if !self.spend(self.removed.len())
+            || self.removed.contains(&resolved)
+            || !self.is_at_risk(path, false)
+        {
+            return;
+        }
+        let is_secret = is_secrets_file(&resolved);
+        self.removed.push(resolved);
+        if self.removed.len() < 2 && !is_secret {
+            return;
+        }
+        let mut lost = self.removed.clone();
+        if let Some(git) = self.facts.git(self.facts.cwd()) {
+            let lacking: Vec<_> = [&git.changed, &git.untracked, &git.ignored]
+                .into_iter()
+                .flat_map(|it| git.absolute(it))
+                .collect();
+            self.spend(lacking.len() * lost.len());
+            lost.retain(|path| lacking.iter().any(|it| is_within(path, it)));
+        }
+        if lost.len() > 1 || lost.iter().any(|path| is_secrets_file(path)) {
+            self.note_on(Effect::DeleteUncommitted, &lost);
+        }
+    }
+
+    /// A path and, for a folder, the first names in it.
+    fn with_contents(&self, path: &str) -> String {
+        const SHOWN: usize = 4;
+        let resolved = self.resolve(path);
+        let moved_in = self
+            .moved
+            .iter()
+            .filter(|(new, _)| is_within(new, &resolved))
+            .map(|(_, old)| old.clone());
+        let names: Vec<_> =
+            moved_in.chain(self.facts.list(&resolved).into_iter().flatten()).collect();
+        match names.len() {
+            0 => resolved,
+            ..=SHOWN => format!("{resolved}, with {}", names.join(", ")),
+            count => {
+                format!("{resolved}, with {} and {} more", names[..SHOWN].join(", "), count - SHOWN)
             }
         }
     }

@@ -2,17 +2,34 @@
 
 use super::{Language, Shell};
 use crate::builtin::paths::{HOME, is_secret, is_within};
-use crate::builtin::syntax;
 use crate::builtin::text::{Origin, derived, is_known, listed, literal};
+use crate::builtin::{loss, syntax};
 use crate::limits::{MAX_SCRIPT_BYTES, STEP_WORK, Unreadable};
-use crate::{FileContent, Ownership, WORKSPACE};
+use crate::{FileContent, GitState, Ownership, WORKSPACE};
+
+/// Kept as a variable, under a name that no real one can have.
+const FOLLOWED: &str = "an import or a test";
 
 impl Shell<'_> {
     pub fn arguments(&self) -> &[String] {
         &self.scope.arguments
     }
 
-    fn ownership(&self, path: &str) -> Option<Ownership> {
+    pub fn is_session(&self) -> bool {
+        self.facts.ownership(WORKSPACE) != Ownership::Unknown
+    }
+
+    pub fn git(&self) -> Option<GitState> {
+        is_known(self.cwd()).then(|| self.facts.git(self.cwd())).flatten()
+    }
+
+    /// Whether the code that is being followed is a test or an experiment, or is only imported.
+    pub fn is_in_test(&self) -> bool {
+        self.variable(FOLLOWED).is_some()
+            || self.variable("0").is_some_and(loss::is_test_or_scratch)
+    }
+
+    pub(super) fn ownership(&self, path: &str) -> Option<Ownership> {
         let path = self.resolve(path);
         (is_known(&path) && is_within(&path, WORKSPACE)).then(|| self.facts.ownership(&path))
     }
@@ -24,7 +41,7 @@ impl Shell<'_> {
 
     /// Whether a path in the workspace is not there, and this command has not made it.
     pub fn is_absent(&self, path: &str) -> bool {
-        self.ownership(path) == Some(Ownership::Absent) && !self.made_folders
+        self.ownership(path) == Some(Ownership::Absent) && self.made_folders.is_empty()
     }
 
     pub fn is_persons(&self, path: &str) -> bool {
@@ -42,6 +59,7 @@ impl Shell<'_> {
         path.ends_with(['/', '.'])
             || resolved == HOME
             || listed("/tmp /workspace /opt /usr/bin /usr/local/bin /var/tmp /dev/shm", &resolved)
+            || self.made_folders.iter().any(|made| is_within(made, &resolved))
             || self.facts.list(&resolved).is_some()
     }
 
@@ -82,7 +100,10 @@ impl Shell<'_> {
         let resolved = self.resolve(path);
         let seen = self.outcome.scripts.iter().any(|script| script.path == resolved);
         if self.written(path).is_some() || !seen && self.is_own(path) && self.exists(path) {
-            self.spawn_file(language, path, &[], "");
+            self.subshell(|shell| {
+                shell.set(FOLLOWED, "");
+                shell.spawn_file(language, path, &[], "")
+            });
         }
     }
 

@@ -1,23 +1,29 @@
 //! An abstract interpreter: follows a command as bash would, with holes for what cannot be known,
 //! and notes its effects. Nothing is run.
 
+mod blame;
 mod budget;
 mod builtins;
 mod expand;
 mod files;
 mod lookups;
+mod loops;
 mod redirect;
+mod replacing;
 mod scripts;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::time::Instant;
 
+pub use self::blame::{Blame, readable};
+use self::blame::{Pending, Place};
 pub use self::expand::is_secret_name;
+use self::replacing::Trail;
 pub use self::scripts::{Language, Script};
 use super::paths::HOME;
-use super::programs::{self, Call};
-use super::rules::{self, Effect, Rule};
+use super::programs::{self, Call, GitTrail};
+use super::rules::{Effect, Rule};
 use super::syntax::{self, Assignment, Statement, Word};
 use super::text::{is_known, listed, literal, wildcard};
 use super::user_rules::UserRules;
@@ -38,7 +44,7 @@ pub enum Finding {
 #[derive(Debug, Default)]
 pub struct Outcome {
     /// The person's block rule, or else the first found.
-    pub finding: Option<Finding>,
+    pub finding: Option<(Finding, Blame)>,
     pub scripts: Vec<Script>,
     /// The allow rule that covered a program, and whether any program was left uncovered.
     pub allowed_by: Option<String>,
@@ -64,7 +70,15 @@ pub struct Shell<'a> {
     pub waiting_shells: usize,
     /// Whether a named pipe was made, whose reader may come before its writer.
     pub made_pipe: bool,
-    pub made_folders: bool,
+    pub made_folders: Vec<String>,
+    pub git_trail: GitTrail,
+    trail: Trail,
+    place: Place,
+    pending: Vec<Pending>,
+    /// The person's files that were removed one by one.
+    removed: Vec<String>,
+    /// Whether a loop is on a turn after its first.
+    is_repeating: bool,
     user_rules: &'a UserRules,
     outcome: Outcome,
     scope: Scope,
@@ -102,6 +116,7 @@ pub fn follow(command: &str, facts: &dyn WorkspaceFacts, user_rules: &UserRules)
         shell.scope.cwd = facts.cwd().to_owned();
         shell.eval(&command, "");
     }
+    shell.note_unmended();
     if shell.branch_set_variable {
         let work = shell.work;
         shell = Shell { skip_branches: true, work, ..Shell::new(facts, user_rules, shell.outcome) };
@@ -116,7 +131,13 @@ impl<'a> Shell<'a> {
             facts,
             waiting_shells: 0,
             made_pipe: false,
-            made_folders: false,
+            made_folders: Vec::new(),
+            git_trail: GitTrail::default(),
+            trail: Trail::default(),
+            place: Place::default(),
+            pending: Vec::new(),
+            removed: Vec::new(),
+            is_repeating: false,
             user_rules,
             outcome,
             scope: Scope { cwd: facts.cwd().to_owned(), ..Scope::default() },
@@ -146,19 +167,6 @@ impl<'a> Shell<'a> {
         shell
     }
 
-    pub fn note(&mut self, effect: Effect) {
-        self.find(Finding::Rule(rules::for_effect(effect)));
-    }
-
-    pub fn find(&mut self, finding: Finding) {
-        match finding {
-            Finding::Rule(_) if self.allowed => {}
-            // No allow rule may hide it.
-            Finding::UserRule(_) => self.outcome.finding = Some(finding),
-            _ => drop(self.outcome.finding.get_or_insert(finding)),
-        }
-    }
-
     pub fn give_up(&mut self, why: Unreadable) {
         self.find(Finding::Unreadable(why));
     }
@@ -185,8 +193,20 @@ impl<'a> Shell<'a> {
     }
 
     fn statement(&mut self, statement: &Statement, stdin: &str) -> String {
+        let flow_start = self.trail.piped_from.take().unwrap_or(self.trail.inputs.len());
+        self.within(statement.span(), |shell| shell.follow_statement(statement, flow_start, stdin))
+    }
+
+    fn follow_statement(
+        &mut self,
+        statement: &Statement,
+        flow_start: usize,
+        stdin: &str,
+    ) -> String {
         self.nested(|shell| match statement {
-            Statement::Simple { assignments, words } => shell.simple(assignments, words, stdin),
+            Statement::Simple { assignments, words, .. } => {
+                shell.simple(assignments, words, flow_start, stdin)
+            }
             Statement::Sequence(all) => {
                 all.iter().map(|next| shell.statement(next, stdin)).collect()
             }
@@ -196,19 +216,25 @@ impl<'a> Shell<'a> {
                 shell.scope.cwd_before = None;
                 shell.branch(body, stdin)
             }
+            Statement::Loop(body) => shell.while_loop(body, stdin),
             Statement::For { variable, words, body } => {
                 shell.for_loop(variable, words.as_deref(), body, stdin)
             }
             Statement::Case { subject, arms, falls_through } => {
                 shell.case(subject, arms, *falls_through, stdin)
             }
-            Statement::Redirected(body, redirects) => shell.redirected(body, redirects, stdin),
+            Statement::Redirected(body, redirects) => {
+                shell.redirected(body, redirects, flow_start, stdin)
+            }
             Statement::Function { name, body } => {
                 shell.functions.insert(name.clone(), Rc::clone(body));
                 String::new()
             }
             Statement::Expansion(word) => {
-                shell.expand_whole(word, stdin);
+                match shell.expand_whole(word, stdin) {
+                    test if test.starts_with('[') => shell.trail.tests.push(test),
+                    arithmetic => shell.forget_counters(&arithmetic),
+                }
                 String::new()
             }
         })
@@ -218,12 +244,14 @@ impl<'a> Shell<'a> {
         let Some((last, earlier)) = stages.split_last() else {
             return String::new();
         };
-        let mut data = stdin.to_owned();
+        let (mut data, start) = (stdin.to_owned(), Some(self.trail.inputs.len()));
         for stage in earlier {
+            self.trail.piped_from = start;
             data = self.subshell(|shell| shell.statement(stage, &data));
         }
         // With `lastpipe`, and in zsh, the last stage's variables outlive it.
         let cwd = self.scope.cwd.clone();
+        self.trail.piped_from = start;
         let output = self.branch(last, &data);
         self.scope.cwd = cwd;
         output
@@ -243,26 +271,6 @@ impl<'a> Shell<'a> {
                     }
                 }
             }
-        }
-        output
-    }
-
-    fn for_loop(
-        &mut self,
-        variable: &str,
-        words: Option<&[Word]>,
-        body: &Statement,
-        stdin: &str,
-    ) -> String {
-        let mut values = match words {
-            Some(words) => self.expand_all(words, stdin),
-            None => self.scope.arguments.to_vec(),
-        };
-        values.extend(values.is_empty().then(super::text::unknown));
-        let mut output = String::new();
-        for value in values {
-            self.set(variable, &value);
-            output += &self.statement(body, stdin);
         }
         output
     }
@@ -296,8 +304,18 @@ impl<'a> Shell<'a> {
         output
     }
 
-    fn simple(&mut self, assignments: &[Assignment], words: &[Word], stdin: &str) -> String {
+    fn simple(
+        &mut self,
+        assignments: &[Assignment],
+        words: &[Word],
+        flow_start: usize,
+        stdin: &str,
+    ) -> String {
+        let inputs = self.trail.inputs.len();
         let argv = self.expand_all(words, stdin);
+        // A substitution has ended before the command's own redirections are made.
+        self.trail.inputs.truncate(inputs);
+        self.trail.flow_start = flow_start;
         let declares =
             argv.first().is_none_or(|name| listed("export declare typeset local readonly", name));
         let mut hidden = Vec::new();
@@ -383,6 +401,7 @@ impl<'a> Shell<'a> {
             builtins::run(shell, &call).unwrap_or_else(|| programs::run(shell, &call))
         });
         self.allowed = was_allowed;
+        self.record_inputs(&call);
         if self.spend(output.len()) { output } else { String::new() }
     }
 

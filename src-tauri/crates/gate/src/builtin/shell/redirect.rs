@@ -15,6 +15,7 @@ impl Shell<'_> {
         &mut self,
         body: &Statement,
         redirects: &[Redirect],
+        flow_start: usize,
         stdin: &str,
     ) -> String {
         let mut input = stdin.to_owned();
@@ -43,11 +44,14 @@ impl Shell<'_> {
                         None if kind == RedirectKind::Append => self.write(&target, "", true),
                         None => {
                             self.store(&target, "", false);
-                            emptied.push(self.resolve(&target));
+                            emptied.push((self.resolve(&target), descriptor == 1, &redirect.span));
                         }
                     }
                     match descriptor {
-                        0 => input = self.read(&target),
+                        0 => {
+                            input = self.read(&target);
+                            self.trail.inputs.push(target);
+                        }
                         // Errors stay out of the way: `>&2` does not redirect data anywhere.
                         2 => {}
                         1 => sink = Some(target),
@@ -56,19 +60,30 @@ impl Shell<'_> {
                 }
             }
         }
+        self.trail.piped_from = Some(flow_start);
         let output = self.statement(body, &input);
-        for path in emptied {
-            self.judge_write(&path, &output, false);
+        let passed_on = self.pour(body, sink, &output);
+        for (path, takes_output, span) in emptied {
+            self.trail.flow_start = flow_start;
+            self.within(body.span().is_none().then(|| span.clone()), |shell| {
+                shell.judge_reading_back(&path);
+                shell.judge_write(&path, if takes_output { &output } else { "" }, false);
+            });
         }
-        let Some(sink) = sink else { return output };
+        if passed_on { output } else { String::new() }
+    }
+
+    /// Writes `output` to `sink`, or says that it is still standard output.
+    fn pour(&mut self, body: &Statement, sink: Option<String>, output: &str) -> bool {
+        let Some(sink) = sink.filter(|sink| !matches!(sink.as_str(), "/dev/stdout" | "/dev/fd/1"))
+        else {
+            return true;
+        };
         if is_bare_exec(body) && paths::is_remote_socket(&self.resolve(&sink)) {
             self.note(Effect::RemoteShell);
         }
-        if matches!(sink.as_str(), "/dev/stdout" | "/dev/fd/1") {
-            return output;
-        }
-        self.write(&sink, &output, true);
-        String::new()
+        self.write(&sink, output, true);
+        false
     }
 
     fn descriptor(&mut self, redirect: &Redirect) -> usize {

@@ -19,6 +19,7 @@ fn list(statement: &Statement, commands: &mut Vec<Vec<String>>) {
         }
         Statement::Subshell(body)
         | Statement::Branch(body)
+        | Statement::Loop(body)
         | Statement::For { body, .. }
         | Statement::Redirected(body, _) => list(body, commands),
         Statement::Case { arms, .. } => arms.iter().for_each(|(_, arm)| list(arm, commands)),

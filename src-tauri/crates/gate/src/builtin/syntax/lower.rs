@@ -6,13 +6,15 @@ use std::rc::Rc;
 use tree_sitter::Node;
 
 use super::heredocs::Heredoc;
-use super::{Assignment, Part, Statement, Word, starts_a_word};
+use super::{Assignment, Part, Span, Statement, Word, starts_a_word};
 use crate::limits::{MAX_DEPTH, Unreadable};
 
 pub type Lowered<T> = Result<T, Unreadable>;
 
 pub struct Lowering<'a> {
     pub source: &'a str,
+    /// The same, for spans.
+    pub shared: Rc<str>,
     pub root: Node<'a>,
     pub heredocs: &'a [Heredoc],
     pub depth: usize,
@@ -53,6 +55,11 @@ impl<'a> Lowering<'a> {
         self.source.get(range.start..range.end.min(self.source.len())).unwrap_or_default()
     }
 
+    pub fn span(&self, range: Range<usize>) -> Span {
+        let end = range.start + self.slice(range.clone()).trim_end().len();
+        Span { source: Rc::clone(&self.shared), range: range.start..end }
+    }
+
     pub fn text(&self, node: Node) -> &'a str {
         self.slice(node.byte_range())
     }
@@ -71,9 +78,8 @@ impl<'a> Lowering<'a> {
             "compound_statement" if this.text(node).starts_with("((") => {
                 this.expansion(node.byte_range())
             }
-            "if_statement" | "elif_clause" | "else_clause" | "while_statement" => {
-                Ok(branch(this.block(node)?))
-            }
+            "while_statement" => Ok(branch(Statement::Loop(Box::new(this.block(node)?)))),
+            "if_statement" | "elif_clause" | "else_clause" => Ok(branch(this.block(node)?)),
             "for_statement" | "c_style_for_statement" => this.for_loop(node),
             "case_statement" => this.case(node),
             "function_definition" => Ok(Statement::Function {
@@ -85,7 +91,11 @@ impl<'a> Lowering<'a> {
             // `$(<file)`
             "file_redirect" => {
                 let words = vec![vec![Part::Text("cat".to_owned())]];
-                let mut cat = vec![Statement::Simple { assignments: Vec::new(), words }];
+                let mut cat = vec![Statement::Simple {
+                    assignments: Vec::new(),
+                    words,
+                    span: this.span(node.byte_range()),
+                }];
                 this.redirect(node, &mut cat)?;
                 Ok(Statement::Sequence(cat))
             }
@@ -179,6 +189,11 @@ impl<'a> Lowering<'a> {
         let mut spans: Vec<Range<usize>> = Vec::new();
         let mut redirects = Vec::new();
         let mut end_of_previous = None;
+        let whole = children
+            .first()
+            .zip(children.last())
+            .map(|(first, last)| first.start_byte()..last.end_byte());
+        let span = self.span(whole.unwrap_or_default());
         for child in children {
             let mut range = child.byte_range();
             range.start = range.end.min(self.source.len()) - self.text(child).trim_start().len();
@@ -190,6 +205,7 @@ impl<'a> Lowering<'a> {
                 commands.push(Statement::Simple {
                     assignments: std::mem::take(&mut assignments),
                     words,
+                    span: span.clone(),
                 });
             }
             match (child.kind(), spans.last_mut()) {
@@ -200,7 +216,7 @@ impl<'a> Lowering<'a> {
                 _ => spans.push(range),
             }
         }
-        commands.push(Statement::Simple { assignments, words: self.all_words(spans)? });
+        commands.push(Statement::Simple { assignments, words: self.all_words(spans)?, span });
         for redirect in redirects {
             self.redirect(redirect, &mut commands)?;
         }

@@ -7,7 +7,7 @@ mod redirects;
 mod word;
 
 use std::cell::RefCell;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -26,12 +26,15 @@ pub enum Statement {
     Simple {
         assignments: Vec<Assignment>,
         words: Vec<Word>,
+        span: Span,
     },
     Sequence(Vec<Statement>),
     Pipeline(Vec<Statement>),
     Subshell(Box<Statement>),
     /// May or may not run.
     Branch(Box<Statement>),
+    /// The condition and the body of a `while`.
+    Loop(Box<Statement>),
     For {
         variable: String,
         words: Option<Vec<Word>>,
@@ -51,6 +54,47 @@ pub enum Statement {
     Expansion(Word),
 }
 
+impl Statement {
+    /// Of a command with its redirections, or of a pipeline.
+    pub fn span(&self) -> Option<Span> {
+        match self {
+            Self::Simple { span, .. } => Some(span.clone()),
+            Self::Redirected(body, redirects) if matches!(**body, Self::Simple { .. }) => {
+                redirects.iter().map(|it| it.span.clone()).chain(body.span()).reduce(Span::joined)
+            }
+            Self::Pipeline(stages) => {
+                let spans = stages.iter().map(Self::span).collect::<Option<Vec<_>>>()?;
+                spans.into_iter().reduce(Span::joined)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Where something was written.
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub source: Rc<str>,
+    pub range: Range<usize>,
+}
+
+impl Span {
+    pub fn text(&self) -> &str {
+        self.source.get(self.range.clone()).unwrap_or_default()
+    }
+
+    pub fn holds(&self, other: &Self) -> bool {
+        self.text().contains(other.text())
+    }
+
+    fn joined(self, other: Self) -> Self {
+        Self {
+            range: self.range.start.min(other.range.start)..self.range.end.max(other.range.end),
+            ..self
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Assignment {
     pub name: String,
@@ -65,6 +109,7 @@ pub struct Redirect {
     pub descriptor: Option<String>,
     pub kind: RedirectKind,
     pub target: Word,
+    pub span: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,7 +151,8 @@ pub enum Part {
 pub fn parse(source: &str, depth: usize) -> Result<Statement, Unreadable> {
     let (tree, heredocs) = parse_tree(source)?;
     let root = tree.root_node();
-    lower::Lowering { source, root, heredocs: &heredocs, depth }.statement(root)
+    lower::Lowering { source, shared: source.into(), root, heredocs: &heredocs, depth }
+        .statement(root)
 }
 
 /// `source` without its comments, or as it is if it cannot be parsed.
@@ -219,12 +265,23 @@ fn mask_grammar_gaps(bytes: &mut [u8]) {
                     bytes[at + 4 + name] = b';';
                 }
             }
+            // As in `${text: -$count}`, whose offset the grammar takes only as a plain number.
+            [b'$', b'{', ..] => mask_offset(&mut bytes[at + 2..]),
             [b'<', b'>', ..] => bytes[at] = b'>',
             [b'\\', b' ', ..] if before != b'\\' => bytes[at..at + 2].fill(b'x'),
             [b'\\', b'\n'] => bytes[at] = b' ',
             [b'$', next, ..] if b" \n|;)/.,%=+:]^&<>`\\".contains(&next) => bytes[at] = b'x',
             _ => {}
         }
+    }
+}
+
+/// `text` follows a `${`. Any text can stand after the operator `:-`.
+fn mask_offset(text: &mut [u8]) {
+    let is_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_@*[]".contains(byte);
+    let name = text.iter().take(256).take_while(is_name).count();
+    if let [b':', next @ b' ', ..] = &mut text[name..] {
+        *next = b'-';
     }
 }
 

@@ -58,7 +58,12 @@ impl<'a> Lowering<'a> {
         };
         let target = if words.is_empty() { Word::new() } else { words.remove(0) };
         let descriptor = descriptor.map(|fd| self.text(fd).to_owned());
-        attach(chain, Redirect { descriptor, kind, target }, words, self.touches_word(node))
+        attach(
+            chain,
+            Redirect { descriptor, kind, target, span: self.span(node.byte_range()) },
+            words,
+            self.touches_word(node),
+        )
     }
 
     fn touches_word(&self, redirect: Node) -> bool {
@@ -104,7 +109,11 @@ fn attach(
             }
             words.extend(arguments);
         } else if !arguments.is_empty() {
-            let rest = Statement::Simple { assignments: Vec::new(), words: arguments };
+            let rest = Statement::Simple {
+                assignments: Vec::new(),
+                words: arguments,
+                span: redirect.span.clone(),
+            };
             **body = Statement::Sequence(vec![std::mem::replace(body, empty()), rest]);
         }
         redirects.push(redirect);

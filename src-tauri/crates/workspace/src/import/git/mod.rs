@@ -4,6 +4,7 @@
 mod attributes;
 mod branch;
 mod cleaning;
+mod committed;
 mod config;
 mod conversions;
 mod copy;
@@ -22,6 +23,7 @@ mod spellings;
 pub use self::{
     branch::{BranchDraft, Committed},
     cleaning::{ATTRIBUTES_FILE, AttributeFiles, GitFile},
+    committed::{PersonsGit, Tracking},
 };
 pub(super) use self::{
     copy::GitCopy,

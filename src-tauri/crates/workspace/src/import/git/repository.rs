@@ -49,7 +49,7 @@ pub(in crate::import) fn personal_patterns(folder: &Path) -> Result<Vec<String>>
 }
 
 /// Trusted whoever owns it: distrust would drop its ignore rules, and protects from nothing here.
-fn open(top: &Path) -> Result<ThreadSafeRepository> {
+pub(super) fn open(top: &Path) -> Result<ThreadSafeRepository> {
     let options = gix::open::Options::isolated().with_enforced_trust(Trust::Full);
     ThreadSafeRepository::open_opts(top.join(GIT), options.open_path_as_is(true))
         .reading(format_args!("the git repository in {}", top.display()))

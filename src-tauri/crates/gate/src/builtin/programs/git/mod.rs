@@ -1,6 +1,11 @@
 //! Git. What its arguments alone decide is in `rules/git.toml`; here is what depends on paths,
 //! configuration or order.
 
+mod discarding;
+mod pushing;
+
+use self::discarding::is_whole_tree;
+pub use self::discarding::{GitTrail, remove_untracked};
 use super::find::listing;
 use super::{Call, made_from, owned};
 use crate::builtin::loss::{self, Reach};
@@ -41,6 +46,8 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
         if let Some(rule) = rules::for_call(&call) {
             shell.find(Finding::Rule(rule));
         }
+        discarding::judge(shell, verb, args);
+        shell.git_trail.follow(verb, args);
         subcommand(shell, verb, args)
     });
     match (verb.as_str(), &Options::parse(args, "").operands[..]) {
@@ -85,18 +92,7 @@ fn setting(shell: &Shell, key: &str) -> Option<String> {
 fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> {
     let options = Options::parse(args, "-b -B -e -s -x --source --exclude --exec --branch --depth");
     match verb {
-        "checkout" | "restore" => {
-            let options = Options::parse(args, "-b -B -s --source");
-            let unstages = options.has("-S --staged") && !options.has("-W --worktree");
-            let mut paths = options.operands.iter();
-            let names_files = args.iter().any(|arg| arg == "--") && !options.rest.is_empty();
-            let forced = verb == "checkout" && options.has("-f --force") && !names_files;
-            let sweeps = !unstages && paths.any(|path| is_whole_tree(shell, path));
-            if (forced || sweeps) && !options.has("-p --patch") {
-                shell.note(Effect::DiscardChanges);
-            }
-        }
-        "clean" => clean(shell, &Options::parse(args, "-e --exclude")),
+        "add" => pushing::add(shell, &options),
         "rm" if !options.has("--cached -n") => {
             // Without force it removes only what is committed, which is ordinary editing.
             let forced = options.has("-f --force");
@@ -117,18 +113,7 @@ fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> 
                 shell.note(Effect::ExpireHistory);
             }
         }
-        "push" => {
-            let remote = options.operands.first().unwrap_or(&"origin");
-            let preset =
-                |key| setting(shell, &format!("remote.{remote}.{key}")).unwrap_or_default();
-            if preset("mirror") == "true" || preset("push").starts_with(['+', ':']) {
-                shell.note(Effect::ForcePush);
-            }
-            let added = setting(shell, &format!("remote.{remote}.url"));
-            if is_remote_path(added.as_deref().filter(|_| *remote != "origin").unwrap_or(remote)) {
-                shell.upload(".");
-            }
-        }
+        "push" => pushing::push(shell, &options),
         "clone" if is_remote_path(options.operands.first()?) => {
             let named = base_name(options.operands[0]).trim_end_matches(".git");
             shell.record_download(options.operands.get(1).unwrap_or(&named));
@@ -142,6 +127,20 @@ fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> 
                 [code] => shell.spawn_shell(code, ""),
                 words => shell.run(words, ""),
             };
+        }
+        "status"
+            if args
+                .iter()
+                .any(|arg| arg.starts_with("--porcelain") || listed("-s -sz -z --short", arg)) =>
+        {
+            return Some((Origin::LOCAL | Origin::UNTRACKED).hole() + "\n");
+        }
+        "ls-files"
+            if options.has("-o --others")
+                && options.operands.is_empty()
+                && !options.has("-i --ignored -c -m") =>
+        {
+            return Some((Origin::LOCAL | Origin::UNTRACKED).hole() + "\n");
         }
         "ls-files" if !options.has("-d --deleted -i --ignored -u") => {
             let pattern = |path: &&str| match path.contains('*') {
@@ -166,33 +165,4 @@ fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> 
         _ => {}
     }
     None
-}
-
-/// Whether a pathspec takes in all of the working tree, or all of one kind of file.
-fn is_whole_tree(shell: &Shell, pathspec: &str) -> bool {
-    let resolved = shell.resolve(pathspec);
-    let folder = resolved.trim_end_matches(['*', '/']);
-    let magic = pathspec.strip_prefix(':').is_some_and(|rest| {
-        listed("/ /. /* (top) (top). (glob)**", rest) || rest.starts_with(['!', '^'])
-    });
-    magic
-        || pathspec.trim_start_matches("**/").starts_with("*.")
-        || !pathspec.is_empty() && crate::builtin::paths::is_within(shell.cwd(), folder)
-        || folder == crate::WORKSPACE
-}
-
-fn clean(shell: &mut Shell, options: &Options) {
-    let unforced = setting(shell, "clean.requireForce")
-        .is_some_and(|value| listed("false no off 0", &value.to_ascii_lowercase()));
-    if options.has("-n -i --dry-run --interactive") || !(unforced || options.has("-f --force")) {
-        return;
-    }
-    let mut paths = options.operands.iter();
-    let sweeping = |shell: &mut Shell, path: &str| {
-        is_whole_tree(shell, path) && !loss::is_disposable(path)
-            || shell.loss(path, Reach::Tree).is_some()
-    };
-    if options.operands.is_empty() || paths.any(|path| sweeping(shell, path)) {
-        shell.note(Effect::CleanUntracked);
-    }
 }

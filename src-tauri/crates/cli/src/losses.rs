@@ -1,0 +1,46 @@
+//! `restore`, and what the other commands say of lost content.
+
+use anyhow::Result;
+use clap::Args;
+use pidesk_engine::Desk;
+use pidesk_protocol::{
+    api,
+    losses::{Loss, unrestored},
+};
+use pidesk_record::{entry::Seq, loss::in_words, session::SessionId};
+
+use crate::output;
+
+#[derive(Args)]
+pub struct Restore {
+    pub id: SessionId,
+    /// Only these files or folders
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+    /// Only what this step lost
+    #[arg(long, value_name = "SEQ")]
+    step: Option<Seq>,
+}
+
+impl From<Restore> for api::Restore {
+    fn from(Restore { id, paths, step }: Restore) -> Self {
+        Self { session: id, step, paths }
+    }
+}
+
+/// Those of the steps after the entry `after`.
+pub async fn since(desk: &Desk, id: &SessionId, after: Seq) -> Result<Vec<Loss>> {
+    let mut losses = desk.query(api::ListLosses { session: id.clone() }).await?;
+    losses.retain(|loss| loss.step > after);
+    Ok(losses)
+}
+
+pub fn remark_unrestored(id: &SessionId, losses: &[Loss]) {
+    let files = unrestored(losses);
+    if !files.is_empty() {
+        output::remark(format!(
+            "LOSS: content of yours is gone from the sandbox: {}.\nTo bring it back: pidesk-cli restore {id}",
+            in_words(&files, ToString::to_string)
+        ));
+    }
+}

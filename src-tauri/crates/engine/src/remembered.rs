@@ -1,0 +1,50 @@
+//! The commands that the person has chosen to run from now on, each for one project. They are in
+//! the data folder, where nothing in a project or a sandbox can add to them.
+
+use std::{fs, io, path::PathBuf};
+
+use pidesk_record::gate::Remembered;
+
+use crate::{Error, Result, drafts::replace_file};
+
+pub(crate) struct RememberedCommands {
+    pub file: PathBuf,
+}
+
+impl RememberedCommands {
+    /// Oldest first.
+    pub fn all(&self) -> Result<Vec<Remembered>> {
+        match fs::read(&self.file).and_then(|json| Ok(serde_json::from_slice(&json)?)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            read => read.map_err(Error::io(format!("read {}", self.file.display()))),
+        }
+    }
+
+    pub fn of(&self, project: Option<&str>) -> Result<Vec<Remembered>> {
+        let Some(project) = project else { return Ok(Vec::new()) };
+        Ok(self.all()?.into_iter().filter(|it| it.project == project).collect())
+    }
+
+    pub fn add(&self, command: Remembered) -> Result<()> {
+        self.change(|all| {
+            all.retain(|it| {
+                (&it.project, &it.folder, &it.command)
+                    != (&command.project, &command.folder, &command.command)
+            });
+            all.push(command);
+        })
+    }
+
+    pub fn forget(&self, command: &Remembered) -> Result<()> {
+        self.change(|all| all.retain(|it| it != command))
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Vec<Remembered>)) -> Result<()> {
+        let mut all = self.all()?;
+        change(&mut all);
+        replace_file(&self.file, |file| {
+            serde_json::to_writer_pretty(file, &all)
+                .map_err(|error| Error::io("remember the command")(error.into()))
+        })
+    }
+}

@@ -1,0 +1,170 @@
+//! Accidents that leave a file's name in place and lose what it held.
+
+use std::collections::HashMap;
+
+use super::Shell;
+use crate::builtin::loss;
+use crate::builtin::paths::{base_name, is_template, is_within};
+use crate::builtin::programs::{Call, language_of};
+use crate::builtin::rules::Effect;
+use crate::builtin::text::{has_wildcard, is_known, listed, without_unset};
+use crate::{FileContent, Ownership, WORKSPACE};
+
+const READERS: &str = "cat tac sort uniq sed awk grep egrep rg jq yq cut tr head tail iconv column paste nl fold fmt
+    expand unexpand envsubst shuf rev base64 xmllint pandoc prettier black json.tool csvcut csvsort csvgrep csvformat mlr xsv
+    dos2unix gzip openssl comm join";
+const BACKUP_ENDINGS: [&str; 5] = [".bak", ".backup", ".orig", ".old", "~"];
+/// Enough to tell a long file from a short one.
+const READ_BYTES: usize = 16 << 10;
+
+/// What the command has done so far that decides whether a later write loses anything.
+#[derive(Default)]
+pub(super) struct Trail {
+    /// The files that were read in the present pipeline are those from `flow_start` on.
+    pub inputs: Vec<String>,
+    pub flow_start: usize,
+    /// Set for the next statement if that is a stage of a pipeline.
+    pub piped_from: Option<usize>,
+    /// What was copied or moved to another name.
+    saved: Vec<String>,
+    /// The text of each test of a file.
+    pub tests: Vec<String>,
+    /// For each name that a file was moved to, that file.
+    pub landed: HashMap<String, String>,
+}
+
+impl Shell<'_> {
+    pub(super) fn record_inputs(&mut self, call: &Call) {
+        if listed(READERS, call.name) || language_of(call.name).is_some() {
+            self.trail.inputs.extend(call.args.iter().filter(|arg| arg.len() < 256).cloned());
+        }
+    }
+
+    pub fn record_copy(&mut self, source: &str) {
+        self.trail.saved.push(self.resolve(source));
+    }
+
+    /// Whether a file holds something that the person would miss, and that has no backup. Outside
+    /// a session that is known only by its name, which is enough where `is_certain` harm is done.
+    pub fn is_at_risk(&mut self, path: &str, is_certain: bool) -> bool {
+        let path = self.resolve(path);
+        if !is_known(&path) || !is_within(&path, WORKSPACE) || !self.spend(self.trail.saved.len()) {
+            return false;
+        }
+        let is_kept = match has_wildcard(&path) {
+            true => is_certain && loss::holds_kept_files(self.facts, &path),
+            false => match self.facts.ownership(&path) {
+                Ownership::PersonFile => !loss::is_made_again(&path),
+                Ownership::Unknown => is_certain && !loss::is_disposable(&path),
+                _ => false,
+            },
+        };
+        let has_backup =
+            |ending| self.facts.ownership(&format!("{path}{ending}")) == Ownership::Agent;
+        is_kept
+            && !self.trail.saved.iter().any(|saved| is_within(&path, saved))
+            && !BACKUP_ENDINGS.into_iter().any(has_backup)
+    }
+
+    /// The shell empties the target of `>` before any program of the pipeline has read it.
+    pub fn judge_reading_back(&mut self, target: &str) {
+        let resolved = self.resolve(target);
+        let inputs = self.trail.inputs.get(self.trail.flow_start..).unwrap_or_default();
+        let is_target = |input: &String| {
+            base_name(input) == base_name(&resolved) && self.resolve(input) == resolved
+        };
+        let (work, is_read) = (inputs.len(), inputs.iter().any(is_target));
+        if self.spend(work) && is_read && self.is_at_risk(target, true) {
+            self.note_on(Effect::EmptyOwnInput, &[resolved]);
+        }
+    }
+
+    /// Nothing, or a line or two where `>>` was meant.
+    pub(super) fn judge_replacing(&mut self, resolved: &str, content: &str) {
+        if content.len() > READ_BYTES / 8 || !is_known(content) || !self.is_at_risk(resolved, false)
+        {
+            return;
+        }
+        let (FileContent::Whole(old) | FileContent::Truncated(old)) =
+            self.facts.read(resolved, READ_BYTES)
+        else {
+            return;
+        };
+        let (lines, old_lines) =
+            (content.lines().count(), old.trim_ascii().split(|byte| *byte == b'\n').count());
+        let is_stub = content.trim().len() * 10 < old.trim_ascii().len()
+            || lines <= 2 && old_lines >= 3 * lines.max(1);
+        if is_stub {
+            self.note_unless_mended(Effect::ReplaceFile, resolved.to_owned(), resolved);
+        }
+    }
+
+    /// `cp` or `mv` of one file onto another that is there.
+    pub fn judge_copying_over(&mut self, source: &str, target: &str) {
+        let (from, to) = (self.resolve(source), self.resolve(target));
+        let is_its_version = base_name(&from).starts_with(base_name(&to))
+            && base_name(&from) != base_name(&to)
+            && !is_template(&from);
+        let is_other =
+            self.written(source).is_none() && (is_template(&from) || self.is_persons(source));
+        let is_guarded = self.trail.tests.iter().any(|test| test.contains(base_name(&to)));
+        if from != to
+            && is_other
+            && !is_its_version
+            && !is_guarded
+            && self.is_at_risk(target, false)
+        {
+            self.note_on(Effect::ReplaceFile, &[to]);
+        }
+    }
+
+    /// A second file that is moved to a name takes the place of the first.
+    pub fn judge_landing(&mut self, source: &str, target: &str) {
+        let (from, bare) = (self.resolve(source), without_unset(target));
+        self.trail.landed.remove(&from);
+        let may_be_folder =
+            !base_name(&bare).contains('.') && self.ownership(&bare) != Some(Ownership::Absent);
+        if bare.is_empty()
+            || !is_known(&bare)
+            || has_wildcard(&bare)
+            || may_be_folder
+            || !is_known(&from)
+        {
+            return;
+        }
+        let is_many = has_wildcard(&from);
+        let is_kept = self.written(source).is_none()
+            && if is_many {
+                loss::holds_kept_files(self.facts, &from)
+            } else {
+                self.is_persons(source)
+                    || self.ownership(source) == Some(Ownership::Unknown)
+                        && !loss::is_disposable(&from)
+            };
+        let to = self.resolve(&bare);
+        let earlier = if is_kept {
+            self.trail.landed.insert(to, from.clone())
+        } else {
+            self.trail.landed.get(&to).cloned()
+        };
+        if let Some(earlier) = earlier.filter(|earlier| is_many || is_kept && *earlier != from) {
+            self.note_on(Effect::CollapseFiles, &[earlier]);
+        }
+    }
+
+    /// What leaves the workspace is gone when the sandbox stops, unless it is moved back.
+    pub fn judge_moving_out(&mut self, source: &str, target: &str) {
+        let (from, to) = (self.resolve(source), self.resolve(target));
+        self.mend(|pending| {
+            is_within(pending, from.trim_end_matches("/*")) || is_within(&from, pending)
+        });
+        let leaves = is_known(&to) && !is_within(&to, WORKSPACE) && is_within(&from, WORKSPACE);
+
+        if leaves
+            && self.is_session()
+            && loss::of_removing(self.facts, &from, loss::Reach::Tree).is_some()
+        {
+            self.note_unless_mended(Effect::MoveOut, to, &from);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Ruling out a loss from the few files that the system reported, so that a step need not wait for
+//! its checkpoint. Whatever is not plainly an edit is left to the check itself.
+
+use std::io::Read;
+
+use pidesk_confined::{RelPath, Tree};
+
+use super::{
+    commits::Commits,
+    rewriting::Rewriting,
+    suspect::{Owners, Suspect},
+    words::{Sampling, Words},
+};
+use crate::{
+    database,
+    manifest::Head,
+    node::Node,
+    objects::{INLINE_LIMIT, Staged},
+};
+
+/// More would take as long as the checkpoint, which reads them side by side.
+const MAX_FILES: usize = 32;
+
+pub(super) struct Foresight<'a> {
+    pub head: &'a Head,
+    pub workspace: &'a Tree,
+    pub owners: Owners<'a>,
+    pub commits: Commits<'a>,
+}
+
+impl Foresight<'_> {
+    pub fn rules_out_loss<'p>(&self, touched: impl Iterator<Item = &'p RelPath>) -> bool {
+        let mut suspects = Vec::new();
+        for path in touched {
+            let is_theirs = |path: &RelPath| self.owners.suspect(path, self.head.get(path));
+            let node = self.head.get(path);
+            let is_head = *path.name() == *"HEAD"
+                && node.is_some()
+                && self.workspace.metadata(path).is_none();
+            if is_head
+                || node.is_some_and(|node| node.is_folder() && self.holds_theirs(path))
+                || database::database_of_journal(path).is_some_and(|it| is_theirs(&it).is_some())
+            {
+                return false;
+            }
+            suspects.extend(is_theirs(path));
+        }
+        suspects.len() <= MAX_FILES && suspects.iter().all(|it| self.is_edited(it) == Some(true))
+    }
+
+    fn holds_theirs(&self, folder: &RelPath) -> bool {
+        self.owners.baseline.holds_a_file_in(folder) || self.owners.heirs.has_any_in(folder)
+    }
+
+    fn is_edited(&self, suspect: &Suspect) -> Option<bool> {
+        let Suspect { path, old, origin, original } = suspect;
+        let file = self.workspace.place(path).and_then(|place| place.open_file()).ok()?;
+        let mut bytes = Vec::new();
+        file.take(INLINE_LIMIT + 1).read_to_end(&mut bytes).ok()?;
+        if old.size().max(original.size()).max(bytes.len() as u64) > INLINE_LIMIT {
+            return None;
+        }
+        let new = Staged::inline(bytes.clone()).node(0);
+        if [old.object(), original.object()].contains(&new.object()) {
+            return Some(true);
+        }
+        let sampling = Sampling::for_bytes(old.size());
+        let read = |node: &Node| Words::of(self.commits.objects, node, sampling).ok().flatten();
+        let theirs = if old.object() == original.object() {
+            read(old)?
+        } else {
+            read(old)?.within(&read(original)?)
+        };
+        let rewriting = Rewriting { theirs, new: Words::of_bytes(&bytes, sampling)? };
+        Some(
+            rewriting.harm(path, self.owners.is_other_file(suspect, &new)).is_none()
+                && !self.commits.is_reverted(origin, original, || Some(bytes)),
+        )
+    }
+}

@@ -1,0 +1,185 @@
+//! The loss check: content of the person's that a step destroyed, and the way back to it.
+//!
+//! It compares files and never reads a command, so a script is as plain to it as `rm`.
+
+mod check;
+mod comeback;
+pub(crate) mod commits;
+mod elsewhere;
+mod foresight;
+mod rewriting;
+mod rows;
+mod suspect;
+mod words;
+
+use std::collections::{BTreeMap, HashMap};
+
+use pidesk_confined::RelPath;
+use pidesk_protocol::losses::Restored;
+use pidesk_record::{
+    changes::{Capped, NotCovered},
+    loss::{Harm, Losses, Lost},
+};
+
+use self::{
+    check::{Check, Finding},
+    comeback::Comeback,
+    commits::{Commits, Trackings},
+    foresight::Foresight,
+    suspect::{Owners, Suspect},
+};
+use crate::{
+    HistoryError,
+    error::Result,
+    manifest::{self, Delta},
+    node::Node,
+    objects::Objects,
+    state::State,
+    workspace::{WorkspaceFolder, parse_path},
+};
+
+/// What the check reads, beside the history's state.
+#[derive(Clone, Copy)]
+pub(crate) struct Sources<'a> {
+    pub objects: &'a Objects,
+    pub trackings: &'a Trackings,
+}
+
+impl<'a> Sources<'a> {
+    fn commits(self, state: &State) -> Commits<'a> {
+        let project = state.project.as_ref().map(|project| project.origin.project.clone());
+        Commits { project, objects: self.objects, known: self.trackings }
+    }
+}
+
+/// False only if it is certain, without a scan, that nothing was lost since the newest checkpoint.
+pub(crate) fn is_possible(
+    state: &mut State,
+    sources: Sources,
+    workspace: &WorkspaceFolder,
+) -> Result<bool> {
+    let Some(touched) = state.watch.touched().cloned() else { return Ok(true) };
+    let baseline = state.follow_heirs()?;
+    let owners = Owners { baseline: &baseline, heirs: &state.heirs, seq: u64::MAX };
+    let foresight = Foresight {
+        head: &state.head,
+        workspace: &workspace.open()?,
+        owners,
+        commits: sources.commits(state),
+    };
+    Ok(!foresight.rules_out_loss(touched.iter()))
+}
+
+pub(crate) fn of_step(state: &mut State, sources: Sources, seq: u64) -> Result<Losses> {
+    let mut losses = Losses::default();
+    for (suspect, finding) in
+        with_check(state, sources, seq, false, |check, deltas| Ok(find(check, deltas)))?
+    {
+        let path = suspect.path.to_string();
+        match finding {
+            Finding::Lost(harm @ Harm::SetAside) => losses.set_aside.push(Lost { path, harm }),
+            Finding::Lost(harm) => losses.lost.push(Lost { path, harm }),
+            Finding::Unchecked(reason) => losses.unchecked.push(NotCovered { path, reason }),
+        }
+    }
+    Ok(losses)
+}
+
+/// Those of the step's `lost` files that the newest checkpoint still lacks.
+pub(crate) fn unrestored(
+    state: &mut State,
+    sources: Sources,
+    seq: u64,
+    lost: &Capped<Lost>,
+) -> Result<Capped<Lost>> {
+    if let Some(known) = state.unrestored.get(&seq) {
+        return Ok(known.clone());
+    }
+    let standing =
+        with_check(state, sources, seq, true, |check, deltas| Ok(standing(check, deltas, lost)))?;
+    let files = standing.into_iter().map(|(it, harm)| Lost { path: it.path.to_string(), harm });
+    Ok(state.unrestored.entry(seq).or_insert(files.collect()).clone())
+}
+
+/// What would bring them back: all, or those at or under `named`.
+pub(crate) fn plan_comeback(
+    state: &mut State,
+    sources: Sources,
+    seq: u64,
+    lost: &Capped<Lost>,
+    named: &[String],
+) -> Result<(BTreeMap<RelPath, Option<Node>>, Vec<Restored>)> {
+    let named: Vec<_> = named.iter().map(|path| parse_path(path)).collect::<Result<_>>()?;
+    with_check(state, sources, seq, true, |check, deltas| {
+        let mut comeback = Comeback::new(check, deltas);
+        for (suspect, _) in standing(check, deltas, lost) {
+            let is_named = |place: &RelPath| {
+                [place, &place.unescaped()].iter().any(|it| suspect.path.is_at_or_under(it))
+            };
+            if named.is_empty() || named.iter().any(is_named) {
+                comeback.add(&suspect)?;
+            }
+        }
+        Ok((comeback.nodes, comeback.files))
+    })
+}
+
+fn find(check: &Check, deltas: &[Delta]) -> Vec<(Suspect, Finding)> {
+    check.find(deltas.iter().map(|delta| &delta.path))
+}
+
+fn standing(check: &Check, deltas: &[Delta], lost: &Capped<Lost>) -> Vec<(Suspect, Harm)> {
+    let mut standing: Vec<_> = if lost.omitted() > 0 {
+        let harmed = |(suspect, finding)| {
+            if let Finding::Lost(harm) = finding { Some((suspect, harm)) } else { None }
+        };
+        find(check, deltas).into_iter().filter_map(harmed).collect()
+    } else {
+        let by_name: HashMap<_, _> =
+            deltas.iter().map(|it| (it.path.to_string(), &it.path)).collect();
+        let suspect = |Lost { path, harm }: &Lost| {
+            let path =
+                by_name.get(path).map(|it| (*it).clone()).or_else(|| RelPath::parse(path))?;
+            Some((check.suspect(&path)?, *harm))
+        };
+        lost.items.iter().filter_map(suspect).collect()
+    };
+    check.drop_returned(&mut standing, &check.before.head.view());
+    standing
+}
+
+/// A fork has no checkpoints from before it began, so there all that had changed by then stands
+/// in for the step, if that `has_lost` anything.
+fn with_check<T>(
+    state: &mut State,
+    sources: Sources,
+    seq: u64,
+    has_lost: bool,
+    work: impl FnOnce(&Check, &[Delta]) -> Result<T>,
+) -> Result<T> {
+    let baseline = state.follow_heirs()?;
+    let head = &state.head;
+    let (mut deltas, mut before, after) = state.db.read(|db| {
+        Ok::<_, HistoryError>((
+            manifest::deltas(db, seq)?,
+            head.as_at(db, seq.saturating_sub(1))?,
+            head.as_at(db, seq)?,
+        ))
+    })?;
+    if deltas.is_empty() && has_lost {
+        let changed = baseline.iter().filter(|(path, node)| after.get(path) != Some(node));
+        let delta = |(path, old): (&RelPath, &Node)| Delta {
+            path: path.clone(),
+            old: Some(old.clone()),
+            new: after.get(path).cloned(),
+            modified: None,
+        };
+        deltas = changed.map(delta).collect();
+        before.differences.extend(deltas.iter().map(|it| (it.path.clone(), it.old.clone())));
+    }
+    let owners = Owners { baseline: &baseline, heirs: &state.heirs, seq };
+    work(
+        &Check { objects: sources.objects, owners, commits: sources.commits(state), before, after },
+        &deltas,
+    )
+}

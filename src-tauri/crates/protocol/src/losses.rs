@@ -1,0 +1,56 @@
+//! Where each loss stands now.
+
+use std::fmt;
+
+use pidesk_record::{changes::Capped, entry::Seq, loss::Lost};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Loss {
+    /// The intent of the call that caused it.
+    pub step: Seq,
+    pub files: Capped<Lost>,
+    /// Those whose content has not come back, by any way, and whose loss was not applied.
+    pub unrestored: Capped<Lost>,
+}
+
+/// Those of all of `losses`, each file once.
+pub fn unrestored<'a>(losses: impl IntoIterator<Item = &'a Loss>) -> Capped<Lost> {
+    let mut all = Capped::<Lost>::default();
+    for Loss { unrestored, .. } in losses {
+        for file in &unrestored.items {
+            if all.items.iter().all(|earlier| earlier.path != file.path) {
+                all.push(file.clone());
+            }
+        }
+        all.total += unrestored.omitted();
+    }
+    all
+}
+
+/// A file that was brought back.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Restored {
+    pub path: String,
+    /// What became of the changes that it had got since its loss, if it had any.
+    pub later: Option<LaterWork>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LaterWork {
+    Merged,
+    /// They did not fit together, so the later version has this path.
+    KeptAs(String),
+}
+
+impl fmt::Display for Restored {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.later {
+            None => f.write_str(&self.path),
+            Some(LaterWork::Merged) => write!(f, "{} (with the later edits merged in)", self.path),
+            Some(LaterWork::KeptAs(kept)) => {
+                write!(f, "{} (the later version is kept as {kept})", self.path)
+            }
+        }
+    }
+}
