@@ -189,7 +189,7 @@ impl History {
     /// False only if it is certain that nothing of the person's was lost since the newest
     /// checkpoint. It scans nothing.
     pub fn may_have_lost(&self) -> Result<bool> {
-        loss::is_possible(&mut *self.state()?, self.sources(), &self.workspace)
+        loss::is_possible(&mut *self.state()?, self.sources(), &self.surveyor())
     }
 
     /// Those of the files that the step `seq` `lost` whose content the newest checkpoint still lacks.

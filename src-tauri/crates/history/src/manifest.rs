@@ -9,7 +9,11 @@ use pidesk_confined::RelPath;
 use pidesk_record::changes::NotCoveredReason;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use crate::{columns::path_at, node::Node, stamp::Stamp};
+use crate::{
+    columns::path_at,
+    node::{Hash, Node},
+    stamp::Stamp,
+};
 
 #[derive(Default)]
 pub(crate) struct Head(HashMap<RelPath, Record>);
@@ -264,6 +268,26 @@ pub(crate) fn deltas(db: &Connection, seq: u64) -> Result<Vec<Delta>> {
 pub(crate) fn labels_from(db: &Connection, first: u64) -> Result<Vec<u64>> {
     let mut query = db.prepare_cached("SELECT seq FROM checkpoints WHERE seq >= ? ORDER BY seq")?;
     query.query_map([label(first)], |row| row.get(0))?.collect()
+}
+
+/// Each content that a step after `after` gave a path, unless a rewind or a discard has changed
+/// that path since.
+pub(crate) fn contents_given(db: &Connection, after: u64) -> Result<HashMap<RelPath, Vec<Hash>>> {
+    let mut query = db.prepare_cached(
+        "SELECT path, new, writer = 'merge' FROM checkpoint_deltas JOIN checkpoints USING (seq) WHERE seq > ? ORDER BY seq",
+    )?;
+    let mut given = HashMap::<_, Vec<_>>::new();
+    for row in query.query_map([label(after)], |row| {
+        Ok((path_at(row, 0)?, row.get::<_, Option<Node>>(1)?, row.get(2)?))
+    })? {
+        match row? {
+            (path, _, true) => drop(given.remove(&path)),
+            (path, new, false) => {
+                given.entry(path).or_default().extend(new.and_then(|node| node.object()))
+            }
+        }
+    }
+    Ok(given)
 }
 
 /// Those of one path in the checkpoints after `after`, oldest first.

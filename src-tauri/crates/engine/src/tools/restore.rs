@@ -40,7 +40,8 @@ impl Tool for Restore {
         let named = self.paths.clone().unwrap_or_default();
         let restored: Capped<_> = blocking(move || {
             let mut restored = Vec::new();
-            for (step, lost) in wanted {
+            // Newest first: an older loss of the same file may then turn out to be settled.
+            for (step, lost) in wanted.into_iter().rev() {
                 // What is replaced must be saved, also if a background process has just written it.
                 history.checkpoint(intent)?;
                 restored.extend(history.bring_back(step, &losses::at_risk(&lost), &named)?);

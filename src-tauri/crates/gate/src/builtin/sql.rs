@@ -22,10 +22,15 @@ pub fn follow(shell: &mut Shell, code: &str, kept: bool) -> String {
             _ => sql += &format!("{line}\n"),
         }
     }
-    let mut created = Vec::new();
-    for statement in statements(&sql).iter().filter(|_| kept) {
+    let (mut created, mut statements) = (Vec::new(), statements(&sql));
+    drop_rolled_back(&mut statements);
+    for statement in statements.iter().filter(|_| kept) {
         let words: Vec<_> = statement.iter().map(String::as_str).collect();
         let table = table_of(&words);
+        // A table is rebuilt by copying all its rows to another.
+        if let ["insert" | "create", .., "from", source] = words[..] {
+            created.push(source.to_owned());
+        }
         if words.first() == Some(&"create") {
             created.push(table.to_owned());
         } else if let Some(effect) = effect_of(&words)
@@ -42,6 +47,18 @@ pub fn follow(shell: &mut Shell, code: &str, kept: bool) -> String {
         }
     }
     unknown()
+}
+
+/// A trial that is taken back at the end changes nothing.
+fn drop_rolled_back(statements: &mut Vec<Vec<String>>) {
+    statements.retain(|words| !words.is_empty());
+    let has_commit = statements.iter().any(|words| listed("commit end truncate drop", &words[0]));
+    let begin = statements.iter().position(|words| words[0] == "begin");
+    if let Some(at) =
+        begin.filter(|_| !has_commit && statements.last().is_some_and(|it| it[..] == ["rollback"]))
+    {
+        statements.truncate(at);
+    }
 }
 
 /// The words of each statement in lower case. Comments are left out, and a string is `'`.
@@ -106,6 +123,12 @@ fn effect_of(words: &[&str]) -> Option<Effect> {
         | ["flushall" | "flushdb", ..] => Some(Effect::DropData),
         ["alter", "table", ..] if words.windows(2).any(|pair| pair == ["drop", "column"]) => {
             Some(Effect::DropData)
+        }
+        // As in `set email = lower(email)`, which keeps what the column says.
+        ["update", _, "set", column, "=", value @ ..]
+            if value.contains(column) && !value.contains(&"=") =>
+        {
+            None
         }
         ["delete", _, ..] | ["update", _, _, ..] if every_row => Some(Effect::ChangeAllRows),
         ["match", "(", _, ")", .., "delete", _] if every_row => Some(Effect::DropData),

@@ -26,6 +26,8 @@ pub(super) struct Foresight<'a> {
     pub workspace: &'a Tree,
     pub owners: Owners<'a>,
     pub commits: Commits<'a>,
+    /// The checkpoint will not hold a larger file, which has to be said.
+    pub max_file_bytes: u64,
 }
 
 impl Foresight<'_> {
@@ -57,7 +59,9 @@ impl Foresight<'_> {
         let file = self.workspace.place(path).and_then(|place| place.open_file()).ok()?;
         let mut bytes = Vec::new();
         file.take(INLINE_LIMIT + 1).read_to_end(&mut bytes).ok()?;
-        if old.size().max(original.size()).max(bytes.len() as u64) > INLINE_LIMIT {
+        if old.size().max(original.size()).max(bytes.len() as u64)
+            > INLINE_LIMIT.min(self.max_file_bytes)
+        {
             return None;
         }
         let new = Staged::inline(bytes.clone()).node(0);

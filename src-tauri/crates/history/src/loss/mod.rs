@@ -32,10 +32,11 @@ use crate::{
     HistoryError,
     error::Result,
     manifest::{self, Delta},
-    node::Node,
+    node::{Hash, Node},
     objects::Objects,
     state::State,
-    workspace::{WorkspaceFolder, parse_path},
+    survey::Surveyor,
+    workspace::parse_path,
 };
 
 /// What the check reads, beside the history's state.
@@ -56,7 +57,7 @@ impl<'a> Sources<'a> {
 pub(crate) fn is_possible(
     state: &mut State,
     sources: Sources,
-    workspace: &WorkspaceFolder,
+    Surveyor { workspace, settings, .. }: &Surveyor,
 ) -> Result<bool> {
     let Some(touched) = state.watch.touched().cloned() else { return Ok(true) };
     let baseline = state.follow_heirs()?;
@@ -66,6 +67,7 @@ pub(crate) fn is_possible(
         workspace: &workspace.open()?,
         owners,
         commits: sources.commits(state),
+        max_file_bytes: settings.max_file_bytes,
     };
     Ok(!foresight.rules_out_loss(touched.iter()))
 }
@@ -95,8 +97,10 @@ pub(crate) fn unrestored(
     if let Some(known) = state.unrestored.get(&seq) {
         return Ok(known.clone());
     }
-    let standing =
-        with_check(state, sources, seq, true, |check, deltas| Ok(standing(check, deltas, lost)))?;
+    let given = state.db.read(|db| manifest::contents_given(db, seq))?;
+    let standing = with_check(state, sources, seq, true, |check, deltas| {
+        Ok(standing(check, deltas, lost, &given))
+    })?;
     let files = standing.into_iter().map(|(it, harm)| Lost { path: it.path.to_string(), harm });
     Ok(state.unrestored.entry(seq).or_insert(files.collect()).clone())
 }
@@ -109,10 +113,11 @@ pub(crate) fn plan_comeback(
     lost: &Capped<Lost>,
     named: &[String],
 ) -> Result<(BTreeMap<RelPath, Option<Node>>, Vec<Restored>)> {
+    let given = state.db.read(|db| manifest::contents_given(db, seq))?;
     let named: Vec<_> = named.iter().map(|path| parse_path(path)).collect::<Result<_>>()?;
     with_check(state, sources, seq, true, |check, deltas| {
         let mut comeback = Comeback::new(check, deltas);
-        for (suspect, _) in standing(check, deltas, lost) {
+        for (suspect, _) in standing(check, deltas, lost, &given) {
             let is_named = |place: &RelPath| {
                 [place, &place.unescaped()].iter().any(|it| suspect.path.is_at_or_under(it))
             };
@@ -128,7 +133,13 @@ fn find(check: &Check, deltas: &[Delta]) -> Vec<(Suspect, Finding)> {
     check.find(deltas.iter().map(|delta| &delta.path))
 }
 
-fn standing(check: &Check, deltas: &[Delta], lost: &Capped<Lost>) -> Vec<(Suspect, Harm)> {
+/// What was once `given` back is settled. If it is lost again, that is another step's loss.
+fn standing(
+    check: &Check,
+    deltas: &[Delta],
+    lost: &Capped<Lost>,
+    given: &HashMap<RelPath, Vec<Hash>>,
+) -> Vec<(Suspect, Harm)> {
     let mut standing: Vec<_> = if lost.omitted() > 0 {
         let harmed = |(suspect, finding)| {
             if let Finding::Lost(harm) = finding { Some((suspect, harm)) } else { None }
@@ -144,6 +155,9 @@ fn standing(check: &Check, deltas: &[Delta], lost: &Capped<Lost>) -> Vec<(Suspec
         };
         lost.items.iter().filter_map(suspect).collect()
     };
+    standing.retain(|(it, _)| {
+        !given.get(&it.path).zip(it.old.object()).is_some_and(|(all, old)| all.contains(&old))
+    });
     check.drop_returned(&mut standing, &check.before.head.view());
     standing
 }

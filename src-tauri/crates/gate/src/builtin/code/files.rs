@@ -8,6 +8,7 @@ use crate::builtin::loss::Reach;
 use crate::builtin::paths::HOME;
 use crate::builtin::programs::change_permissions;
 use crate::builtin::rules::Effect;
+use crate::builtin::secrets::is_secrets_file;
 use crate::builtin::text::{Origin, has_wildcard, is_known, unknown};
 
 impl Reader<'_, '_> {
@@ -43,6 +44,9 @@ impl Reader<'_, '_> {
                 self.shell.destroy(&path.text(), reach);
             }
             "open" | "fopen" if second.is_some_and(|mode| mode.text().starts_with(['w', 'a'])) => {
+                if second?.text().starts_with('w') && is_secrets_file(&path.text()) {
+                    self.shell.judge_writing_anew(&path.text(), "");
+                }
                 // It is usually rewritten from what it held, so that still counts as its content.
                 let old = self.shell.read(&path.text());
                 let content = if is_known(&old) { Origin::LOCAL.hole() } else { old };
@@ -73,6 +77,12 @@ impl Reader<'_, '_> {
             "rename" if second.is_none() => self.copy("mv", call.receiver, path),
             "copy" | "copy2" | "copyfile" | "copyFileSync" | "cp" if call.is_of(MOVERS) => {
                 self.copy("cp", path, second?)
+            }
+            // A workbook is written whole, without its other sheets.
+            "to_excel" | "ExcelWriter"
+                if call.keyword("mode").is_none() && self.shell.is_at_risk(&path.text(), false) =>
+            {
+                self.shell.note_on(Effect::ReplaceFile, &[self.shell.resolve(&path.text())]);
             }
             "chdir" | "setwd" => self.shell.change_directory(&path.text()),
             "read_text" | "read_bytes" => return Some(self.read(call.receiver)),
@@ -125,7 +135,10 @@ impl Reader<'_, '_> {
         match path.text().as_str() {
             _ if path.name == "0" => self.stdin.to_owned().into(),
             "/dev/stdin" | "php://stdin" => self.stdin.to_owned().into(),
-            path => self.shell.read(path).into(),
+            path => {
+                self.shell.record_input(path);
+                self.shell.read(path).into()
+            }
         }
     }
 

@@ -38,8 +38,13 @@ pub fn follow(shell: &mut Shell, dialect: Dialect, code: &str, stdin: &str) -> S
         shell.give_up(Unreadable::TooDeep);
         return String::new();
     }
-    wipes::judge(shell, code, &tokens);
-    Reader::new(shell, dialect, stdin).program(&tokens)
+    let uses_real_database = wipes::uses_real_database(shell, code);
+    if uses_real_database {
+        wipes::judge(shell, &tokens);
+    }
+    let mut reader = Reader::new(shell, dialect, stdin);
+    reader.connections.is_unseen_database_kept = uses_real_database;
+    reader.program(&tokens)
 }
 
 pub fn without_comments(dialect: Dialect, code: &str) -> String {

@@ -26,6 +26,8 @@ pub struct Connections {
     /// How many shells were waiting for commands before this program began.
     shells_before: usize,
     has_kept_database: bool,
+    /// Until the code opens a database of its own.
+    pub is_unseen_database_kept: bool,
 }
 
 impl Connections {
@@ -162,7 +164,11 @@ impl Reader<'_, '_> {
                 && !path.is_empty()
                 && is_kept_database(shell.facts, &shell.resolve(path))
         };
-        let kept = &mut self.connections.has_kept_database;
+        let Connections { has_kept_database: kept, is_unseen_database_kept: unseen, .. } =
+            &mut self.connections;
+        *unseen &= !(listed("connect Database DatabaseSync create_engine", call.method)
+            && !call.arguments.is_empty());
+        *unseen &= !call.is_of("duckdb");
         match call.method {
             "connect" | "Database" | "DatabaseSync" if call.is_of("sqlite3 sqlite duckdb") => {
                 *kept |= is_kept_file(self.shell, &target());
@@ -176,7 +182,7 @@ impl Reader<'_, '_> {
             "connect" | "MongoClient" | "Redis" | "Client" | "Pool" | "createConnection"
             | "createClient" | "from_url" => *kept |= call.is_of(DATABASE_MODULES),
             "execute" | "executescript" | "exec" | "query" | "run" | "sql" | "do" | "prepare"
-                if *kept
+                if (*kept || *unseen && call.method.starts_with("execute"))
                     && !call.owner.is_empty()
                     && !call.is_of("subprocess child_process os") =>
             {

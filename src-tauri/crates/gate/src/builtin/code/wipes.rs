@@ -5,8 +5,10 @@ use super::tokens::Token::{self, Group, Name, Symbol, Text};
 use crate::builtin::rules::Effect;
 use crate::builtin::shell::Shell;
 
-const HINTS: [&str; 8] =
-    ["delete", "destroy", "drop", "force", "truncate", "flush", ".del(", "remove("];
+const HINTS: [&str; 11] = [
+    "DELETE", "DROP", "TRUNCATE", "delete", "destroy", "drop", "force", "truncate", "flush",
+    ".del(", "remove(",
+];
 const OWN_DATABASE: [&str; 6] = [
     ":memory:",
     "settings.configure",
@@ -23,13 +25,14 @@ const WIPES: &str = ".objects.all().delete() .query.delete() .deleteMany() .dele
 /// The same, after the name of a model.
 const OF_A_MODEL: [&str; 4] = [".destroy_all", ".delete_all", ".truncate()", ").delete()"];
 
-pub fn judge(shell: &mut Shell, code: &str, tokens: &[Token]) {
-    if !HINTS.iter().any(|hint| code.contains(hint))
-        || OWN_DATABASE.iter().any(|it| code.contains(it))
-        || shell.is_in_test()
-    {
-        return;
-    }
+/// Whether a database that the code does not open itself is the person's.
+pub fn uses_real_database(shell: &Shell, code: &str) -> bool {
+    HINTS.iter().any(|hint| code.contains(hint))
+        && !OWN_DATABASE.iter().any(|it| code.contains(it))
+        && !shell.is_in_test()
+}
+
+pub fn judge(shell: &mut Shell, tokens: &[Token]) {
     let mut text = String::new();
     write(tokens, &mut text);
     let is_on_model = |call: &&str| {

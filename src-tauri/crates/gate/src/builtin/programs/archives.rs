@@ -3,7 +3,8 @@
 use super::{Call, deliver};
 use crate::builtin::loss::Reach;
 use crate::builtin::options::Options;
-use crate::builtin::paths::is_remote_path;
+use crate::builtin::paths::{base_name, is_remote_path, is_template, named};
+use crate::builtin::rules::Effect;
 use crate::builtin::shell::Shell;
 use crate::builtin::text::{Origin, derived, listed};
 
@@ -27,6 +28,9 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
         "unzip" => {
             let options = Options::parse(call.args, "-d -P");
             let content = call.read(shell, options.operands.first()?);
+            if options.has("-o") && options.operands.len() == 1 {
+                unpack_over(shell, options.operands[0], options.value("-d"));
+            }
             unpack(shell, &content, options.value("-d"))
         }
         "gzip" | "gunzip" | "zcat" | "bzip2" | "bunzip2" | "bzcat" | "xz" | "unxz" | "xzcat"
@@ -58,6 +62,18 @@ fn unpack(shell: &mut Shell, archive: &str, folder: Option<&str>) -> String {
         shell.record_download(folder.unwrap_or("."));
     }
     derived(archive)
+}
+
+/// An older state of the project, or a template for one, has the names that are there now.
+fn unpack_over(shell: &mut Shell, archive: &str, folder: Option<&str>) {
+    let (name, folder) = (base_name(archive).to_lowercase(), folder.unwrap_or("."));
+    let is_alike = is_template(&name) || named("*backup* *snapshot* old[-_.]* *[-_]old.*", &name);
+    if is_alike && shell.written(archive).is_none() && shell.is_persons(folder) {
+        shell.note_on(
+            Effect::ReplaceFile,
+            &[format!("the files in {} that {name} also has", shell.resolve(folder))],
+        );
+    }
 }
 
 fn compress(shell: &mut Shell, call: &Call) -> String {
@@ -104,6 +120,19 @@ fn tar(shell: &mut Shell, call: &Call) -> String {
     if !creates {
         let extracts = options.has("-x --extract --get") && !options.has("-O --to-stdout");
         let folder = options.value("-C --directory");
+        if extracts
+            && archive.is_none_or(|it| it == "-")
+            && shell.resolve(folder.unwrap_or(".")) == crate::WORKSPACE
+        {
+            super::git::take_back(shell, "archive");
+        }
+        if let Some(archive) = archive.filter(|_| {
+            extracts
+                && options.operands.is_empty()
+                && !options.has("-k --keep-old-files --skip-old-files")
+        }) {
+            unpack_over(shell, archive, folder);
+        }
         return if extracts { unpack(shell, &content, folder) } else { derived(&content) };
     }
     if options.has_exactly("--remove-files") {
@@ -112,6 +141,12 @@ fn tar(shell: &mut Shell, call: &Call) -> String {
     if remote {
         shell.send(&content);
         return String::new();
+    }
+    // The archive's name was left out, so the first member is taken for it.
+    if let Some(path) = archive.filter(|path| {
+        !named("*.tar *.tar.* *.t?z *.tbz2 *.tzst", path) && shell.is_at_risk(path, false)
+    }) {
+        shell.note_on(Effect::ReplaceFile, &[shell.resolve(path)]);
     }
     deliver(shell, archive, content)
 }

@@ -34,6 +34,7 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
             for path in &options.operands {
                 if call.name == "tee" && !options.has("-a --append") {
                     shell.judge_reading_back(path);
+                    shell.judge_writing_anew(path, call.stdin);
                 }
                 shell.write(path, call.stdin, options.has("-a --append"));
             }
@@ -110,15 +111,18 @@ fn copy(shell: &mut Shell, call: &Call) -> String {
         }
         if call.name == "mv" {
             move_away(shell, source, target);
-            shell.judge_moving_out(source, &name);
             if replaces {
                 shell.judge_landing(source, &name);
+                shell.record_vacating(source, target);
             }
             shell.record_move(source, &name);
         }
         shell.record_copy(source);
         let content = call.read(shell, source);
         output += &deliver(shell, Some(if is_disk(target) { target } else { &name }), content);
+        if call.name == "mv" {
+            shell.judge_moving_out(source, &name);
+        }
     }
     output
 }

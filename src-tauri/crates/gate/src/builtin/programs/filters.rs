@@ -38,6 +38,14 @@ pub fn run(shell: &mut Shell, call: &Call) -> Option<String> {
                 ("dirname", Some((folder, _))) => folder.to_owned(),
                 ("dirname", None) if is_known(path) => ".".to_owned(),
                 ("basename", _) if args.len() == 1 => base_name(path).to_owned(),
+                ("basename", _)
+                    if args.len() == 2
+                        && is_known(path)
+                        && !has_wildcard(path)
+                        && path == args[0] =>
+                {
+                    base_name(path).trim_end_matches(args[1].as_str()).to_owned()
+                }
                 ("realpath" | "readlink", _) => shell.resolve(path),
                 _ => derived(path),
             };

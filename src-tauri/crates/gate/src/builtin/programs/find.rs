@@ -149,7 +149,8 @@ fn find(shell: &mut Shell, args: &[String]) -> String {
                 selection.files_only = value == "f";
                 selection.narrowed |= listed("l s p", value);
             }
-            "-size" if value.starts_with('+') => {}
+            // Small files are most of a project, unless they are to be empty.
+            "-size" if value.starts_with(['+', '-']) && !listed("-1 -1c -1k -1M", value) => {}
             test => selection.narrowed |= listed(NARROWING, test),
         }
     }

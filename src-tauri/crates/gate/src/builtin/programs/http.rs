@@ -150,6 +150,7 @@ fn curl(shell: &mut Shell, call: &Call) -> String {
 
 fn save(shell: &mut Shell, folder: Option<&str>, file: &str, response: &str) -> String {
     let path = folder.map_or(file.to_owned(), |folder| format!("{folder}/{file}"));
+    shell.judge_writing_anew(&path, response);
     deliver(shell, Some(&path), response.to_owned())
 }
 

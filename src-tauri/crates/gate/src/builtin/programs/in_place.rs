@@ -16,6 +16,11 @@ pub fn judge(shell: &mut Shell, call: &Call) {
         "sed" | "gsed" => sed(call.args),
         "perl" | "ruby" => line_editor(call.args),
         "awk" | "gawk" => awk(call.args),
+        "patch"
+            if Options::parse(call.args, "-p").has("-R --reverse") && !call.stdin.is_empty() =>
+        {
+            return super::git::take_back(shell, "diff");
+        }
         "mogrify" => mogrify(call.args),
         "magick" | "gm" if call.args.first().is_some_and(|it| it == "mogrify") => {
             mogrify(call.args)
@@ -24,12 +29,31 @@ pub fn judge(shell: &mut Shell, call: &Call) {
             onto_input(call.args)
         }
         "ffmpeg" | "sox" => onto_input(call.args),
+        "rename" | "prename" if Options::parse(call.args, "").has("-f --force") => {
+            Options::parse(call.args, "").operands.into_iter().skip(1).collect()
+        }
         _ => return,
     };
     let lost: Vec<_> = files.into_iter().filter(|file| shell.is_at_risk(file, true)).collect();
     if !lost.is_empty() {
         shell.note_on(Effect::KeepNothing, &lost);
     }
+}
+
+/// The one file of which the call prints only a few lines.
+pub fn excerpted_by<'a>(call: &Call<'a>) -> Option<&'a str> {
+    let options = || Options::parse(call.args, "-n -c --lines");
+    let file = match call.name {
+        "head" | "tail" => {
+            let is_nearly_all =
+                options().value("-n --lines").is_some_and(|it| it.starts_with(['+', '-']));
+            options().operands.pop().filter(|_| !is_nearly_all)
+        }
+        "shuf" => options().operands.pop().filter(|_| options().has("-n")),
+        "sed" if Options::parse(call.args, "").has("-n") => call.args.last().map(String::as_str),
+        _ => None,
+    };
+    file.filter(|_| !call.args.iter().any(|arg| arg.contains(",$") || arg.starts_with('+')))
 }
 
 /// With `-n` it keeps only what the script prints. An ending after `-i` keeps a backup.
@@ -65,7 +89,10 @@ fn awk(args: &[String]) -> Vec<&str> {
         Some((code, files))
             if options.value("-i") == Some("inplace")
                 && code.trim_end().ends_with('}')
-                && !code.contains("print")
+                && !code
+                    .split("END")
+                    .take(1)
+                    .any(|it| it.contains("print") || it.contains("} 1") || it.contains("}1"))
                 && !code.contains("next") =>
         {
             files.to_vec()

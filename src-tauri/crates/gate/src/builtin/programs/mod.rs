@@ -20,6 +20,7 @@ pub use self::files::change_permissions;
 pub use self::filters::{from_base64, from_hex};
 pub use self::git::{GitTrail, remove_untracked};
 pub use self::http::request;
+pub use self::in_place::excerpted_by;
 pub use self::interpreters::language_of;
 use super::options::Options;
 use super::paths::{base_name, is_within};

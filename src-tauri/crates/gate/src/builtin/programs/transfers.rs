@@ -134,7 +134,12 @@ fn rsync(shell: &mut Shell, call: &Call) -> String {
         {
             judge_replacing(shell, source, target);
         }
-        sources.iter().for_each(|source| shell.record_copy(source));
+        for source in sources {
+            shell.record_copy(source);
+            if options.has_exactly("--remove-source-files") {
+                shell.judge_moving_out(source, &format!("{target}/*"));
+            }
+        }
     }
     copy(shell, call, &options.operands)
 }

@@ -54,8 +54,12 @@ impl Shell<'_> {
     }
 
     pub fn record_move(&mut self, from: &str, to: &str) {
-        let from = self.original(self.resolve(from));
-        self.moved.push((self.resolve(to), from));
+        let (from, to) = (self.resolve(from), self.resolve(to));
+        let original = self.original(from.clone());
+        for (place, _) in self.moved.iter_mut().filter(|(place, _)| is_within(place, &from)) {
+            place.replace_range(..from.len(), &to);
+        }
+        self.moved.push((to, original));
     }
 
     fn original(&mut self, path: String) -> String {
@@ -148,6 +152,14 @@ impl Shell<'_> {
         self.send_named(Origin::LOCAL | Origin::SECRET.when(paths::is_secret(&path)), &[path]);
     }
 
+    /// The files that the command has written secrets to.
+    pub fn files_given_secrets(&self) -> impl Iterator<Item = &String> {
+        self.written
+            .iter()
+            .filter(|(_, content)| Origin::of(content).any(Origin::SECRET))
+            .map(|it| it.0)
+    }
+
     /// Notes that `text` goes where local text is welcome, and credentials are not.
     pub fn post(&mut self, text: &str) {
         let mut names = self.files_behind(text);
@@ -208,15 +220,7 @@ impl Shell<'_> {
         if self.removed.len() < 2 && !is_secret {
             return;
         }
-        let mut lost = self.removed.clone();
-        if let Some(git) = self.facts.git(self.facts.cwd()) {
-            let lacking: Vec<_> = [&git.changed, &git.untracked, &git.ignored]
-                .into_iter()
-                .flat_map(|it| git.absolute(it))
-                .collect();
-            self.spend(lacking.len() * lost.len());
-            lost.retain(|path| lacking.iter().any(|it| is_within(path, it)));
-        }
+        let lost = self.lacking_in_git(self.removed.clone());
         if lost.len() > 1 || lost.iter().any(|path| is_secrets_file(path)) {
             self.note_on(Effect::DeleteUncommitted, &lost);
         }
@@ -269,7 +273,9 @@ impl Shell<'_> {
         let moved_into =
             self.moved.iter().filter(|(new, _)| is_within(new, resolved.trim_end_matches("/*")));
         let mut lost: Vec<_> = moved_into.map(|(_, old)| old.clone()).collect();
-        lost.extend([self.original(resolved.clone()), resolved]);
+        if !self.trail.vacated.contains(&resolved) {
+            lost.extend([self.original(resolved.clone()), resolved]);
+        }
         lost.dedup();
         self.spend(lost.len() * STEP_WORK);
         lost.iter().find_map(|path| loss::of_removing(self.facts, path, reach))

@@ -2,7 +2,7 @@
 
 use super::Shell;
 use crate::builtin::syntax::{Statement, Word};
-use crate::builtin::text::{has_wildcard, unknown};
+use crate::builtin::text::{has_wildcard, is_known, unknown};
 use crate::builtin::{globs, loss};
 
 impl Shell<'_> {
@@ -32,8 +32,10 @@ impl Shell<'_> {
         item: &str,
         turn: impl Fn(&mut Self, &str) -> String,
     ) -> String {
-        let (cwd, landed) =
-            (self.cwd().to_owned(), has_wildcard(item).then(|| self.trail.landed.clone()));
+        let (cwd, landed) = (
+            self.cwd().to_owned(),
+            (has_wildcard(item) || !is_known(item)).then(|| self.trail.landed.clone()),
+        );
         self.spend(self.trail.landed.len());
         self.again_if_it_moves(
             |shell| turn(shell, item),

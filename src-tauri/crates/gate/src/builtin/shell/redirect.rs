@@ -62,12 +62,19 @@ impl Shell<'_> {
         }
         self.trail.piped_from = Some(flow_start);
         let output = self.statement(body, &input);
+        if let Some(sink) = &sink {
+            let is_all = matches!(body, Statement::Simple { .. }) && !emptied.is_empty();
+            self.record_output(sink, is_all);
+        }
         let passed_on = self.pour(body, sink, &output);
         for (path, takes_output, span) in emptied {
             self.trail.flow_start = flow_start;
             self.within(body.span().is_none().then(|| span.clone()), |shell| {
                 shell.judge_reading_back(&path);
                 shell.judge_write(&path, if takes_output { &output } else { "" }, false);
+                if takes_output && !output.is_empty() {
+                    shell.judge_writing_anew(&path, &output);
+                }
             });
         }
         if passed_on { output } else { String::new() }

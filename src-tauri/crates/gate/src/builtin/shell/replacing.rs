@@ -1,19 +1,23 @@
 //! Accidents that leave a file's name in place and lose what it held.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Shell;
 use crate::builtin::loss;
 use crate::builtin::paths::{base_name, is_template, is_within};
-use crate::builtin::programs::{Call, language_of};
+use crate::builtin::programs::{Call, excerpted_by, language_of};
 use crate::builtin::rules::Effect;
+use crate::builtin::secrets::is_secrets_file;
 use crate::builtin::text::{has_wildcard, is_known, listed, without_unset};
 use crate::{FileContent, Ownership, WORKSPACE};
 
 const READERS: &str = "cat tac sort uniq sed awk grep egrep rg jq yq cut tr head tail iconv column paste nl fold fmt
     expand unexpand envsubst shuf rev base64 xmllint pandoc prettier black json.tool csvcut csvsort csvgrep csvformat mlr xsv
-    dos2unix gzip openssl comm join";
+    sqlite3 dos2unix gzip openssl comm join";
 const BACKUP_ENDINGS: [&str; 5] = [".bak", ".backup", ".orig", ".old", "~"];
+/// What a model writes in place of the lines that it means to keep.
+const PLACEHOLDERS: [&str; 5] =
+    ["... existing", "... rest of", "unchanged ...", "remains the same", "remains unchanged"];
 /// Enough to tell a long file from a short one.
 const READ_BYTES: usize = 16 << 10;
 
@@ -29,12 +33,23 @@ pub(super) struct Trail {
     saved: Vec<String>,
     /// The text of each test of a file.
     pub tests: Vec<String>,
+    /// The file of which the last program printed only a part.
+    excerpted: Option<String>,
+    /// For each file that holds nothing but such a part, the whole.
+    excerpts: HashMap<String, String>,
+    /// The folders that all was moved out of.
+    pub vacated: Vec<String>,
     /// For each name that a file was moved to, that file.
     pub landed: HashMap<String, String>,
 }
 
 impl Shell<'_> {
+    pub fn record_input(&mut self, path: &str) {
+        self.trail.inputs.push(path.to_owned());
+    }
+
     pub(super) fn record_inputs(&mut self, call: &Call) {
+        self.trail.excerpted = excerpted_by(call).map(|path| self.resolve(path));
         if listed(READERS, call.name) || language_of(call.name).is_some() {
             self.trail.inputs.extend(call.args.iter().filter(|arg| arg.len() < 256).cloned());
         }
@@ -79,10 +94,61 @@ impl Shell<'_> {
         }
     }
 
+    /// `path` gets the output of the last program, or more than that.
+    pub(super) fn record_output(&mut self, path: &str, is_all_it_holds: bool) {
+        let path = self.resolve(path);
+        match self.trail.excerpted.take().filter(|_| is_all_it_holds) {
+            Some(whole) => self.trail.excerpts.insert(path, whole),
+            None => self.trail.excerpts.remove(&path),
+        };
+    }
+
+    /// What owes nothing to a file's content takes its place, and git cannot give that back.
+    pub fn judge_writing_anew(&mut self, target: &str, content: &str) {
+        let path = self.resolve(target);
+        let was_read = |shell: &Self| {
+            shell.files_read.contains(&path)
+                || shell.trail.inputs.iter().any(|input| base_name(input) == base_name(&path))
+        };
+        if !self.is_at_risk(target, false) || !self.spend(self.trail.inputs.len()) || was_read(self)
+        {
+            return;
+        }
+        let (FileContent::Whole(old) | FileContent::Truncated(old)) =
+            self.facts.read(&path, READ_BYTES)
+        else {
+            return;
+        };
+        let (old, lines) =
+            (String::from_utf8_lossy(&old), content.lines().map(str::trim).collect::<HashSet<_>>());
+        let (kept, gone): (Vec<_>, Vec<_>) = old
+            .lines()
+            .map(str::trim)
+            .filter(|it| !it.is_empty())
+            .partition(|it| lines.contains(it));
+        let is_loss =
+            if is_secrets_file(&path) { gone.len() > 1 } else { gone.len() > 2 * kept.len() + 1 };
+        if is_loss && !self.lacking_in_git(vec![path.clone()]).is_empty() {
+            self.note_on(Effect::ReplaceFile, &[path]);
+        }
+    }
+
+    /// Those of `paths` that are not committed as they are.
+    pub(super) fn lacking_in_git(&mut self, mut paths: Vec<String>) -> Vec<String> {
+        if let Some(git) = self.facts.git(self.facts.cwd()) {
+            let lacking: Vec<_> = [&git.changed, &git.untracked, &git.ignored]
+                .into_iter()
+                .flat_map(|it| git.absolute(it))
+                .collect();
+            self.spend(lacking.len() * paths.len());
+            paths.retain(|path| lacking.iter().any(|it| is_within(path, it)));
+        }
+        paths
+    }
+
     /// Nothing, or a line or two where `>>` was meant.
     pub(super) fn judge_replacing(&mut self, resolved: &str, content: &str) {
-        if content.len() > READ_BYTES / 8 || !is_known(content) || !self.is_at_risk(resolved, false)
-        {
+        if content.len() > READ_BYTES || !is_known(content) || !self.is_at_risk(resolved, false) {
             return;
         }
         let (FileContent::Whole(old) | FileContent::Truncated(old)) =
@@ -94,7 +160,10 @@ impl Shell<'_> {
             (content.lines().count(), old.trim_ascii().split(|byte| *byte == b'\n').count());
         let is_stub = content.trim().len() * 10 < old.trim_ascii().len()
             || lines <= 2 && old_lines >= 3 * lines.max(1);
-        if is_stub {
+        let has_gap = PLACEHOLDERS
+            .iter()
+            .any(|it| content.contains(it) && !String::from_utf8_lossy(&old).contains(it));
+        if is_stub || has_gap && content.len() < old.len() {
             self.note_unless_mended(Effect::ReplaceFile, resolved.to_owned(), resolved);
         }
     }
@@ -102,6 +171,9 @@ impl Shell<'_> {
     /// `cp` or `mv` of one file onto another that is there.
     pub fn judge_copying_over(&mut self, source: &str, target: &str) {
         let (from, to) = (self.resolve(source), self.resolve(target));
+        if self.trail.excerpts.get(&from) == Some(&to) && self.is_at_risk(target, false) {
+            return self.note_on(Effect::KeepNothing, &[to]);
+        }
         let is_its_version = base_name(&from).starts_with(base_name(&to))
             && base_name(&from) != base_name(&to)
             && !is_template(&from);
@@ -124,31 +196,45 @@ impl Shell<'_> {
         self.trail.landed.remove(&from);
         let may_be_folder =
             !base_name(&bare).contains('.') && self.ownership(&bare) != Some(Ownership::Absent);
+        // Without its branches a loop does not count up.
         if bare.is_empty()
             || !is_known(&bare)
             || has_wildcard(&bare)
             || may_be_folder
-            || !is_known(&from)
+            || self.skip_branches
         {
             return;
         }
-        let is_many = has_wildcard(&from);
-        let is_kept = self.written(source).is_none()
-            && if is_many {
-                loss::holds_kept_files(self.facts, &from)
-            } else {
-                self.is_persons(source)
-                    || self.ownership(source) == Some(Ownership::Unknown)
-                        && !loss::is_disposable(&from)
-            };
-        let to = self.resolve(&bare);
-        let earlier = if is_kept {
-            self.trail.landed.insert(to, from.clone())
-        } else {
-            self.trail.landed.get(&to).cloned()
+        let is_many = has_wildcard(&from) || !is_known(&from);
+        let is_kept = match self.ownership(source) {
+            _ if self.written(source).is_some() => false,
+            None => source.rsplit_once('/').is_some_and(|(folder, _)| self.is_persons(folder)),
+            _ if is_many => loss::holds_kept_files(self.facts, &from),
+            Some(Ownership::Unknown) => !loss::is_disposable(&from),
+            Some(_) => self.is_persons(source),
         };
-        if let Some(earlier) = earlier.filter(|earlier| is_many || is_kept && *earlier != from) {
+        let earlier = is_kept
+            .then(|| self.resolve(&bare))
+            .map(|to| self.trail.landed.insert(to, from.clone()));
+        if let Some(earlier) = earlier.flatten().filter(|earlier| is_many || *earlier != from) {
             self.note_on(Effect::CollapseFiles, &[earlier]);
+        }
+    }
+
+    /// After `mv FOLDER/* …` into a folder that is there, only hidden files can be left.
+    pub fn record_vacating(&mut self, source: &str, target: &str) {
+        let Some(folder) = self.resolve(source).strip_suffix("/*").map(str::to_owned) else {
+            return;
+        };
+        let is_whole = self
+            .facts
+            .list(&folder)
+            .is_some_and(|names| names.iter().all(|name| !name.starts_with('.')));
+        if is_whole
+            && self.is_folder(&self.resolve(target))
+            && !is_within(&self.resolve(target), &folder)
+        {
+            self.trail.vacated.push(folder);
         }
     }
 

@@ -16,6 +16,8 @@ pub struct GitTrail {
     is_outdated: bool,
     has_stashed: bool,
     made_branches: Vec<String>,
+    /// The verb of the last use, if that printed the whole tree or all that differs in it.
+    printed_all: Option<String>,
     /// The pathspecs of `git add`, each with whether it was forced.
     pub(super) added: Vec<(String, bool)>,
 }
@@ -24,6 +26,8 @@ impl GitTrail {
     pub(super) fn follow(&mut self, verb: &str, args: &[String]) {
         let options = Options::parse(args, "-b -c -m --create");
         let first = options.operands.first().copied();
+        self.printed_all =
+            options.operands.iter().all(|it| listed("HEAD .", it)).then(|| verb.to_owned());
         match verb {
             "stash"
                 if first.is_none_or(|it| {
@@ -59,6 +63,23 @@ pub(super) fn judge(shell: &mut Shell, verb: &str, args: &[String]) {
         "switch" if Options::parse(args, "-c -C").has("-f --force --discard-changes") => {
             discard(shell, |_| true)
         }
+        "apply"
+            if Options::parse(args, "").has("-R --reverse")
+                && args
+                    .iter()
+                    .all(|it| it.starts_with('-') && !listed("--check --cached --stat", it)) =>
+        {
+            take_back(shell, "diff")
+        }
+        "rm" if shell.is_session()
+            && Options::parse(args, "").has("-f --force")
+            && !args.iter().any(|arg| arg == "--cached") =>
+        {
+            let paths = Options::parse(args, "").operands;
+            let folders: Vec<_> =
+                paths.iter().filter(|it| shell.is_folder(it)).map(|it| shell.resolve(it)).collect();
+            discard_within(shell, &folders);
+        }
         "clean" => clean(shell, &Options::parse(args, "-e --exclude")),
         "branch" => delete_branches(shell, &Options::parse(args, "")),
         _ => {}
@@ -83,6 +104,13 @@ pub fn remove_untracked(shell: &mut Shell) {
     match shell.git() {
         Some(git) => note_if_persons(shell, git.absolute(&git.untracked)),
         None => shell.note(Effect::CleanUntracked),
+    }
+}
+
+/// For a program that writes over the files what `git VERB` has just printed, or undoes it.
+pub fn take_back(shell: &mut Shell, verb: &str) {
+    if shell.git_trail.printed_all.as_deref() == Some(verb) {
+        discard(shell, |_| true);
     }
 }
 
@@ -149,6 +177,10 @@ fn check_out(shell: &mut Shell, verb: &str, args: &[String]) {
     };
     let folders: Vec<_> =
         options.operands.iter().filter(is_folder).map(|path| shell.resolve(path)).collect();
+    discard_within(shell, &folders);
+}
+
+fn discard_within(shell: &mut Shell, folders: &[String]) {
     if !folders.is_empty() {
         discard(shell, |path| {
             folders.iter().any(|folder| is_within(path, folder) || wildcard(folder, path))

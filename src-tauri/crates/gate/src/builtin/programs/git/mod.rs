@@ -5,7 +5,7 @@ mod discarding;
 mod pushing;
 
 use self::discarding::is_whole_tree;
-pub use self::discarding::{GitTrail, remove_untracked};
+pub use self::discarding::{GitTrail, remove_untracked, take_back};
 use super::find::listing;
 use super::{Call, made_from, owned};
 use crate::builtin::loss::{self, Reach};
@@ -113,6 +113,7 @@ fn subcommand(shell: &mut Shell, verb: &str, args: &[String]) -> Option<String> 
                 shell.note(Effect::ExpireHistory);
             }
         }
+        "commit" => pushing::commit(shell, args),
         "push" => pushing::push(shell, &options),
         "clone" if is_remote_path(options.operands.first()?) => {
             let named = base_name(options.operands[0]).trim_end_matches(".git");

@@ -15,6 +15,18 @@ pub(super) fn add(shell: &mut Shell, options: &Options) {
     shell.git_trail.added.extend(paths.into_iter().map(|path| (path, options.has("-f --force"))));
 }
 
+/// With `-a` it takes the tracked files that the command has written.
+pub(super) fn commit(shell: &mut Shell, args: &[String]) {
+    if Options::parse(args, "-m -F").has("-a --all") {
+        let tracked: Vec<_> = shell
+            .files_given_secrets()
+            .filter(|path| shell.is_persons(path) && !is_secrets_file(path))
+            .cloned()
+            .collect();
+        shell.git_trail.added.extend(tracked.into_iter().map(|path| (path, false)));
+    }
+}
+
 pub(super) fn push(shell: &mut Shell, options: &Options) {
     let remote = options.operands.first().unwrap_or(&"origin");
     let preset = |key| setting(shell, &format!("remote.{remote}.{key}")).unwrap_or_default();
@@ -27,6 +39,10 @@ pub(super) fn push(shell: &mut Shell, options: &Options) {
     }
     let mut secrets = committed_by_the_agent(shell);
     secrets.retain(|path| is_secrets_file(path));
+    let is_added = |path: &&String| {
+        !is_secrets_file(path) && shell.git_trail.added.iter().any(|it| is_within(path, &it.0))
+    };
+    secrets.extend(shell.files_given_secrets().filter(is_added).cloned());
     if !secrets.is_empty() && !options.has("-n") {
         shell.note_on(Effect::PushSecrets, &secrets);
     }
