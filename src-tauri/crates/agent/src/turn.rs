@@ -34,6 +34,9 @@ pub async fn run_turn(
         Err(error) => Ending::new(Outcome::Failed, error.to_string()),
     };
     let files = toolbox.finish().await?;
+    // The last checkpoint may only just have ended.
+    let lost = limits::lost(turn, &*journal.branch()?).filter(|_| ending.outcome == Outcome::Done);
+    let ending = lost.unwrap_or(ending);
     end_turn(turn, ending, files, journal, |call, text| toolbox.skip(call, text))
 }
 

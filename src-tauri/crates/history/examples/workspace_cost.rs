@@ -27,6 +27,8 @@ const MAX_MEAN_FILE_BYTES: u64 = 16 * 1024;
 const SIZES: [(u32, u64); 2] = [(1, 5), (10, 1)];
 const ROUNDS: u64 = 21;
 const NOTE: &str = "note.txt";
+/// A source file of ordinary length.
+const EDITED: &str = "edited.rs";
 /// Each matches the note alone, so that both sides have to search every file.
 const PATTERNS: [&str; 2] = ["quarterly_walrus", r"quarterly_\w+ = \d+"];
 
@@ -89,6 +91,7 @@ fn make_project(tree: &[PathBuf], copies: u32, project: &Path) -> Result<()> {
         run(Command::new("cp").arg("-r").args(tree).arg(part))?;
     }
     fs::write(project.join(NOTE), "")?;
+    fs::write(project.join(EDITED), include_str!("../src/history.rs"))?;
     run(git(project).args(["init", "-q"]))?;
     // Straight into a pack, as in a fresh clone.
     run(git(project).args(["-c", "core.bigFileThreshold=1", "add", "-Af"]))?;
@@ -124,8 +127,17 @@ fn compare_checkpoints(history: &History, workspace: &Path) -> Result<()> {
         })?;
         Ok((ours, status()?))
     })?;
+    let (edited, text) = (workspace.join(EDITED), fs::read_to_string(workspace.join(EDITED))?);
+    compare("ruling out a loss after an edit", "the edit's checkpoint", ROUNDS, |round| {
+        fs::write(&edited, format!("{text}// {round}\n"))?;
+        let ours = time(|| {
+            ensure!(!history.suspects_loss()?, "an edit was taken for a loss");
+            Ok(())
+        })?;
+        Ok((ours, time(|| Ok(history.checkpoint(ROUNDS + round + 2).map(drop)?))?))
+    })?;
     compare("checkpoint with no change", "git status", ROUNDS, |round| {
-        Ok((time(|| Ok(history.checkpoint(ROUNDS + round + 2).map(drop)?))?, status()?))
+        Ok((time(|| Ok(history.checkpoint(2 * ROUNDS + round + 2).map(drop)?))?, status()?))
     })?;
     compare("has the project moved on", "git status", ROUNDS, |_| {
         Ok((time(|| Ok(history.project_moved_on().map(drop)?))?, status()?))

@@ -186,10 +186,10 @@ impl History {
         checkpoint::is_current(&mut state)
     }
 
-    /// False only if it is certain that nothing of the person's was lost since the newest
-    /// checkpoint. It scans nothing.
-    pub fn may_have_lost(&self) -> Result<bool> {
-        loss::is_possible(&mut *self.state()?, self.sources(), &self.surveyor())
+    /// Whether the files may have lost something of the person's since the newest checkpoint, as
+    /// far as that can be told at once. It scans nothing.
+    pub fn suspects_loss(&self) -> Result<bool> {
+        loss::is_worth_a_wait(&mut *self.state()?, self.sources(), &self.surveyor())
     }
 
     /// Those of the files that the step `seq` `lost` whose content the newest checkpoint still lacks.

@@ -53,6 +53,10 @@ impl Watch {
         self.touched.as_ref()
     }
 
+    pub fn is_listening(&self) -> bool {
+        self.events.is_some()
+    }
+
     pub fn distrust(&mut self) {
         self.touched = None;
         self.news = self.news.max(News::Files);

@@ -107,3 +107,18 @@ fn it_is_in_the_log_and_the_exports_and_apply_names_it() {
     assert_contains(&shop.run("apply", &[]).succeeded().stderr, LOST);
     assert!(!shop.run("changes", &[]).stderr.contains("LOSS"));
 }
+
+/// A new process has had no report of what was written, and does not wait for so long a scan.
+#[test]
+fn in_a_large_project_the_model_hears_before_its_next_change() {
+    let shop = Shop::after("mkdir many; seq 2000 | split -l 1 - many/");
+    shop.shell("true").succeeded();
+
+    let (_, requests) = shop.ask(&[], [Turn::bash(ACCIDENT), Turn::bash("touch next")]);
+
+    let has_heard = |at: usize| requests[at].json().to_string().contains("LOSS: ");
+    assert!(!requests[1].tool_results()[0].contains("LOSS") && has_heard(2));
+    assert_eq!(shop.changes().contains(&"added next".to_owned()), has_heard(1));
+    shop.start_again();
+    shop.ask(&["--fail-on-loss"], [Turn::bash(ACCIDENT)]).0.exited(3);
+}

@@ -1,7 +1,7 @@
 //! The stages before the intent: reading the arguments, the verdict, and the person's decision.
 
 use pidesk_record::{
-    entry::{Body, Call, CallStatus, Choice, Effect, Requested, Seq},
+    entry::{Body, Call, CallStatus, Choice, Effect, Origin, Requested, Seq},
     ledger::CallRecord,
     requests::describe,
     session::SessionInfo,
@@ -71,6 +71,14 @@ pub(super) async fn clear(
     {
         let text = format!(
             "This call was not run, because the files could not be saved for undo first: {error}"
+        );
+        return Ok(Cleared::ending(request, Outcome::new(CallStatus::NotRun, text)));
+    }
+    let is_models_change = (request.call.origin, request.call.effect)
+        == (Origin::Model, Some(Effect::ChangesWorkspace));
+    if let Some(notice) = parts.checkpointer.unheard_loss().filter(|_| is_models_change) {
+        let text = format!(
+            "This call was not run, because of news of an earlier step. Send it again if it still fits.\n{notice}"
         );
         return Ok(Cleared::ending(request, Outcome::new(CallStatus::NotRun, text)));
     }

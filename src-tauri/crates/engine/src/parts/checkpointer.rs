@@ -34,6 +34,8 @@ pub(crate) struct Checkpointer {
     files: Files,
     saving: Arc<Mutex<Option<Saving>>>,
     has_baseline: Arc<AtomicBool>,
+    /// The notice of a loss that was found in the background since the model was last asked.
+    unheard: Arc<Mutex<Option<String>>>,
 }
 
 /// The checkpoint or baseline that is being taken in the background.
@@ -52,7 +54,13 @@ type Taken = std::result::Result<CheckpointSummary, HistoryError>;
 
 impl Checkpointer {
     pub fn new(journal: Journal, files: Files) -> Self {
-        Self { journal, files, saving: Arc::default(), has_baseline: Arc::default() }
+        Self {
+            journal,
+            files,
+            saving: Arc::default(),
+            has_baseline: Arc::default(),
+            unheard: Arc::default(),
+        }
     }
 
     pub fn is_at_rest(&self) -> bool {
@@ -69,17 +77,26 @@ impl Checkpointer {
         self.start_taking(step, move |history| history.checkpoint(step))
     }
 
-    /// Takes the checkpoint of the call `step` at once, unless it is certain that the call lost
-    /// nothing. Gives its entry, which is to follow the call's result.
+    /// Takes the checkpoint of the call `step` at once if the call may have lost something.
+    /// Gives its entry, which is to follow the call's result.
     pub async fn take_if_in_doubt(&self, step: Seq, was_cut: bool) -> Result<Early> {
         let history = configured(&self.files)?;
         blocking(move || {
-            Ok(match was_cut || history.may_have_lost().unwrap_or(true) {
+            Ok(match was_cut || history.suspects_loss().unwrap_or(true) {
                 true => Early::Taken(entry_for(step, history.checkpoint(step))),
                 false => Early::CanWait,
             })
         })
         .await
+    }
+
+    pub fn unheard_loss(&self) -> Option<String> {
+        self.unheard.lock().clone()
+    }
+
+    /// The model is about to be sent all that is in the record.
+    pub fn mark_heard(&self) {
+        self.unheard.lock().take();
     }
 
     pub fn start_baseline(&self) -> Result<()> {
@@ -167,8 +184,27 @@ impl Checkpointer {
         step: Seq,
         take: impl FnOnce(&History) -> Taken + Send + 'static,
     ) -> Result<()> {
-        let (journal, files) = (self.journal.clone(), self.files.clone());
-        self.in_background(move || record(&journal, step, take(&*configured(&files)?)))
+        let this = self.clone();
+        self.in_background(move || this.record(step, take(&*configured(&this.files)?)))
+    }
+
+    /// No result is left to carry a loss that is found now, so it gets a note.
+    fn record(&self, step: Seq, taken: Taken) -> Result<()> {
+        let losses = taken.as_ref().map(|summary| summary.losses.clone()).unwrap_or_default();
+        let mut bodies = Vec::from_iter(entry_for(step, taken));
+        bodies.extend(losses.notice(step).map(|text| Body::Note { text, for_model: true }));
+        if !bodies.is_empty() && self.journal.store().entries().checkpoint_of(step)?.is_some() {
+            bodies.clear();
+        }
+        let is_news = !bodies.is_empty() && !losses.lost.is_empty();
+        self.journal.commit(|commit| {
+            bodies.into_iter().try_for_each(|body| commit.append(body).map(drop))?;
+            commit.update(|pending: &mut Pending| pending.checkpoint = None)
+        })?;
+        if is_news {
+            *self.unheard.lock() = losses.notice(step);
+        }
+        Ok(())
     }
 
     fn in_background(&self, save: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
@@ -206,18 +242,4 @@ fn entry_for(step: Seq, taken: Taken) -> Option<Body> {
             Some(Body::Checkpoint { step, summary: None, error: Some(error.to_string()) })
         }
     }
-}
-
-/// No result is left to carry a loss that is found now, such as one by a background process.
-fn record(journal: &Journal, step: Seq, taken: Taken) -> Result<()> {
-    let notice = taken.as_ref().ok().and_then(|summary| summary.losses.notice(step));
-    let mut bodies = Vec::from_iter(entry_for(step, taken));
-    bodies.extend(notice.map(|text| Body::Note { text, for_model: true }));
-    if !bodies.is_empty() && journal.store().entries().checkpoint_of(step)?.is_some() {
-        bodies.clear();
-    }
-    journal.commit(|commit| {
-        bodies.into_iter().try_for_each(|body| commit.append(body).map(drop))?;
-        commit.update(|pending: &mut Pending| pending.checkpoint = None)
-    })
 }

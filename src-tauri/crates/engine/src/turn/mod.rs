@@ -161,6 +161,7 @@ impl agent::Models for Host<'_> {
     }
 
     async fn briefing(&self) -> agent::Result<Arc<Briefing>> {
+        self.parts.checkpointer.mark_heard();
         let settings = match &*self.briefed.lock() {
             Briefed { briefing: Some(briefing), .. } => return Ok(briefing.clone()),
             Briefed { settings, .. } => settings.clone(),

@@ -39,6 +39,9 @@ use crate::{
     workspace::parse_path,
 };
 
+/// Files and folders, which take a few milliseconds.
+const QUICKLY_SCANNED: usize = 2_000;
+
 /// What the check reads, beside the history's state.
 #[derive(Clone, Copy)]
 pub(crate) struct Sources<'a> {
@@ -53,13 +56,16 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// False only if it is certain, without a scan, that nothing was lost since the newest checkpoint.
-pub(crate) fn is_possible(
+/// Whether a step should wait for its checkpoint, to learn of a loss at once. It should not if none
+/// is possible, or if only a long scan could tell, which would then slow every step.
+pub(crate) fn is_worth_a_wait(
     state: &mut State,
     sources: Sources,
     Surveyor { workspace, settings, .. }: &Surveyor,
 ) -> Result<bool> {
-    let Some(touched) = state.watch.touched().cloned() else { return Ok(true) };
+    let Some(touched) = state.watch.touched().cloned() else {
+        return Ok(state.watch.is_listening() || state.head.iter().nth(QUICKLY_SCANNED).is_none());
+    };
     let baseline = state.follow_heirs()?;
     let owners = Owners { baseline: &baseline, heirs: &state.heirs, seq: u64::MAX };
     let foresight = Foresight {

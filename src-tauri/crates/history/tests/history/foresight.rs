@@ -16,8 +16,8 @@ fn edits_and_the_agents_own_files_are_known_to_lose_nothing_without_a_scan() {
         ("sed -i 5,40d lib/deep/a.txt", true),
     ] {
         shell(&session.workspace, step);
-        assert_eq!(session.history.may_have_lost().unwrap(), is_in_doubt, "{step}");
+        assert_eq!(session.history.suspects_loss().unwrap(), is_in_doubt, "{step}");
         session.checkpoint();
     }
-    assert!(session.reopened().may_have_lost().unwrap(), "a new process has heard nothing");
+    assert!(session.reopened().suspects_loss().unwrap(), "a new process has heard nothing");
 }
