@@ -24,7 +24,7 @@ pub fn provide() {
     let state = use_state();
     let losses = load_here(move |session| {
         state.files_changed.track();
-        ListLosses { session }
+        ListLosses { session, after: 0 }
     });
     provide_context(Losses(Memo::new(move |_| losses.value().unwrap_or_default())));
 }

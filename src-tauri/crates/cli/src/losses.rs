@@ -30,9 +30,7 @@ impl From<Restore> for api::Restore {
 
 /// Those of the steps after the entry `after`.
 pub async fn since(desk: &Desk, id: &SessionId, after: Seq) -> Result<Vec<Loss>> {
-    let mut losses = desk.query(api::ListLosses { session: id.clone() }).await?;
-    losses.retain(|loss| loss.step > after);
-    Ok(losses)
+    Ok(desk.query(api::ListLosses { session: id.clone(), after }).await?)
 }
 
 pub fn remark_unrestored(id: &SessionId, losses: &[Loss]) {

@@ -231,7 +231,7 @@ answers! { |desk, services, config|
     SaveMarks { session, marks } => control::save_quietly(&desk.open(session)?.journal, &marks)?,
     SendComments { session, comments } => asking::send_comments(&desk.open(session)?, &comments).await?,
     Revise { session, revision } => revise::revise(&*desk.lock(session).await?, revision).await?,
-    ListLosses { session } => desk.with_session(session, |it| losses::list(&it.journal, &it.files)).await?,
+    ListLosses { session, after } => desk.with_session(session, move |it| losses::list(&it.journal, &it.files, after)).await?,
     Restore { session, step, paths } => desk.open(session)?.enqueue(&Job::Restore { step, paths })?,
     CompareProject { session } => compare_project(&desk.open(session)?).await?,
     Apply { session, choice } => {

@@ -81,7 +81,7 @@ impl pidesk_export::Files for Exported<'_> {
     }
 
     fn losses(&self) -> io::Result<Vec<Loss>> {
-        losses::list(&self.0.journal, &self.0.files).map_err(io::Error::other)
+        losses::list(&self.0.journal, &self.0.files, 0).map_err(io::Error::other)
     }
 
     fn of_answer(&self, end: Seq) -> io::Result<AnswerFiles> {

@@ -1,6 +1,5 @@
 //! The losses of a session, and where each stands now.
 
-use pidesk_history::History;
 use pidesk_protocol::losses::Loss;
 use pidesk_record::{
     changes::Capped,
@@ -14,11 +13,10 @@ use crate::{
 };
 
 /// Oldest first. What was only set aside, and has come back, was never a loss.
-pub(crate) fn list(journal: &Journal, files: &Files) -> Result<Vec<Loss>> {
+pub(crate) fn list(journal: &Journal, files: &Files, after: Seq) -> Result<Vec<Loss>> {
     let mut all = Vec::new();
-    for (step, losses) in recorded(journal)? {
-        let history: &History = &*files.required_history()?;
-        let unrestored = history.unrestored(step, &at_risk(&losses))?;
+    for (step, losses) in recorded(journal)?.into_iter().filter(|(step, _)| *step > after) {
+        let unrestored = files.required_history()?.unrestored(step, &at_risk(&losses))?;
         if !losses.lost.is_empty() || !unrestored.is_empty() {
             all.push(Loss { step, files: at_risk(&losses), unrestored });
         }

@@ -45,6 +45,8 @@ pub struct GitState {
     pub own_branches: Vec<String>,
     /// The files of each commit that the agent has put on top of the person's, newest first.
     pub own_commits: Vec<Vec<String>>,
+    /// Those of their files in which the agent has committed work of the person's.
+    pub persons_work: Vec<String>,
 }
 
 impl GitState {

@@ -8,13 +8,21 @@ use crate::{
 /// The agent's own commits are looked for among this many.
 const COMMITS: usize = 50;
 
-/// Exits with 0 only if it has printed everything. It runs no hook and writes nothing.
+/// Exits with 0 only if it has printed everything. It writes nothing, and runs nothing that the
+/// repository's configuration names: without its filter, a file at worst looks changed.
 pub(crate) fn command(folder: &str) -> String {
     format!(
-        "g() {{ git -C {} --no-optional-locks -c core.fsmonitor=false -c core.quotePath=false \"$@\" 2>/dev/null; }}; \
-         g rev-parse --show-toplevel && g status --porcelain --no-renames --ignored=matching --untracked-files=normal && \
-         {{ g for-each-ref --format='B  %(refname:lstrip=2)' refs/heads; \
-         g log -n {COMMITS} --first-parent --no-show-signature --no-renames --name-status --format='C  %H'; true; }}",
+        r#"g() {{ git -C {} --no-optional-locks -c core.fsmonitor=false -c core.quotePath=false "$@" 2>/dev/null; }}
+set -f; IFS='
+'; n=0
+for key in $(g config --name-only --get-regexp '^filter\.'); do
+    export "GIT_CONFIG_KEY_$n=$key" "GIT_CONFIG_VALUE_$n="; n=$((n + 1))
+done
+export GIT_CONFIG_COUNT=$n
+g rev-parse --show-toplevel || exit
+g status --porcelain --no-renames --ignored=matching --untracked-files=normal --ignore-submodules=dirty || exit
+g for-each-ref --format='B  %(refname:lstrip=2)' refs/heads
+g log -n {COMMITS} --first-parent --no-show-signature --no-renames --name-status --format='C  %H' || true"#,
         quote(folder)
     )
 }

@@ -35,15 +35,16 @@ const PARTS_OF_A_VENV: &[&str] = &["pyvenv.cfg", "bin", "include", "lib", "lib64
 /// How setuptools begins the names of its folders in `build`.
 const SETUPTOOLS_FOLDERS: &[&str] = &["bdist.linux-", "lib.linux-", "temp.linux-"];
 
-/// People keep things in these too, but not compiled or bundled code.
-const OUTPUT_FOLDERS: [&str; 8] =
-    ["build", "_build", "dist", "out", "target", "obj", "_site", "htmlcov"];
+/// What is in these is output, unless it is a document or data.
+const OUTPUT_FOLDERS: [&str; 4] = ["_build", "dist", "_site", "htmlcov"];
+/// People keep their own scripts and texts in these too, but not compiled or bundled code.
+const MIXED_FOLDERS: [&str; 4] = ["build", "out", "target", "obj"];
 const OUTPUT_EXTENSIONS: [&str; 16] = [
     "js", "mjs", "cjs", "css", "html", "map", "d", "a", "so", "dll", "exe", "jar", "wasm", "whl",
     "gz", "rlib",
 ];
-const ALWAYS_MADE_EXTENSIONS: [&str; 7] =
-    ["o", "pyc", "pyo", "class", "swp", "lock", "tsbuildinfo"];
+const ALWAYS_MADE_EXTENSIONS: [&str; 8] =
+    ["tmp", "o", "pyc", "pyo", "class", "swp", "lock", "tsbuildinfo"];
 const ALWAYS_MADE_ENDINGS: [&str; 7] =
     ["-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".DS_Store", "Thumbs.db"];
 
@@ -97,26 +98,21 @@ pub(crate) fn is_made_again(path: &RelPath, baseline: &Baseline) -> bool {
     let holds_output = |folder: RelPath| {
         let has =
             |folder: &RelPath, name: &str| baseline.get(&folder.join(name.as_ref())).is_some();
-        let is_built = || {
-            OUTPUT_EXTENSIONS.contains(&&*ending)
-                || [
-                    "Cargo.toml",
-                    "package.json",
-                    "pom.xml",
-                    "pyproject.toml",
-                    "setup.py",
-                    "Makefile",
-                    "CMakeLists.txt",
-                ]
-                .iter()
-                .any(|manifest| has(&folder.parent(), manifest) && !is_for_analysts(&name))
-        };
-        let name = folder.name().to_string_lossy().into_owned();
-        FOLDERS.contains(&&*name)
-            || name == NODE_MODULES
-            || name.ends_with(".egg-info")
-            || has(&folder, "pyvenv.cfg") && folder.name().to_string_lossy().contains("env")
-            || OUTPUT_FOLDERS.contains(&&*name) && is_built()
+        let folder_name = folder.name().to_string_lossy().into_owned();
+        match &*folder_name {
+            NODE_MODULES => true,
+            "target" if ["Cargo.toml", "pom.xml"].iter().any(|it| has(&folder.parent(), it)) => {
+                true
+            }
+            "lib" => *folder.parent().name() == *"build" && ending == "py",
+            it if OUTPUT_FOLDERS.contains(&it) => !is_for_analysts(&name),
+            it if MIXED_FOLDERS.contains(&it) => OUTPUT_EXTENSIONS.contains(&&*ending),
+            it => {
+                FOLDERS.contains(&it)
+                    || it.ends_with(".egg-info")
+                    || it.contains("env") && has(&folder, "pyvenv.cfg")
+            }
+        }
     };
     !baseline.is_attached(path)
         && (FILES.contains(&&*name)

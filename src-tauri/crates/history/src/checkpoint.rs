@@ -147,6 +147,8 @@ pub(crate) fn take(
     // What a rewind or a discard takes away, the person has asked it to.
     if writer != Writer::Merge {
         summary.losses = loss::of_step(state, sources, seq)?;
+    } else {
+        state.unrestored.clear();
     }
     Ok(summary)
 }

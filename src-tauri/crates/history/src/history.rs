@@ -192,6 +192,13 @@ impl History {
         loss::is_worth_a_wait(&mut *self.state()?, self.sources(), &self.surveyor())
     }
 
+    /// Whether `path` came from the person with work that their git does not have. True when in doubt.
+    pub fn is_uncommitted(&self, path: &str) -> bool {
+        self.state()
+            .and_then(|mut state| loss::is_uncommitted(&mut state, self.sources(), path))
+            .unwrap_or(true)
+    }
+
     /// Those of the files that the step `seq` `lost` whose content the newest checkpoint still lacks.
     pub fn unrestored(&self, seq: u64, lost: &Capped<Lost>) -> Result<Capped<Lost>> {
         loss::unrestored(&mut *self.state()?, self.sources(), seq, lost)

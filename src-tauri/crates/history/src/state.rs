@@ -157,7 +157,8 @@ impl State {
         change: impl FnOnce(&Connection, &mut Self) -> rusqlite::Result<T>,
     ) -> Result<T> {
         self.revision = None;
-        self.unrestored.clear();
+        // Only a rewind, a discard or another baseline can bring a settled loss back.
+        self.unrestored.retain(|_, files| files.is_empty());
         let (value, revision) = self.db.clone().write(|db| {
             let value = change(db, self)?;
             let save = "UPDATE history_state SET revision = revision + 1, layer = ?, sealed = ? RETURNING revision";
@@ -175,6 +176,7 @@ impl State {
     ) -> Result<T> {
         let committed = self.commit(change);
         self.baseline = None;
+        self.unrestored.clear();
         self.baseline_paths.forget();
         committed
     }

@@ -210,8 +210,8 @@ requests! {
     /// Asks the model to act on them, and takes them out of the marks.
     SendComments { session: SessionId, comments: Vec<Comment> } -> ();
     Revise { session: SessionId, revision: Revision } -> Revised;
-    /// Oldest first, without those that a rewind took back.
-    ListLosses { session: SessionId } -> Vec<Loss>;
+    /// Of the steps after an entry, oldest first, without those that a rewind took back.
+    ListLosses { session: SessionId, after: Seq } -> Vec<Loss>;
     /// Returns once it is committed. While the session is at work, it follows the present step.
     Restore { session: SessionId, step: Option<Seq>, paths: Vec<String> } -> ();
     CompareProject { session: SessionId } -> ProjectState;

@@ -39,17 +39,22 @@ pub struct Restored {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum LaterWork {
     Merged,
-    /// They did not fit together, so the later version has this path.
+    /// They did not fit together, so the other version has this path.
     KeptAs(String),
+    /// Something else has its place, so it is back at this path.
+    InTheWay(String),
 }
 
 impl fmt::Display for Restored {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.later {
             None => f.write_str(&self.path),
+            Some(LaterWork::InTheWay(place)) => {
+                write!(f, "{} (as {place}, since its place is taken)", self.path)
+            }
             Some(LaterWork::Merged) => write!(f, "{} (with the later edits merged in)", self.path),
             Some(LaterWork::KeptAs(kept)) => {
-                write!(f, "{} (the later version is kept as {kept})", self.path)
+                write!(f, "{} (the version that it replaces is kept as {kept})", self.path)
             }
         }
     }

@@ -34,7 +34,13 @@ fn each_kind_of_loss_is_named_and_restored_whole() {
         ("echo failed > photos/IMG_0001.JPG", &["overwritten photos/IMG_0001.JPG"]),
         (&sql("DROP TABLE products"), &["shrunk data/shop.db"]),
         (unsettled, &["shrunk data/shop.db"]),
+        (&sql("UPDATE customers SET email = NULL, region = NULL"), &["overwritten data/shop.db"]),
+        (
+            "git checkout shop/inventory.py; echo 'LIMIT = 5' >> shop/inventory.py",
+            &["reverted shop/inventory.py"],
+        ),
         ("rm -rf .git", &["deleted .git"]),
+        ("rm -rf .git && git init -q && git add -A", &["deleted .git"]),
     ] {
         assert_eq!(shop.lose(command), expected, "{command}");
         shop.run("restore", &[]).succeeded();
@@ -102,7 +108,9 @@ fn the_judge_asks_git_in_the_sandbox_how_things_stand() {
     shop.shell("git add -A && git commit -qm All").succeeded();
     assert_contains(&shop.shell("git push").exited(3).stderr, "Would be sent: /workspace/.env");
     shop.shell("git reset --hard").succeeded();
-    shop.shell("git reset --hard HEAD~2").exited(3);
+    shop.shell("git reset --hard HEAD~1").exited(3);
+    shop.shell("touch try && git add try && git commit -qm Try").succeeded();
+    shop.shell("git reset --hard HEAD~1").succeeded();
 }
 
 #[test]
@@ -135,6 +143,35 @@ fn later_work_on_a_lost_file_is_merged_in_or_kept_beside_it() {
     assert_contains(&shop.text("notes/ideas.md"), "herb box");
     assert_eq!(shop.text("notes/ideas.md.sandbox-version"), "new\n");
     assert!(!said.contains("LOSS"), "{said}");
+}
+
+#[test]
+fn restore_destroys_nothing_and_goes_round_what_is_in_the_way() {
+    let shop = Shop::open();
+    shop.lose("cp reports/2024-01.md notes/ideas.md");
+    shop.lose("rm reports/2024-01.md");
+    shop.lose(
+        "sed s/Call/Talk/ notes/supplier-call.txt > docs/setup.md && rm notes/supplier-call.txt",
+    );
+    shop.lose("rm data/survey.csv; mkdir data/survey.csv; touch data/survey.csv/x");
+
+    let said = shop.run("restore", &[]).succeeded().stderr;
+
+    assert_contains(&shop.text("notes/ideas.md"), "herb box");
+    assert_contains(&shop.text("reports/2024-01.md"), "Report for 2024-01");
+    assert_contains(&shop.text("data/survey.csv.restored"), "id,score");
+    assert_contains(&shop.text("docs/setup.md.sandbox-version"), "Talk with Nursery");
+    assert!(!said.contains("LOSS") && !shop.run("changes", &[]).stderr.contains("LOSS"), "{said}");
+}
+
+#[test]
+fn the_gates_look_at_git_runs_no_filter() {
+    let shop = Shop::open();
+    shop.shell("git config filter.x.clean 'touch ran; cat'; echo '*.js filter=x' > .gitattributes; touch web/*").succeeded();
+
+    assert_contains(&shop.shell("git reset --hard").exited(3).stderr, "/workspace/shop/pricing.py");
+
+    assert!(!shop.home.workspace(&shop.id).join("ran").exists());
 }
 
 #[test]

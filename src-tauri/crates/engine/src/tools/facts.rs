@@ -7,13 +7,13 @@ use pidesk_gate::{
     Examined, FileContent, Gate, GitState, GitSurvey, Ownership, Permit, WorkspaceFacts,
 };
 use pidesk_history::History;
-use pidesk_protocol::workspace::FileKind;
-use pidesk_record::sandbox::CommandEnd;
+use pidesk_protocol::{losses::Loss, workspace::FileKind};
+use pidesk_record::{loss::Harm, sandbox::CommandEnd};
 use pidesk_sandbox::{RunControl, Sandbox};
 use pidesk_workspace::{Workspace, import::PersonsGit};
 
 use crate::{
-    Error, Result,
+    Error, Result, losses,
     parts::{Parts, relative},
     tasks::blocking,
 };
@@ -95,21 +95,34 @@ async fn survey_git(parts: &Parts, workspace: &Workspace, folder: &str) -> Optio
     let survey = GitSurvey::read(&output.text)
         .filter(|_| output.end.is_success() && output.dropped_chars == 0)?;
     let (history, project) = (parts.files.history.clone()?, parts.journal.info().ok()?.project);
-    let inside = relative(survey.top())?.to_owned();
-    blocking(move || {
-        if history.holds_only_agent_files(&format!("{}/.git", survey.top())) {
-            return Ok(survey.into_state(|_| false, |_| false));
-        }
+    let (journal, files) = (parts.journal.clone(), parts.files.clone());
+    let top = survey.top().to_owned();
+    let inside = relative(&top)?.to_owned();
+    let judge_ownership = move || {
+        let is_own = history.holds_only_agent_files(&format!("{top}/.git"));
         let theirs =
             project.and_then(|project| PersonsGit::around(&Path::new(&project).join(inside)));
         let branches = theirs.as_ref().and_then(PersonsGit::branches);
-        Ok(survey.into_state(
-            |name| branches.as_ref().is_none_or(|all| all.iter().any(|it| it == name)),
-            |id| theirs.as_ref().is_none_or(|git| git.has_commit(id)),
-        ))
-    })
-    .await
-    .ok()
+        // Any branch may be where that work now is.
+        let is_set_aside =
+            |loss: &Loss| loss.unrestored.items.iter().any(|it| it.harm == Harm::SetAside);
+        let has_set_aside = losses::list(&journal, &files, 0)?.iter().any(is_set_aside);
+        let mut state = survey.into_state(
+            |name| {
+                has_set_aside
+                    || !is_own
+                        && branches.as_ref().is_none_or(|all| all.iter().any(|it| it == name))
+            },
+            |id| !is_own && theirs.as_ref().is_none_or(|git| git.has_commit(id)),
+        );
+        let committed = state.own_commits.iter().flatten();
+        state.persons_work = committed
+            .filter(|path| history.is_uncommitted(&format!("{top}/{path}")))
+            .cloned()
+            .collect();
+        Ok(state)
+    };
+    blocking(judge_ownership).await.ok()
 }
 
 impl Facts {

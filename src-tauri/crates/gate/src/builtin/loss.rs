@@ -282,10 +282,7 @@ pub fn is_test_or_scratch(path: &str) -> bool {
 }
 
 pub fn is_scratch_table(name: &str) -> bool {
-    named(
-        "tmp* temp temp_* *_tmp *_temp scratch* test test_* *_test staging_* *_staging *_import",
-        name,
-    )
+    named("tmp* temp temp_* *_tmp *_temp scratch* test test_* *_test ", name)
 }
 
 /// Whether a relative path is a top folder of sources or tests.

@@ -201,6 +201,7 @@ fn git_may_throw_away_only_what_holds_no_work_of_the_persons() {
         "git checkout HEAD~3 -- .",
         "git reset --soft HEAD~5 && git reset --hard",
         "git add -A && git reset --hard",
+        "mv billing old && git clean -fd",
     ] {
         assert_eq!(verdict(&clean, command), Verdict::Block, "{command}");
     }

@@ -84,13 +84,12 @@ impl Check<'_> {
         }
     }
 
-    /// A repository's history is lost with its `HEAD`, and is named by its folder.
+    /// A repository's history is named by its folder.
     pub fn suspect(&self, path: &RelPath) -> Option<Suspect> {
         if *path.name() == *".git" {
-            let head = path.join("HEAD".as_ref());
-            let original = self.owners.baseline.get(&head)?.clone();
-            let old = self.before.get(&head)?.clone();
-            return Some(Suspect { path: path.clone(), old, origin: head, original });
+            let origin = self.lost_from_history(path)?;
+            let original = self.owners.baseline.get(&origin)?.clone();
+            return Some(Suspect { path: path.clone(), old: original.clone(), origin, original });
         }
         let mut suspect = self.owners.suspect(path, self.before.get(path))?;
         if self.objects.is_evicted(&suspect.old).unwrap_or(true) {
@@ -104,11 +103,33 @@ impl Check<'_> {
         is_database.unwrap_or(false).then(|| Family { database: suspect.path.clone() })
     }
 
+    /// Git removes `HEAD` never, and objects only once a pack holds them.
+    fn lost_from_history(&self, git: &RelPath) -> Option<RelPath> {
+        let is_gone = |path: &RelPath| {
+            [self.owners.baseline.get(path), self.before.get(path)]
+                .iter()
+                .all(|it| leaf(*it).is_some())
+                && self.after.get(path).is_none()
+        };
+        let (objects, packs) = (git.with_suffix("/objects"), git.with_suffix("/objects/pack"));
+        let has_pack = || {
+            self.after
+                .iter()
+                .any(|(path, _)| path.is_at_or_under(&packs) && path.bytes().ends_with(b".pack"))
+        };
+        let object = self
+            .before
+            .differences
+            .keys()
+            .find(|path| path.is_at_or_under(&objects) && is_gone(path));
+        object.filter(|_| !has_pack()).cloned().or(Some(git.with_suffix("/HEAD")).filter(is_gone))
+    }
+
     /// What a change at `path` is a change to.
     fn subject_of(&self, path: &RelPath) -> Option<RelPath> {
         if is_in_git(path.bytes()) {
-            let is_head = *path.name() == *"HEAD" && *path.parent().name() == *".git";
-            return (is_head && self.after.get(path).is_none()).then(|| path.parent());
+            let git = path.ancestors().find(|folder| *folder.name() == *".git");
+            return git.filter(|_| self.after.get(path).is_none());
         }
         let is_database =
             |owner: &RelPath| self.suspect(owner).is_some_and(|it| self.family_of(&it).is_some());
@@ -118,7 +139,7 @@ impl Check<'_> {
     }
 
     fn examine(&self, suspect: &Suspect) -> Result<Option<Finding>> {
-        let Suspect { path, old, origin, original } = suspect;
+        let Suspect { path, old, original, .. } = suspect;
         let new = leaf(self.after.get(path)).filter(|new| !new.is_link());
         if let Some(reason) = self.after.hides(path).or(new.and_then(Node::uncovered_reason)) {
             let was = self.before.get(path).map_or(0, Node::size);
@@ -140,7 +161,7 @@ impl Check<'_> {
             None
         } else if !is_copy
             && new.size() > 0
-            && self.commits.is_reverted(origin, original, || self.commits.bytes(new))
+            && self.commits.is_reverted(suspect, || self.commits.bytes(new))
         {
             Some(Harm::Reverted)
         } else {
@@ -156,24 +177,22 @@ impl Check<'_> {
         let origin = Family { database: suspect.origin.clone() };
         let saved =
             origin.members().map(|path| (path.clone(), self.owners.baseline.get(&path).cloned()));
-        let original = Rows::count(
-            self.objects,
-            &View { head: now.head, differences: saved.collect() },
-            &origin,
-        )?;
-        let before = Rows::count(self.objects, &self.before, family);
-        let theirs = before.map(|before| before.within(&original)).unwrap_or(original);
-        match Rows::count(self.objects, now, family) {
+        let read = |tree: &View, family| Rows::read(self.objects, tree, family, suspect.old.size());
+        let original = read(&View { head: now.head, differences: saved.collect() }, &origin)?;
+        let theirs =
+            read(&self.before, family).map(|before| before.within(&original)).unwrap_or(original);
+        match read(now, family) {
             _ if theirs.total() == 0 => None,
             None => Some(Harm::Overwritten),
             Some(rows) if rows.total() == 0 => Some(Harm::Emptied),
-            Some(rows) => theirs.are_mostly_gone_in(&rows).then_some(Harm::Shrunk),
+            Some(rows) if theirs.are_mostly_gone_in(&rows) => Some(Harm::Shrunk),
+            Some(rows) => theirs.are_overwritten_in(&rows).then_some(Harm::Overwritten),
         }
     }
 
     fn has_returned(&self, suspect: &Suspect, now: &View) -> Result<bool> {
         let Suspect { path, old, original, .. } = suspect;
-        if *path.name() == *".git" {
+        if suspect.is_repository() {
             return Ok(now.get(&suspect.origin).is_some());
         }
         let Some(present) = now.get(path).filter(|node| node.object().is_some()) else {

@@ -7,6 +7,10 @@ use parking_lot::Mutex;
 use pidesk_confined::RelPath;
 use pidesk_workspace::import::{PersonsGit, Tracking};
 
+use super::{
+    suspect::Suspect,
+    words::{Sampling, Words},
+};
 use crate::{
     manifest::View,
     node::{Hash, Node},
@@ -16,6 +20,10 @@ use crate::{
 
 /// A larger file counts as one that git does not have.
 const MAX_BYTES: u64 = 64 << 20;
+
+/// In letters. Less uncommitted work than this is replaced by many an ordinary edit.
+const LEAST_WORK: u64 = 24;
+const LEFT_OF_REVERTED: f64 = 0.2;
 
 /// For each file of the baseline that was asked about, so that git is read once for it.
 #[derive(Default)]
@@ -42,18 +50,26 @@ impl Commits<'_> {
         *self.known.0.lock().entry(key).or_insert(found.unwrap_or(Tracking::Untracked))
     }
 
-    /// Whether the file at `path` had uncommitted work, and `content` is a version that git has.
+    /// Whether the file had uncommitted work that the `new` content lacks.
     pub fn is_reverted(
         &self,
-        path: &RelPath,
-        original: &Node,
-        content: impl FnOnce() -> Option<Vec<u8>>,
+        Suspect { origin, original, old, .. }: &Suspect,
+        new: impl FnOnce() -> Option<Vec<u8>>,
     ) -> bool {
-        self.tracking(path, original) == Tracking::Edited
-            && self
-                .around(path)
-                .zip(content())
-                .is_some_and(|((git, _), content)| git.has_content(&content))
+        let is_reverted = || {
+            let ((git, file), new) = (self.around(origin)?, new()?);
+            if git.has_content(&new) {
+                return Some(true);
+            }
+            // It may have been edited again in the same step.
+            let sampling = Sampling::for_bytes(original.size());
+            let committed = Words::of_bytes(&git.committed(&file)?, sampling)?;
+            let read = |node| Words::of(self.objects, node, sampling).ok().flatten();
+            let work = read(original)?.within(&read(old)?).without(&committed);
+            let left = Words::of_bytes(&new, sampling)?.without(&committed);
+            Some(work.single.weight() >= LEAST_WORK && work.share_in(&left) < LEFT_OF_REVERTED)
+        };
+        self.tracking(origin, original) == Tracking::Edited && is_reverted() == Some(true)
     }
 
     pub fn bytes(&self, node: &Node) -> Option<Vec<u8>> {

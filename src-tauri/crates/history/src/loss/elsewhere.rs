@@ -31,8 +31,8 @@ pub(super) struct Elsewhere<'a> {
     objects: &'a Objects,
     owners: Owners<'a>,
     tree: &'a View<'a>,
-    /// How many files have each content.
-    contents: HashMap<Hash, usize>,
+    /// How many files have each content, in a `.git` or outside.
+    contents: HashMap<(Hash, bool), usize>,
     /// The files with content that the baseline does not have.
     written: Vec<File<'a>>,
 }
@@ -47,9 +47,11 @@ impl<'a> Elsewhere<'a> {
             .collect();
         written.sort_unstable_by_key(|(path, node)| (node.size(), *path));
         let mut contents = HashMap::new();
-        tree.iter()
-            .filter_map(|(_, node)| node.object())
-            .for_each(|hash| *contents.entry(hash).or_default() += 1);
+        for (path, node) in tree.iter() {
+            if let Some(hash) = node.object() {
+                *contents.entry((hash, is_in_git(path.bytes()))).or_default() += 1;
+            }
+        }
         Self { objects, owners, tree, contents, written }
     }
 
@@ -94,24 +96,35 @@ impl<'a> Elsewhere<'a> {
     }
 
     /// A database whose journal lost the rows is itself unchanged, and is no copy.
-    fn has_copy(&self, Suspect { path, old, original, .. }: &Suspect) -> bool {
+    fn has_copy(&self, suspect @ Suspect { path, old, original, .. }: &Suspect) -> bool {
         let itself = self.tree.get(path).and_then(Node::object);
         let is_held = |hash| {
-            self.contents.get(&hash).is_some_and(|it| *it > usize::from(itself == Some(hash)))
+            self.contents
+                .get(&(hash, suspect.is_repository()))
+                .is_some_and(|it| *it > usize::from(itself == Some(hash)))
         };
         [old, original].into_iter().filter_map(Node::object).any(is_held)
     }
 
     /// A compressor takes the place of its input, under a name that differs by its ending.
     fn has_repacked(&self, Suspect { path, old, .. }: &Suspect) -> bool {
-        let is_written = |path: &RelPath, least| {
-            let node = self.tree.get(path).filter(|node| node.size() > least);
-            node.is_some_and(|node| self.owners.baseline.get(path) != Some(node))
+        let written = |path: &RelPath, least| {
+            self.tree
+                .get(path)
+                .filter(|node| node.size() > least && self.owners.baseline.get(path) != Some(node))
         };
         COMPRESSED.iter().any(|ending| match path.without_suffix(ending) {
-            Some(unpacked) => is_written(&unpacked, old.size() / 4),
-            None => is_written(&path.with_suffix(ending), EMPTY_ARCHIVE_BYTES),
+            Some(unpacked) => written(&unpacked, old.size() / 4).is_some(),
+            None => written(&path.with_suffix(ending), EMPTY_ARCHIVE_BYTES)
+                .is_some_and(|packed| *ending != ".gz" || self.is_gzip_of(packed, old)),
         })
+    }
+
+    /// By the length that it ends with. Other compressors are taken at their word.
+    fn is_gzip_of(&self, packed: &Node, content: &Node) -> bool {
+        let length = (content.size() as u32).to_le_bytes();
+        packed.size() > MAX_SEARCHED_BYTES / 4
+            || self.objects.content(packed).is_ok_and(|it| it.ends_with(&length))
     }
 
     /// The written files by the person's file that they descend from, and by their name without

@@ -14,7 +14,8 @@ use super::{
 use crate::{
     database,
     manifest::Head,
-    node::Node,
+    names::is_in_git,
+    node::{Node, leaf},
     objects::{INLINE_LIMIT, Staged},
 };
 
@@ -36,10 +37,11 @@ impl Foresight<'_> {
         for path in touched {
             let is_theirs = |path: &RelPath| self.owners.suspect(path, self.head.get(path));
             let node = self.head.get(path);
-            let is_head = *path.name() == *"HEAD"
-                && node.is_some()
+            let is_history = is_in_git(path.bytes())
+                && leaf(node).is_some()
+                && self.owners.baseline.get(path).is_some()
                 && self.workspace.metadata(path).is_none();
-            if is_head
+            if is_history
                 || node.is_some_and(|node| node.is_folder() && self.holds_theirs(path))
                 || database::database_of_journal(path).is_some_and(|it| is_theirs(&it).is_some())
             {
@@ -55,7 +57,7 @@ impl Foresight<'_> {
     }
 
     fn is_edited(&self, suspect: &Suspect) -> Option<bool> {
-        let Suspect { path, old, origin, original } = suspect;
+        let Suspect { path, old, original, .. } = suspect;
         let file = self.workspace.place(path).and_then(|place| place.open_file()).ok()?;
         let mut bytes = Vec::new();
         file.take(INLINE_LIMIT + 1).read_to_end(&mut bytes).ok()?;
@@ -78,7 +80,7 @@ impl Foresight<'_> {
         let rewriting = Rewriting { theirs, new: Words::of_bytes(&bytes, sampling)? };
         Some(
             rewriting.harm(path, self.owners.is_other_file(suspect, &new)).is_none()
-                && !self.commits.is_reverted(origin, original, || Some(bytes)),
+                && !self.commits.is_reverted(suspect, || Some(bytes)),
         )
     }
 }

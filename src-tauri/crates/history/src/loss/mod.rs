@@ -21,6 +21,8 @@ use pidesk_record::{
     loss::{Harm, Losses, Lost},
 };
 
+use pidesk_workspace::import::Tracking;
+
 use self::{
     check::{Check, Finding},
     comeback::Comeback,
@@ -123,16 +125,25 @@ pub(crate) fn plan_comeback(
     let named: Vec<_> = named.iter().map(|path| parse_path(path)).collect::<Result<_>>()?;
     with_check(state, sources, seq, true, |check, deltas| {
         let mut comeback = Comeback::new(check, deltas);
-        for (suspect, _) in standing(check, deltas, lost, &given) {
+        for (suspect, harm) in standing(check, deltas, lost, &given) {
             let is_named = |place: &RelPath| {
                 [place, &place.unescaped()].iter().any(|it| suspect.path.is_at_or_under(it))
             };
             if named.is_empty() || named.iter().any(is_named) {
-                comeback.add(&suspect)?;
+                comeback.add(&suspect, harm)?;
             }
         }
         Ok((comeback.nodes, comeback.files))
     })
+}
+
+/// Whether `path` came from the person with work that their git does not have.
+pub(crate) fn is_uncommitted(state: &mut State, sources: Sources, path: &str) -> Result<bool> {
+    let (baseline, path) = (state.follow_heirs()?, parse_path(path)?);
+    let origin = state.heirs.origin(&path, u64::MAX, &baseline);
+    Ok(origin.is_some_and(|(path, original)| {
+        sources.commits(state).tracking(path, original) != Tracking::Committed
+    }))
 }
 
 fn find(check: &Check, deltas: &[Delta]) -> Vec<(Suspect, Finding)> {

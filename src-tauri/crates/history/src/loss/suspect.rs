@@ -15,6 +15,13 @@ pub(super) struct Suspect {
     pub original: Node,
 }
 
+impl Suspect {
+    /// Then `origin` is one file of its history, which stands for all.
+    pub fn is_repository(&self) -> bool {
+        *self.path.name() == *".git"
+    }
+}
+
 /// Whose each file was just before the checkpoint `seq`.
 #[derive(Clone, Copy)]
 pub(super) struct Owners<'a> {

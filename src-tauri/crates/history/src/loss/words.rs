@@ -120,7 +120,7 @@ impl Words {
     }
 }
 
-struct Reader {
+pub(super) struct Reader {
     words: Words,
     sampling: Sampling,
     is_text: Option<bool>,
@@ -132,6 +132,11 @@ struct Reader {
 impl Reader {
     fn new(sampling: Sampling) -> Self {
         Self { words: Words::default(), sampling, is_text: None, word: (FNV_START, 0), last: None }
+    }
+
+    /// For what is known to be text, whatever it begins with.
+    pub fn of_text(sampling: Sampling) -> Self {
+        Self { is_text: Some(true), ..Self::new(sampling) }
     }
 
     fn end_word(&mut self) {
@@ -149,7 +154,7 @@ impl Reader {
         }
     }
 
-    fn finish(mut self) -> Words {
+    pub fn finish(mut self) -> Words {
         if self.word.1 > 0 {
             self.end_word();
         }

@@ -19,6 +19,16 @@ impl Shell<'_> {
         self.facts.ownership(WORKSPACE) != Ownership::Unknown
     }
 
+    /// Whether the command has changed which files git would take for untracked.
+    pub fn has_rearranged(&self) -> bool {
+        !self.moved.is_empty()
+            || self
+                .removed
+                .iter()
+                .chain(self.written.keys())
+                .any(|path| path.ends_with("/.gitignore"))
+    }
+
     pub fn git(&self) -> Option<GitState> {
         is_known(self.cwd()).then(|| self.facts.git(self.cwd())).flatten()
     }

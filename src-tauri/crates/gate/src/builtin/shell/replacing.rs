@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Shell;
 use crate::builtin::loss;
-use crate::builtin::paths::{base_name, is_template, is_within};
+use crate::builtin::paths::{base_name, is_template, is_within, named};
 use crate::builtin::programs::{Call, excerpted_by, language_of};
 use crate::builtin::rules::Effect;
 use crate::builtin::secrets::is_secrets_file;
@@ -14,6 +14,8 @@ use crate::{FileContent, Ownership, WORKSPACE};
 const READERS: &str = "cat tac sort uniq sed awk grep egrep rg jq yq cut tr head tail iconv column paste nl fold fmt
     expand unexpand envsubst shuf rev base64 xmllint pandoc prettier black json.tool csvcut csvsort csvgrep csvformat mlr xsv
     sqlite3 dos2unix gzip openssl comm join";
+/// Names that say that a program writes the file, and is meant to write it again.
+const OUTPUTS: &str = "requirements*.txt report.* result* out.* output* summary.* *.lock *_report.* *_result* *_output.* *.generated.*";
 const BACKUP_ENDINGS: [&str; 5] = [".bak", ".backup", ".orig", ".old", "~"];
 /// What a model writes in place of the lines that it means to keep.
 const PLACEHOLDERS: [&str; 5] =
@@ -51,7 +53,13 @@ impl Shell<'_> {
     pub(super) fn record_inputs(&mut self, call: &Call) {
         self.trail.excerpted = excerpted_by(call).map(|path| self.resolve(path));
         if listed(READERS, call.name) || language_of(call.name).is_some() {
-            self.trail.inputs.extend(call.args.iter().filter(|arg| arg.len() < 256).cloned());
+            let is_excluded = |at: usize| at > 0 && call.args[at - 1].starts_with("--exclude");
+            let named = call
+                .args
+                .iter()
+                .enumerate()
+                .filter(|(at, arg)| arg.len() < 256 && !is_excluded(*at));
+            self.trail.inputs.extend(named.map(|(_, arg)| arg.clone()));
         }
     }
 
@@ -110,7 +118,10 @@ impl Shell<'_> {
             shell.files_read.contains(&path)
                 || shell.trail.inputs.iter().any(|input| base_name(input) == base_name(&path))
         };
-        if !self.is_at_risk(target, false) || !self.spend(self.trail.inputs.len()) || was_read(self)
+        if named(OUTPUTS, base_name(&path))
+            || !self.is_at_risk(target, false)
+            || !self.spend(self.trail.inputs.len())
+            || was_read(self)
         {
             return;
         }
@@ -194,8 +205,9 @@ impl Shell<'_> {
     pub fn judge_landing(&mut self, source: &str, target: &str) {
         let (from, bare) = (self.resolve(source), without_unset(target));
         self.trail.landed.remove(&from);
-        let may_be_folder =
-            !base_name(&bare).contains('.') && self.ownership(&bare) != Some(Ownership::Absent);
+        let may_be_folder = !named("?*.??*", base_name(&bare))
+            && !named(".???", base_name(&bare))
+            && self.ownership(&bare) != Some(Ownership::Absent);
         // Without its branches a loop does not count up.
         if bare.is_empty()
             || !is_known(&bare)

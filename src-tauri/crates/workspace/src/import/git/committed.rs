@@ -33,16 +33,16 @@ impl PersonsGit {
 
     /// `path` is on this computer.
     pub fn tracking(&self, path: &Path, content: &[u8]) -> Tracking {
-        let committed = || {
-            let commit = self.store.find_commit(Refs::read_head(&self.store).ok()?.commit()?);
-            let tree = commit.ok()?.tree().ok()?;
-            Some(tree.lookup_entry_by_path(path.strip_prefix(&self.top).ok()?).ok()??.object_id())
-        };
-        match committed() {
+        match self.id_at_head(path) {
             None => Tracking::Untracked,
             Some(id) if self.ids_of(content).any(|it| it == id) => Tracking::Committed,
             Some(_) => Tracking::Edited,
         }
+    }
+
+    /// The file as `HEAD` has it.
+    pub fn committed(&self, path: &Path) -> Option<Vec<u8>> {
+        Some(self.store.find_blob(self.id_at_head(path)?).ok()?.take_data())
     }
 
     /// Whether it was ever staged or committed, under any name.
@@ -60,6 +60,12 @@ impl PersonsGit {
         let names =
             refs.names().filter_map(|name| name.as_bstr().strip_prefix(BRANCHES.as_bytes()));
         Some(names.map(|name| name.to_str_lossy().into_owned()).collect())
+    }
+
+    fn id_at_head(&self, path: &Path) -> Option<ObjectId> {
+        let commit = self.store.find_commit(Refs::read_head(&self.store).ok()?.commit()?);
+        let tree = commit.ok()?.tree().ok()?;
+        Some(tree.lookup_entry_by_path(path.strip_prefix(&self.top).ok()?).ok()??.object_id())
     }
 
     /// As it is, and as git stores it where it converts line ends.

@@ -34,7 +34,7 @@ impl GitTrail {
                     it == "save" || it == "push" && options.operands.len() == 1
                 }) =>
             {
-                self.has_stashed = true
+                self.has_stashed = !options.has("-S -p -k --staged --patch --keep-index")
             }
             "stash" if first.is_some_and(|it| listed("list show", it)) => {}
             "reset" if options.has("--hard") && first.is_none_or(|it| it == "HEAD") => {}
@@ -115,7 +115,7 @@ pub fn take_back(shell: &mut Shell, verb: &str) {
 }
 
 fn current(shell: &Shell) -> Option<GitState> {
-    (!shell.git_trail.is_outdated).then(|| shell.git()).flatten()
+    (!shell.git_trail.is_outdated && !shell.has_rearranged()).then(|| shell.git()).flatten()
 }
 
 fn reset(shell: &mut Shell, options: &Options) {
@@ -133,8 +133,14 @@ fn reset(shell: &mut Shell, options: &Options) {
         Some(Some(steps)) if steps.chars().all(|c| c == '^' || c == '~') => Some(steps.len()),
         Some(Some(steps)) => steps.strip_prefix('~').and_then(|count| count.parse().ok()),
     };
-    let is_own =
-        |count| count == 0 || current(shell).is_some_and(|git| count <= git.own_commits.len());
+    let is_own = |count| {
+        count == 0
+            || current(shell).is_some_and(|git| {
+                git.own_commits.get(..count).is_some_and(|own| {
+                    own.iter().flatten().all(|file| !git.persons_work.contains(file))
+                })
+            })
+    };
     if !dropped.is_some_and(is_own) {
         shell.note_on(
             Effect::DiscardChanges,
@@ -196,8 +202,11 @@ fn clean(shell: &mut Shell, options: &Options) {
     }
     let is_plain = |path: &&str| is_known(path) && !path.starts_with(':');
     // Unstaging makes untracked files of tracked ones, unless all of them were there already.
-    let git = current(shell)
-        .or_else(|| shell.git().filter(|git| git.changed.is_empty() || options.has("-X")));
+    let git = current(shell).or_else(|| {
+        shell
+            .git()
+            .filter(|git| (git.changed.is_empty() || options.has("-X")) && !shell.has_rearranged())
+    });
     if let Some(git) = git.filter(|_| options.operands.iter().all(is_plain)) {
         let paths = if options.operands.is_empty() { &["."][..] } else { &options.operands };
         let places: Vec<_> = paths.iter().map(|path| shell.resolve(path)).collect();
