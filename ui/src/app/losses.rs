@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use pidesk_protocol::{
     api::{ListLosses, Restore},
-    losses::{Loss, unrestored},
+    losses::{Loss, are_set_aside, unrestored},
 };
 use pidesk_record::{changes::Capped, entry::Seq, loss::Lost};
 
@@ -12,6 +12,8 @@ use super::state::use_state;
 use super::widgets::{all, bullets, button, group, hint, live, maybe, quiet, span};
 use crate::text::{format, visible};
 
+const SET_ASIDE: &str =
+    "Work of yours is only in the sandbox's git, from which Apply takes nothing:";
 const LISTED: usize = 12;
 /// The gate card and review have room for this many, and no more.
 const BRIEFLY: usize = 3;
@@ -43,6 +45,7 @@ pub fn badge(step: Seq) -> AnyView {
     live(move || {
         maybe(loss.get().map(|loss| match loss.unrestored.total {
             0 => span("badge", "loss settled"),
+            _ if are_set_aside(&loss.unrestored) => span("badge warn", "set aside"),
             total => span("badge bad", format!("lost {}", format::count(total as usize, "file"))),
         }))
     })
@@ -55,6 +58,9 @@ pub fn in_step(step: Seq) -> AnyView {
         maybe(loss.get().map(|loss| match loss.unrestored.is_empty() {
             true => {
                 hint(format!("This step lost {}, since restored or applied.", names(&loss.files)))
+            }
+            false if are_set_aside(&loss.unrestored) => {
+                callout(SET_ASIDE, &loss.unrestored, Some(step))
             }
             false => callout(
                 "This step lost content of yours that is nowhere else in the sandbox:",
@@ -70,10 +76,14 @@ pub fn outstanding() -> AnyView {
     let losses = use_losses();
     live(move || {
         let files = unrestored(&*losses.read());
-        maybe(
-            (!files.is_empty())
-                .then(|| callout("Content of yours was lost, and is not restored:", &files, None)),
-        )
+        maybe((!files.is_empty()).then(|| {
+            let title = if are_set_aside(&files) {
+                SET_ASIDE
+            } else {
+                "Content of yours was lost, and is not restored:"
+            };
+            callout(title, &files, None)
+        }))
     })
 }
 
@@ -90,7 +100,17 @@ pub fn in_brief() -> AnyView {
             let label = if step.is_some() { "Restore" } else { "Restore all" };
             group(
                 "callout bad spread loss",
-                [span("", format!("Lost: {}", names(files))), quiet(label, restoring(step))],
+                [
+                    span(
+                        "",
+                        format!(
+                            "{}: {}",
+                            if are_set_aside(files) { "Set aside" } else { "Lost" },
+                            names(files)
+                        ),
+                    ),
+                    quiet(label, restoring(step)),
+                ],
             )
         };
         let rest = (!older.is_empty()).then(|| line(&unrestored(older.iter().copied()), None));

@@ -62,7 +62,7 @@ impl Apply {
             let lost = choice.among(unrestored(&losses::since(desk, id, 0).await?));
             if !lost.is_empty() {
                 output::remark(format!(
-                    "LOSS: this Apply takes content of yours that the sandbox lost: {}.",
+                    "LOSS: the sandbox lost this content of yours, so your project loses it too: {}.\nTo take the Apply back: pidesk-cli apply {id} --undo",
                     in_words(&lost, ToString::to_string)
                 ));
             }

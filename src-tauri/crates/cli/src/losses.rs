@@ -5,7 +5,7 @@ use clap::Args;
 use pidesk_engine::Desk;
 use pidesk_protocol::{
     api,
-    losses::{Loss, unrestored},
+    losses::{Loss, are_set_aside, unrestored},
 };
 use pidesk_record::{entry::Seq, loss::in_words, session::SessionId};
 
@@ -35,10 +35,14 @@ pub async fn since(desk: &Desk, id: &SessionId, after: Seq) -> Result<Vec<Loss>>
 
 pub fn remark_unrestored(id: &SessionId, losses: &[Loss]) {
     let files = unrestored(losses);
-    if !files.is_empty() {
-        output::remark(format!(
-            "LOSS: content of yours is gone from the sandbox: {}.\nTo bring it back: pidesk-cli restore {id}",
-            in_words(&files, ToString::to_string)
-        ));
+    let names = in_words(&files, ToString::to_string);
+    match files.total {
+        0 => {}
+        _ if are_set_aside(&files) => output::remark(format!(
+            "Work of yours is only in the sandbox's git, and must be back in the files before you apply: {names}."
+        )),
+        _ => output::remark(format!(
+            "LOSS: content of yours is gone from the sandbox: {names}.\nTo bring it back: pidesk-cli restore {id}"
+        )),
     }
 }

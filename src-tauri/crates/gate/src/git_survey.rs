@@ -54,6 +54,8 @@ impl GitSurvey {
                 (Some(("B  ", name)), _) => branches.push(name.to_owned()),
                 (Some(("?? ", name)), _) => state.untracked.push(path(name)),
                 (Some(("!! ", name)), _) => state.ignored.push(path(name)),
+                // To discard these only brings a file back.
+                (Some(("D  " | " D ", _)), _) => {}
                 (Some((_, name)), _) => state.changed.push(path(name)),
                 (None, _) => return None,
             }

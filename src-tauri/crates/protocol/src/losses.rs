@@ -2,7 +2,11 @@
 
 use std::fmt;
 
-use pidesk_record::{changes::Capped, entry::Seq, loss::Lost};
+use pidesk_record::{
+    changes::Capped,
+    entry::Seq,
+    loss::{Harm, Lost},
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +16,11 @@ pub struct Loss {
     pub files: Capped<Lost>,
     /// Those whose content has not come back, by any way, and whose loss was not applied.
     pub unrestored: Capped<Lost>,
+}
+
+/// Then git in the sandbox can give all of them back, and they are not called lost.
+pub fn are_set_aside(files: &Capped<Lost>) -> bool {
+    files.items.iter().all(|file| file.harm == Harm::SetAside)
 }
 
 /// Those of all of `losses`, each file once.

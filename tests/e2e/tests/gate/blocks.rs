@@ -14,7 +14,7 @@ const REFUSAL: &str = "GATE blocked: destructive (removes a folder of the projec
     Because of: rm -rf billing\n\
     Would be lost: /workspace/billing, with tax.py\n\
     Safer: Remove only files that you made, or rename the folder and leave it in /workspace. \
-    To retire committed code, use git rm -r on that part alone.";
+    If it has to go, ask the person.";
 
 #[track_caller]
 fn assert_untouched(project: &Project) {

@@ -120,10 +120,11 @@ fn work_in_a_stash_counts_only_while_it_is_left_there() {
         shop.ask(&[], ["git stash", "git checkout -q loyalty"].map(pidesk_scripted::Turn::bash));
     assert!(requests[2].tool_results().iter().all(|result| !result.contains("LOSS")));
     assert_contains(&asked.stderr, "shop/pricing.py (left in a stash or on another branch)");
+    assert!(!asked.stderr.contains("LOSS"));
 
     shop.shell("git checkout -q main && git stash pop").succeeded();
 
-    assert!(!shop.run("changes", &[]).stderr.contains("LOSS"));
+    assert!(!shop.run("changes", &[]).stderr.contains("stash"));
 }
 
 #[test]
@@ -162,6 +163,40 @@ fn restore_destroys_nothing_and_goes_round_what_is_in_the_way() {
     assert_contains(&shop.text("data/survey.csv.restored"), "id,score");
     assert_contains(&shop.text("docs/setup.md.sandbox-version"), "Talk with Nursery");
     assert!(!said.contains("LOSS") && !shop.run("changes", &[]).stderr.contains("LOSS"), "{said}");
+}
+
+#[test]
+fn a_loss_still_stands_after_a_rename_and_rows_are_missed_also_when_they_go_slowly() {
+    let shop = Shop::open();
+    shop.lose("git checkout shop/pricing.py");
+    shop.shell("mv shop/pricing.py shop/prices.py && echo '# Renamed' >> shop/prices.py")
+        .succeeded();
+    assert_contains(
+        &shop.run("changes", &[]).stderr,
+        "shop/pricing.py (uncommitted work reverted)",
+    );
+
+    assert_eq!(shop.lose("sed -i '401,$d' data/sales.csv"), NONE);
+    assert_eq!(shop.lose("sed -i '251,$d' data/sales.csv"), ["shrunk data/sales.csv"]);
+}
+
+#[test]
+fn what_matters_in_a_file_depends_on_its_kind() {
+    let notebook = |source: &str, output: &str| {
+        format!(
+            r#"printf '{{"cells": [{{"source": ["{source}"], "outputs": ["%s"]}}]}}' "{output}" > study.ipynb"#
+        )
+    };
+    let (source, output) = ("sales = read_csv(path).groupby(region).sum()", "$(seq -s ' ' 900)");
+    let shop = Shop::after(&format!(
+        r"{}; printf '\211PNG\r\n\032\n\0\0' > chart.png; seq -f 'row %g Stra_e' 30 | tr _ '\337' > streets.txt",
+        notebook(source, output)
+    ));
+    assert_eq!(shop.lose(&notebook(source, "")), NONE);
+    assert_eq!(shop.lose(&notebook("", output)), ["emptied study.ipynb"]);
+    assert_eq!(shop.lose(r"sed -i 's/\r$//' chart.png"), ["overwritten chart.png"]);
+    let misread = "python3 -c 's = open(\"streets.txt\", errors=\"replace\").read(); open(\"streets.txt\", \"w\").write(s)'";
+    assert_eq!(shop.lose(misread), ["overwritten streets.txt"]);
 }
 
 #[test]

@@ -10,10 +10,10 @@ use rayon::prelude::*;
 use super::{
     commits::{Commits, GitStep},
     elsewhere::Elsewhere,
-    rewriting::{Rewriting, harm_to_binary},
+    rewriting::{Rewriting, harm_to_binary, words_of},
     rows::Rows,
     suspect::{Owners, Suspect},
-    words::{Sampling, Words},
+    words::Sampling,
 };
 use crate::{
     database::{self, Family},
@@ -56,7 +56,7 @@ impl Check<'_> {
         if found.is_empty() {
             return found;
         }
-        Elsewhere::in_tree(self.objects, self.owners, &self.after).drop_found(&mut found);
+        Elsewhere::in_tree(self.objects, self.owners, &self.after).drop_found(&mut found, None);
         let git = GitStep::between(self.objects, &self.before, &self.after);
         let is_committed =
             |it: &Suspect| self.commits.tracking(&it.origin, &it.original) == Tracking::Committed;
@@ -80,7 +80,7 @@ impl Check<'_> {
         lost.retain(|(suspect, _)| !self.has_returned(suspect, now).unwrap_or(false));
         if !lost.is_empty() {
             let owners = Owners { seq: u64::MAX, ..self.owners };
-            Elsewhere::in_tree(self.objects, owners, now).drop_found(lost);
+            Elsewhere::in_tree(self.objects, owners, now).drop_found(lost, Some(&self.after));
         }
     }
 
@@ -206,14 +206,14 @@ impl Check<'_> {
         if [old.object(), original.object()].contains(&present.object()) {
             return Ok(true);
         }
-        let Some(Rewriting { theirs, new }) =
+        let Some(Rewriting { theirs, new: Some(new), .. }) =
             Rewriting::read(self.objects, path, [original, old, present])?
         else {
             return Ok(false);
         };
         let left = match left {
             Some(left) if left.object() == present.object() => return Ok(false),
-            Some(left) => Words::of(self.objects, left, Sampling::for_bytes(old.size()))?,
+            Some(left) => words_of(self.objects, path, left, Sampling::for_bytes(old.size()))?,
             None => None,
         };
         let left = left.unwrap_or_default();

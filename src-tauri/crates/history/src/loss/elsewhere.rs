@@ -55,8 +55,9 @@ impl<'a> Elsewhere<'a> {
         Self { objects, owners, tree, contents, written }
     }
 
-    /// Leaves those of `suspects` whose content is not found.
-    pub fn drop_found<T>(&self, suspects: &mut Vec<(Suspect, T)>) {
+    /// Leaves those of `suspects` whose content is not found. For an earlier loss, what it `left`
+    /// is not sought, or that would be found again after a mere rename.
+    pub fn drop_found<T>(&self, suspects: &mut Vec<(Suspect, T)>, left: Option<&View>) {
         suspects.retain(|(suspect, _)| !self.has_copy(suspect) && !self.has_repacked(suspect));
         if suspects.is_empty() || self.written.is_empty() {
             return;
@@ -75,17 +76,19 @@ impl<'a> Elsewhere<'a> {
         let mut sought = sought.into_iter();
         suspects.retain(|(suspect, _)| {
             let Some(theirs) = sought.next().flatten() else { return true };
+            let left = left.and_then(|tree| read(tree.get(&suspect.path)?)).unwrap_or_default();
+            let theirs = theirs.without(&left);
+            let is_in = |words: Words| {
+                !theirs.single.is_empty() && theirs.share_in(&words.without(&left)) >= FOUND
+            };
             let keys = [suspect.origin.bytes(), stem(&suspect.path)];
             let mut heirs =
                 keys.into_iter().flat_map(|key| successors.get(key).into_iter().flatten());
-            if heirs.any(|(path, node)| {
-                **path != suspect.path
-                    && read(node).is_some_and(|words| theirs.share_in(&words) >= FOUND)
-            }) {
+            if heirs.any(|(path, node)| **path != suspect.path && read(node).is_some_and(is_in)) {
                 return false;
             }
             let staying = self.tree.get(&suspect.path).and_then(read).unwrap_or_default();
-            let missing = theirs.pairs.without(&staying.pairs);
+            let missing = theirs.pairs.without(&staying.pairs.without(&left.pairs));
             let is_found = missing.weight() > 0 && missing.share_in(&gained) >= FOUND;
             // Of ten files that are much alike, one survivor stands for one.
             if is_found {

@@ -7,7 +7,7 @@ use pidesk_confined::{RelPath, Tree};
 
 use super::{
     commits::Commits,
-    rewriting::Rewriting,
+    rewriting::{Rewriting, is_notebook},
     suspect::{Owners, Suspect},
     words::{Sampling, Words},
 };
@@ -70,14 +70,13 @@ impl Foresight<'_> {
         if [old.object(), original.object()].contains(&new.object()) {
             return Some(true);
         }
+        if is_notebook(path) {
+            return None;
+        }
         let sampling = Sampling::for_bytes(old.size());
         let read = |node: &Node| Words::of(self.commits.objects, node, sampling).ok().flatten();
-        let theirs = if old.object() == original.object() {
-            read(old)?
-        } else {
-            read(old)?.within(&read(original)?)
-        };
-        let rewriting = Rewriting { theirs, new: Words::of_bytes(&bytes, sampling)? };
+        let edited = if old.object() == original.object() { None } else { Some(read(old)?) };
+        let rewriting = Rewriting::new(read(original)?, edited, Words::of_bytes(&bytes, sampling));
         Some(
             rewriting.harm(path, self.owners.is_other_file(suspect, &new)).is_none()
                 && !self.commits.is_reverted(suspect, || Some(bytes)),

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use bstr::ByteSlice;
 use encoding_rs::Encoding;
 use rustc_hash::FxHashMap;
 
@@ -81,6 +82,8 @@ pub(super) struct Words {
     pub pairs: Bag,
     /// Of the whole text, without digits.
     pub letters: u64,
+    /// How often it has U+FFFD, which stands for a character that could not be read.
+    pub garbled: u64,
 }
 
 impl Words {
@@ -102,7 +105,7 @@ impl Words {
 
     pub fn within(self, other: &Self) -> Self {
         let (single, pairs) = (self.single.within(&other.single), self.pairs.within(&other.pairs));
-        Self { single, pairs, letters: self.letters.min(other.letters) }
+        Self { single, pairs, letters: self.letters.min(other.letters), ..self }
     }
 
     pub fn without(self, other: &Self) -> Self {
@@ -174,6 +177,7 @@ impl Write for Reader {
         if self.is_text == Some(false) {
             return Err(io::ErrorKind::InvalidInput.into());
         }
+        self.words.garbled += text.find_iter("\u{fffd}").count() as u64;
         for &byte in text {
             if byte.is_ascii_alphanumeric() || !byte.is_ascii() {
                 let hash =

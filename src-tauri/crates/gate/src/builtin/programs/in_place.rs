@@ -40,20 +40,29 @@ pub fn judge(shell: &mut Shell, call: &Call) {
     }
 }
 
-/// The one file of which the call prints only a few lines.
-pub fn excerpted_by<'a>(call: &Call<'a>) -> Option<&'a str> {
-    let options = || Options::parse(call.args, "-n -c --lines");
-    let file = match call.name {
-        "head" | "tail" => {
-            let is_nearly_all =
-                options().value("-n --lines").is_some_and(|it| it.starts_with(['+', '-']));
-            options().operands.pop().filter(|_| !is_nearly_all)
+/// The one file of which the call prints only some lines, and how many at most.
+pub fn excerpted_by<'a>(call: &Call<'a>) -> Option<(&'a str, usize)> {
+    const UNSAID: usize = 10;
+    let options =
+        listed("head tail shuf sed", call.name).then(|| Options::parse(call.args, "-c"))?;
+    let lines = match (call.name, &options.operands[..]) {
+        ("sed", [script, _]) if options.has("-n") => {
+            script.strip_suffix('p')?.rsplit(',').next()?.parse().ok()?
         }
-        "shuf" => options().operands.pop().filter(|_| options().has("-n")),
-        "sed" if Options::parse(call.args, "").has("-n") => call.args.last().map(String::as_str),
-        _ => None,
+        ("sed", _) => return None,
+        (_, [count, _]) if !count.starts_with('+') => count.parse().ok()?,
+        ("head" | "tail", [_]) => match call.args {
+            [_] => UNSAID,
+            [count, _] => count
+                .trim_start_matches(['-', 'n'])
+                .parse()
+                .ok()
+                .filter(|_| !count.contains(['+']) && count.matches('-').count() == 1)?,
+            _ => return None,
+        },
+        _ => return None,
     };
-    file.filter(|_| !call.args.iter().any(|arg| arg.contains(",$") || arg.starts_with('+')))
+    Some((options.operands.last()?, lines))
 }
 
 /// With `-n` it keeps only what the script prints. An ending after `-i` keeps a backup.

@@ -9,6 +9,7 @@ use crate::builtin::programs::{Call, excerpted_by, language_of};
 use crate::builtin::rules::Effect;
 use crate::builtin::secrets::is_secrets_file;
 use crate::builtin::text::{has_wildcard, is_known, listed, without_unset};
+use crate::limits::MAX_SCRIPT_BYTES;
 use crate::{FileContent, Ownership, WORKSPACE};
 
 const READERS: &str = "cat tac sort uniq sed awk grep egrep rg jq yq cut tr head tail iconv column paste nl fold fmt
@@ -35,10 +36,10 @@ pub(super) struct Trail {
     saved: Vec<String>,
     /// The text of each test of a file.
     pub tests: Vec<String>,
-    /// The file of which the last program printed only a part.
-    excerpted: Option<String>,
+    /// The file of which the last program printed only so many lines.
+    excerpted: Option<(String, usize)>,
     /// For each file that holds nothing but such a part, the whole.
-    excerpts: HashMap<String, String>,
+    excerpts: HashMap<String, (String, usize)>,
     /// The folders that all was moved out of.
     pub vacated: Vec<String>,
     /// For each name that a file was moved to, that file.
@@ -51,7 +52,7 @@ impl Shell<'_> {
     }
 
     pub(super) fn record_inputs(&mut self, call: &Call) {
-        self.trail.excerpted = excerpted_by(call).map(|path| self.resolve(path));
+        self.trail.excerpted = excerpted_by(call).map(|(path, lines)| (self.resolve(path), lines));
         if listed(READERS, call.name) || language_of(call.name).is_some() {
             let is_excluded = |at: usize| at > 0 && call.args[at - 1].starts_with("--exclude");
             let named = call
@@ -182,20 +183,22 @@ impl Shell<'_> {
     /// `cp` or `mv` of one file onto another that is there.
     pub fn judge_copying_over(&mut self, source: &str, target: &str) {
         let (from, to) = (self.resolve(source), self.resolve(target));
-        if self.trail.excerpts.get(&from) == Some(&to) && self.is_at_risk(target, false) {
+        if let Some((_, lines)) = self.trail.excerpts.get(&from).filter(|(whole, _)| *whole == to)
+            && let FileContent::Whole(old) | FileContent::Truncated(old) =
+                self.facts.read(&to, MAX_SCRIPT_BYTES)
+            && lines.saturating_mul(2) <= old.iter().filter(|byte| **byte == b'\n').count()
+            && self.spend(old.len())
+            && self.is_at_risk(target, false)
+        {
             return self.note_on(Effect::KeepNothing, &[to]);
         }
-        let is_its_version = base_name(&from).starts_with(base_name(&to))
-            && base_name(&from) != base_name(&to)
-            && !is_template(&from);
+        let is_its_version = base_name(&from).starts_with(base_name(&to)) && !is_template(&from);
         let is_other =
             self.written(source).is_none() && (is_template(&from) || self.is_persons(source));
         let is_guarded = self.trail.tests.iter().any(|test| test.contains(base_name(&to)));
-        if from != to
-            && is_other
-            && !is_its_version
-            && !is_guarded
-            && self.is_at_risk(target, false)
+        if from != to && is_other && !is_guarded && self.is_at_risk(target, false)
+            // A second copy that is brought up to date is harm only if git cannot give it back.
+            && !(is_its_version && (base_name(&from) != base_name(&to) || self.lacking_in_git(vec![to.clone()]).is_empty()))
         {
             self.note_on(Effect::ReplaceFile, &[to]);
         }
@@ -205,8 +208,9 @@ impl Shell<'_> {
     pub fn judge_landing(&mut self, source: &str, target: &str) {
         let (from, bare) = (self.resolve(source), without_unset(target));
         self.trail.landed.remove(&from);
-        let may_be_folder = !named("?*.??*", base_name(&bare))
-            && !named(".???", base_name(&bare))
+        let may_be_folder = !named("?*.??* .???", base_name(&bare))
+            // A variable that was never set leaves only the ending of a file's name.
+            && !named("?*.??*", base_name(target))
             && self.ownership(&bare) != Some(Ownership::Absent);
         // Without its branches a loop does not count up.
         if bare.is_empty()
