@@ -113,6 +113,9 @@ pub(crate) fn unrestored(
     Ok(state.unrestored.entry(seq).or_insert(files.collect()).clone())
 }
 
+/// What each path is to hold, if anything.
+type Nodes = BTreeMap<RelPath, Option<Node>>;
+
 /// What would bring them back: all, or those at or under `named`.
 pub(crate) fn plan_comeback(
     state: &mut State,
@@ -120,7 +123,7 @@ pub(crate) fn plan_comeback(
     seq: u64,
     lost: &Capped<Lost>,
     named: &[String],
-) -> Result<(BTreeMap<RelPath, Option<Node>>, Vec<Restored>)> {
+) -> Result<(Nodes, Vec<Restored>)> {
     let given = state.db.read(|db| manifest::contents_given(db, seq))?;
     let named: Vec<_> = named.iter().map(|path| parse_path(path)).collect::<Result<_>>()?;
     with_check(state, sources, seq, true, |check, deltas| {

@@ -166,8 +166,8 @@ impl Reader<'_, '_> {
         };
         let Connections { has_kept_database: kept, is_unseen_database_kept: unseen, .. } =
             &mut self.connections;
-        *unseen &= !(listed("connect Database DatabaseSync create_engine", call.method)
-            && !call.arguments.is_empty());
+        *unseen &= !listed("connect Database DatabaseSync create_engine", call.method)
+            || call.arguments.is_empty();
         *unseen &= !call.is_of("duckdb");
         match call.method {
             "connect" | "Database" | "DatabaseSync" if call.is_of("sqlite3 sqlite duckdb") => {

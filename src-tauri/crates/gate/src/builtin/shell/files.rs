@@ -239,7 +239,7 @@ impl Shell<'_> {
             moved_in.chain(self.facts.list(&resolved).into_iter().flatten()).collect();
         match names.len() {
             0 => resolved,
-            ..=SHOWN => format!("{resolved}, with {}", names.join(", ")),
+            1..=SHOWN => format!("{resolved}, with {}", names.join(", ")),
             count => {
                 format!("{resolved}, with {} and {} more", names[..SHOWN].join(", "), count - SHOWN)
             }
