@@ -104,6 +104,9 @@ fn copy(shell: &mut Shell, call: &Call) -> String {
             judge_replacing(shell, source, if source.ends_with("/.") { target } else { &name });
         }
         if call.name == "ln" && source != "/dev/null" {
+            if replaces && options.has("-f --force") {
+                shell.judge_linking_over(&name);
+            }
             let symbolic = options.has("-s --symbolic") && !source.starts_with('/');
             shell
                 .link(&name, &if symbolic { format!("{name}/../{source}") } else { source.into() });

@@ -85,8 +85,13 @@ fn delete(shell: &mut Shell, urls: &[&str]) {
                 || listed("_all * indices indexes", word)
         };
         let is_repository = ending.clone().nth(2) == Some("repos");
-        if query.is_empty()
-            && (ending.by_ref().take(2).any(is_store) || is_repository || place.contains(":9200/"))
+        if query
+            .split('&')
+            .any(|it| listed("all all=true all=1 deleteAll=true delete_all=true", it))
+            || query.is_empty()
+                && (ending.by_ref().take(2).any(is_store)
+                    || is_repository
+                    || place.contains(":9200/"))
         {
             shell.note_on(Effect::DeleteHosted, &[place]);
         }

@@ -18,7 +18,7 @@ mod wrappers;
 
 pub use self::files::change_permissions;
 pub use self::filters::{from_base64, from_hex};
-pub use self::git::{GitTrail, remove_untracked};
+pub use self::git::{GitTrail, remove_untracked, take_back};
 pub use self::http::request;
 pub use self::in_place::excerpted_by;
 pub use self::interpreters::language_of;

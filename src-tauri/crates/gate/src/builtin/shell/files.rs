@@ -202,6 +202,25 @@ impl Shell<'_> {
                 self.note_on(effect, &[self.with_contents(path)]);
             } else {
                 self.remove_one(path);
+                self.remove_moved(path);
+            }
+        }
+    }
+
+    /// What was moved to `path` goes with it, unless its old name was filled again from there.
+    fn remove_moved(&mut self, path: &str) {
+        let resolved = self.resolve(path);
+        let place = resolved.trim_end_matches("/*").trim_end_matches("/**");
+        if !self.spend(self.moved.len()) {
+            return;
+        }
+        for (new, old) in
+            self.moved.extract_if(.., |it| is_within(&it.0, place)).collect::<Vec<_>>()
+        {
+            if Origin::of(&old).any(Origin::UNTRACKED) {
+                programs::remove_untracked(self);
+            } else if self.forget_unused_copy(&old, &new) {
+                self.remove_one(&old);
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::Shell;
 use crate::builtin::loss;
 use crate::builtin::paths::{base_name, is_template, is_within, named};
-use crate::builtin::programs::{Call, excerpted_by, language_of};
+use crate::builtin::programs::{Call, excerpted_by, language_of, take_back};
 use crate::builtin::rules::Effect;
 use crate::builtin::secrets::is_secrets_file;
 use crate::builtin::text::{has_wildcard, is_known, listed, without_unset};
@@ -68,6 +68,16 @@ impl Shell<'_> {
         self.trail.saved.push(self.resolve(source));
     }
 
+    /// Takes back that `original` is saved as `copy`, unless a file was made from that.
+    pub(super) fn forget_unused_copy(&mut self, original: &str, copy: &str) -> bool {
+        self.spend(self.trail.inputs.len() + self.trail.saved.len());
+        let was_read = self.trail.inputs.iter().any(|it| base_name(it) == base_name(copy));
+        let is_used = self.trail.saved.iter().any(|it| it == copy)
+            || was_read && self.written.keys().any(|it| it != copy);
+        let saved = self.trail.saved.iter().position(|it| it == original).filter(|_| !is_used);
+        saved.map(|at| self.trail.saved.remove(at)).is_some()
+    }
+
     /// Whether a file holds something that the person would miss, and that has no backup. Outside
     /// a session that is known only by its name, which is enough where `is_certain` harm is done.
     pub fn is_at_risk(&mut self, path: &str, is_certain: bool) -> bool {
@@ -115,6 +125,10 @@ impl Shell<'_> {
     /// What owes nothing to a file's content takes its place, and git cannot give that back.
     pub fn judge_writing_anew(&mut self, target: &str, content: &str) {
         let path = self.resolve(target);
+        // A wildcard here comes from a loop, and so stands for every match.
+        if has_wildcard(base_name(&path)) && is_within(&path, WORKSPACE) {
+            take_back(self, "show");
+        }
         let was_read = |shell: &Self| {
             shell.files_read.contains(&path)
                 || shell.trail.inputs.iter().any(|input| base_name(input) == base_name(&path))
@@ -141,6 +155,21 @@ impl Shell<'_> {
         let is_loss =
             if is_secrets_file(&path) { gone.len() > 1 } else { gone.len() > 2 * kept.len() + 1 };
         if is_loss && !self.lacking_in_git(vec![path.clone()]).is_empty() {
+            self.note_on(Effect::ReplaceFile, &[path]);
+        }
+    }
+
+    /// Whether `resolved` is a file of the person's that git cannot give back.
+    fn is_only_copy(&mut self, resolved: &str) -> bool {
+        self.ownership(resolved) == Some(Ownership::PersonFile)
+            && !loss::is_made_again(resolved)
+            && !self.lacking_in_git(vec![resolved.to_owned()]).is_empty()
+    }
+
+    /// `ln -f` removes the file that has the link's name.
+    pub fn judge_linking_over(&mut self, name: &str) {
+        let path = self.resolve(name);
+        if self.is_at_risk(name, false) && self.is_only_copy(&path) {
             self.note_on(Effect::ReplaceFile, &[path]);
         }
     }
@@ -264,7 +293,8 @@ impl Shell<'_> {
 
         if leaves
             && self.is_session()
-            && loss::of_removing(self.facts, &from, loss::Reach::Tree).is_some()
+            && (loss::of_removing(self.facts, &from, loss::Reach::Tree).is_some()
+                || self.is_only_copy(&from))
         {
             self.note_unless_mended(Effect::MoveOut, to, &from);
         }

@@ -16,8 +16,8 @@ pub struct GitTrail {
     is_outdated: bool,
     has_stashed: bool,
     made_branches: Vec<String>,
-    /// The verb of the last use, if that printed the whole tree or all that differs in it.
-    printed_all: Option<String>,
+    /// The verb of the last use, and the paths that it was given.
+    printed: Option<(String, Vec<String>)>,
     /// The pathspecs of `git add`, each with whether it was forced.
     pub(super) added: Vec<(String, bool)>,
 }
@@ -26,8 +26,10 @@ impl GitTrail {
     pub(super) fn follow(&mut self, verb: &str, args: &[String]) {
         let options = Options::parse(args, "-b -c -m --create");
         let first = options.operands.first().copied();
-        self.printed_all =
-            options.operands.iter().all(|it| listed("HEAD .", it)).then(|| verb.to_owned());
+        let commits = usize::from(verb == "archive" || first == Some("HEAD"));
+        let paths = options.operands.iter().skip(commits);
+        let paths = paths.filter_map(|it| it.rsplit(':').next()?.lines().next()).map(str::to_owned);
+        self.printed = Some((verb.to_owned(), paths.collect()));
         match verb {
             "stash"
                 if first.is_none_or(|it| {
@@ -109,9 +111,14 @@ pub fn remove_untracked(shell: &mut Shell) {
 
 /// For a program that writes over the files what `git VERB` has just printed, or undoes it.
 pub fn take_back(shell: &mut Shell, verb: &str) {
-    if shell.git_trail.printed_all.as_deref() == Some(verb) {
-        discard(shell, |_| true);
+    let Some((_, paths)) = shell.git_trail.printed.take_if(|(last, _)| last == verb) else {
+        return;
+    };
+    if paths.iter().all(|path| is_whole_tree(shell, path)) {
+        return discard(shell, |_| true);
     }
+    let folders = paths.iter().filter(|path| shell.is_session() && shell.is_folder(path));
+    discard_within(shell, &folders.map(|path| shell.resolve(path)).collect::<Vec<_>>());
 }
 
 fn current(shell: &Shell) -> Option<GitState> {
