@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use crate::{items, make_project, python, read, real_pi::Pi};
 
-const TOOLS: [&str; 8] = ["bash", "read", "write", "edit", "grep", "find", "ls", "install"];
+const TOOLS: [&str; 9] =
+    ["bash", "read", "write", "edit", "grep", "find", "ls", "install", "restore"];
 const WAITS: &str = "touch started; sleep 600";
 
 /// The Python client, connected.
