@@ -103,7 +103,7 @@ fn a_filtered_file_is_refused_whatever_the_agent_does_to_the_attributes() {
             "{FILTER}; printf '*.key filter=vault\\n*.lock filter=unset\\n' > .gitattributes; echo a > a.key; {COMMIT}"
         ),
     );
-    work.shell("echo secret | tee -a a.key b.key > c.lock; : > .gitattributes; echo 1 > plain");
+    work.shell("echo secret | tee -a a.key b.key > c.lock; sed -i /filter/d .gitattributes; echo 1 > plain");
     let objects = git(&work, "git count-objects");
     for _ in 0..2 {
         let refused = work.run("apply", &["--branch", "b"]).exited(1).stderr;

@@ -84,7 +84,7 @@ fn checkpoints_keep_to_their_budget_and_say_what_they_dropped() {
     let work = Work::start(home, &[]);
     let before = tree(&work.workspace());
 
-    let fill = Turn::bash("head -c 2000000 /dev/urandom > original");
+    let fill = Turn::bash("head -c 2000000 /dev/urandom > new; mv new original");
     let asked = work.ask("Go", vec![fill; 6]);
 
     let objects = fs::read_dir(work.home.session_folder(&work.id).join("objects"));

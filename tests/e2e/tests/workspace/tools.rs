@@ -13,7 +13,7 @@ fn a_file_that_changed_is_stale_across_restarts_and_names_until_it_is_read_again
     let work = Work::on("echo one | tee a b > c; ln -s a alias");
     let grep = Turn::tool("grep", json!({"pattern": "one", "path": "b"}));
     work.ask("Look", [read("a"), grep, read("c")]);
-    work.shell("echo more | tee -a a b; mv c /tmp");
+    work.shell("echo more | tee -a a b; rm c");
 
     let asked = work.ask(
         "Change",
