@@ -1,7 +1,7 @@
 //! Taking checkpoints, and bringing the person's files into the baseline.
 
 use pidesk_confined::RelPath;
-use pidesk_record::changes::{CheckpointSummary, NotCovered};
+use pidesk_record::{changes::NotCovered, checkpoint::CheckpointSummary};
 use pidesk_workspace::database;
 
 use crate::{

@@ -7,7 +7,8 @@ use pidesk_protocol::{
     review::{Comparison, Detail, FileDiff, Outline, Stretch, Subject},
 };
 use pidesk_record::{
-    changes::{ApplyReport, Capped, CheckpointSummary, FileChange, NotCovered, RefreshReport},
+    changes::{ApplyReport, Capped, FileChange, NotCovered, RefreshReport},
+    checkpoint::CheckpointSummary,
     entry::Seq,
     loss::Lost,
     review::{CommitReport, Discarded},

@@ -6,8 +6,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::loss::Losses;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeStatus {
@@ -173,18 +171,6 @@ impl fmt::Display for NotCoveredReason {
             Self::Damaged => "its saved content is damaged",
         })
     }
-}
-
-/// What one step did to the files.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CheckpointSummary {
-    pub changed: Capped<FileChange>,
-    /// What this step made or changed that a rewind cannot bring back.
-    #[serde(skip_serializing_if = "Capped::is_empty")]
-    pub not_covered: Capped<NotCovered>,
-    #[serde(flatten)]
-    pub losses: Losses,
 }
 
 /// The outcome of an Apply, or of undoing one.

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     answer::AnswerFiles,
     board::{Board, BoardEvent},
-    changes::{AppliedFile, ApplyReport, Capped, CheckpointSummary, RefreshReport},
+    changes::{AppliedFile, ApplyReport, Capped, RefreshReport},
+    checkpoint::CheckpointSummary,
     gate::GateCheck,
     jev::Decision,
     model::{Image, Reply, Usage},

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use pidesk_protocol::review::Scope;
 use pidesk_record::{
-    changes::CheckpointSummary,
+    checkpoint::CheckpointSummary,
     entry::{CallResult, CallStatus, Choice, Details, Origin},
     gate::{JevReading, Verdict},
     requests::names,

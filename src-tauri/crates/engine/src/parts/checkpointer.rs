@@ -14,7 +14,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use pidesk_history::{History, HistoryError, Writer};
 use pidesk_record::{
-    changes::CheckpointSummary,
+    checkpoint::CheckpointSummary,
     entry::{Body, Seq},
     pending::Pending,
 };

@@ -1,6 +1,9 @@
 use pidesk_history::Source;
 use pidesk_protocol::changes::{RewindPreview, Since};
-use pidesk_record::changes::{Apart, CheckpointSummary, NotCoveredReason};
+use pidesk_record::{
+    changes::{Apart, NotCoveredReason},
+    checkpoint::CheckpointSummary,
+};
 use pidesk_settings::HistorySettings;
 
 use crate::fixture::{Session, changed, listed, shell};

@@ -11,8 +11,9 @@ use pidesk_protocol::{
     changes::{ApplyChoice, Revision, RewindPreview, Since},
     review::{Comparison, Detail, FileDiff},
 };
-use pidesk_record::changes::{
-    Apart, ApplyReport, ChangeStatus, CheckpointSummary, FileChange, RefreshReport, RefusalCause,
+use pidesk_record::{
+    changes::{Apart, ApplyReport, ChangeStatus, FileChange, RefreshReport, RefusalCause},
+    checkpoint::CheckpointSummary,
 };
 use pidesk_settings::HistorySettings;
 use pidesk_store::{Db, Store};

@@ -1,6 +1,6 @@
 use pidesk_history::HistoryError;
 use pidesk_protocol::changes::Since;
-use pidesk_record::changes::CheckpointSummary;
+use pidesk_record::checkpoint::CheckpointSummary;
 use pidesk_settings::HistorySettings;
 use sha2::{Digest, Sha256};
 

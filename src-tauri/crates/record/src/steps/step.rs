@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    changes::CheckpointSummary,
+    checkpoint::CheckpointSummary,
     entry::{Body, Call, CallResult, Choice, Effect, Entry, Origin, Requested, Seq},
     gate::GateCheck,
 };
