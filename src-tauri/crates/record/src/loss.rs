@@ -4,10 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    changes::{Capped, NotCovered},
-    entry::Seq,
-};
+use crate::changes::{Capped, NotCovered};
 
 /// Begins a line that says where the check has nothing to go by.
 pub const CANNOT_CHECK: &str = "[PiDesk cannot check";
@@ -70,7 +67,7 @@ pub struct Losses {
 
 impl Losses {
     /// What the model is told of the step whose intent is `step`, if anything.
-    pub fn notice(&self, step: Seq) -> Option<String> {
+    pub fn notice(&self, step: u64) -> Option<String> {
         let lost = (!self.lost.is_empty()).then(|| {
             format!(
                 "LOSS: content of the person's is gone, and is nowhere else in /workspace: {}.\n\

@@ -26,7 +26,7 @@ async fn a_changed_document_is_shown_as_its_text_or_cells_and_applied_whole() {
         );
         home.write(&format!("{folder}/c.xlsx"), workbook(days.into()));
     }
-    home.set_settings("[[gate.rules]]\naction = 'allow'\npattern = 'cp newer/*'\n");
+    home.set_settings("[[gate.rules]]\naction = 'allow'\npattern = 'cp *'\n");
     let id = home.new_session(&["--project", "project"]);
     home.cli(&["shell", &id, "cp newer/* ."]).succeeded();
 
