@@ -75,14 +75,7 @@ pub fn command(check: &GateCheck) -> AnyView {
 
 /// What a block spared, and what the model was told to do instead.
 pub fn why(check: &GateCheck) -> AnyView {
-    let within = check.builtin.cause.as_ref().and_then(|cause| cause.within.as_deref());
-    let lines = [
-        within.map(|line| ("Which runs", line)),
-        check.at_stake(),
-        check.safer().map(|way| ("Safer", way)),
-    ];
-    let lines: Vec<_> =
-        lines.into_iter().flatten().map(|(label, text)| (label, visible::line(text))).collect();
+    let lines: Vec<_> = check.why().map(|(label, text)| (label, visible::line(text))).collect();
     maybe((!lines.is_empty()).then(|| facts(lines)))
 }
 

@@ -21,6 +21,7 @@ mod export;
 mod folders;
 mod guest;
 mod inbox;
+mod json_file;
 mod key_variables;
 mod keys;
 mod log;

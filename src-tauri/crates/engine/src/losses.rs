@@ -16,9 +16,10 @@ use crate::{
 pub(crate) fn list(journal: &Journal, files: &Files, after: Seq) -> Result<Vec<Loss>> {
     let mut all = Vec::new();
     for (step, losses) in recorded(journal)?.into_iter().filter(|(step, _)| *step > after) {
-        let unrestored = files.required_history()?.unrestored(step, &at_risk(&losses))?;
+        let at_risk = at_risk(&losses);
+        let unrestored = files.required_history()?.unrestored(step, &at_risk)?;
         if !losses.lost.is_empty() || !unrestored.is_empty() {
-            all.push(Loss { step, files: at_risk(&losses), unrestored });
+            all.push(Loss { step, files: at_risk, unrestored });
         }
     }
     Ok(all)

@@ -1,12 +1,12 @@
 //! What is remembered about a project folder from one session to the next.
 
-use std::{collections::BTreeMap, fs, io, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use pidesk_record::sandbox::{Environment, SandboxImage};
 use pidesk_sandbox::Prepared;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, drafts::replace_file};
+use crate::{Result, json_file};
 
 /// Stands for the path of the project in sessions that have none.
 pub(crate) const NO_PROJECT: &str = "";
@@ -38,12 +38,7 @@ pub(crate) struct Projects {
 
 impl Projects {
     fn all(&self) -> Result<BTreeMap<String, ProjectMemory>> {
-        let path = &self.file;
-        let read = fs::read(path).and_then(|json| Ok(serde_json::from_slice(&json)?));
-        match read {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeMap::new()),
-            read => read.map_err(Error::io(format!("read {}", path.display()))),
-        }
+        json_file::read(&self.file)
     }
 
     pub fn recall(&self, project: &str) -> Result<ProjectMemory> {
@@ -53,9 +48,6 @@ impl Projects {
     pub fn remember(&self, project: &str, memory: &ProjectMemory) -> Result<()> {
         let mut projects = self.all()?;
         projects.insert(project.to_owned(), memory.clone());
-        replace_file(&self.file, |file| {
-            serde_json::to_writer_pretty(file, &projects)
-                .map_err(|error| Error::io("remember the project")(error.into()))
-        })
+        json_file::write(&self.file, &projects, "remember the project")
     }
 }

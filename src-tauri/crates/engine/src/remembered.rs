@@ -1,11 +1,11 @@
 //! The commands that the person has chosen to run from now on, each for one project. They are in
 //! the data folder, where nothing in a project or a sandbox can add to them.
 
-use std::{fs, io, path::PathBuf};
+use std::path::PathBuf;
 
 use pidesk_record::gate::Remembered;
 
-use crate::{Error, Result, drafts::replace_file};
+use crate::{Result, json_file};
 
 pub(crate) struct RememberedCommands {
     pub file: PathBuf,
@@ -14,10 +14,7 @@ pub(crate) struct RememberedCommands {
 impl RememberedCommands {
     /// Oldest first.
     pub fn all(&self) -> Result<Vec<Remembered>> {
-        match fs::read(&self.file).and_then(|json| Ok(serde_json::from_slice(&json)?)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            read => read.map_err(Error::io(format!("read {}", self.file.display()))),
-        }
+        json_file::read(&self.file)
     }
 
     pub fn of(&self, project: Option<&str>) -> Result<Vec<Remembered>> {
@@ -42,9 +39,6 @@ impl RememberedCommands {
     fn change(&self, change: impl FnOnce(&mut Vec<Remembered>)) -> Result<()> {
         let mut all = self.all()?;
         change(&mut all);
-        replace_file(&self.file, |file| {
-            serde_json::to_writer_pretty(file, &all)
-                .map_err(|error| Error::io("remember the command")(error.into()))
-        })
+        json_file::write(&self.file, &all, "remember the command")
     }
 }

@@ -15,6 +15,20 @@ const MIDDLE: &[u8] = b"=======";
 /// Like the middle, it follows a last line that has no end on that same line.
 const CLOSING: &[u8] = b">>>>>>> theirs";
 
+/// `path` with `suffix`, and then with a number if that is taken.
+pub(crate) fn free_name(
+    path: &RelPath,
+    suffix: &str,
+    is_taken: impl Fn(&RelPath) -> bool,
+) -> RelPath {
+    let (mut name, mut attempt) = (path.with_suffix(suffix), 1);
+    while is_taken(&name) {
+        attempt += 1;
+        name = path.with_suffix(&format!("{suffix}-{attempt}"));
+    }
+    name
+}
+
 /// Whether a refresh may have given the agent's version of a file this name.
 pub(crate) fn is_kept_version(path: &RelPath) -> bool {
     path.bytes().contains_str(KEPT_SUFFIX)

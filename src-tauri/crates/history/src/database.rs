@@ -26,8 +26,13 @@ impl Family {
     }
 
     pub fn members(&self) -> impl Iterator<Item = RelPath> {
-        [""].into_iter().chain(JOURNAL_SUFFIXES).map(|suffix| self.database.with_suffix(suffix))
+        family_suffixes().map(|suffix| self.database.with_suffix(suffix))
     }
+}
+
+/// Of the database itself, which has none, and of each journal.
+pub(crate) fn family_suffixes() -> impl Iterator<Item = &'static str> {
+    [""].into_iter().chain(JOURNAL_SUFFIXES)
 }
 
 /// Stands for what one part holds. An empty journal is as good as none, and a mere reader leaves one.

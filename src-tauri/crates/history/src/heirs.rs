@@ -118,6 +118,6 @@ fn content(node: Option<&Node>) -> Option<Hash> {
     node.filter(|node| node.size() > 0)?.object()
 }
 
-fn name_of(path: &RelPath) -> &[u8] {
+pub(crate) fn name_of(path: &RelPath) -> &[u8] {
     path.bytes().rsplit_str("/").next().unwrap_or_default()
 }

@@ -11,7 +11,7 @@ use crate::{
     baseline::Baseline,
     caches,
     changes::Describer,
-    clashes::{KEPT_SUFFIX, gained_markers},
+    clashes::{KEPT_SUFFIX, free_name, gained_markers},
     database::Family,
     disk,
     error::{Attempt, Result},
@@ -195,13 +195,9 @@ impl Merge<'_> {
     }
 
     fn free_name(&self, path: &RelPath) -> RelPath {
-        let mut name = path.with_suffix(KEPT_SUFFIX);
-        let mut attempt = 1;
-        while self.head.get(&name).is_some() || self.project.tree.metadata(&name).is_some() {
-            attempt += 1;
-            name = path.with_suffix(&format!("{KEPT_SUFFIX}-{attempt}"));
-        }
-        name
+        free_name(path, KEPT_SUFFIX, |name| {
+            self.head.get(name).is_some() || self.project.tree.metadata(name).is_some()
+        })
     }
 
     fn took_project(&mut self, path: &RelPath, kept: Option<RelPath>) {

@@ -8,7 +8,6 @@ use pidesk_record::{
     changes::{Refusal, RefusalCause},
     review::{Discarded, Kept},
 };
-use pidesk_workspace::database::JOURNAL_SUFFIXES;
 
 use crate::{
     HistoryError,
@@ -16,6 +15,7 @@ use crate::{
     baseline::Baseline,
     changes::Change,
     clashes,
+    database::family_suffixes,
     error::Result,
     hunks,
     manifest::Head,
@@ -146,7 +146,7 @@ impl Plan {
 
     fn settle_file(&mut self, head: &Head, path: &RelPath, kept: Kept) -> Option<RelPath> {
         let rival = clashes::rival_of(path).filter(|_| kept != Kept::Both)?;
-        for suffix in [""].into_iter().chain(JOURNAL_SUFFIXES) {
+        for suffix in family_suffixes() {
             let version = path.with_suffix(suffix);
             if kept == Kept::Agent {
                 self.nodes.insert(rival.with_suffix(suffix), leaf(head.get(&version)).cloned());

@@ -265,7 +265,7 @@ impl GateCheck {
         Some((label, self.builtin.cause.as_ref()?.at_stake.as_deref()?))
     }
 
-    pub fn safer(&self) -> Option<&str> {
+    fn safer(&self) -> Option<&str> {
         let by_jev = || {
             Some(match self.jev.as_ref()?.probabilities()?.blocking_class(&self.thresholds)? {
                 RiskClass::Destructive => {
@@ -282,6 +282,18 @@ impl GateCheck {
         self.builtin.cause.as_ref().map(|cause| cause.safer.as_str()).or_else(by_jev)
     }
 
+    /// What a block spared and what to do instead, each under its label.
+    pub fn why(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let within = self.builtin.cause.as_ref().and_then(|cause| cause.within.as_deref());
+        [
+            within.map(|line| ("Which runs", line)),
+            self.at_stake(),
+            self.safer().map(|way| ("Safer", way)),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
     /// The verdict's line and, for a block, the lines that say why.
     pub fn in_full(&self) -> String {
         const MAX_PART_CHARS: usize = 300;
@@ -289,15 +301,9 @@ impl GateCheck {
             let end = part.char_indices().nth(MAX_PART_CHARS).map_or(part.len(), |(at, _)| at);
             format!("{}{}", part[..end].replace('\n', " "), if end < part.len() { "…" } else { "" })
         });
-        let within = self.builtin.cause.as_ref().and_then(|cause| cause.within.as_deref());
-        let why = [
-            part.as_deref().map(|part| ("Because of", part)),
-            within.map(|line| ("Which runs", line)),
-            self.at_stake(),
-            self.safer().map(|way| ("Safer", way)),
-        ];
-        why.into_iter()
-            .flatten()
+        part.iter()
+            .map(|part| ("Because of", part.as_str()))
+            .chain(self.why())
             .fold(self.line(), |text, (label, it)| format!("{text}\n{label}: {it}"))
     }
 

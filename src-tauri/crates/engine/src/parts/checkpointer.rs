@@ -80,10 +80,10 @@ impl Checkpointer {
     /// Takes the checkpoint of the call `step` at once if the call may have lost something.
     /// Gives its entry, which is to follow the call's result.
     pub async fn take_if_in_doubt(&self, step: Seq, was_cut: bool) -> Result<Early> {
-        let history = configured(&self.files)?;
+        let (history, journal) = (configured(&self.files)?, self.journal.clone());
         blocking(move || {
             Ok(match was_cut || history.suspects_loss().unwrap_or(true) {
-                true => Early::Taken(entry_for(step, history.checkpoint(step))),
+                true => Early::Taken(entry_for(&journal, step, history.checkpoint(step))),
                 false => Early::CanWait,
             })
         })
@@ -190,19 +190,21 @@ impl Checkpointer {
 
     /// No result is left to carry a loss that is found now, so it gets a note.
     fn record(&self, step: Seq, taken: Taken) -> Result<()> {
-        let losses = taken.as_ref().map(|summary| summary.losses.clone()).unwrap_or_default();
-        let mut bodies = Vec::from_iter(entry_for(step, taken));
-        bodies.extend(losses.notice(step).map(|text| Body::Note { text, for_model: true }));
+        let losses = taken.as_ref().ok().map(|summary| &summary.losses);
+        let notice = losses.and_then(|it| it.notice(step));
+        let has_lost = losses.is_some_and(|it| !it.lost.is_empty());
+        let mut bodies = Vec::from_iter(entry_for(&self.journal, step, taken));
+        bodies.extend(notice.clone().map(|text| Body::Note { text, for_model: true }));
         if !bodies.is_empty() && self.journal.store().entries().checkpoint_of(step)?.is_some() {
             bodies.clear();
         }
-        let is_news = !bodies.is_empty() && !losses.lost.is_empty();
+        let is_news = !bodies.is_empty() && has_lost;
         self.journal.commit(|commit| {
             bodies.into_iter().try_for_each(|body| commit.append(body).map(drop))?;
             commit.update(|pending: &mut Pending| pending.checkpoint = None)
         })?;
         if is_news {
-            *self.unheard.lock() = losses.notice(step);
+            *self.unheard.lock() = notice;
         }
         Ok(())
     }
@@ -233,12 +235,12 @@ fn configured(files: &Files) -> Result<Arc<History>> {
     Ok(history)
 }
 
-fn entry_for(step: Seq, taken: Taken) -> Option<Body> {
+fn entry_for(journal: &Journal, step: Seq, taken: Taken) -> Option<Body> {
     match taken {
         Ok(summary) if summary == Default::default() => None,
         Ok(summary) => Some(Body::Checkpoint { step, summary: Some(summary), error: None }),
         Err(error) => {
-            tracing::warn!(step, "a checkpoint failed");
+            tracing::warn!(session = %journal.id(), step, "a checkpoint failed");
             Some(Body::Checkpoint { step, summary: None, error: Some(error.to_string()) })
         }
     }

@@ -151,11 +151,12 @@ impl Check<'_> {
             }));
         }
         let Some(new) = new else { return Ok(Some(Finding::Lost(Harm::Deleted))) };
-        if new.object() == original.object() && self.family_of(suspect).is_none() {
+        let family = self.family_of(suspect);
+        if new.object() == original.object() && family.is_none() {
             return Ok(None);
         }
         let is_copy = self.owners.is_other_file(suspect, new);
-        let harm = if let Some(family) = self.family_of(suspect).filter(|_| !is_copy) {
+        let harm = if let Some(family) = family.filter(|_| !is_copy) {
             self.harm_to_database(suspect, &family, &self.after)
         } else if old.object() == new.object() {
             None

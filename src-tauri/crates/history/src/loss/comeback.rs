@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 use pidesk_confined::RelPath;
 use pidesk_protocol::losses::{LaterWork, Restored};
 use pidesk_record::loss::Harm;
-use pidesk_workspace::database::{JOURNAL_SUFFIXES, SHARED_MEMORY_SUFFIX};
+use pidesk_workspace::database::SHARED_MEMORY_SUFFIX;
 
 use super::{
     check::Check,
     suspect::{Owners, Suspect},
 };
 use crate::{
-    clashes::KEPT_SUFFIX,
+    clashes::{KEPT_SUFFIX, free_name},
+    database::family_suffixes,
     error::Result,
     manifest::{Delta, Head},
     node::{Hash, Node, leaf},
@@ -176,15 +177,6 @@ impl<'a> Comeback<'a> {
     }
 
     fn free_name(&self, path: &RelPath, suffix: &str) -> RelPath {
-        let (mut name, mut attempt) = (path.with_suffix(suffix), 1);
-        while self.head.get(&name).is_some() {
-            attempt += 1;
-            name = path.with_suffix(&format!("{suffix}-{attempt}"));
-        }
-        name
+        free_name(path, suffix, |name| self.head.get(name).is_some())
     }
-}
-
-fn family_suffixes() -> impl Iterator<Item = &'static str> {
-    [""].into_iter().chain(JOURNAL_SUFFIXES)
 }

@@ -10,6 +10,7 @@ use super::{
     words::{Bag, Sampling, Words},
 };
 use crate::{
+    heirs::name_of,
     manifest::View,
     names::is_in_git,
     node::{Hash, Node},
@@ -167,6 +168,6 @@ impl<'a> Elsewhere<'a> {
 }
 
 fn stem(path: &RelPath) -> &[u8] {
-    let name = path.bytes().rsplit_str("/").next().unwrap_or_default();
+    let name = name_of(path);
     name.rsplit_once_str(".").map(|(stem, _)| stem).filter(|it| !it.is_empty()).unwrap_or(name)
 }

@@ -7,11 +7,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use pidesk_workspace::database::JOURNAL_SUFFIXES;
 use rusqlite::{Connection, config::DbConfig, types::ValueRef};
 
 use super::words::{Bag, Reader, Sampling};
-use crate::{database::Family, manifest::View, node::Hash, objects::Objects};
+use crate::{
+    database::{Family, family_suffixes},
+    manifest::View,
+    node::Hash,
+    objects::Objects,
+};
 
 /// A smaller table that loses most of its rows is ordinary upkeep, unless it is most of the database.
 const NOTABLE_ROWS: u64 = 10;
@@ -35,7 +39,7 @@ impl Rows {
     pub fn read(objects: &Objects, tree: &View, family: &Family, usual_bytes: u64) -> Option<Self> {
         let folder = tempfile::tempdir().ok()?;
         tree.get(&family.database)?.object()?;
-        for (member, suffix) in family.members().zip([""].into_iter().chain(JOURNAL_SUFFIXES)) {
+        for (member, suffix) in family.members().zip(family_suffixes()) {
             if let Some(node) = tree.get(&member) {
                 let mut copy = File::create(folder.path().join(format!("db{suffix}"))).ok()?;
                 objects.copy_to(node.object()?, &mut copy).ok()?;
