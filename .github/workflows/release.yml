@@ -18,7 +18,7 @@ jobs:
       fail-fast: false
       matrix:
         # The older Ubuntu, so that the programs also run on older C libraries.
-        os: [ubuntu-22.04, macos-latest, windows-latest]
+        os: [ubuntu-22.04, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 120
     steps:
@@ -48,7 +48,7 @@ jobs:
       - run: scripts/package
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ runner.os }}
+          name: ${{ runner.os }}-${{ runner.arch }}
           path: dist/*
           if-no-files-found: error
 

@@ -1,4 +1,4 @@
-//! The native menu, which also owns the keyboard shortcuts.
+//! The native menu.
 
 use pidesk_engine::Desk;
 use pidesk_protocol::window::{Action, Notice};
@@ -14,8 +14,12 @@ const SHOW_LOG: &str = "show-log";
 
 pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
     // An item's id is its action as JSON.
-    let item = |action: Action, text: &str, keys: Option<&str>| {
-        let shortcut = keys.map(|keys| format!("CmdOrCtrl+{keys}"));
+    let item = |action: Action, text: &str| {
+        let (text, shortcut) = match action.shortcut() {
+            // WebView2 keeps keys from the menu, so there the page handles them and this only names them.
+            Some(keys) if cfg!(windows) => (format!("{text}\tCtrl+{keys}"), None),
+            keys => (text.to_owned(), keys.map(|keys| format!("CmdOrCtrl+{keys}"))),
+        };
         MenuItem::with_id(app, serde_json::to_string(&action)?, text, true, shortcut)
     };
     let about = Some(AboutMetadata {
@@ -25,18 +29,18 @@ pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
         icon: app.default_window_icon().map(|icon| icon.clone().to_owned()),
         ..AboutMetadata::default()
     });
-    let settings = item(Action::Settings, "Settings…", Some(","))?;
+    let settings = item(Action::Settings, "Settings…")?;
 
     let file = SubmenuBuilder::new(app, "&File")
-        .item(&item(Action::NewSession, "New Session", Some("N"))?)
-        .item(&item(Action::NewEphemeralSession, "New Temporary Session", Some("Shift+N"))?)
+        .item(&item(Action::NewSession, "New Session")?)
+        .item(&item(Action::NewEphemeralSession, "New Temporary Session")?)
         .separator()
-        .item(&item(Action::OpenProject, "Open Project…", Some("O"))?)
-        .item(&item(Action::Attach, "Attach Files…", Some("Shift+O"))?)
-        .item(&item(Action::Mount, "Link Data…", None)?)
+        .item(&item(Action::OpenProject, "Open Project…")?)
+        .item(&item(Action::Attach, "Attach Files…")?)
+        .item(&item(Action::Mount, "Link Data…")?)
         .separator()
-        .item(&item(Action::ImportSession, "Import Session…", Some("Shift+I"))?)
-        .item(&item(Action::Export, "Export…", Some("E"))?);
+        .item(&item(Action::ImportSession, "Import Session…")?)
+        .item(&item(Action::Export, "Export…")?);
     let edit = SubmenuBuilder::new(app, "&Edit")
         .undo()
         .redo()
@@ -46,26 +50,27 @@ pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
         .paste()
         .select_all()
         .separator()
-        .item(&item(Action::Find, "Find in Conversation", Some("F"))?);
+        .item(&item(Action::Find, "Find in Conversation")?);
     let view = SubmenuBuilder::new(app, "&View")
-        .item(&item(Action::Search, "Search Sessions", Some("K"))?)
-        .item(&item(Action::FocusComposer, "Go to Prompt", Some("L"))?)
+        .item(&item(Action::Search, "Search Sessions")?)
+        .item(&item(Action::FocusComposer, "Go to Prompt")?)
         .separator()
-        .item(&item(Action::Review, "Open or Close Review", Some("R"))?)
-        .item(&item(Action::ShowChanges, "Changes", Some("1"))?)
-        .item(&item(Action::ShowFiles, "Files", Some("2"))?)
-        .item(&item(Action::ShowBoard, "Board", Some("3"))?)
+        .item(&item(Action::Review, "Open or Close Review")?)
+        .item(&item(Action::ShowChanges, "Changes")?)
+        .item(&item(Action::ShowFiles, "Files")?)
+        .item(&item(Action::ShowBoard, "Board")?)
         .separator()
-        .item(&item(Action::ToggleSidebar, "Show or Hide Sessions", Some("B"))?)
-        .item(&item(Action::TogglePanel, "Show or Hide Side Panel", Some("Shift+B"))?);
+        .item(&item(Action::ToggleSidebar, "Show or Hide Sessions")?)
+        .item(&item(Action::TogglePanel, "Show or Hide Side Panel")?);
     let session = SubmenuBuilder::new(app, "&Session")
-        .item(&item(Action::Stop, "Stop", Some("."))?)
+        .item(&item(Action::Stop, "Stop")?)
         .separator()
-        .item(&item(Action::Environment, "Sandbox…", None)?)
-        .item(&item(Action::GateLog, "Gate Log", Some("G"))?)
-        .item(&item(Action::Ledger, "Call Ledger", None)?);
+        .item(&item(Action::Environment, "Sandbox…")?)
+        .item(&item(Action::GateLog, "Gate Log")?)
+        .item(&item(Action::Ledger, "Call Ledger")?);
     let help = SubmenuBuilder::new(app, "&Help")
-        .item(&item(Action::Setup, "Check Setup…", None)?)
+        .item(&item(Action::Setup, "Check Setup…")?)
+        .item(&item(Action::Storage, "Storage…")?)
         .text(SHOW_LOG, "Show Log Folder");
 
     let submenus = if cfg!(target_os = "macos") {
@@ -75,7 +80,8 @@ pub fn build(app: &AppHandle) -> Result<Menu<tauri::Wry>> {
         let window = SubmenuBuilder::new(app, "Window").minimize().maximize().fullscreen();
         vec![application, file, edit, view, session, window, help]
     } else {
-        let quit = MenuItem::with_id(app, QUIT, "Quit", true, Some("Ctrl+Q"))?;
+        let quit =
+            MenuItem::with_id(app, QUIT, "Quit", true, (!cfg!(windows)).then_some("Ctrl+Q"))?;
         vec![file.separator().item(&settings).item(&quit), edit, view, session, help.about(about)]
     };
     let menu = Menu::new(app)?;

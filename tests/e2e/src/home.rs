@@ -30,6 +30,7 @@ const PRIVATE_PREFIXES: &[&str] = &[
 pub struct Home {
     root: TempDir,
     variables: BTreeMap<String, String>,
+    cli: Option<PathBuf>,
 }
 
 impl Default for Home {
@@ -39,13 +40,16 @@ impl Default for Home {
 }
 
 impl Drop for Home {
-    /// Dependencies are in Docker's volumes, which would outlive the folder.
+    /// Dependencies and synced files are in Docker's volumes, which would outlive the folder.
     fn drop(&mut self) {
-        let Ok(data) = self.data().join("layers").canonicalize().map(|it| it.with_file_name(""))
+        let sessions = fs::read_dir(self.data().join("sessions")).into_iter().flatten().flatten();
+        let mut signs =
+            sessions.map(|it| it.path().join("runtime/synced")).chain([self.data().join("layers")]);
+        let Some(data) = self.data().canonicalize().ok().filter(|_| signs.any(|it| it.exists()))
         else {
             return;
         };
-        let label = format!("label=pidesk.data-folder={}", data.components().as_path().display());
+        let label = format!("label=pidesk.data-folder={}", data.display());
         let listed =
             Command::new("docker").args(["volume", "ls", "--quiet", "--filter", &label]).output();
         let names =
@@ -57,7 +61,11 @@ impl Drop for Home {
 
 impl Home {
     pub fn new() -> Self {
-        Self { root: TempDir::new().expect("a scratch folder"), variables: BTreeMap::new() }
+        Self {
+            root: TempDir::new().expect("a scratch folder"),
+            variables: BTreeMap::new(),
+            cli: None,
+        }
     }
 
     pub fn with_env<K: Into<String>, V: Into<String>>(
@@ -65,6 +73,12 @@ impl Home {
         variables: impl IntoIterator<Item = (K, V)>,
     ) -> Self {
         self.variables.extend(variables.into_iter().map(|(k, v)| (k.into(), v.into())));
+        self
+    }
+
+    /// In place of the one that was built with the tests.
+    pub fn with_cli(mut self, program: PathBuf) -> Self {
+        self.cli = Some(program);
         self
     }
 
@@ -119,7 +133,7 @@ impl Home {
     }
 
     pub fn cli_command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command(&program("pidesk-cli"));
+        let mut command = self.command(&self.cli.clone().unwrap_or_else(|| program("pidesk-cli")));
         command.args(arguments);
         command
     }

@@ -9,11 +9,16 @@
 //! assert_eq!(of_kind(&asked.lines(), "tool_result")[0]["status"], "ok");
 //! ```
 
+#[cfg(unix)]
+pub mod engine_proxy;
+#[cfg(target_os = "linux")]
+pub mod engines;
 pub mod fixture;
 mod home;
 pub mod installs;
 pub mod measure;
 mod process;
+pub mod project;
 #[cfg(target_os = "linux")]
 pub mod window;
 

@@ -17,6 +17,24 @@ use super::state::{Room, State};
 use super::{browser, composer, review, sidebar, sync, transcript};
 use crate::text::{format::file_name, visible};
 
+/// On Windows the menu never gets a key that is pressed in the page.
+pub fn listen_for_shortcuts(state: State) {
+    if !web_sys::Window::navigator(&window())
+        .user_agent()
+        .is_ok_and(|agent| agent.contains("Windows"))
+    {
+        return;
+    }
+    window_event_listener(leptos::ev::keydown, move |event| {
+        // AltGr comes as Ctrl and Alt.
+        let action = Action::for_key(&event.key(), &event.code(), event.shift_key());
+        if let Some(action) = action.filter(|_| event.ctrl_key() && !event.alt_key()) {
+            event.prevent_default();
+            perform(state, action);
+        }
+    });
+}
+
 pub fn perform(state: State, action: Action) {
     let show_tab = |tab| {
         state.show_conversation();
@@ -45,6 +63,7 @@ pub fn perform(state: State, action: Action) {
         }),
         Action::Export => state.show(Dialog::Export),
         Action::Settings => state.show(Dialog::Settings(Section::Model)),
+        Action::Storage => state.show(Dialog::Storage),
         Action::Setup => state.show(Dialog::Setup),
         Action::Environment => state.show(Dialog::Environment(None)),
         Action::GateLog => state.show(Dialog::GateLog),

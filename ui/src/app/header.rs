@@ -55,7 +55,13 @@ fn chips(title: Memo<String>) -> AnyView {
             SandboxState::Starting => "starting",
             SandboxState::Running => "running",
         };
-        format!("sandbox {state}")
+        match &view.remote {
+            Some(remote) if !remote.is_agreed => {
+                format!("sandbox on {}: needs your yes", remote.machine)
+            }
+            Some(remote) => format!("sandbox {state} on {}", remote.machine),
+            None => format!("sandbox {state}"),
+        }
     });
     let judge =
         state.fact(|view| format!("gate: {}", if view.jev_active { "Jev" } else { "built-in" }));

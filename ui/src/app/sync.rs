@@ -160,6 +160,7 @@ fn may_change_files(body: &Body) -> bool {
 }
 
 async fn listen(state: State) -> Reply<()> {
+    actions::listen_for_shortcuts(state);
     loop {
         for notice in bridge::notices().await? {
             match notice {

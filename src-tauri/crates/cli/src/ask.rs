@@ -12,6 +12,7 @@ use pidesk_record::{
 };
 
 use crate::{
+    engine::EngineFlag,
     output::{self, Exit},
     report::{Report, Start},
 };
@@ -32,6 +33,8 @@ pub struct Ask {
     /// Makes a repeated ask count once: the repeat finishes and prints the first
     #[arg(long, value_name = "TEXT", requires = "session")]
     request_id: Option<String>,
+    #[command(flatten)]
+    engine: EngineFlag,
     #[command(flatten)]
     limits: Limits,
 }
@@ -113,6 +116,7 @@ impl Ask {
                 (session, Start::FirstEntry)
             }
         };
+        self.engine.apply(desk, &session).await?;
         let ask = api::Ask {
             session: session.clone(),
             input,

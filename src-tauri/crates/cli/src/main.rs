@@ -5,6 +5,7 @@ mod ask;
 mod board;
 mod changes;
 mod doctor;
+mod engine;
 mod environment;
 mod export;
 mod files;
@@ -18,6 +19,7 @@ mod report;
 mod sessions;
 mod shell;
 mod sources;
+mod storage;
 mod work;
 
 use std::{process::ExitCode, time::Duration};
@@ -83,6 +85,8 @@ enum Command {
     Delete(sessions::Delete),
     /// Show or choose the image that a session's commands run in
     Environment(environment::Choose),
+    /// Show a session's engine, or move it to another
+    Engine(engine::Choose),
     /// Install the project's dependencies, in a separate container that has network
     Prepare(environment::Prepare),
     /// Write a transcript or a log
@@ -103,6 +107,8 @@ enum Command {
     Models(models::Models),
     /// Sign in with OpenRouter, in the browser, for chat and Jev
     Login(models::Login),
+    /// Show what sessions, images, volumes and models take, or remove the unused ones
+    Storage(storage::Show),
     /// Check Docker, the image, Jev and the keyring, and have the model call a tool
     Doctor(doctor::Doctor),
     /// Print a completion script for a shell
@@ -139,6 +145,8 @@ impl Command {
             Self::Rename(command) => command.run(desk).await,
             Self::Delete(command) => command.run(desk).await,
             Self::Environment(command) => command.run(desk).await,
+            Self::Engine(command) => command.run(desk).await,
+            Self::Storage(command) => command.run(desk).await,
             Self::Prepare(command) => command.run(desk).await,
             Self::Export(command) => command.run(desk, Self::command).await,
             Self::Verify(command) => command.run(desk).await,

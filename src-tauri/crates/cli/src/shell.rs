@@ -7,10 +7,12 @@ use pidesk_protocol::api::{ReadOutput, ReadUnsaved, RunCommand};
 use pidesk_record::{
     entry::{CallResult, CallStatus, Details},
     loss::CANNOT_CHECK,
+    sandbox::NOT_SYNCED,
     session::SessionId,
 };
 
 use crate::{
+    engine::EngineFlag,
     losses,
     output::{self, Exit},
     work,
@@ -27,11 +29,14 @@ pub struct Shell {
     /// Seconds that the command may take, up to the most that the settings allow
     #[arg(long, value_name = "S", value_parser = value_parser!(u64).range(1..))]
     command_timeout: Option<u64>,
+    #[command(flatten)]
+    engine: EngineFlag,
 }
 
 impl Shell {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let Self { id, command, private, command_timeout: seconds } = self;
+        let Self { id, command, private, command_timeout: seconds, engine } = self;
+        engine.apply(desk, &id).await?;
         let result =
             work::attend(desk, &id, RunCommand { session: id.clone(), command, private, seconds })
                 .await?;
@@ -61,7 +66,9 @@ pub async fn print(desk: &Desk, id: &SessionId, result: &CallResult) -> Result<E
         output::remark(end);
     }
     let remarks = result.text.get(*output_end..).unwrap_or_default().lines();
-    remarks.filter(|line| line.starts_with(CANNOT_CHECK)).for_each(output::remark);
+    remarks
+        .filter(|line| line.starts_with(CANNOT_CHECK) || line.starts_with(NOT_SYNCED))
+        .for_each(output::remark);
     Ok(exit_of(result))
 }
 

@@ -18,6 +18,7 @@ use pidesk_record::{
 };
 
 use crate::{
+    engine::EngineFlag,
     output::{self, Exit},
     work,
 };
@@ -40,6 +41,8 @@ pub struct New {
     ephemeral: bool,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    engine: EngineFlag,
 }
 
 #[derive(Args)]
@@ -103,6 +106,9 @@ impl New {
     pub async fn create(self, desk: &Desk) -> Result<SessionId> {
         let id = desk.query(BeginSession { ephemeral: self.ephemeral }).await?;
         let fill = async {
+            if let Some(request) = self.engine.request(&id) {
+                desk.query(request).await?;
+            }
             if let Some(project) = self.project {
                 copy_project(desk, &id, project, self.include).await?;
             }

@@ -15,9 +15,11 @@ mod modes;
 mod names;
 mod path;
 mod place;
+mod stamp;
 mod step;
 mod tree;
 mod walk;
+mod watch;
 
 #[cfg(target_os = "linux")]
 pub use self::disks::is_local_disk;
@@ -29,7 +31,9 @@ pub use self::{
     names::{CASE_BLIND, folded, is_possible_name},
     path::RelPath,
     place::{Place, link_target},
+    stamp::Stamp,
     step::{IfMissing, Step, descend, if_present, open_folder, open_root, step},
     tree::Tree,
     walk::{Visitor, walk},
+    watch::Watch,
 };

@@ -9,7 +9,7 @@ use std::{
 };
 
 use bstr::ByteSlice;
-use cap_fs_ext::DirExt;
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 
 use crate::{
@@ -33,7 +33,6 @@ impl<'a> Place<'a> {
         Ok(Place { folder: self.folder.try_clone()?, name: name.into() })
     }
 
-    #[cfg(unix)]
     pub fn parts(&self) -> (&Dir, &OsStr) {
         (&self.folder, &self.name)
     }
@@ -55,6 +54,13 @@ impl<'a> Place<'a> {
 
     pub fn open_file(&self) -> io::Result<File> {
         open_regular(&self.folder, &self.name).map(|(file, _)| file)
+    }
+
+    /// For one that this process has just made.
+    pub fn open_to_change(&self) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        options.read(true).write(true).follow(FollowSymlinks::No).nonblock(true);
+        Ok(self.folder.open_with(&self.name, &options)?.into_std())
     }
 
     pub fn link_target(&self) -> io::Result<Vec<u8>> {

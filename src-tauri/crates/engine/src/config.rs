@@ -89,6 +89,11 @@ impl Config {
         self.home.join("sessions")
     }
 
+    /// What the checkpoints of all sessions hold.
+    pub(crate) fn content_folder(&self) -> PathBuf {
+        self.home.join("content")
+    }
+
     pub(crate) fn local(&self) -> Local {
         let [hub, channels] = ["HF_ENDPOINT", "CONDA_CHANNEL_ALIAS"]
             .map(|name| self.variables.get(name).map(Into::into));
@@ -114,7 +119,7 @@ impl Config {
         settings.jev.inherit_account(&settings.model);
         pidesk_sandbox::apply_env_overrides(&mut settings.sandbox, |name| {
             self.variables.get(name).map(Into::into)
-        });
+        })?;
         Ok(settings)
     }
 
@@ -124,6 +129,7 @@ impl Config {
         if let Some(Ok(picked)) = session.model.map(|it| self.model_for(&settings.model, &it)) {
             settings.model = picked;
         }
+        settings.sandbox.docker_host = session.engine.or(settings.sandbox.docker_host);
         settings.gate.builtin_only |= session.builtin_only;
         settings.workspace.apply(session.options);
         Ok(settings)

@@ -9,7 +9,7 @@ use pidesk_record::{
     session::{SessionId, SessionInfo},
     workspace::WORKSPACE_ROOT,
 };
-use pidesk_sandbox::Ledger;
+use pidesk_sandbox::{Ledger, Traces};
 use pidesk_store::Store;
 
 use crate::{
@@ -127,12 +127,24 @@ pub(crate) async fn delete(sessions: &Sessions, id: &SessionId) -> Result<()> {
 pub(crate) async fn erase(config: &Config, id: &SessionId) -> Result<()> {
     let layout = Layout::new(config, id, true);
     layout.wipe()?;
+    // What cannot be removed from an engine now is later listed there as unused.
+    for engine in Traces::in_runtime(&layout.runtime()).engines() {
+        if let Ok(sandboxes) = config.sandboxes().map(|it| it.on(engine).impatient()) {
+            let _ = sandboxes.remove_session(id.as_str()).await;
+            let _ = sandboxes.release_layers(id.as_str()).await;
+        }
+    }
     if let Ok(sandboxes) = config.sandboxes() {
-        // What cannot be removed now is met again when the window starts.
         let _ = sandboxes.remove_containers(id.as_str()).await;
         let _ = sandboxes.release_layers(id.as_str()).await;
     }
-    blocking(move || remove_folder(&layout.folder)).await
+    let (pool, session) = (config.content_folder(), id.to_string());
+    blocking(move || {
+        // Its own files go first, which makes the room that the rest needs on a full disk.
+        remove_folder(&layout.folder)?;
+        Ok(pidesk_history::release(&pool, |holder| holder == session)?)
+    })
+    .await
 }
 
 /// `fill` writes the first entries. If it fails, no session is left behind.

@@ -118,7 +118,7 @@ pub(crate) async fn test_jev(
 
 async fn check_docker(sandboxes: &Sandboxes) -> [Check; 2] {
     let status = match sandboxes.status().await {
-        status if status.is_ready() => status,
+        status if status.is_ready() && sandboxes.remote().is_none_or(|it| it.is_agreed) => status,
         status => {
             let image = check(
                 Part::Image,

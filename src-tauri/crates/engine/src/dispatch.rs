@@ -16,6 +16,7 @@ use pidesk_record::{
     provider::Provider,
     session::SessionId,
 };
+use pidesk_sandbox::Search;
 use pidesk_settings::Settings;
 use pidesk_workspace::{Cancel, Workspace};
 use serde_json::{Value, json};
@@ -32,6 +33,7 @@ use crate::{
     session::Locked,
     sessions::Sessions,
     step_end::step_end,
+    storage,
     tasks::blocking,
     tools::{self, Context},
     view,
@@ -94,7 +96,7 @@ answers! { |desk, services, config|
         control::set_options(&session.journal, &session.files, options)?
     },
     DeleteSession { session } => creation::delete(&desk.0, &session).await?,
-    DiskUse { session } => desk.with_session(session, |it| Ok(it.files.layout.disk_use())).await?,
+    DiskUse { session } => desk.with_session(session, |it| it.files.disk_use()).await?,
     CleanUp { session } => {
         let session = desk.open(session)?;
         let _claim = session.journal.claim()?;
@@ -307,6 +309,20 @@ answers! { |desk, services, config|
         let ended = environment::choose(Setting::of(&parts), environment).await;
         control::tell_of_end(&parts.journal, &parts.live, "The environment", ended)?
     },
+    SetEngine { session, engine } => {
+        let parts = desk.lock(session).await?;
+        Box::pin(environment::move_to(Setting::of(&parts), engine)).await?
+    },
+    ReadEngine { session } => desk.open(session)?.files.sandboxes()?.status().await,
+    ListEngines {} => Search::on_this_machine(&config.settings()?.sandbox).contexts(),
+    AgreeToEngine { endpoint } => {
+        let mut settings = config.settings_file.read()?;
+        settings.sandbox.agreed_engines.retain(|it| *it != endpoint);
+        settings.sandbox.agreed_engines.push(endpoint);
+        desk.save_settings(&settings).await.map(drop)?
+    },
+    ReadStorage { engine } => storage::list(&desk.0, engine).await?,
+    RemoveUnused { engine, items } => storage::remove_unused(&desk.0, engine, items).await?,
     PlanPrepare { session } => {
         let session = desk.open(session)?;
         let project = session.files.project()?;

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use pidesk_record::{
     entry::{Body, CallResult, Effect, Origin, Setup},
+    sandbox::Environment,
     session::SessionInfo,
 };
 use pidesk_settings::Settings;
@@ -54,6 +55,21 @@ impl Guest {
     /// What it is told when it connects.
     pub fn instructions(&self) -> &str {
         &self.instructions
+    }
+
+    /// Builds the default image if it is missing, which can take longer than a client waits for a call.
+    pub async fn warm_up(&self) -> Result<()> {
+        if self.session.journal.info()?.chosen_image().is_none() {
+            let (files, default) = (&self.session.files, &Environment::Default);
+            let sandboxes = files.sandboxes()?.with_registries(files.config.registries(None)?);
+            Box::pin(sandboxes.ensure_image(default)).await?;
+        }
+        Ok(())
+    }
+
+    /// What the session is busy with, besides a call itself.
+    pub fn activity(&self) -> Option<String> {
+        self.session.live.now().activity.as_ref().map(|activity| activity.label.clone())
     }
 
     pub fn tools() -> impl Iterator<Item = GuestTool> {

@@ -44,6 +44,7 @@ mod session;
 mod sessions;
 mod settings;
 mod step_end;
+mod storage;
 mod tasks;
 mod tools;
 mod turn;
@@ -60,9 +61,14 @@ pub use pidesk_gate::StatedSession;
 
 pub use session::Session;
 
+/// As many as macOS allows.
+const OPEN_FILES: u64 = 10_240;
+
 /// Call this first in `main`. PiDesk starts its own program again to keep a model server or to read a
 /// document, and in such a process it does not return.
 pub fn take_over_if_asked() {
     pidesk_local::keeper::take_over_if_asked();
     pidesk_document::take_over_if_asked();
+    // A macOS app starts with 256, which a walk of a large project exceeds. With fewer, it says so.
+    let _ = rlimit::increase_nofile_limit(OPEN_FILES);
 }

@@ -32,7 +32,9 @@ pub(crate) async fn recover(parts: &Parts) -> Result<()> {
     if container_left || pending.prepare.is_some() {
         lease.discard().await;
         // A container dies with its owner, but not in the same instant, and not if it was yet to start.
-        files.config.sandboxes()?.remove_containers(journal.id().as_str()).await?;
+        files.sandboxes()?.remove_containers(journal.id().as_str()).await?;
+        // What an engine that is out of reach still has is fetched when it is next needed.
+        let _ = lease.catch_up().await;
     }
     if let Some(checkpoint) = pending.restore {
         rewind::finish_restore(journal, files, checkpoint).await?;
@@ -113,6 +115,9 @@ async fn describe_cut_change(
     let mut text = format!("{MAY_HAVE_RUN} Check the state of the files before you repeat it.");
     if let Some(Ok(tool)) = tools::named(&call.name).map(|entry| entry.tool.read(&call.arguments)) {
         text.extend(tool.after_crash(files)?.map(|remark| format!(" {remark}")));
+    }
+    if files.traces().has_unfetched() {
+        text += " Anything that it wrote is still on the engine, and is fetched once that can be reached.";
     }
     if let Some(history) = files.history.clone() {
         checkpointer.make_safe().await?;

@@ -50,6 +50,7 @@ pub(crate) async fn finish_restore(
     checkpoint: Seq,
 ) -> Result<RewindPreview> {
     let history = files.required_history()?;
+    files.traces().forget_unfetched();
     let restored = blocking(move || Ok(history.restore(checkpoint)?)).await?;
     journal.change_pending(|pending| pending.restore = None)?;
     Ok(restored)

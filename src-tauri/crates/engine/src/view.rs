@@ -14,6 +14,8 @@ use pidesk_record::{
 };
 use pidesk_store::StoreError;
 
+use pidesk_sandbox::Sandboxes;
+
 use crate::{
     Result,
     parts::{Files, Journal, Live},
@@ -78,6 +80,7 @@ pub(crate) fn view(journal: &Journal, files: &Files, live: &Live) -> Result<Sess
     });
     let jobs: Vec<Job> = journal.store().inbox().jobs()?.into_iter().map(|(_, job)| job).collect();
     let attaching = attaching(&jobs);
+    let remote = Sandboxes::new(settings.sandbox.clone(), &files.config.home).remote();
     let queued = queued(journal, live, jobs)?;
     let live = live.now();
     Ok(SessionView {
@@ -86,6 +89,7 @@ pub(crate) fn view(journal: &Journal, files: &Files, live: &Live) -> Result<Sess
         status,
         owner,
         sandbox: live.sandbox,
+        remote,
         jev_active: settings.jev.route.is_some() && !settings.gate.builtin_only,
         model,
         spend,

@@ -14,7 +14,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use pidesk_history::{History, Origin};
+use pidesk_history::{History, Origin, Shelf};
 use pidesk_settings::{HistorySettings, WorkspaceSettings};
 use pidesk_store::Db;
 use pidesk_workspace::{Cancel, FileTool, Fingerprints, Workspace, import};
@@ -75,8 +75,12 @@ fn measure(scratch: &Path, copy_rounds: u64) -> Result<()> {
     compare_copies(&project, scratch, copy_rounds)?;
     import::copy(&plan, &workspace, &|_| {}, &Cancel::new())?;
     let db = Db::create(&scratch.join("session.db"))?;
-    let objects = scratch.join("objects");
-    let history = History::open(db, &objects, &workspace, HistorySettings::default());
+    let shelf = Shelf {
+        pool: scratch.join("content"),
+        session: "one".into(),
+        own: scratch.join("objects"),
+    };
+    let history = History::open(db, shelf, &workspace, HistorySettings::default());
     history.set_origin(Origin { project, include: vec![], ignore: plan.ignore_rules().clone() })?;
     println!("baseline: {:.0?}", time(|| Ok(history.baseline()?))?);
     run(&mut Command::new("sync"))?;

@@ -44,11 +44,12 @@ pub(crate) fn replace(
     let draft = place.sibling(objects.draft_name())?;
     draft.remove_file()?;
     let created = match node {
-        Node::File { mode, hash, .. } => draft.create_file().and_then(|mut file| {
-            objects.copy_to(*hash, &mut file)?;
-            set_mode(&file, *mode)?;
-            finish(&file)
-        }),
+        Node::File { mode, size, hash } => {
+            objects.create_file(*hash, *size, &draft).and_then(|file| {
+                set_mode(&file, *mode)?;
+                finish(&file)
+            })
+        }
         Node::Link { target } => draft.create_link(target),
         Node::Folder { .. } => draft.create_folder(),
         Node::Uncovered { reason, .. } => Err(io::Error::other(reason.to_string())),

@@ -28,7 +28,7 @@ use crate::{
     loss::{self, Sources, commits::Trackings},
     manifest::{Checkpoint, Writer},
     node::{Hash, leaf},
-    objects::Objects,
+    objects::{Objects, Shelf},
     patch, project, refresh, restore, review, revise,
     scan::Survey,
     state::{Origin, State},
@@ -53,11 +53,11 @@ pub struct History {
 
 impl History {
     /// Reads and creates nothing until it is needed.
-    pub fn open(db: Db, objects: &Path, workspace: &Path, settings: HistorySettings) -> Self {
+    pub fn open(db: Db, shelf: Shelf, workspace: &Path, settings: HistorySettings) -> Self {
         let baseline_paths = Arc::default();
         Self {
             state: Mutex::new(State::new(db.clone(), Arc::clone(&baseline_paths))),
-            objects: Objects::new(objects.to_owned()),
+            objects: Objects::new(shelf),
             workspace: WorkspaceFolder::new(workspace),
             settings: Mutex::new(settings),
             trackings: Trackings::default(),
@@ -91,6 +91,11 @@ impl History {
     /// Records the workspace as the person's files, and as checkpoint 0. Does nothing the second time.
     pub fn baseline(&self) -> Result<()> {
         checkpoint::take_baseline(&mut *self.state()?, &self.surveyor())
+    }
+
+    /// What its saved content takes on disk, with that which other sessions share.
+    pub fn stored_bytes(&self) -> Result<u64> {
+        self.objects.stored_bytes()
     }
 
     pub fn has_baseline(&self) -> Result<bool> {

@@ -38,12 +38,10 @@ mod restore;
 mod review;
 mod revise;
 mod scan;
-mod stamp;
 mod state;
 mod survey;
 mod text;
 mod times;
-mod watch;
 mod words;
 mod workspace;
 
@@ -51,4 +49,5 @@ pub use checkpoint::Source;
 pub use error::HistoryError;
 pub use history::History;
 pub use manifest::Writer;
+pub use objects::{Shelf, release};
 pub use state::Origin;

@@ -5,14 +5,13 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use pidesk_confined::RelPath;
+use pidesk_confined::{RelPath, Stamp};
 use pidesk_record::changes::NotCoveredReason;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use crate::{
     columns::path_at,
     node::{Hash, Node},
-    stamp::Stamp,
 };
 
 #[derive(Default)]
@@ -71,8 +70,10 @@ pub enum Writer {
 impl Head {
     pub fn load(db: &Connection) -> Result<Self> {
         let mut query = db.prepare_cached("SELECT path, node, stamp FROM checkpoint_head")?;
-        let rows = query
-            .query_map([], |row| Ok((path_at(row, 0)?, Record::new(row.get(1)?, row.get(2)?))))?;
+        let rows = query.query_map([], |row| {
+            let stamp = row.get::<_, Option<_>>(2)?.map(Stamp::from_bytes);
+            Ok((path_at(row, 0)?, Record::new(row.get(1)?, stamp)))
+        })?;
         rows.collect::<Result<_>>().map(Self)
     }
 
@@ -232,7 +233,7 @@ pub(crate) fn save_head(db: &Connection, updates: &[Update]) -> Result<()> {
     let mut remove = db.prepare_cached("DELETE FROM checkpoint_head WHERE path = ?")?;
     for Update { path, node, stamp, .. } in updates {
         match node {
-            Some(node) => put.execute(params![path.bytes(), node, stamp])?,
+            Some(node) => put.execute(params![path.bytes(), node, stamp.map(Stamp::to_bytes)])?,
             None => remove.execute([path.bytes()])?,
         };
     }

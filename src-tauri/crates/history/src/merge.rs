@@ -159,7 +159,7 @@ impl Merge<'_> {
         if !is_clean && gained_markers(&ours, &base) {
             return Ok(None);
         }
-        let staged = Staged::inline(merged.unwrap_or_else(|with_markers| with_markers));
+        let staged = Staged::inline(&merged.unwrap_or_else(|with_markers| with_markers))?;
         self.objects.commit([&staged], false)?;
         Ok(Some((staged.node(mode), is_clean)))
     }

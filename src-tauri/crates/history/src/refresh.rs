@@ -6,7 +6,7 @@ use std::{
 };
 
 use parking_lot::MutexGuard;
-use pidesk_confined::{Kind, RelPath, Tree, mode_of};
+use pidesk_confined::{Kind, RelPath, Stamp, Tree, mode_of};
 use pidesk_record::changes::{Capped, FileChange, NotCoveredReason, RefreshReport, Refusal};
 use pidesk_store::Store;
 use pidesk_workspace::import;
@@ -27,7 +27,6 @@ use crate::{
     project::{self, ProjectFolder},
     review::review,
     scan::FileToRead,
-    stamp::Stamp,
     state::{Project, State},
     survey::{Surveyor, store_files},
 };

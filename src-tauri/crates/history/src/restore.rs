@@ -143,9 +143,7 @@ pub(crate) fn fork_into(
     let entry =
         |path: &RelPath, _: Option<&Node>| Entry { layer: IMPORT_LAYER, ..baseline.entry(path) };
     checkpoint::begin(fork, fork_files, entry, deleted.iter().map(|&path| path.clone()))?;
-    fork_files
-        .objects
-        .adopt(objects, copied.union(&deleted).filter_map(|path| baseline.get(path)))?;
+    fork_files.objects.adopt(copied.union(&deleted).filter_map(|path| baseline.get(path)))?;
     // What was applied after `seq` is missing in the fork, just as after a rewind.
     let paths = baseline.iter().chain(then.iter()).map(|(path, _)| path).collect();
     let missing =

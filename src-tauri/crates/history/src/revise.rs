@@ -108,7 +108,7 @@ impl Plan {
             let Change { path, new, .. } = &changes[selection.change];
             named[selection.change] = false;
             let rest = selection.diff.with(|at| !selection.named.contains(&at));
-            self.write(path, rest, new.as_ref());
+            self.write(path, &rest, new.as_ref())?;
             let hunks =
                 selection.named.iter().map(|at| selection.diff.hunks[*at].header()).collect();
             self.files.push(Discarded { path: path.to_string(), hunks });
@@ -138,10 +138,8 @@ impl Plan {
             return Ok(None);
         };
         let clash = clashes::find(&text, &original).into_iter().find(|clash| clash.id == id);
-        Ok(clash.map(|clash| {
-            self.write(path, clash.settled(&text, kept), new.as_ref());
-            path.clone()
-        }))
+        let Some(clash) = clash else { return Ok(None) };
+        self.write(path, &clash.settled(&text, kept), new.as_ref()).map(|()| Some(path.clone()))
     }
 
     fn settle_file(&mut self, head: &Head, path: &RelPath, kept: Kept) -> Option<RelPath> {
@@ -156,10 +154,11 @@ impl Plan {
         Some(rival)
     }
 
-    fn write(&mut self, path: &RelPath, bytes: Vec<u8>, replaced: Option<&Node>) {
-        let content = Staged::inline(bytes);
+    fn write(&mut self, path: &RelPath, bytes: &[u8], replaced: Option<&Node>) -> Result<()> {
+        let content = Staged::inline(bytes)?;
         self.nodes.insert(path.clone(), replaced.map(|node| content.node(node.mode())));
         self.contents.push(content);
+        Ok(())
     }
 
     /// Nothing may be lost that a rewind could not bring back, or that the person did not name.

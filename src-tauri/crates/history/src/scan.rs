@@ -5,11 +5,11 @@ use std::{io, path::Path};
 use cap_std::fs::{Dir, Metadata};
 use parking_lot::Mutex;
 use pidesk_confined::{
-    Entry, Kind, RelPath, Tree, Visitor, is_possible_name, link_target, mode_of, walk,
+    Entry, Kind, RelPath, Stamp, Tree, Visitor, Watch, is_possible_name, link_target, mode_of, walk,
 };
 use pidesk_record::changes::NotCoveredReason;
 
-use crate::{manifest::Head, node::Node, stamp::Stamp, watch::Watch};
+use crate::{manifest::Head, node::Node};
 
 /// Bounds the folders held open at once.
 const MAX_DEPTH: usize = 64;

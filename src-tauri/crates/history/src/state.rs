@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use pidesk_confined::{FolderIdentity, RelPath};
+use pidesk_confined::{FolderIdentity, RelPath, Watch};
 use pidesk_record::{changes::Capped, loss::Lost, workspace::IgnoreRules};
 use pidesk_store::Db;
 use pidesk_workspace::import::IgnoreMatcher;
@@ -22,7 +22,6 @@ use crate::{
     manifest::{Checkpoint, Head},
     names,
     node::Node,
-    watch::Watch,
 };
 
 /// The project that the workspace was copied from.

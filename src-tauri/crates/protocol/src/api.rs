@@ -33,6 +33,7 @@ use crate::{
     session::{Lines, Progress, SessionImported, Unsaved, Verified, WorkDone},
     session::{SessionSummary, SessionView, Surroundings},
     settings::{Diagnosis, KeyName, KeyStatus, Readiness, SettingsView, TypedKey, TypedSecrets},
+    storage::{Storage, Stored},
     workspace::{FolderPage, Sample, SlashCommand},
     workspace::{Included, ProjectCopied},
 };
@@ -250,6 +251,19 @@ requests! {
     RestartSandbox { session: SessionId } -> ();
     /// Builds or pulls the image as the session's activity, and replies when done.
     SetEnvironment { session: SessionId, environment: Environment } -> ();
+    /// Moves the session to an address or a context, or with `None` to the settings' engine.
+    /// Naming one is the person's agreement that the session's files go there.
+    SetEngine { session: SessionId, engine: Option<String> } -> ();
+    /// The state of the engine that the session uses.
+    ReadEngine { session: SessionId } -> DockerStatus;
+    /// The names of the person's Docker contexts.
+    ListEngines {} -> Vec<String>;
+    /// The person agrees that files go to the engine at this address, for all sessions.
+    AgreeToEngine { endpoint: String } -> ();
+    /// With the engine that is named, or else the settings'.
+    ReadStorage { engine: Option<String> } -> Storage;
+    /// Removes those of `items` that are still unused.
+    RemoveUnused { engine: Option<String>, items: Vec<Stored> } -> ();
     PlanPrepare { session: SessionId } -> PrepareOffer;
     /// With no `command`, the suggested steps are run.
     Prepare { session: SessionId, command: Option<String> } -> ();

@@ -16,5 +16,6 @@ pub mod sandbox;
 pub mod session;
 pub mod settings;
 pub mod sizes;
+pub mod storage;
 pub mod window;
 pub mod workspace;

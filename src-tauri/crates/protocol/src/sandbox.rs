@@ -22,6 +22,16 @@ pub enum DockerStatus {
         endpoint: String,
         chosen_by: EndpointSource,
         version: String,
+        #[serde(default)]
+        is_podman: bool,
+        /// Whether files are copied to it and back, rather than shared.
+        #[serde(default)]
+        syncs: bool,
+        #[serde(default)]
+        remote: Option<RemoteEngine>,
+        /// Where it cannot give a sandbox the limits of the settings, in sentences.
+        #[serde(default)]
+        shortfalls: Vec<String>,
     },
     Absent {
         next_step: String,
@@ -46,6 +56,26 @@ pub enum DockerStatus {
     },
 }
 
+/// An engine on another computer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RemoteEngine {
+    pub endpoint: String,
+    pub machine: String,
+    /// Whether the person has agreed that their files go there.
+    pub is_agreed: bool,
+}
+
+impl RemoteEngine {
+    pub fn refusal(&self) -> String {
+        let Self { endpoint, machine, .. } = self;
+        format!(
+            "The engine at {endpoint} is on another computer, {machine}, and you have not agreed \
+             that your files go there. To agree, press the sandbox chip in the window, pass \
+             --engine, or name it as docker_host in settings.toml."
+        )
+    }
+}
+
 impl DockerStatus {
     pub fn is_ready(&self) -> bool {
         matches!(self, Self::Ready { .. })
@@ -55,8 +85,15 @@ impl DockerStatus {
 impl fmt::Display for DockerStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ready { endpoint, chosen_by, version } => {
-                write!(f, "Docker {version} at {endpoint}, from {chosen_by}.")
+            Self::Ready { endpoint, chosen_by, version, is_podman, syncs, remote, shortfalls } => {
+                let product = if *is_podman { "Podman" } else { "Docker" };
+                write!(f, "{product} {version} at {endpoint}, from {chosen_by}.")?;
+                match remote {
+                    Some(remote) if !remote.is_agreed => write!(f, " {}", remote.refusal())?,
+                    _ if *syncs => f.write_str(" Files are synced to it.")?,
+                    _ => {}
+                }
+                shortfalls.iter().try_for_each(|sentence| write!(f, " {sentence}"))
             }
             Self::Absent { next_step } => write!(f, "Docker is not installed. {next_step}"),
             Self::Stopped { endpoint, next_step, .. } => {
@@ -89,7 +126,7 @@ pub enum EndpointSource {
 impl fmt::Display for EndpointSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Setting => f.write_str("the docker_host setting"),
+            Self::Setting => f.write_str("the docker_host setting or the session's choice"),
             Self::DockerHost => f.write_str("DOCKER_HOST"),
             Self::Context { name } => write!(f, "the Docker context {name}"),
             Self::KnownSocket { product } => write!(f, "the usual socket of {product}"),

@@ -12,7 +12,10 @@ use pidesk_record::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{input::Input, sandbox::SandboxState};
+use crate::{
+    input::Input,
+    sandbox::{RemoteEngine, SandboxState},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,6 +57,8 @@ pub struct SessionView {
     /// Another process that owns the session, which can then only be watched.
     pub owner: Option<String>,
     pub sandbox: SandboxState,
+    /// If its engine is on another computer.
+    pub remote: Option<RemoteEngine>,
     /// Whether Jev judges commands beside the built-in rules.
     pub jev_active: bool,
     /// The model that is asked next.

@@ -4,6 +4,9 @@ use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+/// Begins a line of a result that tells of synced files which did not come back.
+pub const NOT_SYNCED: &str = "[Not synced:";
+
 /// What a session's image is made from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -41,17 +44,31 @@ pub struct SandboxImage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum CommandEnd {
-    Exited { code: i32 },
-    TimedOut { seconds: u64 },
+    Exited {
+        code: i32,
+    },
+    TimedOut {
+        seconds: u64,
+    },
     Stopped,
-    OutOfMemory { limit_mb: u64 },
-    TooManyProcesses { limit: u32 },
-    TooMuchOutput { limit_mb: u64 },
-    WorkspaceFull { limit_mb: u64 },
+    OutOfMemory {
+        limit_mb: u64,
+    },
+    TooManyProcesses {
+        limit: u32,
+    },
+    TooMuchOutput {
+        limit_mb: u64,
+    },
+    WorkspaceFull {
+        limit_mb: u64,
+    },
     DiskFull,
     ShellKilled,
     ContainerLost,
     EngineLost,
+    /// It succeeded, but with synced files, and its changes have not come back.
+    NotFetched,
 }
 
 impl CommandEnd {
@@ -97,8 +114,14 @@ impl fmt::Display for CommandEnd {
                 "The sandbox's container ended while the command ran: Docker stopped it, or the \
                  command killed its main process. {FRESH}"
             ),
+            Self::NotFetched => f.write_str(
+                "The command ran to its end, but its changes have not come back from the engine. ",
+            ),
             Self::EngineLost => {
-                write!(f, "The Docker engine stopped or restarted while the command ran. {FRESH}")
+                write!(
+                    f,
+                    "The Docker engine stopped or restarted, or the connection to it was lost, while the command ran. {FRESH}"
+                )
             }
         }
     }

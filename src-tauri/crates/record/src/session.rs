@@ -75,6 +75,9 @@ pub struct SessionInfo {
     pub prepared: Option<SandboxImage>,
     /// The toolchains and dependencies on top of the image.
     pub stack: Option<Stack>,
+    /// The engine that was chosen for this session, in place of the settings' `docker_host`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub engine: Option<String>,
     /// The person chose to go on without Jev.
     pub builtin_only: bool,
     /// The person allowed every request for packages in this session. No fork inherits that.

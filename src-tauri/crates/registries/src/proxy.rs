@@ -7,7 +7,7 @@ use crate::{
     address::{Address, Login},
     error::Result,
     found::Found,
-    person::{Person, Setting},
+    person::{Person, Setting, read},
 };
 
 #[derive(Clone, Default)]
@@ -21,7 +21,13 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn read(person: &Person, found: &Found, yarn_registries: &[Url]) -> Result<Self> {
-        let var = |name| person.var_in_either_case(name);
+        let dockers = for_containers(person)?;
+        let var = |name| match &dockers {
+            Some(dockers) => {
+                dockers.iter().find(|(known, _)| *known == name).map(|(_, it)| it.clone())
+            }
+            None => person.var_in_either_case(name),
+        };
         let mut settings =
             ["http_proxy", "https_proxy"].map(|it| var(it).or_else(|| var("all_proxy")));
         if settings.iter().all(Option::is_none) {
@@ -96,6 +102,31 @@ impl Proxy {
             entry == "*" || format!(".{host}").ends_with(&format!(".{}", name.to_lowercase()))
         })
     }
+}
+
+/// What the `docker` command gives builds and containers, by the variable that each becomes. These
+/// were written for containers, so they win over the person's own variables.
+fn for_containers(person: &Person) -> Result<Option<Vec<(&'static str, Setting)>>> {
+    let folder = person.path_in("DOCKER_CONFIG").or_else(|| person.home(".docker"));
+    let Some(file) = folder.map(|it| read(&it.join("config.json"))).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    // The `docker` command also goes on without a file that it cannot parse.
+    let config: Value = serde_json::from_str(&file.text).unwrap_or_default();
+    let engine =
+        person.var("DOCKER_HOST").map_or("unix:///var/run/docker.sock".to_owned(), |it| it.text);
+    let proxies = config["proxies"].get(engine).unwrap_or(&config["proxies"]["default"]);
+    let names = [
+        ("http_proxy", "httpProxy"),
+        ("https_proxy", "httpsProxy"),
+        ("all_proxy", "allProxy"),
+        ("no_proxy", "noProxy"),
+    ];
+    let set = |(variable, key): (_, &str)| {
+        Some((variable, file.with(proxies[key].as_str().filter(|it| !it.is_empty())?)))
+    };
+    let found: Vec<_> = names.into_iter().filter_map(set).collect();
+    Ok(found.iter().any(|(variable, _)| *variable != "no_proxy").then_some(found))
 }
 
 fn address(setting: &Setting) -> Result<Address> {

@@ -16,13 +16,15 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(20), Duration::ZERO];
 async fn main() -> Result<(), Box<dyn Error>> {
     let (workspace, data) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let mut settings = SandboxSettings::default();
-    apply_env_overrides(&mut settings, |name| std::env::var(name).ok());
+    apply_env_overrides(&mut settings, |name| std::env::var(name).ok())?;
     let sandbox = Sandbox::new(SandboxSpec {
         session: "benchmark".to_owned(),
         data_folder: data.path().to_owned(),
         workspace: workspace.path().to_owned(),
         runtime_dir: data.path().to_owned(),
+        waiting_room: data.path().join("arriving"),
         folders: Vec::new(),
+        copy_limit_bytes: 0,
         working_dir: "/workspace".to_owned(),
         image: None,
         stack: Default::default(),

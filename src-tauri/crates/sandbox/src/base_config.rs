@@ -1,11 +1,14 @@
 //! What all of PiDesk's containers have in common.
 
-use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig};
+use bollard::models::{
+    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, ResourcesUlimits,
+};
 use pidesk_gate::WORKSPACE;
 use pidesk_record::sandbox::SandboxImage;
 
 use crate::docker::Docker;
 use crate::platform::has_security_option;
+use crate::settings::bytes;
 
 /// A container that runs `script`, and whose stdin closes when this process ends.
 pub(crate) fn attached_shell(image: &SandboxImage, script: &str) -> ContainerCreateBody {
@@ -27,6 +30,33 @@ pub(crate) fn attached_shell(image: &SandboxImage, script: &str) -> ContainerCre
     }
 }
 
+/// For a container that holds the person's files: no network, no rights, and the settings' limits.
+pub(crate) fn hardened_host_config(docker: &Docker) -> HostConfig {
+    let (settings, can) = (&docker.settings, &docker.abilities);
+    let mut limited = limited_host_config(docker);
+    let ulimits = [ulimit("core", 0), ulimit("fsize", bytes(settings.workspace_limit_mb))];
+    limited.ulimits.get_or_insert_default().extend(ulimits);
+    let cpus = settings.cpus.min(docker.info.ncpu.unwrap_or(1) as f64);
+    HostConfig {
+        network_mode: Some("none".to_owned()),
+        cap_drop: Some(vec!["ALL".to_owned()]),
+        readonly_rootfs: Some(true),
+        memory_swap: limited.memory.filter(|_| can.limits_swap),
+        nano_cpus: can.limits_cpus.then_some((cpus * 1e9) as i64),
+        ..limited
+    }
+}
+
+/// A limit that the engine cannot enforce is left out, since some refuse it.
+pub(crate) fn limited_host_config(docker: &Docker) -> HostConfig {
+    let (settings, can) = (&docker.settings, &docker.abilities);
+    HostConfig {
+        memory: can.limits_memory.then(|| bytes(can.memory_within(settings.memory_mb))),
+        pids_limit: can.limits_processes.then_some(settings.pids.into()),
+        ..common_host_config(docker)
+    }
+}
+
 pub(crate) fn common_host_config(docker: &Docker) -> HostConfig {
     let mut security = vec!["no-new-privileges".to_owned()];
     // The alternative is to relabel the person's own folders.
@@ -35,6 +65,7 @@ pub(crate) fn common_host_config(docker: &Docker) -> HostConfig {
     }
     HostConfig {
         init: Some(true),
+        ulimits: Some(podman_ulimits(docker)),
         auto_remove: Some(true),
         security_opt: Some(security),
         // A remapped uid could not open the session's private folder.
@@ -43,4 +74,29 @@ pub(crate) fn common_host_config(docker: &Docker) -> HostConfig {
         log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
         ..Default::default()
     }
+}
+
+/// Podman's defaults may be more than this computer allows, and then no container starts.
+#[cfg(target_os = "linux")]
+pub(crate) fn podman_ulimits(docker: &Docker) -> Vec<ResourcesUlimits> {
+    use rustix::process::{Resource, getrlimit};
+    const PODMANS_OWN: u64 = 1 << 20;
+    let lowered = |(name, resource)| {
+        let most = getrlimit(resource).maximum.filter(|most| *most < PODMANS_OWN)?;
+        (docker.abilities.is_podman && docker.abilities.has_this_kernel)
+            .then(|| ulimit(name, most as i64))
+    };
+    [("nofile", Resource::Nofile), ("nproc", Resource::Nproc)]
+        .into_iter()
+        .filter_map(lowered)
+        .collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn podman_ulimits(_: &Docker) -> Vec<ResourcesUlimits> {
+    Vec::new()
+}
+
+fn ulimit(name: &str, limit: i64) -> ResourcesUlimits {
+    ResourcesUlimits { name: Some(name.to_owned()), soft: Some(limit), hard: Some(limit) }
 }

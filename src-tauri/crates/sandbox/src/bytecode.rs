@@ -7,13 +7,11 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use bollard::models::Mount;
 use pidesk_environment::{TOOLS, Tool};
 use pidesk_record::sandbox::SandboxImage;
 
-use crate::binds::{bind, write_if_different};
+use crate::binds::write_if_different;
 use crate::error::Result;
-use crate::platform::bind_source;
 use crate::spec::SandboxSpec;
 
 /// As `bytecode.sh` sets it.
@@ -23,10 +21,14 @@ const DEFAULT_LIBRARY: &str = "/usr/lib/python3.11";
 /// A mount under one of these would make a folder outside the image.
 const NOT_THE_IMAGES: [&str; 5] = ["/workspace/", "/mnt/", "/tmp/", "/home/pidesk/", "/dev/"];
 
-pub(crate) fn hook_mounts(spec: &SandboxSpec, image: &SandboxImage) -> Result<Vec<Mount>> {
+/// The package, on the host.
+pub(crate) fn hook_folder(spec: &SandboxSpec) -> Result<PathBuf> {
     let package = spec.runtime_dir.join("sitecustomize");
-    write_if_different(&package, "__init__.py", include_str!("bytecode.py"))?;
-    let source = bind_source(&package)?;
+    write_if_different(&package, "__init__.py", include_str!("bytecode.py")).map(|_| package)
+}
+
+/// Where a container is to have it.
+pub(crate) fn hook_targets(spec: &SandboxSpec, image: &SandboxImage) -> Vec<String> {
     let known = fs::read_to_string(libraries_file(spec, image)).unwrap_or_default();
     let mut folders = BTreeSet::from_iter(known.lines().chain([PYTHONPATH]));
     folders.extend(image.name.starts_with("pidesk-").then_some(DEFAULT_LIBRARY));
@@ -34,8 +36,7 @@ pub(crate) fn hook_mounts(spec: &SandboxSpec, image: &SandboxImage) -> Result<Ve
     let series = python.and_then(|python| python.version.rsplit_once('.'));
     let library = series.map(|(series, _)| format!("{TOOLS}/python/lib/python{series}"));
     folders.extend(library.as_deref());
-    let mount = |folder| bind(source.clone(), &format!("{folder}/sitecustomize"), true);
-    Ok(folders.into_iter().map(mount).collect())
+    folders.into_iter().map(|folder| format!("{folder}/sitecustomize")).collect()
 }
 
 /// Takes the standard libraries in which a container found no hook. Says whether the next

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::container::Container;
 use crate::control::RunControl;
-use crate::disk::{self, Reserve};
+use crate::disk::{self, Reserve, Usage};
 use crate::error::{Result, SandboxError};
 use crate::frames::{Event, Limits};
 use crate::output::{Capture, CommandOutput};
@@ -56,6 +56,13 @@ pub(crate) async fn run(
 ) -> Finished {
     let started = Instant::now();
     container.shells.chosen().send(Request::Run { directory: &spec.working_dir, command }).await;
+    let courier = container.courier.clone();
+    let measure = || async {
+        match &courier {
+            Some(courier) => courier.measure().await.ok(),
+            None => Usage::on_host(&spec.workspace).await,
+        }
+    };
     let mut exchange = Exchange::new(container.shells.chosen(), control);
     let interrupted = tokio::select! {
         biased;
@@ -64,7 +71,7 @@ pub(crate) async fn run(
         () = control.deadline.passed(started) => {
             Some(CommandEnd::TimedOut { seconds: control.deadline.limit().as_secs_f64().ceil() as u64 })
         }
-        end = disk::filled(&spec.workspace, spec.settings.workspace_limit_mb) => Some(end),
+        end = disk::filled(measure, disk::MIN_PAUSE, spec.settings.workspace_limit_mb) => Some(end),
         end = exchange.until_exit() => end,
     };
     let settled = exchange.settle(interrupted.is_some()).await;
@@ -82,15 +89,21 @@ pub(crate) async fn run(
         (Some(end), _) => end,
         (None, Some(0)) => CommandEnd::Exited { code: 0 },
         _ if limits.oom_kills > before.oom_kills => {
-            CommandEnd::OutOfMemory { limit_mb: settings.memory_mb }
+            CommandEnd::OutOfMemory { limit_mb: container.memory_mb() }
         }
         (None, Some(FILE_TOO_LARGE)) => {
             CommandEnd::WorkspaceFull { limit_mb: settings.workspace_limit_mb }
         }
-        (None, Some(_)) if disk_full && capture.mentions("No space left") => CommandEnd::DiskFull,
+        (None, Some(_))
+            if capture.mentions("No space left")
+                && (disk_full
+                    || courier.is_some() && measure().await.is_some_and(Usage::is_nearly_full)) =>
+        {
+            CommandEnd::DiskFull
+        }
         (None, Some(code)) => CommandEnd::Exited { code },
         (None, None) if !closed => CommandEnd::ShellKilled,
-        (None, None) if container.engine_answers().await => CommandEnd::ContainerLost,
+        (None, None) if container.is_still_connected().await => CommandEnd::ContainerLost,
         (None, None) => CommandEnd::EngineLost,
     };
     let reusable = settled && (exit.is_some() || interrupted.is_some());

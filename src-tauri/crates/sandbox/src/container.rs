@@ -1,41 +1,53 @@
 //! The hardened container.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::time::Duration;
 
-use bollard::models::{ContainerCreateBody, HostConfig, Mount, ResourcesUlimits};
+use bollard::models::{ContainerCreateBody, HostConfig, Mount};
+use pidesk_confined::RelPath;
 use pidesk_environment::{HOME, LENT_CACHES, variables};
 use pidesk_gate::WORKSPACE;
 use pidesk_record::sandbox::SandboxImage;
 use pidesk_record::stack::Stack;
+use pidesk_settings::FilesMode;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::base_config::{attached_shell, common_host_config};
-use crate::binds::{bind, write_if_different};
-use crate::bytecode::{hook_mounts, learn_libraries};
+use crate::base_config::{attached_shell, hardened_host_config};
+use crate::bytecode::learn_libraries;
 use crate::disk::Reserve;
 use crate::docker::{Docker, labels};
+use crate::download::copy_out;
 use crate::error::{Result, SandboxError, cause_of, http_status};
+use crate::files::furnish;
 use crate::frames::Limits;
 use crate::layers::layer_mounts;
 use crate::mounts::Mounts;
-use crate::platform::{bind_source, container_user};
+use crate::platform::container_user;
 use crate::route::assignments;
-use crate::settings::{bytes, check_limits};
+use crate::settings::check_limits;
 use crate::shell::{self, Greeting, Shell};
 use crate::shells::Shells;
 use crate::spec::SandboxSpec;
+use crate::synced::{Courier, Mounted, Traces};
 
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
 /// How Docker, Docker Desktop and Podman say that a folder is not on the engine's side.
-const UNSHARED_MESSAGES: [&str; 4] =
-    ["bind source path does not exist", "mounts denied", "not shared from the host", "statfs "];
+const UNSHARED_MESSAGES: [&str; 5] = [
+    "bind source path does not exist",
+    "invalid mount config for type \"bind\"",
+    "mounts denied",
+    "not shared from the host",
+    "statfs ",
+];
 
 pub(crate) struct Container {
     docker: Docker,
     id: String,
     pub shells: Shells,
+    /// With synced files.
+    pub courier: Option<Courier>,
     pub reserve: Option<Reserve>,
     mounts: Mounts,
     unhooked_pythons: Vec<String>,
@@ -50,28 +62,67 @@ impl Container {
         image: SandboxImage,
         halt: CancellationToken,
     ) -> Result<Self> {
-        let container = Self::start_once(&docker, &spec, &image, &halt).await?;
-        // Only a running container can say where an image keeps its Pythons.
-        if !learn_libraries(&spec, &image, &container.unhooked_pythons) {
-            return Ok(container);
+        check_limits(&spec.settings)?;
+        let (docker, spec, image, halt) = (&docker, &spec, &image, &halt);
+        let first = match docker.machine {
+            _ if !docker.syncs() => None,
+            Some(_) => Some(Mounted::Copied),
+            None => Some(Mounted::Bound),
+        };
+        let may_copy = spec.settings.files != FilesMode::Shared && first != Some(Mounted::Copied);
+        match Box::pin(Self::start_as(first, docker, spec, image, halt)).await {
+            // Only trying shows which of this computer's folders an engine can see.
+            Err(SandboxError::NotShared { .. }) if may_copy => {
+                Box::pin(Self::start_as(Some(Mounted::Copied), docker, spec, image, halt)).await
+            }
+            started => started,
         }
-        container.remove().await?;
-        Self::start_once(&docker, &spec, &image, &halt).await
+    }
+
+    /// With `None`, the files are shared.
+    async fn start_as(
+        synced: Option<Mounted>,
+        docker: &Docker,
+        spec: &SandboxSpec,
+        image: &SandboxImage,
+        halt: &CancellationToken,
+    ) -> Result<Self> {
+        let courier = match synced {
+            Some(mounted) => Some(Courier::start(docker, spec, mounted, halt).await?),
+            None => None,
+        };
+        let started = async {
+            let container = Self::start_once(docker, spec, image, courier.as_ref(), halt).await?;
+            // Only a running container can say where an image keeps its Pythons.
+            if !learn_libraries(spec, image, &container.unhooked_pythons) {
+                return Ok(container);
+            }
+            docker.remove(&container.id).await?;
+            Self::start_once(docker, spec, image, courier.as_ref(), halt).await
+        };
+        let started = started.await;
+        match courier {
+            Some(courier) if started.is_err() => drop(courier.finish().await),
+            None if started.is_ok() => Traces::in_runtime(&spec.runtime_dir).forget_unfetched(),
+            _ => {}
+        }
+        started
     }
 
     async fn start_once(
         docker: &Docker,
         spec: &SandboxSpec,
         image: &SandboxImage,
+        courier: Option<&Courier>,
         halt: &CancellationToken,
     ) -> Result<Self> {
-        let mounts = Mounts::new(spec, true)?;
+        let start =
+            |mounts| Box::pin(Self::start_with(mounts, docker.clone(), spec, image, courier, halt));
+        let mounts = Mounts::new(spec, courier, docker.abilities.has_this_kernel)?;
         let has_overlays = mounts.overlays.count > 0;
-        match Self::start_with(mounts, docker.clone(), spec, image, halt).await {
-            Err(SandboxError::NoOverlay(_) | SandboxError::WorkspaceNotShared { .. })
-                if has_overlays =>
-            {
-                Self::start_with(Mounts::new(spec, false)?, docker.clone(), spec, image, halt).await
+        match start(mounts).await {
+            Err(SandboxError::NoOverlay(_) | SandboxError::NotShared { .. }) if has_overlays => {
+                start(Mounts::new(spec, courier, false)?).await
             }
             started => started,
         }
@@ -82,13 +133,10 @@ impl Container {
         docker: Docker,
         spec: &SandboxSpec,
         image: &SandboxImage,
+        courier: Option<&Courier>,
         halt: &CancellationToken,
     ) -> Result<Self> {
-        let unshared = |cause| SandboxError::WorkspaceNotShared {
-            endpoint: docker.endpoint.clone(),
-            workspace: spec.workspace.clone(),
-            cause,
-        };
+        let unshared = |cause| SandboxError::NotShared { endpoint: docker.endpoint.clone(), cause };
         let refused = |error| match (http_status(&error), cause_of(error)) {
             (_, cause) if UNSHARED_MESSAGES.iter().any(|m| cause.to_lowercase().contains(m)) => {
                 unshared(cause)
@@ -100,14 +148,17 @@ impl Container {
         let searched = halt.run_until_cancelled(mounts.binds.refuse_channels()).await;
         searched.ok_or(SandboxError::Cancelled)??;
         mounts.overlays.start_watching();
-        let config = sandbox_config(
-            &docker,
-            spec,
-            image,
-            &mounts,
-            layer_mounts(&docker, spec, image).await?,
-        )?;
-        let id = docker.api.create_container(None, config).await.map_err(refused)?.id;
+        let layers = layer_mounts(&docker, spec, image).await?;
+        if let Some(courier) = courier {
+            // The layers' mount points.
+            courier.send().await?;
+        }
+        let (fitted, mut all) = furnish(&docker, spec, image, courier).await?;
+        all.extend(mounts.config.iter().cloned().chain(layers));
+        let config = sandbox_config(&docker, spec, &fitted, all)?;
+        let created = docker.api.create_container(None, config).await.map_err(refused)?;
+        let (id, mut shortfalls) = (created.id, docker.abilities.shortfalls(&spec.settings));
+        shortfalls.extend(created.warnings);
         let ready = async {
             let attached = docker.attach_and_start(&id).await.map_err(refused)?;
             let mut shell = Shell::new(docker.api.clone(), attached);
@@ -119,7 +170,8 @@ impl Container {
                 }
             };
             // The engine may have been creating one still when its dead owner's were removed.
-            let is_stray = |session: &str, other: &str| session == spec.session && other != id;
+            let is_ours = |other: &str| other == id || courier.is_some_and(|it| it.id() == other);
+            let is_stray = |session: &str, other: &str| session == spec.session && !is_ours(other);
             docker.remove_where(&spec.data_folder, is_stray).await.ok();
             Ok((shell, unhooked_pythons))
         };
@@ -128,7 +180,20 @@ impl Container {
                 let (reserve, guard) =
                     (Reserve::take(&spec.runtime_dir), guard(&docker, &id, &mounts));
                 let shells = Shells::new(docker.api.clone(), id.clone(), shell, spec.settings.pids);
-                Ok(Self { docker, id, shells, reserve, mounts, unhooked_pythons, _guard: guard })
+                if let Some(log) = &spec.build_log {
+                    shortfalls.iter().for_each(|sentence| log(&format!("{sentence}\n")));
+                }
+                let courier = courier.cloned();
+                Ok(Self {
+                    docker,
+                    id,
+                    shells,
+                    courier,
+                    reserve,
+                    mounts,
+                    unhooked_pythons,
+                    _guard: guard,
+                })
             }
             Err(failure) => {
                 docker.remove(&id).await.ok();
@@ -149,6 +214,12 @@ impl Container {
             Some(Vec::new())
         };
         let Some(sightings) = sightings else { return Ok(None) };
+        if let Some(courier) = &self.courier
+            && courier.send().await.is_err()
+        {
+            // A lasting cause is met again, and reported, as the next one starts.
+            return Ok(None);
+        }
         let Some(limits) = self.shells.open().await else { return Ok(None) };
         Ok((sightings.is_empty() || self.shells.chosen().sees(&sightings).await).then_some(limits))
     }
@@ -158,12 +229,33 @@ impl Container {
         self.mounts.overlays.changed()
     }
 
-    pub async fn engine_answers(&mut self) -> bool {
-        matches!(tokio::time::timeout(PING_TIMEOUT, self.docker.api.ping()).await, Ok(Ok(_)))
+    pub fn memory_mb(&self) -> u64 {
+        self.docker.abilities.memory_within(self.docker.settings.memory_mb)
     }
 
+    /// Once the shell's connection has ended: whether it alone has.
+    pub async fn is_still_connected(&mut self) -> bool {
+        let answers = async {
+            match &self.courier {
+                Some(courier) => courier.measure().await.is_ok(),
+                None => self.docker.api.ping().await.is_ok(),
+            }
+        };
+        tokio::time::timeout(PING_TIMEOUT, answers).await.unwrap_or(false)
+    }
+
+    /// See [`crate::Sandbox::copy_out`].
+    pub async fn copy_out(&mut self, path: &RelPath, into: &Path) -> Result<bool> {
+        copy_out(&self.docker, &self.id, path, into).await
+    }
+
+    /// With synced files, what it last wrote comes back.
     pub async fn remove(self) -> Result<()> {
-        self.docker.remove(&self.id).await
+        self.docker.remove(&self.id).await?;
+        match self.courier {
+            Some(courier) => courier.finish().await,
+            None => Ok(()),
+        }
     }
 }
 
@@ -183,46 +275,18 @@ fn sandbox_config(
     docker: &Docker,
     spec: &SandboxSpec,
     image: &SandboxImage,
-    folders: &Mounts,
-    layers: Vec<Mount>,
+    mounts: Vec<Mount>,
 ) -> Result<ContainerCreateBody> {
-    let settings = &spec.settings;
-    check_limits(settings)?;
-    let mut mounts = vec![bind(bind_source(&spec.workspace)?, WORKSPACE, false)];
     let (uid, gid) = container_user(&docker.info, &spec.workspace)?;
-    mounts.extend(folders.config.iter().cloned());
-    let has_home = layers.iter().any(|layer| layer.target.as_deref() == Some(HOME));
-    mounts.extend(layers);
-    mounts.extend(account_files(spec, uid, gid)?);
-    mounts.extend(hook_mounts(spec, image)?);
-
+    let has_home = mounts.iter().any(|mount| mount.target.as_deref() == Some(HOME));
+    let memory_mb = docker.abilities.memory_within(spec.settings.memory_mb);
     // Files in these count as memory, so together they must leave room for processes.
     let scratch =
         |megabytes: u64, access: &str| format!("rw,exec,nosuid,nodev,size={megabytes}m,{access}");
-    let mut tmpfs =
-        HashMap::from([("/tmp".to_owned(), scratch(settings.memory_mb / 2, "mode=1777"))]);
-    tmpfs.extend(
-        (!has_home).then(|| (HOME.to_owned(), scratch(settings.memory_mb / 4, "mode=1777"))),
-    );
-    let ulimit = |name: &str, limit| ResourcesUlimits {
-        name: Some(name.to_owned()),
-        soft: Some(limit),
-        hard: Some(limit),
-    };
-    let engine_cpus = docker.info.ncpu.unwrap_or(1) as f64;
-    let host_config = HostConfig {
-        network_mode: Some("none".to_owned()),
-        cap_drop: Some(vec!["ALL".to_owned()]),
-        readonly_rootfs: Some(true),
-        memory: Some(bytes(settings.memory_mb)),
-        memory_swap: Some(bytes(settings.memory_mb)),
-        nano_cpus: Some((settings.cpus.min(engine_cpus) * 1e9) as i64),
-        pids_limit: Some(settings.pids.into()),
-        ulimits: Some(vec![ulimit("core", 0), ulimit("fsize", bytes(settings.workspace_limit_mb))]),
-        mounts: Some(mounts),
-        tmpfs: Some(tmpfs),
-        ..common_host_config(docker)
-    };
+    let mut tmpfs = HashMap::from([("/tmp".to_owned(), scratch(memory_mb / 2, "mode=1777"))]);
+    tmpfs.extend((!has_home).then(|| (HOME.to_owned(), scratch(memory_mb / 4, "mode=1777"))));
+    let host_config =
+        HostConfig { mounts: Some(mounts), tmpfs: Some(tmpfs), ..hardened_host_config(docker) };
     let mut env = vec![
         format!("HOME={HOME}"),
         "USER=pidesk".to_owned(),
@@ -251,19 +315,4 @@ fn sandbox_config(
         host_config: Some(host_config),
         ..attached_shell(image, shell::START)
     })
-}
-
-/// Git, Python and ssh tools fail for a uid with no name, and the root is read-only. Mounting
-/// these also proves that the engine shares our files, rather than having a like-named folder.
-fn account_files(spec: &SandboxSpec, uid: u32, gid: u32) -> Result<Vec<Mount>> {
-    let passwd = format!(
-        "pidesk:x:{uid}:{gid}:PiDesk:{HOME}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n\
-         nobody:x:65534:65534::/:/bin/false\n"
-    );
-    let group = format!("pidesk:x:{gid}:\nroot:x:0:\nnogroup:x:65534:\n");
-    let mount = |(name, content): (&str, String)| {
-        let path = write_if_different(&spec.runtime_dir, name, &content)?;
-        Ok(bind(bind_source(&path)?, &format!("/etc/{name}"), true))
-    };
-    [("passwd", passwd), ("group", group)].into_iter().map(mount).collect()
 }

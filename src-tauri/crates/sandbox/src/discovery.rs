@@ -1,26 +1,24 @@
 //! Finds the engine the way the `docker` command does, then tries the usual sockets.
 
-use std::error::Error;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use bollard::errors::Error as ClientError;
-use pidesk_protocol::sandbox::{DockerStatus, EndpointSource};
+use pidesk_protocol::sandbox::{DockerStatus, EndpointSource, RemoteEngine};
 use pidesk_settings::SandboxSettings;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::docker::Docker;
-use crate::error::{Result, SandboxError, cause_of};
+use crate::docker::{Docker, remote};
+use crate::error::{Result, SandboxError};
 use crate::patience::PATIENCE;
 use crate::platform::{self, KnownSocket};
-use crate::route::Route;
+use crate::probe::{Failure, probe, probe_briefly};
+use crate::reach::{Certificates, Endpoint};
 
-/// How long an engine has to answer when its state is asked for, or another may be there.
-const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
+/// Docker's name for the context that names no engine. PiDesk then tries this computer's sockets.
+const OWN_ENGINE: &str = "default";
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// Docker Desktop boots a virtual machine.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -36,6 +34,10 @@ pub struct Search {
     pub context: Option<String>,
     /// The `docker` command's configuration folder.
     pub config_dir: Option<PathBuf>,
+    /// `DOCKER_CERT_PATH`.
+    pub certificates: Option<PathBuf>,
+    /// Whether `DOCKER_TLS_VERIFY` or `DOCKER_TLS` is set.
+    pub wants_tls: bool,
     pub known: Vec<KnownSocket>,
 }
 
@@ -48,6 +50,8 @@ impl Search {
             docker_host: var("DOCKER_HOST"),
             context: var("DOCKER_CONTEXT"),
             config_dir: Some(var("DOCKER_CONFIG").map_or(home.join(".docker"), PathBuf::from)),
+            certificates: var("DOCKER_CERT_PATH").map(PathBuf::from),
+            wants_tls: var("DOCKER_TLS_VERIFY").or(var("DOCKER_TLS")).is_some(),
             known: platform::known_sockets(&home),
         }
     }
@@ -55,6 +59,23 @@ impl Search {
     pub async fn status(&self) -> DockerStatus {
         let found = self.find(&SandboxSettings::default()).await;
         found.map_or_else(|status| status, |docker| docker.status())
+    }
+
+    /// The engine, if it is on another computer. It is not contacted.
+    pub(crate) fn remote(&self, settings: &SandboxSettings) -> Option<RemoteEngine> {
+        let (endpoint, source) = self.named().ok()??;
+        remote(&endpoint.text, endpoint.address().ok()?.machine(), &source, settings)
+    }
+
+    /// The names of the person's Docker contexts, sorted.
+    pub fn contexts(&self) -> Vec<String> {
+        let folders =
+            self.config_dir.iter().flat_map(|dir| std::fs::read_dir(dir.join("contexts/meta")));
+        let name =
+            |folder: std::fs::DirEntry| json_string(&folder.path().join("meta.json"), "/Name");
+        let mut names: Vec<_> = folders.flatten().flatten().filter_map(name).collect();
+        names.sort();
+        names
     }
 
     pub async fn start_engine(&self) -> Result<DockerStatus> {
@@ -101,11 +122,11 @@ impl Search {
     pub(crate) async fn find(&self, settings: &SandboxSettings) -> Result<Docker, DockerStatus> {
         if let Some((endpoint, source)) = self.named()? {
             let found = probe_briefly(&endpoint, source, settings).await;
-            return found.map_err(|failure| self.explain(endpoint, failure));
+            return found.map_err(|failure| self.explain(endpoint.text, failure));
         }
         let mut failures = Vec::new();
         for known in &self.known {
-            match probe_briefly(&known.endpoint, known.source(), settings).await {
+            match probe_briefly(&self.at(&known.endpoint), known.source(), settings).await {
                 Ok(docker) => return Ok(docker),
                 Err(Failure::NoSocket) if !known.installed => {}
                 Err(failure) => failures.push(self.explain(known.endpoint.clone(), failure)),
@@ -132,7 +153,7 @@ impl Search {
                 let Err(DockerStatus::NotAnswering { endpoint }) = &found else { return found };
                 let known = self.known.iter().find(|known| known.endpoint == *endpoint);
                 let Some(known) = known else { return found };
-                (known.endpoint.clone(), known.source())
+                (self.at(&known.endpoint), known.source())
             }
         };
         let retrying = async {
@@ -144,7 +165,7 @@ impl Search {
             }
         };
         let found = timeout(PATIENCE, retrying).await.unwrap_or(Err(Failure::NoAnswer));
-        found.map_err(|failure| self.explain(endpoint, failure))
+        found.map_err(|failure| self.explain(endpoint.text, failure))
     }
 
     fn start_command(&self, endpoint: &str) -> Option<&[String]> {
@@ -153,28 +174,57 @@ impl Search {
         Some(&known.start)
     }
 
-    fn named(&self) -> Result<Option<(String, EndpointSource)>, DockerStatus> {
-        if let Some(host) = &self.setting {
-            return Ok(Some((host.clone(), EndpointSource::Setting)));
+    fn named(&self) -> Result<Option<(Endpoint, EndpointSource)>, DockerStatus> {
+        match &self.setting {
+            Some(host) if host.contains("://") => {
+                return Ok(Some((self.at(host), EndpointSource::Setting)));
+            }
+            Some(name) if name == OWN_ENGINE => return Ok(None),
+            Some(name) => return Ok(Some((self.of_context(name)?, EndpointSource::Setting))),
+            None => {}
         }
         if let Some(host) = &self.docker_host {
-            return Ok(Some((host.clone(), EndpointSource::DockerHost)));
+            return Ok(Some((self.at(host), EndpointSource::DockerHost)));
         }
-        let Some(dir) = &self.config_dir else { return Ok(None) };
-        let current = || json_string(&dir.join("config.json"), "/currentContext");
+        let current =
+            || json_string(&self.config_dir.as_ref()?.join("config.json"), "/currentContext");
         let context = self.context.clone().or_else(current);
-        let Some(name) = context.filter(|name| !name.is_empty() && name != "default") else {
+        let Some(name) = context.filter(|name| !name.is_empty() && name != OWN_ENGINE) else {
             return Ok(None);
         };
-        let meta = dir.join("contexts/meta").join(hex::encode(Sha256::digest(&name)));
-        match json_string(&meta.join("meta.json"), "/Endpoints/docker/Host") {
-            Some(host) => Ok(Some((host, EndpointSource::Context { name }))),
-            None => Err(DockerStatus::Unsupported {
+        Ok(Some((self.of_context(&name)?, EndpointSource::Context { name })))
+    }
+
+    fn at(&self, address: &str) -> Endpoint {
+        let certificates = match self.certificates.clone().or(self.config_dir.clone()) {
+            Some(folder) if self.wants_tls => Certificates::Required(folder),
+            folder => folder.map_or(Certificates::None, Certificates::AtHand),
+        };
+        Endpoint { text: address.to_owned(), certificates }
+    }
+
+    fn of_context(&self, name: &str) -> Result<Endpoint, DockerStatus> {
+        let (contexts, id) = (
+            self.config_dir.clone().unwrap_or_default().join("contexts"),
+            hex::encode(Sha256::digest(name)),
+        );
+        let described =
+            json_at(&contexts.join("meta").join(&id).join("meta.json"), "/Endpoints/docker")
+                .unwrap_or_default();
+        let Some(host) = described["Host"].as_str() else {
+            return Err(DockerStatus::Unsupported {
                 endpoint: format!("the context {name}"),
-                next_step: "That context does not exist. Choose one with `docker context use`."
+                next_step: "That context does not exist. `docker context ls` lists those that do, \
+                            and an address begins with ssh://, tcp:// or unix://."
                     .to_owned(),
-            }),
-        }
+            });
+        };
+        let certificates = match contexts.join("tls").join(id).join("docker") {
+            _ if described["SkipTLSVerify"] == true => Certificates::Unchecked,
+            folder if folder.is_dir() => Certificates::Required(folder),
+            _ => Certificates::None,
+        };
+        Ok(Endpoint { text: host.to_owned(), certificates })
     }
 
     fn explain(&self, endpoint: String, failure: Failure) -> DockerStatus {
@@ -202,71 +252,11 @@ impl Search {
     }
 }
 
+fn json_at(file: &Path, pointer: &str) -> Option<Value> {
+    let mut json: Value = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
+    json.pointer_mut(pointer).map(Value::take)
+}
+
 fn json_string(file: &Path, pointer: &str) -> Option<String> {
-    let json: Value = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
-    json.pointer(pointer)?.as_str().map(str::to_owned)
-}
-
-enum Failure {
-    NoSocket,
-    Refused,
-    NoAnswer,
-    Forbidden,
-    Unsupported(String),
-}
-
-async fn probe_briefly(
-    endpoint: &str,
-    chosen_by: EndpointSource,
-    settings: &SandboxSettings,
-) -> Result<Docker, Failure> {
-    let answer = timeout(PROBE_TIMEOUT, probe(endpoint, chosen_by, settings)).await;
-    answer.unwrap_or(Err(Failure::NoAnswer))
-}
-
-async fn probe(
-    endpoint: &str,
-    chosen_by: EndpointSource,
-    settings: &SandboxSettings,
-) -> Result<Docker, Failure> {
-    let ask = async {
-        let api = bollard::Docker::connect_with_host(endpoint)?.negotiate_version().await?;
-        let info = api.info().await?;
-        Ok::<_, ClientError>((api, info))
-    };
-    let (api, info) = ask.await.map_err(classify)?;
-    if info.os_type.as_deref() == Some("windows") {
-        return Err(Failure::Unsupported("Switch it to Linux containers.".to_owned()));
-    }
-    let (settings, route) = (settings.clone(), Route::default());
-    Ok(Docker { api, info, endpoint: endpoint.to_owned(), chosen_by, settings, route })
-}
-
-fn classify(error: ClientError) -> Failure {
-    let mut causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
-    let kind = causes.find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind);
-    match (error, kind) {
-        (_, Some(io::ErrorKind::PermissionDenied)) => Failure::Forbidden,
-        (ClientError::SocketNotFoundError(path), _) => match std::fs::metadata(path) {
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Failure::Forbidden,
-            _ => Failure::NoSocket,
-        },
-        (_, Some(io::ErrorKind::NotFound)) => Failure::NoSocket,
-        (ClientError::DockerResponseServerError { status_code: 401 | 403, .. }, _) => {
-            Failure::Forbidden
-        }
-        (ClientError::UnsupportedURISchemeError { .. }, _) => Failure::Unsupported(
-            "Name an engine on this computer with unix://, npipe:// or tcp://.".to_owned(),
-        ),
-        (error @ ClientError::DockerResponseServerError { status_code: 400..500, .. }, _) => {
-            Failure::Unsupported(format!("It answered: {}", cause_of(error).trim()))
-        }
-        // The socket's queue is full.
-        (_, Some(io::ErrorKind::WouldBlock)) => Failure::NoAnswer,
-        (ClientError::HyperLegacyError { err }, _) if !err.is_connect() => Failure::NoAnswer,
-        (ClientError::DockerResponseServerError { .. } | ClientError::RequestTimeoutError, _) => {
-            Failure::NoAnswer
-        }
-        _ => Failure::Refused,
-    }
+    json_at(file, pointer)?.as_str().map(str::to_owned)
 }

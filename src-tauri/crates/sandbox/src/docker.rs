@@ -6,20 +6,23 @@ use std::pin::pin;
 use std::time::Duration;
 
 use bollard::container::AttachContainerResults;
-use bollard::models::{ContainerSummary, ImageInspect, SystemInfo};
+use bollard::models::{ContainerConfig, ImageInspect, SystemInfo};
 use bollard::query_parameters::{
-    AttachContainerOptions, BuildImageOptions, CreateImageOptions, ListContainersOptions,
+    AttachContainerOptions, BuildImageOptions, CommitContainerOptions, CreateImageOptions,
     RemoveContainerOptions,
 };
 use futures_util::StreamExt;
-use pidesk_protocol::sandbox::{DockerStatus, EndpointSource};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use pidesk_protocol::sandbox::{DockerStatus, EndpointSource, RemoteEngine};
 use pidesk_record::sandbox::{Environment, SandboxImage};
 use pidesk_settings::SandboxSettings;
 use tokio_util::sync::CancellationToken;
 
+use crate::abilities::Abilities;
 use crate::build_log::{BuildLog, Progress};
 use crate::error::{Result, SandboxError, cause_of, http_status};
 use crate::patience::PATIENCE;
+use crate::reach::Transport;
 use crate::recipe::{self, Build, Recipe, describe};
 use crate::route::Route;
 use crate::selection;
@@ -37,11 +40,35 @@ const BULK_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 #[derive(Clone, Debug)]
 pub(crate) struct Docker {
     pub(crate) api: bollard::Docker,
+    pub(crate) transport: Transport,
     pub(crate) info: SystemInfo,
+    pub(crate) abilities: Abilities,
+    /// The other computer that it is on.
+    pub(crate) machine: Option<String>,
     pub(crate) endpoint: String,
     pub(crate) chosen_by: EndpointSource,
     pub(crate) settings: SandboxSettings,
     pub(crate) route: Route,
+}
+
+/// All that is read of a listed container. Podman has states that Docker's API does not.
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Listed {
+    id: String,
+    labels: Option<HashMap<String, String>>,
+}
+
+/// Naming an engine in the settings or for a session is agreement. Inheriting it is not.
+pub(crate) fn remote(
+    endpoint: &str,
+    machine: Option<&str>,
+    chosen_by: &EndpointSource,
+    settings: &SandboxSettings,
+) -> Option<RemoteEngine> {
+    let is_agreed = *chosen_by == EndpointSource::Setting
+        || settings.agreed_engines.iter().any(|it| it == endpoint);
+    Some(RemoteEngine { endpoint: endpoint.to_owned(), machine: machine?.to_owned(), is_agreed })
 }
 
 impl Docker {
@@ -54,6 +81,29 @@ impl Docker {
             endpoint: self.endpoint.clone(),
             chosen_by: self.chosen_by.clone(),
             version: self.info.server_version.clone().unwrap_or_default(),
+            is_podman: self.abilities.is_podman,
+            syncs: self.syncs(),
+            remote: remote(
+                &self.endpoint,
+                self.machine.as_deref(),
+                &self.chosen_by,
+                &self.settings,
+            ),
+            shortfalls: self.abilities.shortfalls(&self.settings),
+        }
+    }
+
+    pub fn syncs(&self) -> bool {
+        self.abilities.syncs(self.settings.files, self.machine.is_some())
+    }
+
+    /// What `docker_host` would have to say to lead here. A context has its certificates.
+    pub fn name(&self) -> String {
+        match (&self.chosen_by, &self.settings.docker_host) {
+            (EndpointSource::Setting, Some(name)) | (EndpointSource::Context { name }, _) => {
+                name.clone()
+            }
+            _ => self.endpoint.clone(),
         }
     }
 
@@ -78,15 +128,17 @@ impl Docker {
         unwanted: impl Fn(&str, &str) -> bool,
     ) -> Result<usize> {
         let label = format!("{DATA_FOLDER_LABEL}={}", data_folder_label(data_folder));
-        let filters = Some(HashMap::from([("label".to_owned(), vec![label])]));
-        let options = ListContainersOptions { all: true, filters, ..Default::default() };
-        let listed = self.api.list_containers(Some(options)).await;
+        let filters = serde_json::json!({ "label": [label] }).to_string();
+        let path = format!(
+            "/containers/json?all=true&filters={}",
+            utf8_percent_encode(&filters, NON_ALPHANUMERIC)
+        );
+        let listed: Vec<Listed> =
+            self.transport.get(&path).await.map_err(SandboxError::docker("list containers"))?;
         let mut removed = 0;
-        for ContainerSummary { id, labels, .. } in
-            listed.map_err(SandboxError::docker("list containers"))?
-        {
+        for Listed { id, labels } in listed {
             let session = labels.and_then(|mut labels| labels.remove(SESSION_LABEL));
-            if let (Some(id), Some(session)) = (id, session)
+            if let Some(session) = session
                 && unwanted(&session, &id)
             {
                 self.remove(&id).await?;
@@ -128,6 +180,37 @@ impl Docker {
         let attached = self.api.attach_container(id, Some(options)).await?;
         self.api.start_container(id, None).await?;
         Ok(attached)
+    }
+
+    /// Makes an image of a container that was made `from` another.
+    pub(crate) async fn commit(
+        &self,
+        id: &str,
+        tag: String,
+        from: &SandboxImage,
+    ) -> Result<SandboxImage> {
+        let (repo, version) = tag.split_once(':').unzip();
+        let options = CommitContainerOptions {
+            container: Some(id.to_owned()),
+            repo: repo.map(str::to_owned),
+            tag: version.map(str::to_owned),
+            // A paused container would not notice its owner's death.
+            pause: false,
+            ..Default::default()
+        };
+        // Blanked, or a container that the person starts from the image would count as ours.
+        let labels = HashMap::from(
+            [DATA_FOLDER_LABEL, SESSION_LABEL].map(|name| (name.to_owned(), String::new())),
+        );
+        let config = ContainerConfig {
+            entrypoint: Some(vec!["sh".to_owned()]),
+            labels: Some(labels),
+            ..Default::default()
+        };
+        let committed = self.for_bulk().commit_container(options, config).await;
+        committed.map_err(SandboxError::docker("save the image"))?;
+        let image = self.image_named(tag.clone(), from.installed.clone()).await?;
+        image.ok_or(SandboxError::ImageMissing(tag))
     }
 
     /// The environment's image if it is already there.
@@ -305,7 +388,7 @@ pub(crate) fn labels(data_folder: &Path, session: &str) -> HashMap<String, Strin
     ])
 }
 
-fn data_folder_label(data_folder: &Path) -> String {
+pub(crate) fn data_folder_label(data_folder: &Path) -> String {
     let real = dunce::canonicalize(data_folder);
     real.as_deref().unwrap_or(data_folder).to_string_lossy().into_owned()
 }

@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use pidesk_protocol::sandbox::DockerStatus;
+use pidesk_protocol::sandbox::{DockerStatus, RemoteEngine};
 
 pub(crate) type Result<T, E = SandboxError> = std::result::Result<T, E>;
 
@@ -12,12 +12,15 @@ pub enum SandboxError {
     NoEngine(DockerStatus),
     #[error("Docker could not {doing}: {cause}")]
     Docker { doing: &'static str, cause: String },
+    #[error("{}", .0.refusal())]
+    NotAgreed(RemoteEngine),
     #[error(
-        "The Docker engine at {endpoint} cannot see, or may not write to, the session's folders \
-         ({cause}). Use an engine on this computer, and allow {} in its file sharing settings.",
-        workspace.display()
+        "The Docker engine at {endpoint} cannot see, or may not write to, a folder of this \
+         computer ({cause}). Set files = \"auto\" under [sandbox], and the files are copied to it."
     )]
-    WorkspaceNotShared { endpoint: String, workspace: PathBuf, cause: String },
+    NotShared { endpoint: String, cause: String },
+    #[error("The files could not be synced with the sandbox: {0}.")]
+    Sync(String),
     #[error("The folder {} is missing, so the sandbox cannot start.", .0.display())]
     FolderMissing(PathBuf),
     #[error(
@@ -73,8 +76,16 @@ pub(crate) fn cause_of(error: bollard::errors::Error) -> String {
     match error {
         DockerResponseServerError { message, .. } | DockerStreamError { error: message } => message,
         RequestTimeoutError => "it is not answering".to_owned(),
+        // The client's own words name only the stage at which it failed.
+        other @ bollard::errors::Error::HyperLegacyError { .. } => {
+            format!("the connection failed ({})", root_cause(&other))
+        }
         other => other.to_string(),
     }
+}
+
+pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 pub(crate) fn http_status(error: &bollard::errors::Error) -> Option<u16> {

@@ -5,19 +5,18 @@
 
 use std::io;
 
-use bollard::models::{ContainerCreateBody, HostConfig, Mount};
+use bollard::models::Mount;
 use pidesk_confined::{RelPath, Tree, list, open_folder};
 use pidesk_environment::{HOME, LENT_HOME};
 use pidesk_gate::WORKSPACE;
 use pidesk_record::sandbox::SandboxImage;
 use pidesk_record::stack::Dependencies;
 
-use crate::base_config::attached_shell;
 use crate::docker::{Docker, labels};
 use crate::error::{Result, SandboxError};
 use crate::platform::{container_user, has_security_option};
 use crate::spec::SandboxSpec;
-use crate::upload::upload_archive;
+use crate::unstarted::make_folders;
 use crate::volumes::{self, escaped};
 
 pub(crate) async fn layer_mounts(
@@ -91,41 +90,14 @@ async fn own_volume(
     if let Some(volume) = volumes::find(docker, &name).await?.filter(|_| finished.exists()) {
         return Ok(volume.mountpoint);
     }
-    let labels = labels(&spec.data_folder, &spec.session);
-    let volume = volumes::create(docker, &name, labels.clone()).await?;
-    let (uid, gid) = container_user(&docker.info, &spec.workspace)?;
-    let folders = upper_folders(dependencies.folders.len(), uid, gid)
-        .map_err(SandboxError::file(&finished))?;
-    // A container that is never started is enough to write to a volume.
-    let host_config = HostConfig {
-        mounts: Some(vec![volumes::mount(Some(&name), "/own", false)]),
-        network_mode: Some("none".to_owned()),
-        ..Default::default()
-    };
-    let config = ContainerCreateBody {
-        labels: Some(labels),
-        host_config: Some(host_config),
-        ..attached_shell(image, "")
-    };
-    let created = docker.api.create_container(None, config).await;
-    let id = created.map_err(SandboxError::docker("set up the dependency folders"))?.id;
-    upload_archive(docker, &id, folders).await.and(docker.remove(&id).await)?;
+    let volume = volumes::create(docker, &name, labels(&spec.data_folder, &spec.session)).await?;
+    let folders = (0..=dependencies.folders.len())
+        .flat_map(|number| [format!("own/{number}"), format!("own/{number}-work")]);
+    let (mounts, user) = (
+        vec![volumes::mount(Some(&name), "/own", false)],
+        container_user(&docker.info, &spec.workspace)?,
+    );
+    make_folders(docker, spec, image, mounts, folders.collect(), user).await?;
     crate::binds::write_if_different(&spec.runtime_dir, &name, "")?;
     Ok(volume.mountpoint)
-}
-
-fn upper_folders(last: usize, uid: u32, gid: u32) -> io::Result<Vec<u8>> {
-    let mut archive = tar::Builder::new(Vec::new());
-    for name in
-        (0..=last).flat_map(|number| [format!("own/{number}"), format!("own/{number}-work")])
-    {
-        let mut header = tar::Header::new_gnu();
-        header.set_entry_type(tar::EntryType::Directory);
-        header.set_mode(0o755);
-        header.set_size(0);
-        header.set_uid(uid.into());
-        header.set_gid(gid.into());
-        archive.append_data(&mut header, name, io::empty())?;
-    }
-    archive.into_inner()
 }

@@ -3,6 +3,7 @@
 //! [`Sandbox`] runs one session's commands. [`Sandboxes`] builds images, prepares a project's
 //! dependencies and cleans up.
 
+mod abilities;
 mod base_config;
 mod binds;
 mod build_log;
@@ -14,7 +15,9 @@ mod data_recipe;
 mod discovery;
 mod disk;
 mod docker;
+mod download;
 mod error;
+mod files;
 mod folder_watch;
 mod frames;
 mod layers;
@@ -22,6 +25,8 @@ mod mounts;
 mod output;
 mod patience;
 mod platform;
+mod probe;
+mod reach;
 mod recipe;
 mod relay;
 mod route;
@@ -34,6 +39,9 @@ mod shell;
 mod shells;
 mod sighting;
 mod spec;
+mod storage;
+mod synced;
+mod unstarted;
 mod upload;
 mod volumes;
 
@@ -50,4 +58,6 @@ pub use selection::project_files;
 pub use settings::apply_env_overrides;
 pub use setup::{Added, Ledger, Plan, Prepared, Site};
 pub use spec::{ReadOnlyFolder, SandboxSpec};
+pub use storage::Needs;
+pub use synced::Traces;
 pub use tokio_util::sync::CancellationToken;

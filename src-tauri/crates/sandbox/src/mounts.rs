@@ -22,6 +22,7 @@ use crate::folder_watch::{FolderWatch, is_on_local_disk};
 use crate::platform::bind_source;
 use crate::sighting::Sighting;
 use crate::spec::SandboxSpec;
+use crate::synced::Courier;
 use crate::volumes::{self, escaped};
 
 const MIN_PAUSE: Duration = Duration::from_millis(50);
@@ -39,10 +40,14 @@ pub(crate) struct Mounts {
 }
 
 impl Mounts {
-    pub fn new(spec: &SandboxSpec, may_overlay: bool) -> Result<Self> {
+    pub fn new(spec: &SandboxSpec, courier: Option<&Courier>, may_overlay: bool) -> Result<Self> {
         let (mut config, mut overlays, mut binds) = (Vec::new(), Vec::new(), Vec::new());
         for folder in &spec.folders {
             let (source, target) = (bind_source(&folder.host)?, folder.target()?);
+            if let Some(copy) = courier.and_then(|it| it.mount(&folder.host, &target, true)) {
+                config.push(copy);
+                continue;
+            }
             let watched =
                 Folder { root: source.clone().into(), target: target.clone(), watch: None };
             if !folder.is_private && may_overlay && is_on_local_disk(&watched.root) {

@@ -29,6 +29,8 @@ pub struct CommandOutput {
     pub overfilled: bool,
     /// The mounts, as `/mnt/NAME`, that changed while it ran and may have shown it old names.
     pub changed_mounts: Vec<String>,
+    /// Sentences on synced files that did not come back.
+    pub unsynced: Vec<String>,
 }
 
 pub(crate) struct Capture {
@@ -96,6 +98,7 @@ impl Capture {
             restarted: false,
             overfilled: false,
             changed_mounts: Vec::new(),
+            unsynced: Vec::new(),
         }
     }
 

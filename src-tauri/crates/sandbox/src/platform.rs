@@ -53,7 +53,9 @@ pub(crate) fn known_sockets(home: &Path) -> Vec<KnownSocket> {
     let system = "unix:///var/run/docker.sock".to_owned();
 
     if cfg!(windows) {
-        let desktop = folder("ProgramFiles").join(r"Docker\Docker\Docker Desktop.exe");
+        let for_all = folder("ProgramFiles").join(r"Docker\Docker\Docker Desktop.exe");
+        let for_one = folder("LOCALAPPDATA").join(r"Programs\DockerDesktop\Docker Desktop.exe");
+        let desktop = if for_one.exists() { for_one } else { for_all };
         let (installed, start) = (desktop.exists(), desktop.to_string_lossy());
         let pipe = |name| format!("npipe:////./pipe/{name}");
         return vec![
@@ -63,14 +65,7 @@ pub(crate) fn known_sockets(home: &Path) -> Vec<KnownSocket> {
         ];
     }
 
-    // An app opened from the Finder does not have Homebrew on its PATH.
-    let colima_paths = ["/opt/homebrew/bin/colima", "/usr/local/bin/colima"];
-    let colima = known(
-        "Colima",
-        unix(home.join(".colima/default/docker.sock")),
-        home.join(".colima").exists(),
-        &[colima_paths.into_iter().find(|path| exists(path)).unwrap_or("colima"), "start"],
-    );
+    let colima = colima(home, folder);
     if cfg!(target_os = "macos") {
         let app = |product, name: &str, socket| {
             let installed = exists(&format!("/Applications/{name}.app"));
@@ -122,6 +117,31 @@ pub(crate) fn known_sockets(home: &Path) -> Vec<KnownSocket> {
     sockets
 }
 
+/// It has no folder until it has first run.
+fn colima(home: &Path, folder: impl Fn(&'static str) -> PathBuf) -> KnownSocket {
+    // An app opened from the Finder does not have Homebrew on its PATH.
+    let path = folder("PATH");
+    let usual = ["/opt/homebrew/bin", "/usr/local/bin"].map(PathBuf::from);
+    let mut programs = std::env::split_paths(&path).chain(usual).map(|it| it.join("colima"));
+    let program = programs.find(|it| it.is_absolute() && it.exists());
+    let homes = [
+        folder("COLIMA_HOME"),
+        home.join(".colima"),
+        folder("XDG_CONFIG_HOME").join("colima"),
+        home.join(".config/colima"),
+    ];
+    let own = homes.into_iter().find(|it| it.is_absolute() && it.exists());
+    KnownSocket {
+        product: "Colima".to_owned(),
+        installed: program.is_some() || own.is_some(),
+        endpoint: format!(
+            "unix://{}/default/docker.sock",
+            own.unwrap_or(home.join(".colima")).display()
+        ),
+        start: vec![program.map_or("colima".into(), |it| it.display().to_string()), "start".into()],
+    }
+}
+
 pub(crate) fn has_security_option(info: &SystemInfo, name: &str) -> bool {
     let option = format!("name={name}");
     info.security_options.iter().flatten().any(|known| known.starts_with(&option))
@@ -129,8 +149,12 @@ pub(crate) fn has_security_option(info: &SystemInfo, name: &str) -> bool {
 
 /// The uid and gid whose files in the workspace belong to the person on the host.
 pub(crate) fn container_user(info: &SystemInfo, workspace: &Path) -> Result<(u32, u32)> {
-    let desktop_on_linux =
-        cfg!(target_os = "linux") && info.operating_system.as_deref() == Some("Docker Desktop");
+    // Under WSL, Docker Desktop keeps a file's real owner.
+    let is_wsl =
+        info.kernel_version.as_ref().is_some_and(|it| it.to_lowercase().contains("microsoft"));
+    let desktop_on_linux = cfg!(target_os = "linux")
+        && !is_wsl
+        && info.operating_system.as_deref() == Some("Docker Desktop");
     if desktop_on_linux || has_security_option(info, "rootless") {
         return Ok((0, 0));
     }
@@ -143,7 +167,7 @@ fn owner_of(folder: &Path) -> std::io::Result<(u32, u32)> {
     std::fs::metadata(folder).map(|metadata| (metadata.uid(), metadata.gid()))
 }
 
-/// Docker Desktop gives Windows files to the person whichever uid wrote them.
+/// A file of Windows has no uid.
 #[cfg(not(unix))]
 fn owner_of(folder: &Path) -> std::io::Result<(u32, u32)> {
     std::fs::metadata(folder).map(|_| (1000, 1000))
@@ -170,6 +194,30 @@ pub(crate) fn path_beside(program: &str) -> Option<std::ffi::OsString> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[cfg(unix)]
+    #[test]
+    fn colima_is_found_before_its_first_run_and_in_either_home() {
+        let home = tempfile::tempdir().unwrap();
+        let home = home.path();
+        std::fs::write(home.join("colima"), "").unwrap();
+        let found =
+            || colima(home, |name| if name == "PATH" { home.into() } else { PathBuf::new() });
+        assert!(found().installed && found().endpoint.ends_with("/.colima/default/docker.sock"));
+        std::fs::create_dir_all(home.join(".config/colima")).unwrap();
+        assert!(found().endpoint.ends_with("/.config/colima/default/docker.sock"));
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn under_wsl_docker_desktop_keeps_the_owner() {
+        let info = SystemInfo {
+            operating_system: Some("Docker Desktop".into()),
+            kernel_version: Some("6.6.87.2-microsoft-standard-WSL2".into()),
+            ..SystemInfo::default()
+        };
+        assert!(container_user(&info, Path::new("it is consulted")).is_err());
+    }
 
     #[test]
     fn root_in_a_rootless_engine_is_the_person() {

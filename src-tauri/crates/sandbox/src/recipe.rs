@@ -19,6 +19,8 @@ pub(crate) const DEFAULT_INSTALLED: &str = "Debian with bash, coreutils, python3
     make, sqlite3 and the usual tools for text and archives.";
 /// The repository of the images that a set-up makes.
 pub(crate) const PREPARED: &str = "pidesk-prepared";
+/// The repository of the images that have the sandbox's user.
+pub(crate) const FITTED: &str = "pidesk-fitted";
 /// The variables by which an image's packages come from the person's mirrors.
 pub(crate) const MIRRORS: [&str; 3] =
     ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "npm_config_registry"];
@@ -119,7 +121,11 @@ pub(crate) fn default_tag() -> String {
 }
 
 pub(crate) fn tag(repository: &str, content: &[u8]) -> String {
-    format!("{repository}:{}", hex::encode(&Sha256::digest(content)[..6]))
+    format!("{repository}:{}", short_hash(content))
+}
+
+pub(crate) fn short_hash(content: &[u8]) -> String {
+    hex::encode(&Sha256::digest(content)[..6])
 }
 
 pub(crate) fn default_build() -> Result<Build> {

@@ -1,12 +1,14 @@
 //! One session's sandbox: started on first need, stopped when idle.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use pidesk_confined::RelPath;
 use pidesk_gate::Permit;
 use pidesk_protocol::sandbox::SandboxState;
-use pidesk_record::sandbox::{Environment, SandboxImage};
+use pidesk_record::sandbox::{CommandEnd, Environment, SandboxImage};
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
@@ -14,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use crate::command::{self, Finished};
 use crate::container::Container;
 use crate::control::{Log, RunControl};
-use crate::disk;
+use crate::disk::{self, Usage};
 use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::frames::Limits;
@@ -22,11 +24,15 @@ use crate::output::CommandOutput;
 use crate::patience::unless_abandoned;
 use crate::sandboxes::Sandboxes;
 use crate::spec::SandboxSpec;
+use crate::synced::{Courier, DROPPED, Mounted, Traces};
 
 /// Starting a shell takes the cores that the caller needs to pass a command's result on.
 const REARM_DELAY: Duration = Duration::from_millis(2);
 /// Long enough for a run of quick commands, which have the spare shells meanwhile.
 const REARM_DELAY_IN_A_RUN: Duration = Duration::from_millis(50);
+
+const UNFETCHED: &str = "This computer has the files as they were before the command, and none \
+    in part. Its changes wait on the engine, and are fetched once that can be reached again.";
 
 /// Clones share one container, which ends when the last is dropped.
 #[derive(Clone)]
@@ -109,6 +115,38 @@ impl Sandbox {
         }
     }
 
+    /// With synced files, makes the host's and the container's alike, as shared ones always are. That
+    /// includes what a crash or a lost connection left in the volume, of which there may be
+    /// something to say.
+    pub async fn catch_up(&self) -> Result<Vec<String>> {
+        let (halt, spec) = (self.halt(), &self.0.spec);
+        let mut slot = self.0.slot.lock().await;
+        if let Some(Running { container, .. }) = &slot.running {
+            let Some(courier) = container.courier.clone() else { return Ok(Vec::new()) };
+            if courier.send_and_fetch().await.is_ok() {
+                return Ok(Vec::new());
+            }
+            slot.stop().await.ok();
+        }
+        if !Traces::in_runtime(&spec.runtime_dir).has_unfetched() {
+            return Ok(Vec::new());
+        }
+        let docker =
+            Sandboxes::new(spec.settings.clone(), &spec.data_folder).impatient().connect().await?;
+        let courier = Courier::start(&docker, spec, Mounted::Bound, &halt).await?;
+        let remarks = courier.take_remarks();
+        courier.finish().await.map(|()| remarks)
+    }
+
+    /// Copies a path of `/workspace`, as the running container has it, to that path under `into`.
+    /// False if it is too much, or a link to a file. A path that leads nowhere copies nothing.
+    pub async fn copy_out(&self, path: &RelPath, into: &Path) -> Result<bool> {
+        match &mut self.0.slot.lock().await.running {
+            Some(running) => running.container.copy_out(path, into).await,
+            None => Ok(false),
+        }
+    }
+
     async fn rearm(&self) {
         if let Ok(Slot { running: Some(running), .. }) = self.0.slot.try_lock().as_deref_mut() {
             running.container.shells.rearm().await;
@@ -128,13 +166,23 @@ impl Sandbox {
         let (container, spec) = (&mut running.container, &self.0.spec);
         let Finished { output, reusable } =
             command::run(container, before, permit.command(), spec, &control, &halt).await;
+        let (mut unfetched, mut unsynced) = (None, Vec::new());
+        if let Some(courier) = container.courier.clone() {
+            let fetching = courier.clone();
+            let fetched = unless_abandoned(
+                tokio::spawn(async move { fetching.fetch().await }),
+                &control.cancel,
+            );
+            unfetched = fetched.await.and_then(Result::err);
+            unsynced = courier.take_remarks();
+        }
         // A large folder's first walk may not be over.
         let changed = halt.run_until_cancelled(container.changed_mounts());
         let changed_mounts =
             control.cancel.run_until_cancelled(changed).await.flatten().unwrap_or_default();
         slot.last_used = Instant::now();
         let overfilled = std::mem::take(&mut slot.overfilled);
-        if reusable {
+        if reusable && unfetched.is_none() {
             slot.running = Some(running);
             let sandbox = Arc::downgrade(&self.0);
             let delay = if control.has_next { REARM_DELAY_IN_A_RUN } else { REARM_DELAY };
@@ -151,7 +199,19 @@ impl Sandbox {
             let removed = unless_abandoned(removal, &control.cancel).await;
             self.0.stop_unanswered.store(removed.is_none(), Relaxed);
         }
-        Ok(CommandOutput { restarted, overfilled, changed_mounts, ..output })
+        let mut end = output.end;
+        if let Some(error) = unfetched {
+            // A new connection may get what the old one did not.
+            let fetched = control.cancel.run_until_cancelled(Box::pin(self.catch_up())).await;
+            let remarks = fetched.and_then(Result::ok);
+            if end.is_success()
+                && remarks.as_ref().is_none_or(|all| all.iter().any(|it| it == DROPPED))
+            {
+                end = CommandEnd::NotFetched;
+            }
+            unsynced.extend(remarks.unwrap_or_else(|| vec![format!("{error} {UNFETCHED}")]));
+        }
+        Ok(CommandOutput { end, restarted, overfilled, changed_mounts, unsynced, ..output })
     }
 
     /// Ends any build or command and removes the container. The next command starts a new one.
@@ -216,6 +276,7 @@ impl Shared {
             tokio::spawn(watch_container(
                 Arc::downgrade(&shared.slot),
                 closed,
+                running.container.courier.clone(),
                 shared.spec.clone(),
             ));
             slot.running = Some(running);
@@ -273,11 +334,25 @@ impl Shared {
 
 /// Ends a container that is idle, lost or filling the disk. A running command holds the slot, so
 /// it is never cut short.
-async fn watch_container(slot: Weak<Mutex<Slot>>, closed: CancellationToken, spec: SandboxSpec) {
+async fn watch_container(
+    slot: Weak<Mutex<Slot>>,
+    closed: CancellationToken,
+    courier: Option<Courier>,
+    spec: SandboxSpec,
+) {
     let idle = Duration::from_secs(spec.settings.idle_seconds.max(1));
     let mut pause = idle;
     loop {
-        let filling = disk::filled_while_idle(&spec.workspace, spec.settings.workspace_limit_mb);
+        let limit_mb = spec.settings.workspace_limit_mb;
+        let filling = async {
+            match &courier {
+                Some(courier) => drop(
+                    disk::filled(|| fetch_if_idle(&slot, courier), disk::IDLE_PAUSE, limit_mb)
+                        .await,
+                ),
+                None => disk::filled_while_idle(&spec.workspace, limit_mb).await,
+            }
+        };
         let since = Instant::now();
         let filled = closed.run_until_cancelled(timeout(pause, filling)).await == Some(Ok(()));
         let Some(slot) = slot.upgrade() else { return };
@@ -295,4 +370,10 @@ async fn watch_container(slot: Weak<Mutex<Slot>>, closed: CancellationToken, spe
             return;
         }
     }
+}
+
+/// What background processes write comes back unasked. A running command's files wait for its end.
+async fn fetch_if_idle(slot: &Weak<Mutex<Slot>>, courier: &Courier) -> Option<Usage> {
+    drop(slot.upgrade()?.try_lock().ok()?);
+    courier.fetch().await.ok()
 }

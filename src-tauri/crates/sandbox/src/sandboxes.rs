@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pidesk_environment::Addition;
-use pidesk_protocol::sandbox::DockerStatus;
+use pidesk_protocol::sandbox::{DockerStatus, RemoteEngine};
+use pidesk_protocol::storage::Stored;
 use pidesk_record::sandbox::{Environment, SandboxImage};
 use pidesk_record::stack::{Dependencies, Stack};
 use pidesk_registries::Registries;
@@ -20,6 +21,8 @@ use crate::recipe::Recipe;
 use crate::relay::open_route;
 use crate::route::Route;
 use crate::setup::{self, Added, Ledger, Plan, Prepared, Site, Workshop};
+use crate::storage::{self, Needs};
+use crate::synced::VOLUME_PREFIX;
 use crate::volumes;
 
 /// The images and containers of one data folder. Each call connects anew, as an engine can restart.
@@ -56,6 +59,12 @@ impl Sandboxes {
         Self { registries, ..self }
     }
 
+    /// With another engine than the settings', named as `docker_host` would name it.
+    pub fn on(mut self, engine: String) -> Self {
+        self.settings.docker_host = Some(engine);
+        self
+    }
+
     /// For a report on the engine, which "not answering" serves better than a long wait.
     pub fn impatient(self) -> Self {
         Self { is_patient: false, ..self }
@@ -63,6 +72,9 @@ impl Sandboxes {
 
     pub(crate) async fn connect(&self) -> Result<Docker> {
         let search = Search::on_this_machine(&self.settings);
+        if let Some(remote) = search.remote(&self.settings).filter(|it| !it.is_agreed) {
+            return Err(SandboxError::NotAgreed(remote));
+        }
         let found = async {
             match self.is_patient {
                 true => telling_if_slow(search.wait_for(&self.settings), &*self.log).await,
@@ -75,7 +87,13 @@ impl Sandboxes {
     }
 
     pub async fn status(&self) -> DockerStatus {
-        Search::on_this_machine(&self.settings).status().await
+        let found = Search::on_this_machine(&self.settings).find(&self.settings).await;
+        found.map_or_else(|status| status, |docker| docker.status())
+    }
+
+    /// The engine, if it is on another computer. It is not contacted.
+    pub fn remote(&self) -> Option<RemoteEngine> {
+        Search::on_this_machine(&self.settings).remote(&self.settings)
     }
 
     /// Starts an engine whose status says `can_start`, and waits until it answers.
@@ -174,7 +192,15 @@ impl Sandboxes {
     pub async fn reset_layers(&self, session: &str) -> Result<()> {
         let docker = self.connect().await?;
         docker.remove_containers(&self.data_folder, session).await?;
-        volumes::remove_labelled(&docker, labels(&self.data_folder, session)).await
+        let is_layer = |name: &str| !name.starts_with(VOLUME_PREFIX);
+        volumes::remove_labelled(&docker, labels(&self.data_folder, session), is_layer).await
+    }
+
+    /// Removes all that is the session's own: its containers, and its files with them.
+    pub async fn remove_session(&self, session: &str) -> Result<()> {
+        let docker = self.connect().await?;
+        docker.remove_containers(&self.data_folder, session).await?;
+        volumes::remove_labelled(&docker, labels(&self.data_folder, session), |_| true).await
     }
 
     /// Lets go of the holder's layers, and removes all that nobody holds any more.
@@ -203,6 +229,15 @@ impl Sandboxes {
     /// Removes the containers of every session that no process owns.
     pub async fn reconcile(&self, is_owned: impl Fn(&str) -> bool) -> Result<usize> {
         self.connect().await?.reconcile(&self.data_folder, is_owned).await
+    }
+
+    /// PiDesk's images and toolchains on the engine, and this data folder's volumes.
+    pub async fn stored(&self, needs: &Needs) -> Result<Vec<Stored>> {
+        storage::list(&self.connect().await?, &self.data_folder, needs).await
+    }
+
+    pub async fn remove_stored(&self, unwanted: &[Stored]) -> Result<()> {
+        storage::remove(&self.connect().await?, unwanted).await
     }
 
     fn workshop<'a>(&'a self, docker: &'a Docker, site: Site<'a>) -> Workshop<'a> {

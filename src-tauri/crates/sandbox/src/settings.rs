@@ -8,9 +8,18 @@ const MIN_MEMORY_MB: u64 = 32;
 const MIN_PIDS: u32 = 16;
 const MIN_CPUS: f64 = 0.1;
 
-/// Applies `PIDESK_IMAGE`, `PIDESK_BUILD_NETWORK`, `PIDESK_BUILD_CA_FILE` and `DOCKER_HOST`.
-pub fn apply_env_overrides(settings: &mut SandboxSettings, var: impl Fn(&str) -> Option<String>) {
+/// Applies `PIDESK_FILES`, `PIDESK_IMAGE`, `PIDESK_BUILD_NETWORK`, `PIDESK_BUILD_CA_FILE` and `DOCKER_HOST`.
+pub fn apply_env_overrides(
+    settings: &mut SandboxSettings,
+    var: impl Fn(&str) -> Option<String>,
+) -> Result<()> {
     let var = |name| var(name).filter(|value| !value.is_empty());
+    if let Some(mode) = var("PIDESK_FILES") {
+        let invalid = |_| {
+            SandboxError::Invalid(format!("PIDESK_FILES is {mode:?}, not auto, shared or synced."))
+        };
+        settings.files = serde_json::from_value(mode.as_str().into()).map_err(invalid)?;
+    }
     if let Some(image) = var("PIDESK_IMAGE") {
         settings.image = Some(image);
     }
@@ -22,8 +31,9 @@ pub fn apply_env_overrides(settings: &mut SandboxSettings, var: impl Fn(&str) ->
     }
     // Discovery reads the variable itself, and can then say where the address came from.
     if var("DOCKER_HOST").is_some() {
-        settings.docker_host = None;
+        settings.agreed_engines.extend(settings.docker_host.take());
     }
+    Ok(())
 }
 
 pub(crate) fn check_limits(settings: &SandboxSettings) -> Result<()> {

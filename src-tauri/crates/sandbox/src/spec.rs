@@ -19,7 +19,11 @@ pub struct SandboxSpec {
     pub workspace: PathBuf,
     /// A folder outside the workspace for the container's `passwd` and `group`. Made if missing.
     pub runtime_dir: PathBuf,
+    /// A free path on the workspace's disk, where synced files wait until all have come.
+    pub waiting_room: PathBuf,
     pub folders: Vec<ReadOnlyFolder>,
+    /// The most that one of them may hold if it has to be copied to the engine.
+    pub copy_limit_bytes: u64,
     /// Where commands start, as the container sees it.
     pub working_dir: String,
     /// `None` is the default environment, the only one that is built without being asked for.

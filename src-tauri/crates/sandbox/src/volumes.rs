@@ -1,4 +1,4 @@
-//! The engine's volumes, which hold toolchains and dependencies.
+//! The engine's volumes, which hold toolchains, dependencies and synced files.
 
 use std::collections::HashMap;
 
@@ -77,6 +77,13 @@ pub(crate) async fn create(
         labels: Some(labels),
         ..Default::default()
     };
+    create_as(docker, request).await
+}
+
+pub(crate) async fn create_as(docker: &Docker, request: VolumeCreateRequest) -> Result<Volume> {
+    if let Some(found) = find(docker, request.name.as_deref().unwrap_or_default()).await? {
+        return Ok(found);
+    }
     docker.api.create_volume(request).await.map_err(SandboxError::docker("create a volume"))
 }
 
@@ -99,10 +106,11 @@ pub(crate) async fn remove(docker: &Docker, name: &str) -> Result<()> {
     }
 }
 
-/// Those that have all of these labels.
+/// Those that have all of these labels, and a name that is `unwanted`.
 pub(crate) async fn remove_labelled(
     docker: &Docker,
     labels: HashMap<String, String>,
+    unwanted: impl Fn(&str) -> bool,
 ) -> Result<()> {
     let labels = labels.into_iter().map(|(name, value)| format!("{name}={value}")).collect();
     let options =
@@ -110,11 +118,14 @@ pub(crate) async fn remove_labelled(
     let listed = docker.api.list_volumes(Some(options)).await;
     for volume in listed.map_err(SandboxError::docker("list volumes"))?.volumes.unwrap_or_default()
     {
-        remove(docker, &volume.name).await?;
+        if unwanted(&volume.name) {
+            remove(docker, &volume.name).await?;
+        }
     }
     Ok(())
 }
 
 pub(crate) async fn remove_layer(docker: &Docker, layer: &str) -> Result<()> {
-    remove_labelled(docker, HashMap::from([(LAYER_LABEL.to_owned(), layer.to_owned())])).await
+    remove_labelled(docker, HashMap::from([(LAYER_LABEL.to_owned(), layer.to_owned())]), |_| true)
+        .await
 }

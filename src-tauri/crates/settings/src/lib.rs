@@ -17,7 +17,7 @@ pub use crate::{
     jev::{JevRoute, JevSettings},
     limits::Limits,
     model::{LocalSettings, ModelSettings, Prices, ThinkingLevel},
-    sandbox::SandboxSettings,
+    sandbox::{FilesMode, SandboxSettings},
     workspace::WorkspaceSettings,
 };
 

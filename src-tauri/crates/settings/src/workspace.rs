@@ -17,6 +17,8 @@ pub struct WorkspaceSettings {
     pub mount_prompt_replace: Option<String>,
     /// The most that one project, attachment or S3 prefix may copy, in MiB.
     pub import_limit_mb: u64,
+    /// The AWS profile for S3 mounts, unless `AWS_PROFILE` names one.
+    pub aws_profile: Option<String>,
 }
 
 impl WorkspaceSettings {
@@ -47,6 +49,7 @@ impl Default for WorkspaceSettings {
             mount_prompt_append: None,
             mount_prompt_replace: None,
             import_limit_mb: DEFAULT_IMPORT_LIMIT_MB,
+            aws_profile: None,
         }
     }
 }

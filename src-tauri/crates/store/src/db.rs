@@ -17,6 +17,8 @@ const MIGRATIONS: &[&[&str]] = &[
     &[include_str!("schema/unpriced_calls.sql")],
     &[include_str!("schema/apply.sql")],
     &[include_str!("schema/board_looks.sql")],
+    // Saved content moves out of the session's folder, where an earlier version would look for it.
+    &[],
 ];
 
 pub const FORMAT_VERSION: u32 = MIGRATIONS.len() as u32;

@@ -4,10 +4,9 @@ use pidesk_e2e::{Home, assert_contains};
 use pidesk_scripted::ScriptedRegistry;
 use serde_json::json;
 
-use crate::{
-    project::Project,
-    registries::{ON_LOOPBACK, publish_go_module},
-};
+use pidesk_e2e::project::Project;
+
+use crate::registries::{ON_LOOPBACK, publish_go_module};
 
 #[test]
 fn a_crate_without_a_lockfile_is_tested_and_gets_another_crate() {

@@ -4,10 +4,9 @@ use pidesk_e2e::{Home, assert_contains};
 use pidesk_scripted::ScriptedRegistry;
 use serde_json::json;
 
-use crate::{
-    project::Project,
-    registries::{ON_LOOPBACK, publish_npm_package},
-};
+use pidesk_e2e::project::Project;
+
+use crate::registries::{ON_LOOPBACK, publish_npm_package};
 
 /// A person whose `.npmrc` names the registry, and has these lines too.
 fn home_using(registry: &ScriptedRegistry, lines: &str) -> Home {

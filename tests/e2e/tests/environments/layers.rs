@@ -3,7 +3,7 @@
 use pidesk_e2e::{Home, assert_contains, docker, of_kind};
 use serde_json::json;
 
-use crate::project::Project;
+use pidesk_e2e::project::Project;
 
 const SIX: (&str, &str) = ("requirements.txt", "six==1.16.0\n");
 const VERSION: &str = "python -c 'import six; print(six.__version__)'";

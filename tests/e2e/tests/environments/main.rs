@@ -8,7 +8,6 @@ mod compiled;
 mod confinement;
 mod layers;
 mod node;
-mod project;
 mod python;
 mod registries;
 mod requests;

@@ -3,7 +3,7 @@
 use pidesk_e2e::assert_contains;
 use serde_json::{Value, json};
 
-use crate::project::Project;
+use pidesk_e2e::project::Project;
 
 const CHECK: &str = "console.log('two days:', require('ms')('2d'), require('lib'))";
 

@@ -3,7 +3,7 @@
 use pidesk_e2e::{Home, assert_contains, git, text_of};
 use serde_json::json;
 
-use crate::project::Project;
+use pidesk_e2e::project::Project;
 
 const TEST: (&str, &str) =
     ("tests/test_shop.py", "import shop\ndef test_price():\n    assert shop.PRICE == 1\n");

@@ -3,7 +3,7 @@
 use pidesk_e2e::{Home, assert_contains, text_of};
 use serde_json::json;
 
-use crate::project::Project;
+use pidesk_e2e::project::Project;
 
 #[test]
 fn pip_keeps_to_what_the_project_and_its_packages_need() {

@@ -50,6 +50,15 @@ fn script() -> Vec<Turn> {
 
 #[test]
 fn killed_at_over_200_points_a_turn_loses_nothing_and_repeats_nothing() {
+    kill_again_and_again("shared");
+}
+
+#[test]
+fn so_it_is_with_synced_files() {
+    kill_again_and_again("synced");
+}
+
+fn kill_again_and_again(files: &str) {
     let seed: u64 = env::var("PIDESK_KILL_SEED").map_or(5, |seed| seed.parse().unwrap());
     let model = ScriptedModel::steps(script());
     let jev = ScriptedJev::start(|request| {
@@ -63,8 +72,8 @@ fn killed_at_over_200_points_a_turn_loses_nothing_and_repeats_nothing() {
             scope.spawn(move || {
                 let (mut rng, mut kills) = (Rng::with_seed(seed * WORKERS + worker), 0);
                 while kills < KILLS_EACH {
-                    let mut trial =
-                        Trial::new(Home::new().with_env(model.env()).with_env(jev.env()));
+                    let home = Home::new().with_env(model.env()).with_env(jev.env());
+                    let mut trial = Trial::new(home.with_env([("PIDESK_FILES", files)]));
                     while trial.run_and_kill(&mut rng) {}
                     trial.check();
                     kills += trial.kills.len();

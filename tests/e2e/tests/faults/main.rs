@@ -7,7 +7,6 @@ mod bad_values;
 mod caches;
 mod commands;
 mod crashes;
-mod engine_proxy;
 mod environments;
 mod full_disk;
 mod killed_copies;

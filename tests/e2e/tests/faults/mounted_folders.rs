@@ -9,12 +9,12 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use pidesk_e2e::{Home, assert_contains, wait_until};
+use pidesk_e2e::{Home, assert_contains, engine_proxy::EngineProxy, wait_until};
 use pidesk_scripted::{ScriptedModel, Turn};
 use rustix::fs::{CWD, Mode, OFlags};
 use serde_json::json;
 
-use crate::{ask_until_begun, engine_proxy::EngineProxy, environments::shell, results};
+use crate::{ask_until_begun, environments::shell, results};
 
 /// Writes to the three as soon as they are there.
 const CALLER: &str = "

@@ -1,10 +1,10 @@
 //! An engine that takes its time.
 
-use pidesk_e2e::{Home, assert_contains, text_of, wait_until};
+use pidesk_e2e::{Home, assert_contains, engine_proxy::EngineProxy, text_of, wait_until};
 use pidesk_scripted::{ScriptedModel, Turn};
 use rustix::process::Signal;
 
-use crate::{engine_proxy::EngineProxy, environments::shell, results};
+use crate::{environments::shell, results};
 
 #[test]
 fn a_command_waits_for_it_and_doctor_says_that_it_is_not_answering() {

@@ -9,6 +9,7 @@ mod analyst;
 mod apply;
 mod composer;
 mod developer;
+mod engines;
 mod first_run;
 mod frame;
 mod gate;

@@ -87,7 +87,7 @@ fn checkpoints_keep_to_their_budget_and_say_what_they_dropped() {
     let fill = Turn::bash("head -c 2000000 /dev/urandom > new; mv new original");
     let asked = work.ask("Go", vec![fill; 6]);
 
-    let objects = fs::read_dir(work.home.session_folder(&work.id).join("objects"));
+    let objects = fs::read_dir(work.home.data().join("content"));
     let sizes =
         objects.expect("the store").flatten().flat_map(|it| it.metadata()).map(|it| it.len());
     assert!(sizes.sum::<u64>() < 3_000_000 + 5_000_000);
@@ -101,7 +101,7 @@ fn checkpoints_keep_to_their_budget_and_say_what_they_dropped() {
 fn a_failed_checkpoint_is_shown_and_a_rewind_past_it_can_be_undone() {
     let work = Work::on("echo one > a");
     work.ask("First", [write("a", "two\n")]);
-    let objects = work.home.session_folder(&work.id).join("objects");
+    let objects = work.home.data().join("content");
     let away = work.home.path("away");
     fs::rename(&objects, &away).and_then(|()| fs::write(&objects, "")).expect("a broken store");
 

@@ -63,7 +63,7 @@ fn an_ephemeral_session_loses_its_files_and_keeps_its_transcript() {
     let work = Work { id: home.new_session(&["--ephemeral", "--attach", "secret.txt"]), home };
     assert_eq!(work.shell("cat secret.txt"), "for now\n");
     let folder = work.home.session_folder(&work.id);
-    assert!(!folder.join("workspace").exists() && !folder.join("objects").exists());
+    assert!(!folder.join("workspace").exists() && !work.home.data().join("content").exists());
     work.run("rewind", &["1"]).failed_with("keeps no checkpoints");
 
     work.home.set_settings("[sandbox]\nidle_seconds = 1\n");

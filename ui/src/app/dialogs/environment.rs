@@ -186,6 +186,7 @@ pub fn environment(tried: Option<Environment>) -> AnyView {
         "Sandbox",
         [
             controls,
+            super::engine::summary(),
             image,
             heading("Environment"),
             choices("Environment", form.kind, &KINDS),

@@ -2,6 +2,7 @@
 
 mod branch;
 mod confirm;
+mod engine;
 mod environment;
 mod export;
 mod gate_log;
@@ -12,6 +13,7 @@ mod prepare;
 mod resend;
 mod session;
 mod setup;
+mod storage;
 
 use leptos::prelude::*;
 use pidesk_protocol::changes::ApplyChoice;
@@ -31,6 +33,9 @@ use super::{board, late};
 #[derive(Clone)]
 pub enum Dialog {
     Setup,
+    Storage,
+    /// Holds a choice that failed, to be mended.
+    Engine(Option<String>),
     Settings(Section),
     Models,
     Session {
@@ -95,6 +100,8 @@ pub fn current() -> AnyView {
 fn open(dialog: Dialog) -> AnyView {
     match dialog {
         Dialog::Setup => setup::setup(),
+        Dialog::Storage => storage::storage(),
+        Dialog::Engine(tried) => engine::choose(tried),
         Dialog::Settings(section) => settings::settings(section),
         Dialog::Models => picker::picker(),
         Dialog::Session { session, title } => session::session(session, title),

@@ -1,6 +1,7 @@
 //! The sections that are plain lists of fields.
 
 use leptos::prelude::*;
+use pidesk_settings::FilesMode;
 
 use super::form::Form;
 use crate::app::widgets::{all, group, heading, hint};
@@ -44,9 +45,21 @@ pub fn limits(form: Form) -> AnyView {
 
 pub fn sandbox(form: Form) -> AnyView {
     let engine = [
-        form.optional("Docker address", "Found as the docker command finds it", |settings| {
-            &mut settings.sandbox.docker_host
-        }),
+        form.optional(
+            "Docker address or context",
+            "Found as the docker command finds it",
+            |settings| &mut settings.sandbox.docker_host,
+        ),
+        form.select(
+            "Files",
+            vec![
+                (FilesMode::Auto, "Shared if the engine can, else synced"),
+                (FilesMode::Shared, "Always shared"),
+                (FilesMode::Synced, "Always synced"),
+            ],
+            |settings| &mut settings.sandbox.files,
+            || {},
+        ),
         form.optional("Default image", "PiDesk's own", |settings| &mut settings.sandbox.image),
         form.optional("Network for builds and Prepare", "Docker's default", |settings| {
             &mut settings.sandbox.build_network
@@ -66,6 +79,7 @@ pub fn sandbox(form: Form) -> AnyView {
     all([
         heading("Engine"),
         group("pair", engine),
+        hint("Naming an engine on another computer here is your agreement that files go there."),
         heading("Each sandbox"),
         group("pair", resources),
     ])
@@ -78,6 +92,9 @@ pub fn workspace(form: Form) -> AnyView {
         }),
         form.required("Largest import, in MB", "", |settings| {
             &mut settings.workspace.import_limit_mb
+        }),
+        form.optional("AWS profile for S3", "default", |settings| {
+            &mut settings.workspace.aws_profile
         }),
         form.megabytes("Checkpoint budget, in MB", |settings| &mut settings.history.budget_bytes),
         form.megabytes("Largest checkpointed file, in MB", |settings| {

@@ -87,7 +87,7 @@ fn overridden(section: Section, variables: &[String]) -> AnyView {
     let prefixes: &[&str] = match section {
         Section::Model => &["PI_", "CLOUDFLARE_"],
         Section::Jev => &["TYPESAFE_", "CLOUDFLARE_", "JEV_", "PIDESK_JEV_"],
-        Section::Sandbox => &["DOCKER_", "PIDESK_IMAGE", "PIDESK_BUILD_"],
+        Section::Sandbox => &["DOCKER_", "PIDESK_FILES", "PIDESK_IMAGE", "PIDESK_BUILD_"],
         Section::Gate | Section::Limits | Section::Workspace => &[],
     };
     let mut names = variables.to_vec();

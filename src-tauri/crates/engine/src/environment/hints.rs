@@ -1,12 +1,11 @@
-//! What a call's result adds when the way forward is the tool `install`, or a command.
+//! What a call's result adds when the way forward is the tool `install`.
 
 use pidesk_environment::{is_manifest, is_setup_script, lacked_network, needs_fetch};
-use pidesk_protocol::workspace::FileKind;
 use pidesk_workspace::Workspace;
 
 use crate::{
     Result,
-    parts::{Files, Journal, relative},
+    parts::{Files, Journal},
 };
 
 const MAX_MANIFEST_BYTES: u64 = 1024 * 1024;
@@ -53,33 +52,6 @@ impl Manifests {
 pub(crate) fn for_failure(output: &str) -> Option<String> {
     let hint = "[The sandbox has no network. To add a package, call the tool install. Nothing else can be downloaded.]";
     lacked_network(output).then(|| hint.to_owned())
-}
-
-/// The file tools work from the host, which has only an empty folder where dependencies are mounted.
-pub(crate) fn for_dependency_folder(
-    path: &str,
-    journal: &Journal,
-    workspace: &Workspace,
-) -> Result<Option<String>> {
-    if !path.contains("node_modules") && !path.contains(".venv") {
-        return Ok(None);
-    }
-    let layer = journal.info()?.stack.and_then(|stack| stack.current.dependencies);
-    let Some((layer, (found, None | Some(FileKind::Folder)))) =
-        layer.zip(workspace.locate(path).ok())
-    else {
-        return Ok(None);
-    };
-    let inside = relative(&found).map(|path| format!("{path}/")).unwrap_or_default();
-    let is_mounted = |folder: &&String| {
-        inside.starts_with(&format!("{folder}/"))
-            && workspace
-                .list_folder(&format!("/workspace/{folder}"), 0)
-                .map_or(true, |page| page.nodes.is_empty())
-    };
-    Ok(layer.folders.iter().find(is_mounted).map(|folder| {
-        format!("{folder} holds installed dependencies, which only commands can see. Use bash there, as with cat, rg or ls.")
-    }))
 }
 
 fn content(workspace: &Workspace, path: &str) -> Vec<u8> {

@@ -65,7 +65,7 @@ pub(crate) async fn adopt(setting: Setting<'_>, project: &str) -> Result<Option<
         return Ok(None);
     }
     let _showing = live.show("Looking for the project's environment");
-    let sandboxes = files.config.sandboxes()?.attended(live.log(), live.cancel());
+    let sandboxes = files.sandboxes()?.attended(live.log(), live.cancel());
     let base = match memory.image {
         Some(image) => sandboxes.has_image(&image).await.map(|is_there| is_there.then_some(image)),
         None => sandboxes.find_image(&Environment::Default).await,
@@ -81,6 +81,9 @@ pub(crate) async fn adopt(setting: Setting<'_>, project: &str) -> Result<Option<
         }
         Err(SandboxError::NoEngine(_) | SandboxError::Cancelled) => {
             "Docker did not answer, so the project's environment was not taken up. Choose it again once Docker runs."
+        }
+        Err(SandboxError::NotAgreed(_)) => {
+            "The engine is on another computer, so the project's environment was not taken up. Choose it again once you have agreed to that engine."
         }
         Err(error) => return Err(error.into()),
     };
@@ -114,7 +117,7 @@ pub(crate) async fn adopt_data(journal: &Journal, files: &Files) -> Result<()> {
     let Some(image) = files.config.projects.recall(NO_PROJECT).ok().and_then(|it| it.image) else {
         return Ok(());
     };
-    if files.config.sandboxes()?.impatient().has_image(&image).await.unwrap_or(false) {
+    if files.sandboxes()?.impatient().has_image(&image).await.unwrap_or(false) {
         record_environment(journal, Environment::Data, image, None)?;
     }
     Ok(())
@@ -158,7 +161,7 @@ pub(super) async fn recall(
     let fits = |kept: &Kept| kept.inputs == inputs && kept.base == ground.base.digest;
     let Some(kept) = config.projects.recall(project)?.kept.filter(fits) else { return Ok(None) };
     hold(&Ledger::of(&config.home), &kept.prepared.stack, setting.journal.id().as_str())?;
-    Ok(config.sandboxes()?.has_stack(&kept.prepared.stack).await?.then_some(kept.prepared))
+    Ok(setting.files.sandboxes()?.has_stack(&kept.prepared.stack).await?.then_some(kept.prepared))
 }
 
 pub(super) async fn remember(
@@ -178,7 +181,7 @@ pub(super) async fn remember(
     let stack = memory.kept.as_ref().map(|kept| &kept.prepared.stack);
     // The session holds them meanwhile, so that only the project's earlier layers go.
     stack.map(|stack| hold(&ledger, stack, setting.journal.id().as_str())).transpose()?;
-    let _ = config.sandboxes()?.release_layers(&holder).await;
+    let _ = setting.files.sandboxes()?.release_layers(&holder).await;
     stack.map(|stack| hold(&ledger, stack, &holder)).transpose()?;
     config.projects.remember(project, &memory)
 }

@@ -60,7 +60,7 @@ pub(crate) fn as_of(journal: &Journal, seq: Seq) -> Result<SessionInfo> {
 pub(crate) async fn reset_layers(journal: &Journal, files: &Files) {
     let session = journal.id().as_str();
     if Ledger::of(&files.config.home).holds_any(session)
-        && let Ok(sandboxes) = files.config.sandboxes()
+        && let Ok(sandboxes) = files.sandboxes()
     {
         // Files and conversation go back without an engine too.
         let _ = sandboxes.impatient().reset_layers(session).await;

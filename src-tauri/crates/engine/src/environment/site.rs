@@ -27,7 +27,7 @@ impl<'a> Setting<'a> {
     /// With the live log, Stop, and the person's registries.
     pub(super) fn sandboxes(self) -> Result<Sandboxes> {
         let (config, project) = (&self.files.config, self.journal.info()?.project);
-        let sandboxes = config.sandboxes()?.attended(self.live.log(), self.live.cancel());
+        let sandboxes = self.files.sandboxes()?.attended(self.live.log(), self.live.cancel());
         Ok(sandboxes.with_registries(config.registries(project.as_deref())?))
     }
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use pidesk_history::History;
+use pidesk_history::{History, Shelf};
 use pidesk_record::workspace::{Mount, WORKSPACE_ROOT};
+use pidesk_sandbox::{Sandboxes, Traces};
 use pidesk_settings::{Settings, WorkspaceSettings};
 use pidesk_workspace::{HostMount, Workspace};
 
@@ -25,7 +26,12 @@ impl Files {
         let history = (!layout.is_ephemeral()).then(|| {
             let settings = config.settings().unwrap_or_default().history;
             let workspace = layout.folder.join("workspace");
-            Arc::new(History::open(journal.store().db(), &layout.objects(), &workspace, settings))
+            let shelf = Shelf {
+                pool: config.content_folder(),
+                session: journal.id().to_string(),
+                own: layout.objects(),
+            };
+            Arc::new(History::open(journal.store().db(), shelf, &workspace, settings))
         });
         Ok(Self { config, layout, history, journal })
     }
@@ -33,6 +39,21 @@ impl Files {
     /// With this session's own choices applied.
     pub fn settings(&self) -> Result<Settings> {
         self.config.settings_for(self.journal.info()?)
+    }
+
+    /// On this session's engine.
+    pub fn sandboxes(&self) -> Result<Sandboxes> {
+        Ok(Sandboxes::new(self.settings()?.sandbox, &self.config.home))
+    }
+
+    pub fn traces(&self) -> Traces {
+        Traces::in_runtime(&self.layout.runtime())
+    }
+
+    /// With the saved content that it shares with other sessions.
+    pub fn disk_use(&self) -> Result<u64> {
+        let saved = self.history.as_ref().map(|history| history.stored_bytes()).transpose()?;
+        Ok(self.layout.disk_use() + saved.unwrap_or_default())
     }
 
     /// The file tools' view of `/workspace` and the mounts.

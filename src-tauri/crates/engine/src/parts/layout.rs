@@ -13,7 +13,7 @@ use crate::{
     folders::{create_private_folder, folder_size, remove_folder},
 };
 
-/// Memory-backed on Linux. Elsewhere the session's folder serves: Colima shares no temporary one.
+/// Memory-backed on Linux. Elsewhere the session's folder serves.
 const RAM_FOLDER: &str = "/dev/shm";
 const SCRATCH_PREFIX: &str = "pidesk-ephemeral-";
 const FILE_FOLDERS: [&str; 2] = ["workspace", "pidesk"];
@@ -66,6 +66,7 @@ impl Layout {
         folder_size(&self.folder) + elsewhere.map_or(0, |scratch| folder_size(&scratch))
     }
 
+    /// Where formats up to 4 kept saved content.
     pub fn objects(&self) -> PathBuf {
         self.folder.join("objects")
     }
@@ -82,6 +83,11 @@ impl Layout {
     pub fn staging(&self) -> PathBuf {
         let scratch = self.scratch_note.as_deref().and_then(scratch_named_in);
         scratch.as_ref().unwrap_or(&self.folder).join("staging")
+    }
+
+    /// Where synced files wait before they move into the workspace.
+    pub fn waiting_room(&self) -> Result<PathBuf> {
+        Ok(self.files()?.join("arriving"))
     }
 
     /// The folder that holds the files. An ephemeral session gets a new one after a wipe.

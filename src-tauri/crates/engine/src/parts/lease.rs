@@ -40,7 +40,7 @@ struct Held {
 }
 
 /// What a container cannot change once it has started.
-#[derive(PartialEq)]
+#[derive(Default, PartialEq)]
 struct Shape {
     settings: SandboxSettings,
     working_dir: String,
@@ -108,6 +108,22 @@ impl Lease {
         Ok(sandbox)
     }
 
+    /// With synced files, brings the host's up to date with the container's, and the other way round.
+    pub async fn catch_up(&self) -> Result<()> {
+        let sandbox = match self.sandbox() {
+            Some(sandbox) => sandbox,
+            None if self.files.traces().has_unfetched() => {
+                let settings = self.files.settings()?.sandbox;
+                Sandbox::new(self.spec(&Shape { settings, ..Shape::default() })?)
+            }
+            None => return Ok(()),
+        };
+        for text in Box::pin(sandbox.catch_up()).await? {
+            self.journal.append(Body::Note { text, for_model: true })?;
+        }
+        Ok(())
+    }
+
     pub async fn stop(&self) -> Result<()> {
         let is_stuck =
             self.held.lock().as_ref().is_some_and(|it| it.sandbox.stop_went_unanswered());
@@ -146,6 +162,10 @@ impl Lease {
 
     /// Once the container is gone: a process in its background may have written since the last step.
     pub async fn finish_with_container(&self) -> Result<()> {
+        if !self.live.now().closing {
+            // What an engine that is out of reach still has is fetched when it is next needed.
+            let _ = self.live.unless_stopped(self.catch_up()).await;
+        }
         self.checkpointer.wait().await?;
         self.checkpointer.take_now(self.journal.store().head()?.seq).await?;
         self.mark_container(false)
@@ -176,14 +196,16 @@ impl Lease {
         })
     }
 
-    fn new_sandbox(&self, made_for: Shape) -> Result<Held> {
+    fn spec(&self, made_for: &Shape) -> Result<SandboxSpec> {
         let info = self.journal.info()?;
-        let sandbox = Sandbox::new(SandboxSpec {
+        Ok(SandboxSpec {
             session: self.journal.id().to_string(),
             data_folder: self.files.config.home.clone(),
             workspace: self.files.layout.workspace()?,
             runtime_dir: self.files.layout.runtime(),
+            waiting_room: self.files.layout.waiting_room()?,
             folders: made_for.folders.clone(),
+            copy_limit_bytes: self.files.settings()?.workspace.import_limit_bytes(),
             working_dir: made_for.working_dir.clone(),
             image: info.chosen_image().cloned(),
             is_ephemeral: info.ephemeral,
@@ -192,7 +214,11 @@ impl Lease {
             stack: info.stack.unwrap_or_default(),
             settings: made_for.settings.clone(),
             build_log: Some(self.live.log()),
-        });
+        })
+    }
+
+    fn new_sandbox(&self, made_for: Shape) -> Result<Held> {
+        let sandbox = Sandbox::new(self.spec(&made_for)?);
         let (mut states, live, on_stopped) =
             (sandbox.state(), self.live.clone(), self.on_stopped.clone());
         let watcher = tokio::spawn(async move {

@@ -55,8 +55,12 @@ impl S3Copies {
             return Ok(ImportReport::default());
         };
         let _showing = self.live.show(format!("Syncing {}", mount.source));
-        let (host, config) = (self.files.host_mount(mount), s3::Config::from_env()?);
-        let limit = self.files.settings()?.workspace.import_limit_bytes();
+        let (host, settings) = (self.files.host_mount(mount), self.files.settings()?.workspace);
+        let variable = |name: &str| self.files.config.variables.get(name).map(Into::into);
+        let (config, limit) = (
+            s3::Config::read(variable, settings.aws_profile.as_deref())?,
+            settings.import_limit_bytes(),
+        );
         let (progress, cancel) = (|progress| self.live.show_copied(progress), self.live.cancel());
         Ok(s3::sync(&config, bucket, prefix, host.folder(), limit, &progress, &cancel).await?)
     }

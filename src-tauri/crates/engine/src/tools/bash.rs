@@ -7,6 +7,7 @@ use pidesk_gate::{Gate, Judgement, Permit};
 use pidesk_record::{
     entry::{CallStatus, Choice, Details, Effect, Seq},
     gate::{GateCheck, Verdict},
+    sandbox::NOT_SYNCED,
     workspace::{MOUNTS_ROOT, OWN_MOUNT},
 };
 use pidesk_sandbox::{CommandOutput, Deadline, RunControl, Spill};
@@ -169,12 +170,13 @@ async fn make_ready(
     workspace: &Arc<Workspace>,
 ) -> Result<Permit> {
     let sandbox = parts.lease.ready(settings, workspace).await?;
+    sandbox.hail().await;
+    parts.live.unless_stopped(parts.lease.catch_up()).await??;
     if permit.covers_scripts() {
         let gate = Gate::new(settings.gate.clone(), None);
         let (_, facts) = examine(parts, &gate, permit.command(), workspace).await?;
         permit = permit.renewed(&*facts)?;
     }
-    sandbox.hail().await;
     Ok(permit)
 }
 
@@ -228,6 +230,7 @@ fn finished(
     let status = if output.end.is_success() { CallStatus::Ok } else { CallStatus::Error };
     let details = Some(Details::Command { end: output.end, output_start, output_end, full_output });
     let mut outcome = Outcome { details, duration: output.duration, ..Outcome::new(status, text) };
-    remarks.into_iter().flatten().for_each(|remark| outcome.add_line(&remark));
+    let unsynced = output.unsynced.iter().map(|remark| format!("{NOT_SYNCED} {remark}]"));
+    remarks.into_iter().flatten().chain(unsynced).for_each(|remark| outcome.add_line(&remark));
     outcome
 }

@@ -5,13 +5,17 @@ use pidesk_conversation::bytes_in;
 use pidesk_record::{
     entry::{CallStatus, Details, Seq},
     model::Image,
+    sandbox::NOT_SYNCED,
 };
 use pidesk_workspace::{FileCall, FileTool, ToolError, ToolOutput};
 
-use super::tool::{Context, Entry, Leave, Outcome, Tool};
+use super::{
+    dependencies::Dependency,
+    tool::{Context, Entry, Leave, Outcome, Tool},
+};
 use crate::{
     Result,
-    environment::hints::{self, Manifests},
+    environment::hints::Manifests,
     parts::{Files, Parts},
     tasks::blocking,
 };
@@ -31,17 +35,27 @@ pub(super) fn entries() -> impl Iterator<Item = Entry> {
 impl Tool for FileCall {
     async fn run(&self, context: &Context<'_>, _: Seq, _: Option<Leave>) -> Result<Outcome> {
         let room = context.window.map_or(usize::MAX, |tokens| bytes_in(tokens / WINDOW_SHARE));
-        let workspace = context.parts.files.workspace()?.with_output_for(room);
-        let Parts { journal, files, .. } = context.parts;
-        if let Some(text) = hints::for_dependency_folder(self.path(), journal, &workspace)? {
-            return Ok(Outcome::new(CallStatus::Error, text));
+        let Parts { journal, files, live, lease, .. } = context.parts;
+        let behind = live.unless_stopped(lease.catch_up()).await?.err();
+        let mut workspace = files.workspace()?;
+        let mut _copy = None;
+        if let Some(inside) = Dependency::named(self.path(), journal, &workspace)? {
+            match Box::pin(inside.copy_for(self, context.parts)).await? {
+                Ok((of_copy, folder)) => (workspace, _copy) = (of_copy, Some(folder)),
+                Err(text) => return Ok(Outcome::new(CallStatus::Error, text)),
+            }
         }
+        let workspace = workspace.with_output_for(room);
         let manifests = Manifests::named_in(self.path(), journal, files)?;
         let (call, mut seen, cancel) =
             (self.clone(), context.seen.clone(), context.parts.live.cancel());
         let (output, seen) =
             blocking(move || Ok((workspace.run(&call, &mut seen, &cancel), seen))).await?;
-        let outcome = match output {
+        if !self.only_reads() && behind.is_none() {
+            // For a server that watches its files. After a failure, the next command sends them.
+            let _ = live.unless_stopped(lease.catch_up()).await;
+        }
+        let mut outcome = match output {
             Ok(ToolOutput { text, images, details }) => Outcome {
                 images: images
                     .into_iter()
@@ -58,6 +72,11 @@ impl Tool for FileCall {
             }
             Err(error) => Outcome::new(CallStatus::Error, error.to_string()),
         };
+        if let Some(error) = behind {
+            outcome.add_line(&format!(
+                "{NOT_SYNCED} the files may lack what was last written in the sandbox. {error}]"
+            ));
+        }
         Ok(Outcome { fingerprints: seen.into_updates(), ..outcome })
     }
 

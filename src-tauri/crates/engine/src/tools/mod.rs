@@ -2,6 +2,7 @@
 
 mod bash;
 mod deal_board;
+mod dependencies;
 mod facts;
 mod files;
 mod install;

@@ -34,7 +34,9 @@ pub(super) fn entry() -> Entry {
 #[async_trait]
 impl Tool for Restore {
     async fn run(&self, context: &Context<'_>, intent: Seq, _: Option<Leave>) -> Result<Outcome> {
-        let Parts { journal, files, .. } = context.parts;
+        let Parts { journal, files, live, lease, .. } = context.parts;
+        // Restoring needs no engine.
+        let _ = live.unless_stopped(lease.catch_up()).await?;
         let (history, mut wanted) = (files.required_history()?, losses::recorded(journal)?);
         wanted.retain(|(step, _)| self.step.is_none_or(|asked| asked == *step));
         let named = self.paths.clone().unwrap_or_default();

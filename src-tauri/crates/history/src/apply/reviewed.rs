@@ -94,7 +94,7 @@ fn cut_to_hunks(
         let change = &mut changes[selection.change];
         paths.push(change.shown.path.clone());
         if !selection.is_all() {
-            let part = Staged::inline(selection.diff.with(|at| selection.named.contains(&at)));
+            let part = Staged::inline(&selection.diff.with(|at| selection.named.contains(&at)))?;
             objects.commit([&part], false)?;
             change.new = Some(part.node(selection.base.mode()));
         }

@@ -153,7 +153,7 @@ impl<'a> Comeback<'a> {
                 texts(self.check.objects, [left, Some(present), Some(old)])?
             && let Ok(merged) = diffy::merge_bytes(&left, &present, &lost)
         {
-            let merged = Staged::inline(merged);
+            let merged = Staged::inline(&merged)?;
             self.check.objects.commit([&merged], false)?;
             self.nodes.insert(path.clone(), Some(merged.node(old.mode())));
             return Ok(Some(LaterWork::Merged));

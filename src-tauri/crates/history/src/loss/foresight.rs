@@ -15,8 +15,8 @@ use crate::{
     database,
     manifest::Head,
     names::is_in_git,
-    node::{Node, leaf},
-    objects::{INLINE_LIMIT, Staged},
+    node::{Hash, Node, leaf},
+    objects::INLINE_LIMIT,
 };
 
 /// More would take as long as the checkpoint, which reads them side by side.
@@ -66,7 +66,7 @@ impl Foresight<'_> {
         {
             return None;
         }
-        let new = Staged::inline(bytes.clone()).node(0);
+        let new = Node::File { mode: 0, size: bytes.len() as u64, hash: Hash::of(&bytes) };
         if [old.object(), original.object()].contains(&new.object()) {
             return Some(true);
         }

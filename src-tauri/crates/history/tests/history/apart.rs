@@ -3,7 +3,6 @@
 use pidesk_history::{Source, Writer};
 use pidesk_protocol::changes::ApplyChoice;
 use pidesk_record::changes::{Apart, RefusalCause};
-use pidesk_settings::HistorySettings;
 
 use crate::fixture::{Session, refusals, shell, snapshot};
 
@@ -80,7 +79,7 @@ fn a_fork_from_before_an_apply_does_not_take_it_back() {
     session.agent("echo two > a; echo new > b; rm gone");
     session.apply();
     let applied = snapshot(&session.project);
-    let fork = Session::bare(HistorySettings::default());
+    let fork = session.sibling();
     session.history.fork_into(0, &fork.history).unwrap();
 
     assert_eq!(fork.apart(), all(&["a", "b", "gone"], Apart::TakesBack));

@@ -139,13 +139,18 @@ fn a_killed_checkpoint_can_be_repeated() {
     let mut session = Session::new("");
     shell(&session.workspace, "for n in $(seq 20); do head -c 1500000 /dev/urandom > $n; done");
     let files = snapshot(&session.workspace);
-    let objects = || fs::read_dir(session.folder.path().join("objects")).unwrap().count();
-    let empty = objects();
-    kill_when(&session, || objects() > empty);
+    let files_in = |folder: &str| {
+        let listed =
+            fs::read_dir(session.folder.path().join(folder)).into_iter().flatten().flatten();
+        listed.map(|it| it.path()).collect::<Vec<_>>()
+    };
+    let drafts = || files_in("content/drafts").iter().flat_map(fs::read_dir).flatten().count();
+    kill_when(&session, || drafts() > 0);
 
     session.history = session.reopened();
     assert_eq!(session.checkpoint().changed.total, 20);
-    assert_eq!(fs::read_dir(session.folder.path().join("objects")).unwrap().count(), empty + 20);
+    let left = "test $(find content -name '*.zst' | wc -l) = 20 && test -z \"$(find content/drafts -type f)\"";
+    shell(session.folder.path(), left);
     session.rewind(0);
     session.rewind(10);
     assert!(snapshot(&session.workspace) == files);

@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use pidesk_history::{History, HistoryError, Origin, Writer};
+use pidesk_history::{History, HistoryError, Origin, Shelf, Writer};
 use pidesk_protocol::{
     changes::{ApplyChoice, Revision, RewindPreview, Since},
     review::{Comparison, Detail, FileDiff},
@@ -54,6 +54,14 @@ impl Session {
         session
     }
 
+    /// A bare one that shares this one's pool.
+    pub fn sibling(&self) -> Self {
+        let sibling = Self::bare(HistorySettings::default());
+        std::os::unix::fs::symlink(pool_of(self.folder.path()), pool_of(sibling.folder.path()))
+            .unwrap();
+        sibling
+    }
+
     /// No origin and no baseline yet.
     pub fn bare(settings: HistorySettings) -> Self {
         let folder = TempDir::new().unwrap();
@@ -86,8 +94,8 @@ impl Session {
     }
 
     fn stored_bytes(&self, condition: &str) -> u64 {
-        let index = rusqlite::Connection::open(self.folder.path().join("objects/index.db"));
-        let query = format!("SELECT coalesce(sum(size), 0) FROM objects WHERE {condition}");
+        let index = rusqlite::Connection::open(pool_of(self.folder.path()).join("index.db"));
+        let query = format!("SELECT coalesce(sum(size), 0) FROM holds WHERE {condition}");
         index.unwrap().query_row(&query, [], |row| row.get(0)).unwrap()
     }
 
@@ -193,10 +201,18 @@ impl Drop for Session {
 
 pub fn open(folder: &Path, settings: HistorySettings) -> (History, Store) {
     let record = Store::create(folder).unwrap();
-    (
-        History::open(record.db(), &folder.join("objects"), &folder.join("workspace"), settings),
-        record,
-    )
+    let shelf =
+        Shelf { pool: pool_of(folder), session: name_of(folder), own: folder.join("objects") };
+    (History::open(record.db(), shelf, &folder.join("workspace"), settings), record)
+}
+
+/// A link, in a session that shares another's.
+pub fn pool_of(folder: &Path) -> PathBuf {
+    folder.join("content")
+}
+
+fn name_of(folder: &Path) -> String {
+    folder.file_name().unwrap().to_string_lossy().into_owned()
 }
 
 pub fn shell(folder: &Path, script: &str) {

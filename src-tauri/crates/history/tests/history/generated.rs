@@ -45,7 +45,7 @@ fn a_fork_keeps_generated_files_with_or_without_a_project() {
     no_project.history.baseline().unwrap();
     for (mut session, has_project) in [(Session::new("touch a"), true), (no_project, false)] {
         generate(&mut session, "uv.lock", "locked");
-        let fork = Session::bare(HistorySettings::default());
+        let fork = session.sibling();
         session.history.fork_into(session.seq, &fork.history).unwrap();
 
         assert_eq!(fork.copy("uv.lock"), "locked");

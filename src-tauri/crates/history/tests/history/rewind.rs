@@ -171,7 +171,7 @@ fn a_fork_has_the_files_and_changes_of_its_step() {
     let (step, files) = (session.seq, snapshot(&session.workspace));
     session.agent("echo three > a");
 
-    let fork = Session::bare(HistorySettings::default());
+    let fork = session.sibling();
     session.history.fork_into(step, &fork.history).unwrap();
     assert_eq!(snapshot(&fork.workspace), files);
     assert_eq!(fork.changes(), ["M a", "D big", "A c"]);
@@ -186,8 +186,7 @@ fn a_fork_has_the_files_and_changes_of_its_step() {
 fn damaged_content_is_named_and_the_rest_is_rewound() {
     let mut session = Session::new("echo one > a; seq 300000 > cut; seq 300001 > lost");
     session.agent("echo two | tee a cut > lost");
-    let [cut, lost] = [300_000, 300_001].map(|n| format!("$(grep -lx {n} [0-9a-f]*)"));
-    shell(&session.folder.path().join("objects"), &format!("rm {lost}; echo x > {cut}"));
+    shell(&session.folder.path().join("content"), "set -- *.zst; rm $1; echo x > $2");
 
     let left = session.history.restore(0).unwrap().not_covered.items;
 

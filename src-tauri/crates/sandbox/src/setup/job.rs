@@ -1,13 +1,11 @@
 //! A container in which a set-up runs its commands, as root, one after another.
 
-use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 
 use bollard::container::{AttachContainerResults, LogOutput};
 use bollard::exec::StartExecResults;
-use bollard::models::{ContainerConfig, ExecConfig};
-use bollard::query_parameters::CommitContainerOptions;
+use bollard::models::ExecConfig;
 use futures_util::StreamExt;
 use pidesk_environment::SHELL_FUNCTIONS;
 use pidesk_gate::WORKSPACE;
@@ -16,7 +14,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use crate::build_log::{BuildLog, Progress};
-use crate::docker::{DATA_FOLDER_LABEL, Docker, SESSION_LABEL};
+use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::recipe::pack_files;
 use crate::route::TRUST_EXTRA_CA;
@@ -152,28 +150,7 @@ impl<'a> Job<'a> {
 
     /// Saves what was changed outside the volumes. `from` is the image that it was started from.
     pub async fn commit(&self, tag: String, from: &SandboxImage) -> Result<SandboxImage> {
-        let (repo, version) = tag.split_once(':').unzip();
-        let options = CommitContainerOptions {
-            container: Some(self.id.clone()),
-            repo: repo.map(str::to_owned),
-            tag: version.map(str::to_owned),
-            // A paused container would not notice its owner's death.
-            pause: false,
-            ..Default::default()
-        };
-        // Blanked, or a container that the person starts from the image would count as ours.
-        let labels = HashMap::from(
-            [DATA_FOLDER_LABEL, SESSION_LABEL].map(|name| (name.to_owned(), String::new())),
-        );
-        let config = ContainerConfig {
-            entrypoint: Some(vec!["sh".to_owned()]),
-            labels: Some(labels),
-            ..Default::default()
-        };
-        let committed = self.docker.for_bulk().commit_container(options, config).await;
-        committed.map_err(SandboxError::docker("save the image"))?;
-        let image = self.docker.image_named(tag.clone(), from.installed.clone()).await?;
-        image.ok_or(SandboxError::ImageMissing(tag))
+        self.docker.commit(&self.id, tag, from).await
     }
 
     /// Returns once nothing that it started is running.

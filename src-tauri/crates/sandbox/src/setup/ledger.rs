@@ -49,6 +49,10 @@ impl Ledger {
         self.layers().filter(|layer| self.file(layer, HOLDERS).join(holder).exists()).collect()
     }
 
+    pub(crate) fn is_held(&self, layer: &str) -> bool {
+        fs::read_dir(self.file(layer, HOLDERS)).is_ok_and(|mut holders| holders.next().is_some())
+    }
+
     pub(crate) fn unheld(&self) -> Vec<String> {
         let is_unheld = |layer: &String| {
             fs::read_dir(self.file(layer, HOLDERS))

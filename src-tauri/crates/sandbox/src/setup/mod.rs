@@ -21,3 +21,4 @@ pub use self::{
 pub(crate) use self::{
     addition::add, debian::rebase, prepare::prepare, sealing::copy_of_folder, workshop::Workshop,
 };
+pub(crate) use toolchains::TOOLCHAIN_VOLUME_LABEL;

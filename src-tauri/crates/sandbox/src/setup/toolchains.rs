@@ -18,7 +18,7 @@ use crate::recipe;
 use crate::volumes;
 
 pub(super) const SCRIPT: &str = include_str!("toolchains.sh");
-const VOLUME_LABEL: &str = "pidesk.toolchain-volume";
+pub(crate) const TOOLCHAIN_VOLUME_LABEL: &str = "pidesk.toolchain-volume";
 const VERSION_LABEL: &str = "pidesk.toolchain-version";
 const LISTING_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -243,7 +243,7 @@ async fn publish(
     volume: String,
 ) -> Result<Toolchain> {
     let labels = HashMap::from([
-        (VOLUME_LABEL.to_owned(), volume.clone()),
+        (TOOLCHAIN_VOLUME_LABEL.to_owned(), volume.clone()),
         (VERSION_LABEL.to_owned(), version.to_owned()),
     ]);
     let toolchain = pointed_to(
@@ -262,6 +262,6 @@ fn pointed_to(tool: Tool, labels: &HashMap<String, String>) -> Toolchain {
     Toolchain {
         name: tool.name().to_owned(),
         version: label(VERSION_LABEL),
-        volume: label(VOLUME_LABEL),
+        volume: label(TOOLCHAIN_VOLUME_LABEL),
     }
 }

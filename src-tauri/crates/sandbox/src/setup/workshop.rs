@@ -13,14 +13,14 @@ use tokio_util::task::TaskTracker;
 
 use super::job::{EXTRA_CA, Job};
 use super::ledger::Ledger;
-use crate::base_config::{attached_shell, common_host_config};
+use crate::base_config::{attached_shell, limited_host_config};
 use crate::build_log::Progress;
 use crate::docker::{DATA_FOLDER_LABEL, Docker, labels};
 use crate::error::{Result, SandboxError};
 use crate::patience::unless_abandoned;
 use crate::relay::{Relay, open_route};
 use crate::route::{Route, assignments};
-use crate::settings::{bytes, check_limits};
+use crate::settings::check_limits;
 use crate::volumes::{self, LAYER_LABEL};
 use pidesk_environment::HOME;
 use pidesk_registries::Registries;
@@ -141,8 +141,7 @@ impl<'a> Workshop<'a> {
         mut mounts: Vec<Mount>,
         mut variables: Vec<String>,
     ) -> Result<Job<'a>> {
-        let settings = &self.docker.settings;
-        check_limits(settings)?;
+        check_limits(&self.docker.settings)?;
         let open = || open_route(self.docker, self.registries, self.log);
         let route = match network {
             Network::On => Some(&self.route.get_or_try_init(open).await?.0),
@@ -158,10 +157,8 @@ impl<'a> Workshop<'a> {
             host_config: Some(HostConfig {
                 network_mode: route.map_or(Some("none".to_owned()), |route| route.network.clone()),
                 cap_drop: Some(vec!["NET_RAW".to_owned(), "MKNOD".to_owned()]),
-                memory: Some(bytes(settings.memory_mb)),
-                pids_limit: Some(settings.pids.into()),
                 mounts: Some(mounts),
-                ..common_host_config(self.docker)
+                ..limited_host_config(self.docker)
             }),
             // It ends when its stdin closes, as that does however PiDesk ends.
             ..attached_shell(image, "exec cat")

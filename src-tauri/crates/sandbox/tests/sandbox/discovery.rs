@@ -59,6 +59,7 @@ async fn the_order_is_setting_variable_context_known_socket() {
         context: None,
         config_dir: Some(dir.to_owned()),
         known: vec![known("Docker", endpoint(dir, "none")), known("Colima", colima.clone())],
+        ..Search::default()
     };
 
     assert_eq!(chosen(&search).await, (setting, EndpointSource::Setting));

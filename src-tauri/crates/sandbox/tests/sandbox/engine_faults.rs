@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use pidesk_protocol::sandbox::SandboxState;
 use pidesk_record::sandbox::CommandEnd;
+use pidesk_settings::FilesMode;
 use tempfile::TempDir;
 
 use crate::fixture::{Desk, eventually, import_busybox, ok, output_of, refusal};
@@ -76,6 +77,8 @@ async fn an_engine_that_restarts_or_cannot_see_the_workspace() {
     desk.spec.settings.docker_host = Some(engine.host());
     unshared.spec.settings = desk.spec.settings.clone();
 
+    unshared.spec.settings.files = FilesMode::Shared;
+    desk.spec.settings.files = FilesMode::Shared;
     assert!(refusal(&unshared.sandbox(), "true").await.contains("cannot see"));
 
     let sandbox = desk.sandbox();

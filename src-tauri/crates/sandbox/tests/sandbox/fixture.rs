@@ -22,7 +22,7 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub fn settings() -> SandboxSettings {
     let mut settings = SandboxSettings { memory_mb: 512, cpus: 1.0, ..SandboxSettings::default() };
-    apply_env_overrides(&mut settings, |name| std::env::var(name).ok());
+    apply_env_overrides(&mut settings, |name| std::env::var(name).ok()).unwrap();
     SandboxSettings { image: None, ..settings }
 }
 
@@ -85,7 +85,9 @@ pub fn spec_in(folder: &Path) -> SandboxSpec {
         data_folder: folder.to_owned(),
         workspace: folder.join("workspace"),
         runtime_dir: folder.join("runtime"),
+        waiting_room: folder.join("arriving"),
         folders: Vec::new(),
+        copy_limit_bytes: 1 << 20,
         working_dir: "/workspace".to_owned(),
         image: None,
         settings: settings(),

@@ -2,6 +2,7 @@
 
 mod config;
 mod listing;
+mod profile;
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -52,7 +53,11 @@ pub async fn sync(
 ) -> Result<ImportReport> {
     let location = format!("s3://{bucket}/{prefix}");
     let explain = |error| explain(config, &location, &error);
-    let store = config.connect(bucket).map_err(explain)?;
+    let store = cancel
+        .run_until_cancelled(config.connect(bucket))
+        .await
+        .ok_or(Error::Cancelled)?
+        .map_err(explain)?;
     let listed =
         cancel.run_until_cancelled(listing::list(&store, prefix, limit_bytes, MAX_OBJECTS));
     let listing = listed.await.ok_or(Error::Cancelled)?.map_err(explain)?;
@@ -189,7 +194,7 @@ fn explain(config: &Config, location: &str, error: &object_store::Error) -> Erro
     let code = text.split_once("<Code>").and_then(|(_, rest)| rest.split_once("</Code>"));
     let cause = match code.map(|(code, _)| code) {
         Some("AccessDenied") if config.is_anonymous() => {
-            "access denied. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".to_owned()
+            "access denied. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or choose an AWS profile that has keys".to_owned()
         }
         Some("PreconditionFailed") => "an object changed during the sync. Try again".to_owned(),
         Some(code) => format!("the server answered {code}"),

@@ -27,6 +27,10 @@ pub(super) trait OnFiles: Debug + Send + Sync {
 
     fn path(&self) -> &str;
 
+    fn only_reads(&self) -> bool {
+        true
+    }
+
     fn run(
         &self,
         context: &Context,
@@ -45,6 +49,10 @@ impl FileCall {
     /// The file or folder that it is about, as the caller wrote it.
     pub fn path(&self) -> &str {
         self.0.path()
+    }
+
+    pub fn only_reads(&self) -> bool {
+        self.0.only_reads()
     }
 
     pub(crate) fn run(

@@ -55,6 +55,10 @@ impl OnFiles for Edit {
         }
     }
 
+    fn only_reads(&self) -> bool {
+        false
+    }
+
     fn path(&self) -> &str {
         &self.path
     }

@@ -44,6 +44,10 @@ impl OnFiles for Write {
         }
     }
 
+    fn only_reads(&self) -> bool {
+        false
+    }
+
     fn path(&self) -> &str {
         &self.path
     }

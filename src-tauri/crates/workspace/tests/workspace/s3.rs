@@ -25,7 +25,7 @@ impl Mirror {
 
     /// Also says how many objects were downloaded.
     async fn sync(&self, bucket: &str, prefix: &str) -> Result<(ImportReport, u64), Error> {
-        let config = s3::Config::from_variables(|name| self.variables.get(name).cloned())?;
+        let config = s3::Config::read(|name| self.variables.get(name).cloned(), None)?;
         let (last, cancel) = (Mutex::new(Progress::default()), Cancel::new());
         let progress = |progress| {
             *last.lock().unwrap() = progress;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pidesk_e2e::{Home, of_kind, text_of};
+use crate::{Home, of_kind, text_of};
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::{Value, json};
 
@@ -23,7 +23,7 @@ impl Project {
     pub fn open(home: Home, files: &[(&str, &str)]) -> Self {
         let model = ScriptedModel::start(|request| {
             let calls: Vec<(String, Value)> =
-                serde_json::from_str(request.last_user_text()).unwrap();
+                serde_json::from_str(request.last_user_text()).expect("what the test put there");
             match calls.get(request.results_since_user()) {
                 Some((name, arguments)) => Turn::tool(name, arguments.clone()),
                 None => Turn::text("Done."),
@@ -88,8 +88,12 @@ impl Project {
     #[track_caller]
     pub fn assert_changes(&self, expected: &[&str]) {
         let listed = self.home.cli(&["changes", &self.id, "--json"]).succeeded().json();
-        let paths: Vec<_> =
-            listed.as_array().unwrap().iter().map(|file| text_of(file, "path")).collect();
+        let paths: Vec<_> = listed
+            .as_array()
+            .expect("what the test put there")
+            .iter()
+            .map(|file| text_of(file, "path"))
+            .collect();
         assert_eq!(paths, expected);
     }
 
@@ -103,6 +107,7 @@ impl Project {
     /// A file of the workspace.
     #[track_caller]
     pub fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.home.workspace(&self.id).join(path)).unwrap()
+        fs::read_to_string(self.home.workspace(&self.id).join(path))
+            .expect("what the test put there")
     }
 }

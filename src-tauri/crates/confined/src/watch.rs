@@ -1,15 +1,14 @@
 //! Knowing without a scan that nothing was written, which is what most commands come to.
 //!
-//! Only silence is trusted. Any event, and any doubt, leads to an ordinary scan. The names in the
-//! events only tell whether a step has to wait for that scan.
+//! Only silence is trusted. For a checkpoint, any event and any doubt lead to an ordinary scan.
 
 use std::{
     collections::HashSet,
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
+use crate::RelPath;
 use cap_std::fs::Dir;
-use pidesk_confined::RelPath;
 
 use self::system::Events;
 
@@ -19,9 +18,9 @@ const MAX_FOLDERS: usize = 16_384;
 type Touched = Option<HashSet<RelPath>>;
 
 #[derive(Default)]
-pub(crate) struct Watch {
+pub struct Watch {
     events: Option<Events>,
-    /// What may have changed since the scan that the newest checkpoint came from.
+    /// What may have changed since the last scan that was saved.
     news: News,
     /// The files and folders that were written, moved or removed since then, if all are known.
     /// What is in a new folder is left out.
@@ -51,6 +50,12 @@ impl Watch {
     pub fn touched(&mut self) -> Option<&HashSet<RelPath>> {
         self.take_news();
         self.touched.as_ref()
+    }
+
+    /// Those, if they are all that has changed: no folder has come, gone or moved.
+    pub fn touched_files(&mut self) -> Option<&HashSet<RelPath>> {
+        self.take_news();
+        self.touched.as_ref().filter(|_| self.news < News::Folders)
     }
 
     pub fn is_listening(&self) -> bool {
@@ -84,7 +89,7 @@ impl Watch {
         self.has_missed_a_folder.store(true, Relaxed);
     }
 
-    /// The newest checkpoint now holds all that the last scan found.
+    /// All that the last scan found has been dealt with.
     pub fn scan_is_saved(&mut self) {
         let has_missed = std::mem::take(self.has_missed_a_folder.get_mut());
         self.news = if has_missed { News::Folders } else { News::Nothing };
@@ -112,9 +117,9 @@ mod system {
         },
     };
 
+    use crate::RelPath;
     use cap_std::fs::Dir;
     use parking_lot::Mutex;
-    use pidesk_confined::RelPath;
     use rustix::{
         fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags},
         io::Errno,
@@ -142,7 +147,7 @@ mod system {
 
     impl Events {
         pub fn for_disk_of(root: &Dir) -> Option<Self> {
-            rustix::fs::fstatfs(root).ok().filter(pidesk_confined::is_local_disk)?;
+            rustix::fs::fstatfs(root).ok().filter(crate::is_local_disk)?;
             let queue = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok()?;
             Some(Self { queue, folders: Mutex::default() })
         }
@@ -190,8 +195,8 @@ mod system {
 /// Elsewhere events arrive late, or not at all from Docker's virtual machine.
 #[cfg(not(target_os = "linux"))]
 mod system {
+    use crate::RelPath;
     use cap_std::fs::Dir;
-    use pidesk_confined::RelPath;
 
     use super::{News, Touched};
 

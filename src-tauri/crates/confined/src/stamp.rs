@@ -3,7 +3,6 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use cap_std::fs::{Metadata, MetadataExt};
-use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 
 const SECOND: i64 = 1_000_000_000;
 /// A file written within one tick of the file system's clock can change again and keep its times.
@@ -12,11 +11,11 @@ const FINE_TICK: i64 = SECOND / 25;
 const COARSE_TICK: i64 = 3 * SECOND;
 
 /// Times are nanoseconds since 1970.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stamp {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stamp {
     pub size: u64,
     pub modified: i64,
-    changed: i64,
+    pub changed: i64,
     identity: u64,
 }
 
@@ -53,25 +52,21 @@ impl Stamp {
         let tick = if self.changed % SECOND == 0 { COARSE_TICK } else { FINE_TICK };
         (self.changed.saturating_add(tick) < read_at).then_some(self)
     }
-}
 
-impl ToSql for Stamp {
-    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+    /// Callers store these.
+    pub fn to_bytes(self) -> Vec<u8> {
         let fields = [self.size as i64, self.modified, self.changed, self.identity as i64];
-        fields.map(i64::to_le_bytes).concat().to_sql(assign)
+        fields.map(i64::to_le_bytes).concat()
     }
-}
 
-impl FromSql for Stamp {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let bytes = <[u8; 32]>::column_result(value)?;
+    pub fn from_bytes(bytes: [u8; 32]) -> Self {
         let field = |index: usize| i64::from_le_bytes(bytes.as_chunks().0[index]);
-        Ok(Self {
+        Self {
             size: field(0) as u64,
             modified: field(1),
             changed: field(2),
             identity: field(3) as u64,
-        })
+        }
     }
 }
 

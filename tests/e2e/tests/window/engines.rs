@@ -1,0 +1,60 @@
+//! Another computer's engine, and what is stored.
+
+use pidesk_e2e::{
+    Home, assert_contains, docker,
+    engines::{SecondEngine, SshServer},
+    window::Window,
+};
+
+#[test]
+fn files_go_to_another_computer_only_after_a_yes_and_the_session_can_move() {
+    let engine = SecondEngine::docker();
+    let server = SshServer::before(&engine);
+    let home = Home::new().with_env(server.env()).with_env([("DOCKER_HOST", "ssh://big")]);
+    home.write("notes.txt", "private\n");
+    let id = home.new_session(&["--attach", "notes.txt"]);
+    let label = format!("label=pidesk.session={id}");
+    let volumes_there =
+        || engine.ask(&["volume", "ls", "--quiet", "--filter", &label]).lines().count();
+    let window = Window::open(&home);
+
+    assert_eq!(window.wait_for("#chip-sandbox"), "sandbox on big: needs your yes");
+    window.ask("!cat notes.txt");
+    window.wait_for_text(".transcript", "you have not agreed");
+    assert_eq!(volumes_there(), 0);
+    window.click("#chip-sandbox");
+    window.wait_for_text("dialog", "with synced files");
+    window.inspect("engine-agreement");
+    window.press("Send files to big");
+    window.wait_for_text("#chip-sandbox", "sandbox stopped on big");
+    window.press("Close");
+    window.ask("!tr a-z A-Z <notes.txt");
+    window.wait_for_text(".transcript", "PRIVATE");
+    window.wait_for_text("#chip-sandbox", "sandbox running on big");
+    assert_eq!(volumes_there(), 3);
+    assert_contains(&home.cli(&["doctor"]).stdout, "Files are synced to it");
+
+    engine.ask(&["volume", "create", "--label", "pidesk.layer=pidesk-go-0123", "pidesk-go-0123"]);
+    window.click("#chip-sandbox");
+    window.press("Storage…");
+    window.wait_for_text("dialog", &format!("Synced files of the session {id}"));
+    window.inspect("storage");
+    window.press("Remove 1 unused");
+    window.wait_until("!document.querySelector('.stored .status')");
+    assert_eq!(
+        (volumes_there(), engine.ask(&["volume", "ls", "-q", "-f", "name=pidesk-go"])),
+        (3, String::new())
+    );
+    window.press("Close");
+
+    window.click("#chip-sandbox");
+    window.press("Move…");
+    window.press("This computer");
+    window.inspect("engine-move");
+    window.press("Move");
+    window.wait_for_text(".transcript", "Commands now run on the engine at unix://");
+    window.ask("!rev notes.txt");
+    window.wait_for_text(".transcript", "etavirp");
+    assert_eq!((window.text("#chip-sandbox"), volumes_there()), ("sandbox running".into(), 0));
+    assert_eq!(docker(&["ps", "--quiet", "--filter", &label]).lines().count(), 1);
+}
