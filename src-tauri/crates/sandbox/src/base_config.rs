@@ -81,15 +81,18 @@ pub(crate) fn common_host_config(docker: &Docker) -> HostConfig {
 pub(crate) fn podman_ulimits(docker: &Docker) -> Vec<ResourcesUlimits> {
     use rustix::process::{Resource, getrlimit};
     const PODMANS_OWN: u64 = 1 << 20;
-    let lowered = |(name, resource)| {
+    if !(docker.abilities.is_podman && docker.abilities.has_this_kernel) {
+        return Vec::new();
+    }
+    // When Podman cannot raise its own limit of processes, it takes the kernel's.
+    let kernels = std::fs::read_to_string("/proc/sys/kernel/pid_max").ok();
+    let processes = kernels.and_then(|it| it.trim().parse().ok()).unwrap_or(PODMANS_OWN);
+    let lowered = |(name, resource, podmans): (_, _, u64)| {
         let most = getrlimit(resource).maximum.filter(|most| *most < PODMANS_OWN)?;
-        (docker.abilities.is_podman && docker.abilities.has_this_kernel)
-            .then(|| ulimit(name, most as i64))
+        Some(ulimit(name, most.min(podmans) as i64))
     };
-    [("nofile", Resource::Nofile), ("nproc", Resource::Nproc)]
-        .into_iter()
-        .filter_map(lowered)
-        .collect()
+    let limits = [("nofile", Resource::Nofile, PODMANS_OWN), ("nproc", Resource::Nproc, processes)];
+    limits.into_iter().filter_map(lowered).collect()
 }
 
 #[cfg(not(target_os = "linux"))]
