@@ -26,7 +26,7 @@ const DOCKER: &str = r#"
 "#;
 const PODMAN: &str = r#"
     podman --root "$PWD/data" --runroot "$PWD/run" --tmpdir "$PWD/tmp" --cgroup-manager cgroupfs \
-        --events-backend file system service --time 0 "unix://$PWD/socket" </dev/null >log 2>&1 &
+        --runtime runc --events-backend file system service --time 0 "unix://$PWD/socket" </dev/null >log 2>&1 &
     until chgrp "$GROUP" socket 2>/dev/null; do sleep 0.1; done; chmod 660 socket
 "#;
 /// So it ends with the test's process, however that ends.

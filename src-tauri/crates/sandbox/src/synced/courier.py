@@ -23,8 +23,8 @@ OVERFLOW, IGNORED, FOLDERS_ONLY = 0x4000, 0x8000, 0x3000000
 AS_FOLDER = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 
 libc = ctypes.CDLL(None)
-requests = open(0, "rb", CHUNK)
-replies = open(1, "wb", CHUNK)
+requests = os.fdopen(0, "rb", CHUNK)
+replies = os.fdopen(1, "wb", CHUNK)
 
 
 def take(count: int) -> bytes:
@@ -315,8 +315,8 @@ class Volume:
         index = self.index
         untold, index.untold = index.untold, set()
         present = sorted(path for path in untold if index.has(path))
-        for path in sorted(untold.difference(present), reverse=True):
-            replies.write(record(b"X", self.number, path))
+        gone = sorted(untold.difference(present), reverse=True)
+        replies.writelines(record(b"X", self.number, path) for path in gone)
 
         def size(path: bytes) -> int:
             folder, _, name = path.rpartition(b"/")
