@@ -39,7 +39,14 @@ const CERTIFICATES: &str = r#"
     openssl req $leaf -subj /CN=client -addext extendedKeyUsage=clientAuth -keyout key.pem -out cert.pem
 "#;
 
-/// It has the default image. Keep it in a static.
+pub fn as_root(program: &str) -> Command {
+    let is_root = rustix::process::geteuid().is_root();
+    let mut command = Command::new(if is_root { "env" } else { "sudo" });
+    command.args((!is_root).then_some("-n")).arg(program);
+    command
+}
+
+/// It has the default image, and ends when it is dropped.
 pub struct SecondEngine {
     pub folder: PathBuf,
     _keeper: std::process::Child,
@@ -59,10 +66,8 @@ impl SecondEngine {
             TempDir::with_prefix_in("pidesk-engine-", "/var/tmp").expect("a folder").keep();
         output_of(Command::new("sh").current_dir(&folder).args(["-ec", CERTIFICATES]));
         let owner = folder.metadata().expect("a folder");
-        let mut keeper = Command::new(if owner.uid() == 0 { "env" } else { "sudo" });
-        keeper
-            .args((owner.uid() != 0).then_some("-n"))
-            .args(["env", "PATH=/usr/sbin:/usr/bin:/sbin:/bin"]);
+        let mut keeper = as_root("env");
+        keeper.arg("PATH=/usr/sbin:/usr/bin:/sbin:/bin");
         keeper.args([
             format!("GROUP={}", owner.gid()),
             format!("TESTS={}", env::temp_dir().display()),

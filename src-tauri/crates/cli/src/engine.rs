@@ -3,7 +3,10 @@
 use anyhow::Result;
 use clap::Args;
 use pidesk_engine::Desk;
-use pidesk_protocol::api::{ReadEngine, SetEngine};
+use pidesk_protocol::{
+    api::{ListMountCopies, ReadEngine, SetEngine},
+    sandbox::DockerStatus,
+};
 use pidesk_record::session::SessionId;
 
 use crate::{
@@ -27,8 +30,13 @@ impl Choose {
         if reset || engine.is_some() {
             work::attend(desk, &id, SetEngine { session: id.clone(), engine }).await?;
         }
-        let status = desk.query(ReadEngine { session: id }).await?;
+        let status = desk.query(ReadEngine { session: id.clone() }).await?;
         output::line(&status)?;
+        if matches!(status, DockerStatus::Ready { remote: Some(_), .. }) {
+            for copy in desk.query(ListMountCopies { session: id }).await? {
+                output::remark(format!("{copy} is copied there before a command."));
+            }
+        }
         Ok(if status.is_ready() { Exit::Done } else { Exit::Failed })
     }
 }

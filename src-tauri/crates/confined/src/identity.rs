@@ -1,7 +1,9 @@
 //! Knowing a folder by more than its path.
 
-use std::{fs::Metadata, time::SystemTime};
+use std::{io, time::SystemTime};
 
+use cap_fs_ext::MetadataExt;
+use cap_std::fs::{Dir, Metadata};
 use serde::{Deserialize, Serialize};
 
 /// What stays with a folder when it is renamed, and differs for another made in its place.
@@ -14,11 +16,12 @@ pub struct FolderIdentity {
 }
 
 impl FolderIdentity {
-    pub fn of(folder: &Metadata) -> Self {
-        #[cfg(unix)]
-        let inode = Some(std::os::unix::fs::MetadataExt::ino(folder));
-        #[cfg(windows)]
-        let inode = None;
-        Self { inode, created: folder.created().ok().filter(|time| *time > SystemTime::UNIX_EPOCH) }
+    pub fn of(folder: &Dir) -> io::Result<Self> {
+        let found = Metadata::from_file(&folder.try_clone()?.into_std_file())?;
+        let created = found.created().ok().map(|time| time.into_std());
+        // Windows gives a new folder the creation time of one that has just had its name, and its
+        // number tells them apart by itself.
+        let created = created.filter(|time| cfg!(unix) && *time > SystemTime::UNIX_EPOCH);
+        Ok(Self { inode: Some(MetadataExt::ino(&found)), created })
     }
 }

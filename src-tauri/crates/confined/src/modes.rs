@@ -14,6 +14,15 @@ pub(crate) fn set_folder_mode(parent: &Dir, name: &OsStr, mode: u32) -> io::Resu
     parent.set_permissions(name, permissions(&metadata, mode))
 }
 
+pub(crate) fn make_writable(parent: &Dir, name: &OsStr) -> io::Result<()> {
+    match parent.symlink_metadata(name)? {
+        file if file.is_file() => {
+            parent.set_permissions(name, permissions(&file, mode_of(&file) | 0o200))
+        }
+        _ => Ok(()),
+    }
+}
+
 pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(permissions(&Metadata::from_file(file)?, mode).into_std(file)?)
 }

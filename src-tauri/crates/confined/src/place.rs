@@ -14,7 +14,7 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 
 use crate::{
     file::{open_regular, sync_folder},
-    modes::{OWNER_ALL, set_folder_mode},
+    modes::{OWNER_ALL, make_writable, set_folder_mode},
     step::{if_present, open_folder},
 };
 
@@ -98,7 +98,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn rename_to(&self, other: &Place) -> io::Result<()> {
-        self.folder.rename(&self.name, &other.folder, &other.name)
+        other.even_if_read_only(|| self.folder.rename(&self.name, &other.folder, &other.name))
     }
 
     pub fn link_to(&self, other: &Place) -> io::Result<()> {
@@ -115,7 +115,18 @@ impl<'a> Place<'a> {
     }
 
     pub fn remove_file(&self) -> io::Result<()> {
-        if_present(self.folder.remove_file_or_symlink(&self.name)).map(drop)
+        if_present(self.even_if_read_only(|| self.folder.remove_file_or_symlink(&self.name)))
+            .map(drop)
+    }
+
+    /// Windows neither removes nor replaces a file that is marked read-only, as git's objects are.
+    fn even_if_read_only(&self, act: impl Fn() -> io::Result<()>) -> io::Result<()> {
+        match act() {
+            Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::PermissionDenied => {
+                make_writable(&self.folder, &self.name).map_err(|_| error).and_then(|()| act())
+            }
+            done => done,
+        }
     }
 
     pub fn remove_empty_folder(&self) -> io::Result<()> {
@@ -168,7 +179,7 @@ fn remove_files_in(folder: &Dir) -> io::Result<Vec<OsString>> {
             set_folder_mode(folder, &name, OWNER_ALL)?;
             folders.push(name);
         } else {
-            folder.remove_file_or_symlink(name)?;
+            Place::new(folder.try_clone()?, name.into()).remove_file()?;
         }
     }
     Ok(folders)

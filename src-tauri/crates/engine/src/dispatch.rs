@@ -314,6 +314,7 @@ answers! { |desk, services, config|
         Box::pin(environment::move_to(Setting::of(&parts), engine)).await?
     },
     ReadEngine { session } => desk.open(session)?.files.sandboxes()?.status().await,
+    ListMountCopies { session } => desk.with_session(session, |it| mounts::copies(&it.journal, &it.files)).await?,
     ListEngines {} => Search::on_this_machine(&config.settings()?.sandbox).contexts(),
     AgreeToEngine { endpoint } => {
         let mut settings = config.settings_file.read()?;

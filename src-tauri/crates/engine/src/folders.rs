@@ -2,6 +2,8 @@
 
 use std::{fs, io, path::Path};
 
+use pidesk_confined::{RelPath, Tree};
+
 use crate::{Error, Result};
 
 /// The bytes under a folder. Links are not followed, and what cannot be read counts as nothing.
@@ -13,27 +15,17 @@ pub(crate) fn folder_size(folder: &Path) -> u64 {
     files.filter(fs::Metadata::is_file).map(|file| file.len()).sum()
 }
 
-/// Removes a folder that may be absent, or hold folders that the sandbox made read-only.
+/// Removes a folder that may be absent, or hold what is read-only.
 pub(crate) fn remove_folder(folder: &Path) -> Result<()> {
     if !folder.exists() || fs::remove_dir_all(folder).is_ok() {
         return Ok(());
     }
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::PermissionsExt;
-        let mut locked = vec![folder.to_owned()];
-        while let Some(next) = locked.pop() {
-            // Whatever stays locked makes the removal below fail with its cause.
-            let _ = fs::set_permissions(&next, fs::Permissions::from_mode(0o700));
-            let inside = fs::read_dir(&next).into_iter().flatten().flatten();
-            locked.extend(
-                inside
-                    .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                    .map(|entry| entry.path()),
-            );
-        }
-    }
-    fs::remove_dir_all(folder).map_err(Error::io(format!("remove {}", folder.display())))
+    let name = RelPath::from_relative(folder.file_name().unwrap_or_default().as_ref());
+    let removed = match folder.parent().filter(|_| !name.is_root()) {
+        Some(parent) => Tree::open(parent).and_then(|tree| tree.place(&name)?.remove_all()),
+        None => fs::remove_dir_all(folder),
+    };
+    removed.map_err(Error::io(format!("remove {}", folder.display())))
 }
 
 /// Creates a folder and its parents, for this user alone.

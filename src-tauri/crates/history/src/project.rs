@@ -57,7 +57,7 @@ pub(crate) fn open(state: &mut State) -> Result<ProjectFolder> {
 
 impl ProjectFolder {
     fn identity(&self) -> io::Result<FolderIdentity> {
-        Ok(FolderIdentity::of(&self.tree.root().try_clone()?.into_std_file().metadata()?))
+        FolderIdentity::of(self.tree.root())
     }
 
     /// Whatever folder has the path.

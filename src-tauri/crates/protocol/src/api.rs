@@ -29,7 +29,7 @@ use crate::{
     offers::{BuiltIn, ModelInfo, ModelSource},
     preview::{FileRef, Preview, PreviewCursor},
     review::{Comparison, Detail, FileDiff, Outline, Scope, Stretch, Subject, TestRun},
-    sandbox::{DockerStatus, PreparePlan},
+    sandbox::{DockerStatus, MountCopy, PreparePlan},
     session::{Lines, Progress, SessionImported, Unsaved, Verified, WorkDone},
     session::{SessionSummary, SessionView, Surroundings},
     settings::{Diagnosis, KeyName, KeyStatus, Readiness, SettingsView, TypedKey, TypedSecrets},
@@ -256,6 +256,7 @@ requests! {
     SetEngine { session: SessionId, engine: Option<String> } -> ();
     /// The state of the engine that the session uses.
     ReadEngine { session: SessionId } -> DockerStatus;
+    ListMountCopies { session: SessionId } -> Vec<MountCopy>;
     /// The names of the person's Docker contexts.
     ListEngines {} -> Vec<String>;
     /// The person agrees that files go to the engine at this address, for all sessions.

@@ -28,10 +28,10 @@ pub enum DockerStatus {
         #[serde(default)]
         syncs: bool,
         #[serde(default)]
-        remote: Option<RemoteEngine>,
+        remote: Option<Box<RemoteEngine>>,
         /// Where it cannot give a sandbox the limits of the settings, in sentences.
         #[serde(default)]
-        shortfalls: Vec<String>,
+        shortfalls: Box<[String]>,
     },
     Absent {
         next_step: String,
@@ -73,6 +73,19 @@ impl RemoteEngine {
              that your files go there. To agree, press the sandbox chip in the window, pass \
              --engine, or name it as docker_host in settings.toml."
         )
+    }
+}
+
+/// A mounted folder, which an engine on another computer gets as a copy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MountCopy {
+    pub path: String,
+    pub bytes: u64,
+}
+
+impl fmt::Display for MountCopy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.path, crate::sizes::format_size(self.bytes))
     }
 }
 

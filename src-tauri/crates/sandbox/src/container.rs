@@ -17,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::base_config::{attached_shell, hardened_host_config};
 use crate::bytecode::learn_libraries;
 use crate::disk::Reserve;
-use crate::docker::{Docker, labels};
+use crate::docker::Docker;
 use crate::download::copy_out;
 use crate::error::{Result, SandboxError, cause_of, http_status};
 use crate::files::furnish;
@@ -311,7 +311,7 @@ fn sandbox_config(
         hostname: Some("sandbox".to_owned()),
         user: Some(format!("{uid}:{gid}")),
         env: Some(env),
-        labels: Some(labels(&spec.data_folder, &spec.session)),
+        labels: Some(docker.labels(&spec.data_folder, &spec.session)),
         host_config: Some(host_config),
         ..attached_shell(image, shell::START)
     })

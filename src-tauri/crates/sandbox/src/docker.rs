@@ -22,6 +22,7 @@ use crate::abilities::Abilities;
 use crate::build_log::{BuildLog, Progress};
 use crate::error::{Result, SandboxError, cause_of, http_status};
 use crate::patience::PATIENCE;
+use crate::provenance::own_id;
 use crate::reach::Transport;
 use crate::recipe::{self, Build, Recipe, describe};
 use crate::route::Route;
@@ -88,8 +89,9 @@ impl Docker {
                 self.machine.as_deref(),
                 &self.chosen_by,
                 &self.settings,
-            ),
-            shortfalls: self.abilities.shortfalls(&self.settings),
+            )
+            .map(Box::new),
+            shortfalls: self.abilities.shortfalls(&self.settings).into(),
         }
     }
 
@@ -104,6 +106,23 @@ impl Docker {
                 name.clone()
             }
             _ => self.endpoint.clone(),
+        }
+    }
+
+    pub fn labels(&self, data_folder: &Path, session: &str) -> HashMap<String, String> {
+        HashMap::from([
+            (DATA_FOLDER_LABEL.to_owned(), self.data_folder_label(data_folder)),
+            (SESSION_LABEL.to_owned(), session.to_owned()),
+        ])
+    }
+
+    /// An engine elsewhere may serve several computers whose data folders have the same path.
+    pub fn data_folder_label(&self, data_folder: &Path) -> String {
+        let real = dunce::canonicalize(data_folder);
+        let path = real.as_deref().unwrap_or(data_folder).to_string_lossy();
+        match self.machine {
+            Some(_) => format!("{}:{path}", own_id(data_folder)),
+            None => path.into_owned(),
         }
     }
 
@@ -127,7 +146,7 @@ impl Docker {
         data_folder: &Path,
         unwanted: impl Fn(&str, &str) -> bool,
     ) -> Result<usize> {
-        let label = format!("{DATA_FOLDER_LABEL}={}", data_folder_label(data_folder));
+        let label = format!("{DATA_FOLDER_LABEL}={}", self.data_folder_label(data_folder));
         let filters = serde_json::json!({ "label": [label] }).to_string();
         let path = format!(
             "/containers/json?all=true&filters={}",
@@ -379,16 +398,4 @@ fn check_name(name: &str) -> Result<&str> {
         return Ok(name);
     }
     Err(SandboxError::Invalid(format!("{name:?} is not an image name, such as python:3.13-slim.")))
-}
-
-pub(crate) fn labels(data_folder: &Path, session: &str) -> HashMap<String, String> {
-    HashMap::from([
-        (DATA_FOLDER_LABEL.to_owned(), data_folder_label(data_folder)),
-        (SESSION_LABEL.to_owned(), session.to_owned()),
-    ])
-}
-
-pub(crate) fn data_folder_label(data_folder: &Path) -> String {
-    let real = dunce::canonicalize(data_folder);
-    real.as_deref().unwrap_or(data_folder).to_string_lossy().into_owned()
 }

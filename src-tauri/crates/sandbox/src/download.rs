@@ -31,7 +31,11 @@ pub(crate) async fn copy_out(
             match chunk {
                 Ok(_) if archive.len() as u64 > MAX_BYTES => return Ok(false),
                 Ok(bytes) => archive.extend(bytes),
-                Err(error) if http_status(&error).is_some() => break,
+                Err(error)
+                    if http_status(&error).is_some_and(|it| it == 404 || !ending.is_empty()) =>
+                {
+                    break;
+                }
                 Err(error) => return Err(SandboxError::docker("copy from the sandbox")(error)),
             }
         }
@@ -47,7 +51,7 @@ pub(crate) async fn copy_out(
     Ok(true)
 }
 
-/// The archive's first entry stands for `top`. Only plain files and folders are taken.
+/// The archive's first entry stands for `top`.
 fn unpack(archive: &[u8], top: &RelPath, into: &Path) -> io::Result<bool> {
     let (tree, mut archive, mut first) = (Tree::open(into)?, tar::Archive::new(archive), None);
     for entry in archive.entries()? {
@@ -64,7 +68,7 @@ fn unpack(archive: &[u8], top: &RelPath, into: &Path) -> io::Result<bool> {
         else {
             continue;
         };
-        let path = inner.iter().fold(top.clone(), |path, name| path.join(name));
+        let path = beneath(top, inner);
         match entry.header().entry_type() {
             tar::EntryType::Directory => tree.make_place(&path)?.create_folder()?,
             tar::EntryType::Regular => match tree.make_place(&path)?.create_file() {
@@ -73,8 +77,24 @@ fn unpack(archive: &[u8], top: &RelPath, into: &Path) -> io::Result<bool> {
                 file => io::copy(&mut entry, &mut file?).map(drop)?,
             },
             _ if path == *top => return Ok(false),
-            _ => {}
+            kind => {
+                let (place, target) =
+                    (tree.make_place(&path)?, entry.link_name_bytes().unwrap_or_default());
+                let twin = RelPath::parse(&String::from_utf8_lossy(&target))
+                    .filter(|_| kind.is_hard_link());
+                let twin =
+                    twin.and_then(|it| Some(beneath(top, it.to_path().strip_prefix(&first).ok()?)));
+                // One that this computer cannot make is left out. The file tools follow none outside.
+                match twin {
+                    Some(twin) => tree.place(&twin).and_then(|it| it.link_to(&place)).ok(),
+                    None => kind.is_symlink().then(|| place.create_link(&target).ok()).flatten(),
+                };
+            }
         }
     }
     Ok(true)
+}
+
+fn beneath(top: &RelPath, inner: &Path) -> RelPath {
+    inner.iter().fold(top.clone(), |path, name| path.join(name))
 }

@@ -12,7 +12,7 @@ use pidesk_gate::WORKSPACE;
 use pidesk_record::sandbox::SandboxImage;
 use pidesk_record::stack::Dependencies;
 
-use crate::docker::{Docker, labels};
+use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::platform::{container_user, has_security_option};
 use crate::spec::SandboxSpec;
@@ -90,7 +90,8 @@ async fn own_volume(
     if let Some(volume) = volumes::find(docker, &name).await?.filter(|_| finished.exists()) {
         return Ok(volume.mountpoint);
     }
-    let volume = volumes::create(docker, &name, labels(&spec.data_folder, &spec.session)).await?;
+    let volume =
+        volumes::create(docker, &name, docker.labels(&spec.data_folder, &spec.session)).await?;
     let folders = (0..=dependencies.folders.len())
         .flat_map(|number| [format!("own/{number}"), format!("own/{number}-work")]);
     let (mounts, user) = (

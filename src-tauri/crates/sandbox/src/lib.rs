@@ -26,6 +26,7 @@ mod output;
 mod patience;
 mod platform;
 mod probe;
+mod provenance;
 mod reach;
 mod recipe;
 mod relay;

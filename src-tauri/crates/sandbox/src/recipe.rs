@@ -19,8 +19,6 @@ pub(crate) const DEFAULT_INSTALLED: &str = "Debian with bash, coreutils, python3
     make, sqlite3 and the usual tools for text and archives.";
 /// The repository of the images that a set-up makes.
 pub(crate) const PREPARED: &str = "pidesk-prepared";
-/// The repository of the images that have the sandbox's user.
-pub(crate) const FITTED: &str = "pidesk-fitted";
 /// The variables by which an image's packages come from the person's mirrors.
 pub(crate) const MIRRORS: [&str; 3] =
     ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "npm_config_registry"];
@@ -122,6 +120,11 @@ pub(crate) fn default_tag() -> String {
 
 pub(crate) fn tag(repository: &str, content: &[u8]) -> String {
     format!("{repository}:{}", short_hash(content))
+}
+
+/// Begins the name of each image that is the one with this digest, but for the sandbox's user.
+pub(crate) fn fitted_prefix(digest: &str) -> String {
+    tag("pidesk-fitted", digest.trim_start_matches("sha256:").as_bytes()) + "-"
 }
 
 pub(crate) fn short_hash(content: &[u8]) -> String {

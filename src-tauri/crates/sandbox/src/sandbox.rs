@@ -34,6 +34,9 @@ const REARM_DELAY_IN_A_RUN: Duration = Duration::from_millis(50);
 const UNFETCHED: &str = "This computer has the files as they were before the command, and none \
     in part. Its changes wait on the engine, and are fetched once that can be reached again.";
 
+const STILL_COMING: &str =
+    "Its changes are still on their way from the engine, and will count with a later step.";
+
 /// Clones share one container, which ends when the last is dropped.
 #[derive(Clone)]
 pub struct Sandbox(Arc<Shared>);
@@ -173,8 +176,10 @@ impl Sandbox {
                 tokio::spawn(async move { fetching.fetch().await }),
                 &control.cancel,
             );
-            unfetched = fetched.await.and_then(Result::err);
+            let fetched = fetched.await;
             unsynced = courier.take_remarks();
+            unsynced.extend(fetched.is_none().then(|| STILL_COMING.to_owned()));
+            unfetched = fetched.and_then(Result::err);
         }
         // A large folder's first walk may not be over.
         let changed = halt.run_until_cancelled(container.changed_mounts());
@@ -249,7 +254,7 @@ impl Sandbox {
 impl Slot {
     async fn stop(&mut self) -> Result<()> {
         match self.running.take() {
-            Some(running) => running.container.remove().await,
+            Some(running) => Box::pin(running.container.remove()).await,
             None => Ok(()),
         }
     }

@@ -14,9 +14,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::control::Log;
 use crate::discovery::Search;
-use crate::docker::{Docker, labels};
+use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::patience::telling_if_slow;
+use crate::provenance::Used;
 use crate::recipe::Recipe;
 use crate::relay::open_route;
 use crate::route::Route;
@@ -115,7 +116,8 @@ impl Sandboxes {
                 self.unless_cancelled(open_route(&docker, &self.registries, &*self.log)).await?;
             docker.route = route;
         }
-        docker.ensure_image(environment, &*self.log, &self.cancel).await
+        let image = docker.ensure_image(environment, &*self.log, &self.cancel).await;
+        image.inspect(|it| self.used().note(&it.digest))
     }
 
     pub async fn has_image(&self, image: &SandboxImage) -> Result<bool> {
@@ -160,20 +162,24 @@ impl Sandboxes {
     ) -> Result<Prepared> {
         let docker = self.connect().await?;
         let shop = self.workshop(&docker, site);
-        shop.complete(Box::pin(setup::prepare(&shop, plan, earlier)), &self.cancel).await
+        let prepared =
+            shop.complete(Box::pin(setup::prepare(&shop, plan, earlier)), &self.cancel).await;
+        prepared.inspect(|it| self.used().note_stack(&it.stack))
     }
 
     pub async fn add(&self, site: Site<'_>, addition: &Addition, stack: Stack) -> Result<Added> {
         let docker = self.connect().await?;
         let shop = self.workshop(&docker, site);
-        shop.complete(Box::pin(setup::add(&shop, addition, stack)), &self.cancel).await
+        let added = shop.complete(Box::pin(setup::add(&shop, addition, stack)), &self.cancel).await;
+        added.inspect(|it| self.used().note_stack(&it.stack))
     }
 
     /// The same stack on the site's image, in place of the one that it was made on.
     pub async fn rebase(&self, site: Site<'_>, stack: Stack) -> Result<Stack> {
         let docker = self.connect().await?;
         let shop = self.workshop(&docker, site);
-        shop.complete(Box::pin(setup::rebase(&shop, stack)), &self.cancel).await
+        let rebased = shop.complete(Box::pin(setup::rebase(&shop, stack)), &self.cancel).await;
+        rebased.inspect(|it| self.used().note_stack(it))
     }
 
     /// A tar archive of one of the layer's folders.
@@ -193,14 +199,14 @@ impl Sandboxes {
         let docker = self.connect().await?;
         docker.remove_containers(&self.data_folder, session).await?;
         let is_layer = |name: &str| !name.starts_with(VOLUME_PREFIX);
-        volumes::remove_labelled(&docker, labels(&self.data_folder, session), is_layer).await
+        volumes::remove_labelled(&docker, docker.labels(&self.data_folder, session), is_layer).await
     }
 
     /// Removes all that is the session's own: its containers, and its files with them.
     pub async fn remove_session(&self, session: &str) -> Result<()> {
         let docker = self.connect().await?;
         docker.remove_containers(&self.data_folder, session).await?;
-        volumes::remove_labelled(&docker, labels(&self.data_folder, session), |_| true).await
+        volumes::remove_labelled(&docker, docker.labels(&self.data_folder, session), |_| true).await
     }
 
     /// Lets go of the holder's layers, and removes all that nobody holds any more.
@@ -238,6 +244,10 @@ impl Sandboxes {
 
     pub async fn remove_stored(&self, unwanted: &[Stored]) -> Result<()> {
         storage::remove(&self.connect().await?, unwanted).await
+    }
+
+    fn used(&self) -> Used {
+        Used::of(&self.data_folder)
     }
 
     fn workshop<'a>(&'a self, docker: &'a Docker, site: Site<'a>) -> Workshop<'a> {

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use bollard::query_parameters::{ListVolumesOptions, RemoveImageOptions};
+use bollard::models::ImageSummary;
+use bollard::query_parameters::{ListImagesOptions, ListVolumesOptions, RemoveImageOptions};
 use pidesk_protocol::storage::{Stored, StoredKind};
 use serde::Deserialize;
 
-use crate::docker::{DATA_FOLDER_LABEL, Docker, SESSION_LABEL, data_folder_label};
+use crate::docker::{DATA_FOLDER_LABEL, Docker, SESSION_LABEL};
 use crate::error::{Result, SandboxError, http_status};
-use crate::recipe::{FITTED, default_tag};
+use crate::provenance::Used;
+use crate::recipe::{default_tag, fitted_prefix};
 use crate::setup::{Ledger, TOOLCHAIN_VOLUME_LABEL};
 use crate::synced::VOLUME_PREFIX;
 use crate::volumes::{self, LAYER_LABEL};
@@ -40,8 +42,6 @@ struct Sizes {
 #[serde(rename_all = "PascalCase")]
 struct Image {
     id: String,
-    repo_tags: Option<Vec<String>>,
-    size: i64,
     containers: i64,
 }
 
@@ -67,15 +67,23 @@ pub(crate) async fn list(
     let sizes = docker.transport.clone().speaking(SIZES_VERSION);
     let Sizes { images, volumes } =
         sizes.get("/system/df").await.map_err(SandboxError::docker("measure its images"))?;
-    let mut stored = Vec::new();
-    for Image { id, repo_tags, size, containers } in images.unwrap_or_default() {
-        for tag in repo_tags.iter().flatten().map(|tag| short_name(tag)) {
+    let (mut stored, used) = (Vec::new(), Used::of(data_folder));
+    let bare = |id: &str| id.trim_start_matches("sha256:").to_owned();
+    let running: Vec<_> =
+        images.iter().flatten().filter(|it| it.containers > 0).map(|it| bare(&it.id)).collect();
+    // Podman's sizes have only the second half of each name.
+    for ImageSummary { id, repo_tags, size, .. } in all_images(docker).await? {
+        for tag in repo_tags.iter().map(|tag| short_name(tag)) {
             let Some((_, what)) = IMAGES.iter().find(|(prefix, _)| tag.starts_with(prefix)) else {
                 continue;
             };
-            let is_needed =
-                tag == default_tag() || needs.mentions.contains(id.trim_start_matches("sha256:"));
-            stored.push(item(StoredKind::Image, tag, what, size, containers <= 0 && !is_needed));
+            let is_needed = tag == default_tag()
+                || running.contains(&bare(&id))
+                || needs.mentions.contains(&bare(&id));
+            // Any version of PiDesk builds its default image again by itself.
+            let is_ours = used.has(&id) || tag.starts_with(IMAGES[0].0);
+            let what = whose(what, is_ours || is_needed);
+            stored.push(item(StoredKind::Image, tag, &what, size, is_ours && !is_needed));
         }
     }
     let usage: HashMap<_, _> = volumes
@@ -83,7 +91,7 @@ pub(crate) async fn list(
         .flatten()
         .map(|it| (it.name, it.usage_data.unwrap_or_default()))
         .collect();
-    let (ours, ledger) = (data_folder_label(data_folder), Ledger::of(data_folder));
+    let (ours, ledger) = (docker.data_folder_label(data_folder), Ledger::of(data_folder));
     for volume in all_volumes(docker).await? {
         let label = |name| volume.labels.get(name).map(String::as_str);
         let (what, is_needed) =
@@ -101,10 +109,13 @@ pub(crate) async fn list(
                     )
                 }
                 (Some(_), None, Some(layer)) => ("Dependencies".to_owned(), ledger.is_held(layer)),
-                (None, None, Some(layer)) => (
-                    "Toolchain".to_owned(),
-                    ledger.is_held(layer) || needs.mentions.contains(layer),
-                ),
+                (None, None, Some(layer)) => {
+                    let is_needed = ledger.is_held(layer) || needs.mentions.contains(layer);
+                    (
+                        whose("Toolchain", is_needed || used.has(layer)),
+                        is_needed || !used.has(layer),
+                    )
+                }
                 _ => continue,
             };
         let Usage { size, ref_count } = usage.get(&volume.name).copied().unwrap_or_default();
@@ -131,37 +142,45 @@ pub(crate) async fn remove(docker: &Docker, unwanted: &[Stored]) -> Result<()> {
             volumes::remove(docker, &pointer.name).await?;
         }
     }
-    if named(StoredKind::Image).next().is_none() {
-        return Ok(());
-    }
-    let remove_image = async |name: &str| match docker
-        .api
-        .remove_image(name, None::<RemoveImageOptions>, None)
-        .await
-    {
-        Err(error) if http_status(&error) != Some(404) => {
-            Err(SandboxError::docker("remove an image")(error))
+    let images = all_images(docker).await?;
+    for tag in with_fitted(&images, &Vec::from_iter(named(StoredKind::Image))) {
+        match docker.api.remove_image(&tag, None::<RemoveImageOptions>, None).await {
+            Err(error) if http_status(&error) != Some(404) => {
+                return Err(SandboxError::docker("remove an image")(error));
+            }
+            _ => {}
         }
-        _ => Ok(()),
-    };
-    // These would keep their images' layers, and are made again in a moment. One that runs stays.
-    let listed = docker.api.list_images(None::<bollard::query_parameters::ListImagesOptions>).await;
-    for tag in
-        listed.map_err(SandboxError::docker("list images"))?.iter().flat_map(|it| &it.repo_tags)
-    {
-        if short_name(tag).starts_with(FITTED) {
-            remove_image(tag).await.ok();
-        }
-    }
-    for name in named(StoredKind::Image) {
-        remove_image(name).await?;
     }
     Ok(())
+}
+
+/// The engine's names for these images, each after those that were made from it and keep its layers.
+fn with_fitted(images: &[ImageSummary], names: &[&str]) -> Vec<String> {
+    let tags =
+        || images.iter().flat_map(|image| image.repo_tags.iter().map(move |tag| (image, tag)));
+    let with_own = |(image, tag): (&ImageSummary, &String)| {
+        let prefix = fitted_prefix(&image.id);
+        let fitted = tags().map(|(_, it)| it).filter(|it| short_name(it).starts_with(&prefix));
+        Vec::from_iter(fitted.chain([tag]).cloned())
+    };
+    tags().filter(|(_, tag)| names.contains(&short_name(tag))).flat_map(with_own).collect()
+}
+
+async fn all_images(docker: &Docker) -> Result<Vec<ImageSummary>> {
+    docker
+        .api
+        .list_images(None::<ListImagesOptions>)
+        .await
+        .map_err(SandboxError::docker("list images"))
 }
 
 async fn all_volumes(docker: &Docker) -> Result<Vec<bollard::models::Volume>> {
     let listed = docker.api.list_volumes(None::<ListVolumesOptions>).await;
     Ok(listed.map_err(SandboxError::docker("list volumes"))?.volumes.unwrap_or_default())
+}
+
+fn whose(what: &str, is_ours: bool) -> String {
+    if is_ours { what.to_owned() } else { format!("{what}, not made here") }
 }
 
 /// Podman puts a registry before a name that has none.

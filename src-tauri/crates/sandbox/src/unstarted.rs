@@ -6,9 +6,9 @@ use bollard::models::{ContainerCreateBody, HostConfig, Mount};
 use pidesk_record::sandbox::SandboxImage;
 
 use crate::base_config::attached_shell;
-use crate::docker::{Docker, labels};
+use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
-use crate::recipe::{FITTED, pack_files, tag};
+use crate::recipe::{fitted_prefix, pack_files, short_hash};
 use crate::spec::SandboxSpec;
 use crate::upload::upload_archive;
 
@@ -44,7 +44,7 @@ pub(crate) async fn fitted(
     image: &SandboxImage,
     files: &[(&str, String)],
 ) -> Result<SandboxImage> {
-    let name = tag(FITTED, format!("{} {files:?}", image.digest).as_bytes());
+    let name = fitted_prefix(&image.digest) + &short_hash(format!("{files:?}").as_bytes());
     if let Some(found) = docker.image_named(name.clone(), image.installed.clone()).await? {
         return Ok(found);
     }
@@ -72,7 +72,7 @@ async fn create(
         ..Default::default()
     };
     let config = ContainerCreateBody {
-        labels: Some(labels(&spec.data_folder, &spec.session)),
+        labels: Some(docker.labels(&spec.data_folder, &spec.session)),
         host_config: Some(host_config),
         working_dir: None,
         ..attached_shell(image, "")

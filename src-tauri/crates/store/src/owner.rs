@@ -52,7 +52,10 @@ impl Owner<'_> {
     pub fn name(&self) -> Result<Option<String>> {
         let file = self.lock_file()?;
         match file.try_lock_shared() {
-            Ok(()) => Ok(file.unlock().map(|()| None)?),
+            Ok(()) => {
+                drop(OwnerLock(file));
+                Ok(None)
+            }
             Err(TryLockError::WouldBlock) => Ok(Some(self.written_name())),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }

@@ -96,9 +96,14 @@ fn a_mounted_folder_is_copied_under_the_import_limit_with_its_size_said() {
     let home = Home::new().with_env(server.env());
     home.write("shelf/data", vec![b'x'; 3 << 20]);
     home.set_settings("[workspace]\nimport_limit_mb = 2");
-    let id = home.new_session(&["--engine", BIG, "--mount", "shelf=shelf"]);
-    let count = || home.cli(&["shell", &id, "wc -c </mnt/shelf/data"]);
+    let new = || home.cli(&["new", "--engine", BIG, "--mount", "shelf=shelf"]);
+    new().failed_with("/mnt/shelf (3.0MB) would have to be copied to big, and the most is 2.0MB");
+    home.set_settings("");
+    let made = new().succeeded();
+    assert_contains(&made.stderr, "/mnt/shelf (3.0MB) will be copied to big");
+    let count = || home.cli(&["shell", made.stdout.trim(), "wc -c </mnt/shelf/data"]);
 
+    home.set_settings("[workspace]\nimport_limit_mb = 2");
     count().failed_with("/mnt/shelf holds 3.0MB, and would have to be copied to big");
     home.set_settings("");
     let ran = count().succeeded();
@@ -128,4 +133,18 @@ fn tls_is_checked_and_works_from_variables_and_from_a_context() {
     assert_eq!(run(format!("ca={folder}/ca.pem")).succeeded().stdout, "over TLS\n");
     run(format!("ca={folder}/stranger.pem")).failed_with("TLS failed: invalid peer certificate");
     run("skip-tls-verify=true".into()).failed_with("skip-tls-verify");
+}
+
+#[test]
+fn another_computer_with_the_same_data_path_keeps_what_is_its_own() {
+    let server = SshServer::before(&DOCKER);
+    let home = Home::new().with_env(server.env());
+    let id = home.new_session(&["--engine", BIG]);
+    home.cli(&["shell", &id, "true"]).succeeded();
+    let listed = || home.cli(&["storage", "--engine", BIG]).succeeded().stdout;
+    assert_contains(&listed(), &id);
+
+    std::fs::rename(home.data(), home.path("first-computer")).unwrap();
+
+    assert!(!listed().contains(&id));
 }

@@ -1,9 +1,10 @@
 //! What is particular to synced files.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use pidesk_e2e::{
-    Home, assert_contains, docker, engine_proxy::EngineProxy, project::Project, text_of,
+    Home, assert_contains, docker, engine_proxy::EngineProxy, engines::as_root, output_of,
+    project::Project, text_of, wait_for,
 };
 use serde_json::{Value, json};
 
@@ -15,7 +16,7 @@ fn both_containers_are_hardened_and_nothing_of_the_hosts_is_bound() {
     let id = home.new_session(&[]);
     let running = home.start_cli(&["shell", &id, "sleep 600"]);
     let label = format!("label=pidesk.session={id}");
-    let containers = pidesk_e2e::wait_for("both containers", || {
+    let containers = wait_for("both containers", || {
         Some(docker(&["ps", "--quiet", "--filter", &label])).filter(|ids| ids.lines().count() == 2)
     });
 
@@ -44,6 +45,86 @@ fn only_what_has_changed_crosses_also_for_a_new_container() {
 
     assert_eq!(project.read("size"), "20000000\n");
     assert!(proxy.take_bytes() < 500_000);
+}
+
+#[test]
+fn a_move_sends_no_content_and_needs_no_room() {
+    let (home, proxy) =
+        EngineProxy::before(ungated(synced(), "[sandbox]\nworkspace_limit_mb = 30"));
+    let large = "x".repeat(20_000_000);
+    let project =
+        Project::open(home, &[("data/one", &large), ("data/two", &large), ("same", "abc")]);
+    project.run("true");
+    proxy.take_bytes();
+
+    project.run(&in_bash("mv data moved; mv same size; printf xyz 1<>size"));
+
+    assert!(proxy.take_bytes() < 500_000);
+    assert!(project.read("moved/one") == large && project.read("moved/two") == large);
+    assert_eq!((project.read("size"), project.run("ls")), ("xyz".into(), "moved\nsize\n".into()));
+}
+
+#[test]
+fn what_its_owner_may_not_read_comes_back_all_the_same() {
+    let project = Project::open(ungated(synced(), ""), &[("src/a", "one\n")]);
+
+    project.run(&in_bash(
+        "echo new >n; chmod 200 n; mkdir vault; mv src vault; chmod 0 vault/src vault",
+    ));
+
+    assert_eq!([project.read("n"), project.read("vault/src/a")], ["new\n", "one\n"]);
+}
+
+#[test]
+fn where_both_sides_changed_a_file_the_hosts_is_kept_and_a_touch_of_its_metadata_is_no_change() {
+    let project = Project::open(synced(), &[("both", "old\n"), ("scanned", "old\n")]);
+    let (home, id) = (&project.home, project.id.as_str());
+    let running = home.start_cli(&[
+        "shell",
+        id,
+        "echo inside | tee -a both scanned; until test -e /tmp/go; do sleep 0.05; done",
+    ]);
+    let go = |container: &String| {
+        let script = "grep -q inside /workspace/scanned";
+        Command::new("docker")
+            .args(["exec", container, "sh", "-c", script])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
+    let container = wait_for("the command's write", || home.containers(id).into_iter().find(go));
+
+    fs::write(home.workspace(id).join("both"), "outside\n").unwrap();
+    let scanned = home.workspace(id).join("scanned");
+    fs::set_permissions(&scanned, scanned.metadata().unwrap().permissions()).unwrap();
+    docker(&["exec", &container, "touch", "/tmp/go"]);
+
+    assert_contains(
+        &running.finish().succeeded().stderr,
+        r#"the version from outside was kept: "both"."#,
+    );
+    assert_eq!(project.run("cat both scanned"), "outside\nold\ninside\n");
+}
+
+#[test]
+fn a_file_that_cannot_be_replaced_holds_up_nothing_and_comes_later() {
+    let project = Project::open(synced(), &[("locked", "old\n")]);
+    let chattr = |flag| {
+        output_of(
+            as_root("chattr").arg(flag).arg(project.home.workspace(&project.id).join("locked")),
+        )
+    };
+    chattr("+i");
+
+    let ran = project.home.cli(&["shell", &project.id, "echo new | tee -a first locked more"]);
+    let next = project.home.cli(&["shell", &project.id, "cat locked"]);
+    chattr("-i");
+
+    assert_contains(&ran.succeeded().stderr, r#"may have open: "locked"."#);
+    assert_eq!([next.succeeded().stdout, project.read("more")], ["old\nnew\n", "new\n"]);
+    project.run("true");
+    assert_eq!(project.read("locked"), "old\nnew\n");
 }
 
 #[test]
@@ -88,7 +169,6 @@ fn what_cannot_come_back_is_named_and_no_link_leads_out() {
     ]));
 
     assert_contains(text_of(&results[0], "text"), r#"has no room for them: "big1", "big2""#);
-    assert_contains(text_of(&results[0], "text"), r#"may not read them: "unread""#);
     assert_eq!(fs::read_to_string(outside).unwrap(), "mine\n");
     project.assert_changes(&["big1", "out/file", "suid", "unread"]);
     let mode = std::os::unix::fs::MetadataExt::mode(

@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf, process::Command, sync::LazyLock};
 use pidesk_e2e::{
     Home, assert_contains,
     engine_proxy::{EngineProxy, engine_socket},
-    git, in_repo,
+    git, in_repo, of_kind,
     project::Project,
     text_of,
 };
@@ -49,7 +49,8 @@ fn field_check_names_that_windows_cannot_have_stay_inside_and_are_named() {
     project.assert_changes(&["fine"]);
     assert_eq!(project.run("cat README aux.c Readme"), "theirs\ntheirs\nmine\n");
 
-    project.run(&in_bash("rm README; mv fine FINE; mv Readme README"));
+    project.run(&in_bash("rm Readme; mv fine FINE"));
+    assert_eq!(project.read("README"), "theirs\n");
     project.home.cli(&["apply", &project.id]).succeeded();
     let mut names: Vec<_> = fs::read_dir(project.home.path("project"))
         .unwrap()
@@ -65,7 +66,12 @@ fn field_check_line_ends_scripts_and_mounts_work_from_windows() {
     home.write("project/src/notes.txt", "one\r\ntwo\r\n");
     home.write("project/run.sh", "#!/bin/sh\necho ran\n");
     home.write("shelf/data", "rows\n");
-    git(&home.path("project"), &["init", "-q"]);
+    let who = [&["config", "user.name", "test"][..], &["config", "user.email", "test@example.com"]];
+    for arguments in
+        [&["init", "-q"], who[0], who[1], &["add", "."], &["commit", "-qm", "Read-only objects"]]
+    {
+        git(&home.path("project"), arguments);
+    }
     let project = Project::open(home, &[("tool", "echo tool\n")]);
     project.home.cli(&["add", &project.id, "--mount", r"shelf=.\shelf"]).succeeded();
 
@@ -88,4 +94,16 @@ fn field_check_line_ends_scripts_and_mounts_work_from_windows() {
     assert_eq!(fs::read(project.home.path("project/src/notes.txt")).unwrap(), b"one\r\nthree\r\n");
     project.home.cli(&["apply", &project.id, "--undo"]).succeeded();
     assert_eq!(fs::read(project.home.path("project/src/notes.txt")).unwrap(), b"one\r\ntwo\r\n");
+
+    let opened = of_kind(&project.home.entries(&project.id), "user")[0]["seq"].to_string();
+    project.home.cli(&["rewind", &project.id, &opened]).succeeded();
+    assert_eq!(project.run("git fsck 2>&1; git log --format=%s"), "Read-only objects\n");
+    project.home.write("project/src/new.txt", "new\r\n");
+    project.home.cli(&["refresh", &project.id]).succeeded();
+    assert_eq!(project.run("cat src/new.txt"), "new\r\n");
+    project.run("echo more >>src/new.txt; echo made >made.txt");
+    project.home.cli(&["apply", &project.id, "made.txt", "--branch", "made"]).succeeded();
+    assert_eq!(git(&project.home.path("project"), &["show", "made:made.txt"]), "made\n");
+    project.home.cli(&["discard", &project.id, r"src\new.txt"]).succeeded();
+    project.assert_changes(&["made.txt"]);
 }

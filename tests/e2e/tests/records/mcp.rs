@@ -3,8 +3,8 @@
 use std::fs;
 
 use pidesk_e2e::{
-    Home, Running, assert_contains, in_repo, of_kind, output_of, program, text_of, wait_for,
-    wait_until,
+    Home, Running, assert_contains, engine_proxy::EngineProxy, in_repo, of_kind, output_of,
+    program, text_of, wait_for, wait_until,
 };
 use pidesk_scripted::{JevTurn, ScriptedJev, ScriptedModel, ScriptedRegistry, Turn};
 use pidesk_store::Store;
@@ -345,4 +345,29 @@ fn pi_set_up_as_the_manual_says_has_only_the_gated_tools() {
     );
     assert_eq!(of_kind(&home.entries(&id), "tool_result").len(), 2);
     assert!(!home.path("hello.sh").exists());
+}
+
+#[test]
+fn a_slow_start_delays_no_greeting_and_a_waiting_call_reports_progress() {
+    let (home, proxy) = EngineProxy::before(Home::new());
+    home.write("project/AGENTS.md", "Indent with tabs.\n");
+    proxy.stall_at("/version", 600);
+    let engine = format!("unix://{}", home.path("engine").display());
+    let mut server = home.start_cli(&["mcp", "--project", "project", "--engine", &engine]);
+    let client = json!({"name": "test", "version": "1"});
+    for mut message in [
+        json!({"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}}),
+        json!({"method": "notifications/initialized"}),
+        json!({"id": 2, "method": "tools/call", "params": {"name": "ls", "arguments": {}, "_meta": {"progressToken": "p"}}}),
+    ] {
+        message["jsonrpc"] = "2.0".into();
+        server.send(format!("{message}\n"));
+    }
+
+    server.wait_for_stdout("The files are still being copied");
+    server.wait_for_stdout("notifications/progress");
+    proxy.wake();
+
+    server.wait_for_stdout("Indent with tabs.");
+    assert_contains(&server.finish().succeeded().stdout, r#""text":"AGENTS.md"#);
 }

@@ -12,7 +12,8 @@ fn files_go_to_another_computer_only_after_a_yes_and_the_session_can_move() {
     let server = SshServer::before(&engine);
     let home = Home::new().with_env(server.env()).with_env([("DOCKER_HOST", "ssh://big")]);
     home.write("notes.txt", "private\n");
-    let id = home.new_session(&["--attach", "notes.txt"]);
+    home.write("shelf/data", [0; 2048]);
+    let id = home.new_session(&["--attach", "notes.txt", "--mount", "shelf=shelf"]);
     let label = format!("label=pidesk.session={id}");
     let volumes_there =
         || engine.ask(&["volume", "ls", "--quiet", "--filter", &label]).lines().count();
@@ -24,6 +25,7 @@ fn files_go_to_another_computer_only_after_a_yes_and_the_session_can_move() {
     assert_eq!(volumes_there(), 0);
     window.click("#chip-sandbox");
     window.wait_for_text("dialog", "with synced files");
+    window.wait_for_text("dialog", "/mnt/shelf (2.0KB)");
     window.inspect("engine-agreement");
     window.press("Send files to big");
     window.wait_for_text("#chip-sandbox", "sandbox stopped on big");
@@ -31,19 +33,21 @@ fn files_go_to_another_computer_only_after_a_yes_and_the_session_can_move() {
     window.ask("!tr a-z A-Z <notes.txt");
     window.wait_for_text(".transcript", "PRIVATE");
     window.wait_for_text("#chip-sandbox", "sandbox running on big");
-    assert_eq!(volumes_there(), 3);
+    assert_eq!(volumes_there(), 4);
     assert_contains(&home.cli(&["doctor"]).stdout, "Files are synced to it");
 
-    engine.ask(&["volume", "create", "--label", "pidesk.layer=pidesk-go-0123", "pidesk-go-0123"]);
+    let gone = home.new_session(&[]);
+    home.cli(&["shell", &gone, "true"]).succeeded();
+    std::fs::remove_dir_all(home.session_folder(&gone)).unwrap();
     window.click("#chip-sandbox");
     window.press("Storage…");
     window.wait_for_text("dialog", &format!("Synced files of the session {id}"));
     window.inspect("storage");
-    window.press("Remove 1 unused");
+    window.press("Remove 3 unused");
     window.wait_until("!document.querySelector('.stored .status')");
     assert_eq!(
-        (volumes_there(), engine.ask(&["volume", "ls", "-q", "-f", "name=pidesk-go"])),
-        (3, String::new())
+        (volumes_there(), engine.ask(&["volume", "ls", "-q", "-f", &format!("name={gone}")])),
+        (4, String::new())
     );
     window.press("Close");
 

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use pidesk_protocol::{
-    api::{AgreeToEngine, ListEngines, ReadEngine, SetEngine},
+    api::{AgreeToEngine, ListEngines, ListMountCopies, ReadEngine, SetEngine},
     sandbox::{DockerStatus, RemoteEngine},
 };
 
@@ -64,10 +64,18 @@ fn agreement(remote: Memo<Option<RemoteEngine>>) -> AnyView {
                 };
                 all([
                     warning(question),
+                    untrack(linked_folders),
                     group("actions", [primary(format!("Send files to {machine}"), agree)]),
                 ])
             },
         ))
+    })
+}
+
+fn linked_folders() -> AnyView {
+    load_here(|session| ListMountCopies { session }).show_once_loaded(|copies| {
+        let sizes: Vec<_> = copies.iter().map(ToString::to_string).collect();
+        maybe((!sizes.is_empty()).then(|| prose(format!("Linked: {}.", sizes.join(", ")))))
     })
 }
 
@@ -100,6 +108,7 @@ pub fn choose(tried: Option<String>) -> AnyView {
             prose(format!(
                 "Moving to another computer is your agreement that this session's files go there. {WHAT_GOES}"
             )),
+            linked_folders(),
         ],
         [close_button("Cancel"), primary("Move", go)],
     )

@@ -26,7 +26,7 @@ pub(crate) async fn move_to(setting: Setting<'_>, engine: Option<String>) -> Res
     lease.stop().await?;
     let has_been_used = info.image.is_some();
     if has_been_used {
-        // What cannot be removed now is later listed there as unused.
+        // What cannot be removed now is tried again when the session is deleted.
         let _ = live.unless_stopped(old.remove_session(journal.id().as_str())).await?;
     }
     let noted = engine.as_deref().map(|engine| files.traces().note_engine(engine));

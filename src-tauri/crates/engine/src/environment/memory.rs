@@ -1,8 +1,8 @@
 //! What a project's next session takes up from the last. Nothing is built or fetched for it.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use pidesk_confined::FolderIdentity;
+use pidesk_confined::{FolderIdentity, open_root};
 use pidesk_environment::{ProjectFiles, Survey, hash_of_inputs, sha256, survey};
 use pidesk_record::{sandbox::Environment, stack::Stack};
 use pidesk_sandbox::{Ledger, Prepared, SandboxError, project_files};
@@ -43,9 +43,10 @@ pub(super) async fn read(project: &str, own: Option<String>) -> Result<Reading> 
         }
         let command = own.unwrap_or_else(|| survey.script());
         // A set-up can copy any file, so no other folder gets its result, even at the same path.
-        let folder = fs::metadata(&project).map_err(Error::io(format!("read {project}")))?;
-        let identity =
-            serde_json::json!([project, FolderIdentity::of(&folder), command, survey.summary()]);
+        let folder = open_root(project.as_ref())
+            .and_then(|it| FolderIdentity::of(&it))
+            .map_err(Error::io(format!("read {project}")))?;
+        let identity = serde_json::json!([project, folder, command, survey.summary()]);
         let inputs =
             sha256(format!("{identity}{}", hash_of_inputs(&files, &survey, &command)).as_bytes());
         Ok(Reading { files, survey, command, inputs })

@@ -1,14 +1,23 @@
 //! Adding a read-only mount.
 
+use pidesk_protocol::{sandbox::MountCopy, sizes::format_size};
 use pidesk_record::{
     entry::Body,
     session::SessionInfo,
     workspace::{Mount, MountSource},
 };
 
-use crate::{Error, Result, folders::remove_folder, parts::Parts, tasks::blocking};
+use pidesk_workspace::HostMount;
 
-/// A running sandbox stops, to come back with it. Returns what was left out of it, in words.
+use crate::{
+    Error, Result,
+    folders::{folder_size, remove_folder},
+    parts::{Files, Journal, Parts},
+    tasks::blocking,
+};
+
+/// A running sandbox stops, to come back with it. Returns what was left out of it, or is to be
+/// copied, in words.
 pub(crate) async fn add(
     Parts { journal, files, live, lease, s3, .. }: &Parts,
     mut mount: Mount,
@@ -26,6 +35,21 @@ pub(crate) async fn add(
             blocking(move || Ok(pidesk_workspace::check_folder_mount(&folder, &home, &cancel)?))
                 .await?;
     }
+    let mut copied = None;
+    if let (Some(remote), MountSource::Folder { .. }) = (files.sandboxes()?.remote(), &mount.source)
+    {
+        let (folder, limit) =
+            (files.host_mount(&mount), files.settings()?.workspace.import_limit_bytes());
+        let copy = blocking(move || Ok(copy_of(&folder))).await?;
+        if copy.bytes > limit {
+            let (machine, limit) = (remote.machine, format_size(limit));
+            return Err(Error::refused(format!(
+                "{copy} would have to be copied to {machine}, and the most is {limit} (import_limit_mb)"
+            )));
+        }
+        copied =
+            Some(format!("{copy} will be copied to {} before the next command.", remote.machine));
+    }
     let synced = match s3.sync(&mount).await {
         Ok(report) => report,
         Err(error) => {
@@ -38,5 +62,14 @@ pub(crate) async fn add(
         commit.update(|info: &mut SessionInfo| info.mounts.push(mount.clone()))?;
         commit.append(Body::Mount { mount })
     })?;
-    synced.left_out_in_words().map(|words| journal.note(words)).transpose()
+    synced.left_out_in_words().or(copied).map(|words| journal.note(words)).transpose()
+}
+
+/// What an engine on another computer would be sent besides the workspace.
+pub(crate) fn copies(journal: &Journal, files: &Files) -> Result<Vec<MountCopy>> {
+    Ok(journal.info()?.mounts.iter().map(|mount| copy_of(&files.host_mount(mount))).collect())
+}
+
+fn copy_of(mount: &HostMount) -> MountCopy {
+    MountCopy { path: mount.path(), bytes: folder_size(mount.folder()) }
 }

@@ -305,3 +305,14 @@ fn an_error_names_the_place_and_quotes_nothing() {
         assert!(!format!("{error:?}").contains("s3cret"), "{error}");
     }
 }
+
+#[test]
+fn the_proxy_that_docker_gives_containers_wins() {
+    let config = r#"{"proxies": {"default": {"httpsProxy": "http://gateway.test:3128", "noProxy": "a.test"},
+        "ssh://big": {"httpsProxy": "http://far.test:3128"}}}"#;
+    let home = Home::new().file(".docker/config.json", config).var("HTTPS_PROXY", "localhost:3128");
+    let given = lines(home.read().proxy_variables(None));
+    assert_eq!([&given[0], &given[2]], ["https_proxy=http://gateway.test:3128", "no_proxy=a.test"]);
+    let far = home.var("DOCKER_HOST", "ssh://big").read();
+    assert_eq!(lines(far.proxy_variables(None))[0], "https_proxy=http://far.test:3128");
+}

@@ -15,7 +15,7 @@ use super::job::{EXTRA_CA, Job};
 use super::ledger::Ledger;
 use crate::base_config::{attached_shell, limited_host_config};
 use crate::build_log::Progress;
-use crate::docker::{DATA_FOLDER_LABEL, Docker, labels};
+use crate::docker::{DATA_FOLDER_LABEL, Docker};
 use crate::error::{Result, SandboxError};
 use crate::patience::unless_abandoned;
 use crate::relay::{Relay, open_route};
@@ -112,9 +112,7 @@ impl<'a> Workshop<'a> {
         let mut labels = HashMap::from([(LAYER_LABEL.to_owned(), id.clone())]);
         // Toolchains serve every data folder.
         if kind == "layer" {
-            labels.extend(
-                crate::docker::labels(self.data_folder, "").remove_entry(DATA_FOLDER_LABEL),
-            );
+            labels.extend(self.docker.labels(self.data_folder, "").remove_entry(DATA_FOLDER_LABEL));
         }
         for ending in endings {
             volumes::create(self.docker, &format!("{id}{ending}"), labels.clone()).await?;
@@ -153,7 +151,7 @@ impl<'a> Workshop<'a> {
         mounts.push(Mount { volume_options: None, ..volumes::mount(None, "/tmp", false) });
         let config = ContainerCreateBody {
             user: Some("0:0".to_owned()),
-            labels: Some(labels(self.data_folder, self.site.session)),
+            labels: Some(self.docker.labels(self.data_folder, self.site.session)),
             host_config: Some(HostConfig {
                 network_mode: route.map_or(Some("none".to_owned()), |route| route.network.clone()),
                 cap_drop: Some(vec!["NET_RAW".to_owned(), "MKNOD".to_owned()]),

@@ -9,7 +9,7 @@ use pidesk_record::sandbox::SandboxImage;
 use super::manifest::Manifest;
 use super::traces::Traces;
 use crate::bytecode::hook_folder;
-use crate::docker::{Docker, data_folder_label, labels};
+use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::recipe::short_hash;
 use crate::spec::SandboxSpec;
@@ -59,7 +59,7 @@ pub(super) async fn load(
         ));
     }
     let (mut all, mut roots, mut mounts) = (Vec::new(), Vec::new(), Vec::new());
-    let owner = short_hash(data_folder_label(&spec.data_folder).as_bytes());
+    let owner = short_hash(docker.data_folder_label(&spec.data_folder).as_bytes());
     for (role, host, persons) in folders {
         let volume = format!("{VOLUME_PREFIX}{owner}-{}-{role}", spec.session);
         // What a temporary session's commands write reaches no disk.
@@ -72,7 +72,7 @@ pub(super) async fn load(
             HashMap::from(options.map(|(name, value)| (name.to_owned(), value)))
         });
         let is_kept = in_memory.is_none();
-        let mut labels = labels(&spec.data_folder, &spec.session);
+        let mut labels = docker.labels(&spec.data_folder, &spec.session);
         labels.insert(COPY_LABEL.to_owned(), uuid::Uuid::new_v4().simple().to_string());
         let request = VolumeCreateRequest {
             name: Some(volume.clone()),

@@ -5,6 +5,7 @@ records from stdin, answers on stdout, and ends when stdin closes. message.rs ha
 """
 
 import ctypes
+import hashlib
 import os
 import stat
 import struct
@@ -96,8 +97,11 @@ class Index:
 
     def __init__(self, top: bytes) -> None:
         self.top = top
-        # For each folder, the stamp and size of each name.
-        self.folders: dict[bytes, dict[bytes, tuple[int, int]]] = {b"": {}}
+        # For each folder, the stamp, size and inode of each name.
+        self.folders: dict[bytes, dict[bytes, tuple[int, int, int]]] = {b"": {}}
+        # By inode and size, what the host has at a path that has gone. It may have been moved.
+        self.departed: dict[tuple[int, int], bytes] = {}
+        self.locked_folders: set[bytes] = set()
         self.untold: set[bytes] = set()
         self.size = 0
         self.watch: Watch | None = None
@@ -105,7 +109,7 @@ class Index:
         self.maybe_open: set[bytes] = set()
         self.closed: set[bytes] = set()
 
-    def put(self, path: bytes, stamp: int, size: int, is_folder: bool) -> bool:
+    def put(self, path: bytes, stamp: int, size: int, inode: int, is_folder: bool) -> bool:
         """Says whether that is news."""
         folder, _, name = path.rpartition(b"/")
         names = self.folders.setdefault(folder, {})
@@ -113,14 +117,16 @@ class Index:
             self.folders.setdefault(path, {})
         elif path in self.folders:
             self.drop(path)
-        old_stamp, old_size = names.get(name, (None, 0))
-        names[name] = (stamp, size)
+        old_stamp, old_size, _ = names.get(name, (None, 0, 0))
+        names[name] = (stamp, size, inode)
         self.size += size - old_size
         return stamp != old_stamp
 
     def note(self, path: bytes, found: os.stat_result) -> bool:
         is_folder = stat.S_ISDIR(found.st_mode)
-        return self.put(path, stamp_of(found), 0 if is_folder else found.st_size, is_folder)
+        if is_folder and found.st_mode & 0o500 != 0o500:
+            self.locked_folders.add(path)
+        return self.put(path, stamp_of(found), 0 if is_folder else found.st_size, found.st_ino, is_folder)
 
     def drop(self, path: bytes) -> None:
         for name in list(self.folders.get(path, ())):
@@ -130,7 +136,10 @@ class Index:
         folder, _, name = path.rpartition(b"/")
         known = self.folders.get(folder, {}).pop(name, None)
         if known:
-            self.size -= known[1]
+            _, size, inode = known
+            self.size -= size
+            if size and path not in self.untold:
+                self.departed[inode, size] = path
             self.untold.add(path)
 
     def has(self, path: bytes) -> bool:
@@ -171,6 +180,21 @@ class Index:
         """A command can take the top's mode away."""
         if not os.access(self.top, os.R_OK | os.W_OK | os.X_OK):
             os.chmod(self.top, 0o755)
+
+    def unlock_folders(self) -> None:
+        """What is in a folder that its owner may not read would look as if it had gone."""
+        while self.locked_folders:
+            locked, self.locked_folders = sorted(self.locked_folders), set()
+            for path in locked:
+                with suppress(OSError):
+                    folder = os.open(self.top + path, AS_FOLDER)
+                    try:
+                        os.chmod(f"/proc/self/fd/{folder}", os.fstat(folder).st_mode | 0o500)
+                        self.note(path, os.fstat(folder))
+                    finally:
+                        os.close(folder)
+                    self.untold.add(path)
+                    self.scan(path)
 
     def start_watching(self) -> None:
         self.watch = Watch()
@@ -252,9 +276,10 @@ class Volume:
             return b""
         except OSError as error:
             return record(b"!", self.number, path + b": " + os.strerror(error.errno or 0).encode())
+        was_changed = path in self.index.untold and not stat.S_ISDIR(found.st_mode)
         self.index.note(path, found)
         self.index.untold.discard(path)
-        return record(b"A", self.number, path, stamp=stamp_of(found))
+        return record(b"A", self.number, path, was_changed, stamp=stamp_of(found))
 
     def remove(self, path: bytes) -> None:
         folder, _, name = path.rpartition(b"/")
@@ -327,13 +352,14 @@ class Volume:
                 room -= self.send(path, room)
             except (FileNotFoundError, NotADirectoryError):
                 index.untold.add(path)
-            except OSError as error:
-                self.withhold(path, b"U" if isinstance(error, PermissionError) else b"W")
+            except OSError:
+                self.withhold(path)
         index.closed.clear()
+        index.departed.clear()
 
-    def withhold(self, path: bytes, why: bytes) -> None:
+    def withhold(self, path: bytes) -> None:
         self.index.untold.add(path)
-        replies.write(record(why, self.number, path))
+        replies.write(record(b"W", self.number, path))
 
     def send(self, path: bytes, room: int) -> int:
         """Gives the number of bytes that it took."""
@@ -347,22 +373,43 @@ class Volume:
             header = record(kind, self.number, path, found.st_mode, len(target), 0, stamp_of(found))
             replies.write(header + target)
             return 0
-        file = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        file = open_to_read(folder, name, found.st_mode)
         try:
             found = os.fstat(file)
-            if found.st_size > room:
-                self.withhold(path, b"W")
+            size, stamp = found.st_size, stamp_of(found)
+            source = self.index.departed.pop((found.st_ino, size), None)
+            if size > room and not source:
+                self.withhold(path)
                 return 0
             self.index.note(path, found)
             if path not in self.index.closed:
                 self.index.maybe_open.add(path)
-            size, stamp = found.st_size, stamp_of(found)
+            if source:
+                with os.fdopen(file, "rb", closefd=False) as content:
+                    digest = hashlib.file_digest(content, "sha256").digest()
+                moved = record(b"R", self.number, path, found.st_mode, size, found.st_mtime_ns, stamp)
+                replies.write(moved + record(b"X", self.number, source) + digest)
+                return 0
             replies.write(record(b"F", self.number, path, found.st_mode, size, found.st_mtime_ns, stamp))
             if not send_content(file, size):
                 self.index.untold.add(path)
             return size
         finally:
             os.close(file)
+
+
+def open_to_read(folder: int, name: bytes, mode: int) -> int:
+    if mode & 0o400:
+        return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    handle = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)
+    path = f"/proc/self/fd/{handle}"
+    try:
+        os.chmod(path, mode | 0o400)
+        file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        os.chmod(path, mode)
+        return file
+    finally:
+        os.close(handle)
 
 
 def send_content(file: int, left: int) -> bool:
@@ -446,13 +493,16 @@ def serve(volumes: list[Volume]) -> None:
         elif kind == b"X":
             volume.remove(path)
         elif kind == b"K":
-            volume.index.put(path, stamp, 0, stat.S_ISDIR(mode))
+            volume.index.put(path, stamp, 0, 0, stat.S_ISDIR(mode))
         elif kind == b"C":
             volume.index.reopen()
             volume.index.scan()
+            volume.index.unlock_folders()
             if not mode:
                 receipts.extend(record(b"S", number, path) for path in volume.index.untold)
                 volume.index.untold.clear()
+        elif kind == b"Q":
+            workspace.untold.add(path)
         elif kind == b"G":
             workspace.start_watching()
         else:
@@ -461,6 +511,7 @@ def serve(volumes: list[Volume]) -> None:
             if workspace.watch:
                 workspace.refresh(is_thorough=bool(mode))
             if kind == b"P":
+                workspace.unlock_folders()
                 volumes[0].tell(size if workspace.size <= modified else min(size, stamp))
             for volume in volumes:
                 volume.close_folder()

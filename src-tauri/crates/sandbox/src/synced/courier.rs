@@ -14,7 +14,7 @@ use super::traces::Traces;
 use super::wire::Wire;
 use crate::base_config::{attached_shell, hardened_host_config};
 use crate::disk::Usage;
-use crate::docker::{Docker, labels};
+use crate::docker::Docker;
 use crate::error::{Result, SandboxError};
 use crate::platform::container_user;
 use crate::settings::bytes;
@@ -137,8 +137,10 @@ impl Courier {
     /// For when nothing else can write to the volumes any more.
     pub async fn finish(self) -> Result<()> {
         let fetched = self.ask(Ask::FetchAll).await;
-        if fetched.is_ok() {
-            self.0.traces.forget_unfetched();
+        match &*self.0.exchange.lock().await {
+            Ok(exchange) if exchange.is_behind() => self.0.traces.put_off_unfetched(),
+            Ok(_) => self.0.traces.forget_unfetched(),
+            Err(_) => {}
         }
         fetched.and(self.0.docker.remove(&self.0.id).await)
     }
@@ -176,7 +178,7 @@ fn config(
     ContainerCreateBody {
         user: Some(format!("{uid}:{gid}")),
         working_dir: Some("/".to_owned()),
-        labels: Some(labels(&spec.data_folder, &spec.session)),
+        labels: Some(docker.labels(&spec.data_folder, &spec.session)),
         host_config: Some(HostConfig {
             mounts: Some(mounts.collect()),
             memory,

@@ -11,6 +11,7 @@ use super::incoming::Arrivals;
 use super::manifest::Agreed;
 use super::message::{Kind, Message, nonsense};
 use super::outgoing::{Changes, Mirror, Unconfirmed};
+use super::placing::{Undelivered, put_in_place};
 use super::remarks::{Remarks, Stayed};
 use super::traces::Traces;
 use super::wire::Wire;
@@ -49,6 +50,10 @@ pub(super) struct Exchange {
     destination: String,
     log: Option<Log>,
     pub remarks: Remarks,
+    /// What could not be put in place, to be asked for again.
+    put_off: Vec<RelPath>,
+    /// Whether the courier has kept something back in its last answer.
+    is_owed: bool,
 }
 
 impl Exchange {
@@ -62,7 +67,12 @@ impl Exchange {
         let mut place =
             cargo.first().map(|workspace| workspace.copy.clone().into_bytes()).unwrap_or_default();
         reopen_to_owner(&spec.workspace)?;
-        let mirror = |it: Cargo| Ok((Mirror::new(Tree::open(&it.host)?, it.manifest), it.persons));
+        let mirror = |it: Cargo| {
+            Ok((
+                Mirror::new(Tree::open(&it.host)?, it.manifest, it.host != spec.workspace),
+                it.persons,
+            ))
+        };
         let mut this = Self {
             wire,
             folders: cargo.into_iter().map(mirror).collect::<io::Result<_>>()?,
@@ -74,6 +84,8 @@ impl Exchange {
             destination,
             log: spec.build_log.clone(),
             remarks: Remarks::default(),
+            put_off: Vec::new(),
+            is_owed: false,
         };
         // After a power cut, a volume can hold empty files that no command made.
         place.extend(Message::read_from(&mut this.wire)?.path);
@@ -102,10 +114,25 @@ impl Exchange {
     pub fn ask(&mut self, ask: Ask) -> io::Result<Usage> {
         let sent =
             if matches!(ask, Ask::SendIfNeeded | Ask::SendAndFetch) { self.send()? } else { None };
+        if matches!(ask, Ask::SendAndFetch | Ask::FetchAll) {
+            let put_off = std::mem::take(&mut self.put_off);
+            self.ask_again_for(put_off)?;
+        }
         match sent {
             None if ask == Ask::SendIfNeeded => Ok(Usage::default()),
             sent => self.conclude(ask, sent.unwrap_or_default()),
         }
+    }
+
+    /// Whether the volume has changes that the host could have, but has not.
+    pub fn is_behind(&self) -> bool {
+        self.is_owed || !self.put_off.is_empty()
+    }
+
+    fn ask_again_for(&mut self, paths: Vec<RelPath>) -> io::Result<()> {
+        paths.iter().try_for_each(|path| {
+            Message::new(Kind::AGAIN, 0, path.bytes()).write_to(&mut self.wire)
+        })
     }
 
     /// `None` if nothing has changed.
@@ -133,11 +160,28 @@ impl Exchange {
             }
             has_sent |= !changes.is_empty();
             unconfirmed.push(mirror.send(changes, volume, &mut self.wire)?);
+            mirror.unsent.iter().for_each(|path| self.remarks.stayed(path, Stayed::Unsent));
         }
         Ok(has_sent.then_some(unconfirmed))
     }
 
-    fn conclude(&mut self, ask: Ask, mut unconfirmed: Vec<Unconfirmed>) -> io::Result<Usage> {
+    fn conclude(&mut self, ask: Ask, unconfirmed: Vec<Unconfirmed>) -> io::Result<Usage> {
+        let (usage, missing) = self.round_trip(ask, unconfirmed)?;
+        if !missing.is_empty() {
+            self.ask_again_for(missing)?;
+            let (_, missing) = self.round_trip(Ask::Fetch, Vec::new())?;
+            self.put_off.extend(missing);
+        }
+        Ok(usage)
+    }
+
+    /// Also gives what has to be asked for again at once.
+    fn round_trip(
+        &mut self,
+        ask: Ask,
+        mut unconfirmed: Vec<Unconfirmed>,
+    ) -> io::Result<(Usage, Vec<RelPath>)> {
+        self.is_owed &= ask == Ask::Measure;
         let room = self.limit.min(room_on_disk_of(&self.workspace));
         let question = Message {
             mode: (ask == Ask::FetchAll).into(),
@@ -166,26 +210,31 @@ impl Exchange {
                     let path = RelPath::from_bytes(message.path);
                     let sent = unconfirmed.get_mut(volume).and_then(|it| it.remove(&path));
                     let sent = sent.ok_or_else(|| nonsense("a receipt for nothing"))?;
+                    if message.mode == 1 {
+                        self.remarks.stayed(&path, Stayed::Overruled);
+                    }
                     mirror.manifest.set(path, Some(Agreed { inside: message.stamp, ..sent }));
                 }
                 Kind::UNWRITTEN => {
                     return Err(io::Error::other(String::from_utf8_lossy(&message.path)));
                 }
                 Kind::STALE => mirror.distrust(message.checked_path()?),
-                Kind::TOO_LARGE => self.remarks.stayed(&message.checked_path()?, Stayed::TooLarge),
-                Kind::UNREADABLE => {
-                    self.remarks.stayed(&message.checked_path()?, Stayed::Unreadable)
+                Kind::TOO_LARGE => {
+                    self.is_owed = true;
+                    self.remarks.stayed(&message.checked_path()?, Stayed::TooLarge)
                 }
                 _ => arrivals.receive(message, &mut self.wire)?,
             }
         };
-        let placed = self.folders.first_mut().map_or(Ok(()), |(workspace, _)| {
+        let undelivered = self.folders.first_mut().map(|(workspace, _)| {
             // What the person brought in may be past the limit already.
             let most = self.most.get_or_insert(self.limit.max(workspace.manifest.bytes()));
-            arrivals.put_in_place(workspace, most.saturating_add(ALLOWANCE), &mut self.remarks)
+            put_in_place(arrivals, workspace, most.saturating_add(ALLOWANCE), &mut self.remarks)
         });
         self.folders.iter_mut().for_each(|(mirror, _)| mirror.manifest.save());
-        placed.map(|()| usage)
+        let Undelivered { now, later } = undelivered.unwrap_or_default();
+        self.put_off.extend(later);
+        Ok((usage, now))
     }
 }
 

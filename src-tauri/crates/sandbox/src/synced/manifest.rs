@@ -3,7 +3,7 @@
 //! It is kept as a log of [`Message`]s, without waiting for the disk: a path whose last line is
 //! lost looks changed on both sides, and the host's version is sent again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufReader, Write};
@@ -27,10 +27,14 @@ impl Look {
     /// Like no other, so that the path is sent or removed.
     pub const UNKNOWN: Self = Self(2);
 
-    pub fn of(found: Option<&Metadata>) -> Self {
+    /// Scanners and backups move a file's change time, which must not count against what a command
+    /// wrote. So it counts only in a folder that commands cannot write to.
+    pub fn of(found: Option<&Metadata>, is_read_only: bool) -> Self {
         let Some(found) = found else { return Self::ABSENT };
+        let mut stamp = Stamp::of(found);
+        stamp.changed *= i64::from(is_read_only);
         let mut hasher = DefaultHasher::new();
-        (mode_of(found), (!found.is_dir()).then(|| Stamp::of(found))).hash(&mut hasher);
+        (mode_of(found), (!found.is_dir()).then_some(stamp)).hash(&mut hasher);
         Self(hasher.finish() as i64 | 1)
     }
 }
@@ -59,6 +63,7 @@ impl Agreed {
 #[derive(Default)]
 pub(super) struct Manifest {
     paths: HashMap<RelPath, Agreed>,
+    only_inside: HashSet<RelPath>,
     bytes: u64,
     file: Option<PathBuf>,
     unsaved: Vec<u8>,
@@ -104,6 +109,10 @@ impl Manifest {
         self.paths.iter().filter(|(_, agreed)| agreed.host != Look::ABSENT).map(|(path, _)| path)
     }
 
+    pub fn only_inside(&self) -> impl Iterator<Item = &RelPath> {
+        self.only_inside.iter()
+    }
+
     pub fn len(&self) -> usize {
         self.paths.len()
     }
@@ -115,6 +124,10 @@ impl Manifest {
 
     pub fn set(&mut self, path: RelPath, agreed: Option<Agreed>) {
         self.unsaved.extend(encoded(&message(0, &path, agreed)));
+        match agreed {
+            Some(Agreed { host: Look::ABSENT, .. }) => self.only_inside.insert(path.clone()),
+            _ => self.only_inside.remove(&path),
+        };
         let old = match agreed {
             Some(agreed) => self.paths.insert(path, agreed),
             None => self.paths.remove(&path),

@@ -23,6 +23,8 @@ impl Kind {
     pub const KNOWN: Self = Self(b'K');
     /// Compare a volume with that. With a `mode` of 1, what differs is sent by the next `PULL`.
     pub const COMPARE: Self = Self(b'C');
+    /// Send this path with the next `PULL`, changed or not.
+    pub const AGAIN: Self = Self(b'Q');
     /// Commands may run from now on.
     pub const GO: Self = Self(b'G');
     /// Send changes of up to `size` bytes, or of `stamp` if the workspace has more than `modified`.
@@ -32,6 +34,7 @@ impl Kind {
 
     /// From the courier: its `path` tells one start of the engine's kernel from another.
     pub const HELLO: Self = Self(b'H');
+    /// With a `mode` of 1, a command's change was overwritten.
     pub const RECEIPT: Self = Self(b'A');
     /// Its `path` is followed by the cause.
     pub const UNWRITTEN: Self = Self(b'!');
@@ -40,7 +43,8 @@ impl Kind {
     /// A socket or a pipe.
     pub const SPECIAL: Self = Self(b'N');
     pub const TOO_LARGE: Self = Self(b'W');
-    pub const UNREADABLE: Self = Self(b'U');
+    /// In place of `FILE`. Followed by a message that names where it was, and by its SHA-256.
+    pub const MOVED: Self = Self(b'R');
     /// Ends an answer. The workspace has `size` bytes, and its disk `modified` free of `stamp`.
     pub const END: Self = Self(b'E');
 }

@@ -11,6 +11,7 @@ mod incoming;
 mod manifest;
 mod message;
 mod outgoing;
+mod placing;
 mod remarks;
 mod traces;
 mod wire;

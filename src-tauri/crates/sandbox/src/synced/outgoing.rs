@@ -20,6 +20,9 @@ pub(super) struct Mirror {
     pub tree: Tree,
     pub manifest: Manifest,
     watch: Watch,
+    is_read_only: bool,
+    /// What could not be read when it was to be sent.
+    pub unsent: HashSet<RelPath>,
 }
 
 /// Sorted by path. `None` is for what has gone.
@@ -28,8 +31,12 @@ pub(super) type Changes = Vec<(RelPath, Option<Metadata>)>;
 pub(super) type Unconfirmed = HashMap<RelPath, Agreed>;
 
 impl Mirror {
-    pub fn new(tree: Tree, manifest: Manifest) -> Self {
-        Self { tree, manifest, watch: Watch::default() }
+    pub fn new(tree: Tree, manifest: Manifest, is_read_only: bool) -> Self {
+        Self { tree, manifest, watch: Watch::default(), is_read_only, unsent: HashSet::new() }
+    }
+
+    pub fn look(&self, found: Option<&Metadata>) -> Look {
+        Look::of(found, self.is_read_only)
     }
 
     /// Has the path sent, or removed from the volume, whatever it looks like here.
@@ -42,14 +49,17 @@ impl Mirror {
     /// Each change is given once.
     pub fn take_changes(&mut self) -> io::Result<Changes> {
         let mut found = match self.watch.touched_files() {
-            Some(files) => files.iter().map(|it| (it.clone(), self.tree.metadata(it))).collect(),
+            Some(files) => {
+                files.union(&self.unsent).map(|it| (it.clone(), self.tree.metadata(it))).collect()
+            }
             None => self.scan()?,
         };
         self.watch.scan_is_saved();
+        self.unsent.clear();
         for (_, found) in &mut found {
             found.take_if(|it| !(it.is_file() || it.is_dir() || it.is_symlink()));
         }
-        found.retain(|(path, found)| Look::of(found.as_ref()) != self.manifest.look_of(path));
+        found.retain(|(path, found)| self.look(found.as_ref()) != self.manifest.look_of(path));
         found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(found)
     }
@@ -89,14 +99,21 @@ impl Mirror {
             let Some(found) = found else { continue };
             let head = Message::new(Kind::FILE, volume, path.bytes());
             if let Some(Message { mode, size, .. }) = self.send_one(&path, &found, head, to)? {
-                let agreed = Agreed { host: Look::of(Some(&found)), inside: 0, mode, size };
+                let agreed = Agreed { host: self.look(Some(&found)), inside: 0, mode, size };
                 unconfirmed.insert(path, agreed.with_type(found.is_dir()));
+            } else {
+                // No command may take an older version for it.
+                if self.manifest.get(&path).is_some() {
+                    Message::new(Kind::REMOVED, volume, path.bytes()).write_to(to)?;
+                    self.manifest.set(path.clone(), None);
+                }
+                self.unsent.insert(path);
             }
         }
         Ok(unconfirmed)
     }
 
-    /// `None` for what cannot be read, which a command could not read in a shared folder either.
+    /// `None` for what cannot be read.
     fn send_one(
         &self,
         path: &RelPath,

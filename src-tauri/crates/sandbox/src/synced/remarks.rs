@@ -9,7 +9,8 @@ const MOST_NAMED: usize = 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Stayed {
     TooLarge,
-    Unreadable,
+    Unwritten,
+    Unsent,
     Impossible,
     Overruled,
 }
@@ -44,11 +45,14 @@ impl Remarks {
             let unsaved = "No checkpoint, review or Apply has them";
             match why {
                 Stayed::TooLarge => format!(
-                    "{only} these, until the sandbox stops, as the workspace's limit or this computer's disk has no room for them: {names}. {unsaved}."
+                    "{only} these until there is room, as the workspace's limit or this computer's disk has none for them: {names}. {unsaved}."
                 ),
-                Stayed::Unreadable => {
-                    format!("{only} these, as their owner may not read them: {names}. {unsaved}.")
-                }
+                Stayed::Unwritten => format!(
+                    "{only} these changes for now, as this computer would not write the files, which another program may have open: {names}. They are tried again before each step."
+                ),
+                Stayed::Unsent => format!(
+                    "These could not be read on this computer, so commands do not see them: {names}."
+                ),
                 Stayed::Impossible => format!(
                     "{only} these, as this computer cannot have such a name or link, or two names that differ only in case: {names}. {unsaved}."
                 ),

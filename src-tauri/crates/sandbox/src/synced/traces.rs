@@ -23,8 +23,15 @@ impl Traces {
 
     /// They are then overwritten with the host's files.
     pub fn forget_unfetched(&self) {
-        // It fails if there are none.
+        // Each fails if there are none.
         fs::remove_file(self.unfetched()).ok();
+        fs::remove_file(self.outstanding()).ok();
+    }
+
+    /// They are known of, and are tried again when a command next needs the volume.
+    pub(super) fn put_off_unfetched(&self) {
+        // If this fails they are tried again sooner.
+        fs::rename(self.unfetched(), self.outstanding()).ok();
     }
 
     /// Those that may hold something of the session's, each as `docker_host` would name it.
@@ -45,12 +52,16 @@ impl Traces {
 
     /// Where the changes are: a volume, as it has been since its kernel last started.
     pub(super) fn unfetched_at(&self) -> Option<Vec<u8>> {
-        fs::read(self.unfetched()).ok()
+        fs::read(self.unfetched()).or_else(|_| fs::read(self.outstanding())).ok()
     }
 
     pub(super) fn expect_changes_at(&self, place: &[u8]) {
         // On a full disk, a command must still run to make room.
         fs::write(self.unfetched(), place).ok();
+    }
+
+    fn outstanding(&self) -> PathBuf {
+        self.0.join("outstanding")
     }
 
     fn unfetched(&self) -> PathBuf {

@@ -98,3 +98,33 @@ async fn a_sync_that_cannot_be_done_names_the_cause_and_keeps_the_last_copy() {
     assert_holds(failure(&mirror).await, "access denied. Set AWS_ACCESS_KEY_ID");
     assert_eq!(files_in(&mirror.folder), "a");
 }
+
+#[tokio::test]
+async fn keys_and_address_come_from_a_profile_unless_variables_give_them() {
+    let server = S3Server::start();
+    server.put("row", "one");
+    let mut mirror = Mirror::of(&server);
+    let home = TempDir::new().unwrap();
+    let mut take = |name| mirror.variables.remove(name).unwrap();
+    let keys = format!(
+        "aws_access_key_id = {}\r\naws_secret_access_key={}\r\n",
+        take("AWS_ACCESS_KEY_ID"),
+        take("AWS_SECRET_ACCESS_KEY")
+    );
+    let address = format!("endpoint_url = {}\n", take("AWS_ENDPOINT_URL_S3"));
+    fs::create_dir(home.path().join(".aws")).unwrap();
+    fs::write(home.path().join(".aws/credentials"), format!("\u{feff}[work]\r\n{keys}")).unwrap();
+    let config = format!(
+        "[profile work]\n{address}s3 =\n  max_queue_size = 5\n[profile sso]\nsso_session = x\n{address}"
+    );
+    fs::write(home.path().join(".aws/config"), config).unwrap();
+    mirror
+        .variables
+        .extend([("HOME", home.path().display().to_string()), ("AWS_PROFILE", "work".into())]);
+
+    assert_eq!(mirror.sync(S3Server::BUCKET, "").await.unwrap().1, 1);
+
+    mirror.variables.insert("AWS_PROFILE", "sso".into());
+    let refusal = mirror.sync(S3Server::BUCKET, "").await.unwrap_err().to_string();
+    assert!(refusal.contains("the AWS profile sso is missing or has no keys"), "{refusal}");
+}
