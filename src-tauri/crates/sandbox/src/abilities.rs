@@ -3,6 +3,7 @@
 use bollard::models::SystemInfo;
 use pidesk_settings::{FilesMode, SandboxSettings};
 
+use crate::platform::has_security_option;
 use crate::settings::MB;
 
 /// The engine's kernel needs the rest.
@@ -21,8 +22,11 @@ pub(crate) struct Abilities {
 
 impl Abilities {
     pub fn of(info: &SystemInfo, is_podman: bool) -> Self {
-        // Without cgroups, rootless Docker still reports what the kernel could do.
-        let has_cgroups = info.cgroup_driver.is_none_or(|driver| driver.to_string() != "none");
+        // A rootless engine that has no cgroups of its own still reports what the kernel could do.
+        let is_first_version =
+            info.cgroup_version.is_some_and(|version| version.to_string() == "1");
+        let has_cgroups = info.cgroup_driver.is_none_or(|driver| driver.to_string() != "none")
+            && !(is_first_version && has_security_option(info, "rootless"));
         let can = |flag: Option<bool>| has_cgroups && flag != Some(false);
         let total = info.mem_total.and_then(|bytes| u64::try_from(bytes).ok()).filter(|it| *it > 0);
         Self {

@@ -5,6 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use bollard::errors::Error as ClientError;
+use bollard::models::SystemInfo;
 use pidesk_protocol::sandbox::EndpointSource;
 use pidesk_settings::SandboxSettings;
 use serde_json::Value;
@@ -53,7 +54,7 @@ pub(crate) async fn probe(
         let version: Value = first.get("/version").await?;
         let transport = first.clone().speaking(version["ApiVersion"].as_str().unwrap_or_default());
         let api = transport.api()?;
-        Ok::<_, ClientError>((api.info().await?, api, transport, version))
+        Ok::<_, ClientError>((read_info(transport.get("/info").await?)?, api, transport, version))
     };
     let (info, api, transport, version) = match ask.await {
         Ok(answer) => answer,
@@ -80,6 +81,16 @@ pub(crate) async fn probe(
         info,
         chosen_by,
     })
+}
+
+/// Podman says in a field of its own that it is rootless.
+fn read_info(said: Value) -> serde_json::Result<SystemInfo> {
+    let is_rootless = said["Rootless"] == true;
+    let mut info: SystemInfo = serde_json::from_value(said)?;
+    info.security_options
+        .get_or_insert_default()
+        .extend(is_rootless.then(|| "name=rootless".to_owned()));
+    Ok(info)
 }
 
 fn classify(error: ClientError, address: &Address) -> Failure {
@@ -109,5 +120,20 @@ fn classify(error: ClientError, address: &Address) -> Failure {
             Failure::NoAnswer
         }
         _ => Failure::Refused,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rootless_podman_on_the_first_cgroups_enforces_none_of_what_it_claims() {
+        let said = serde_json::json!({"Rootless": true, "CgroupVersion": "1", "MemoryLimit": true, "PidsLimit": true});
+        let abilities = Abilities::of(&read_info(said).unwrap(), true);
+        assert_eq!(
+            abilities.shortfalls(&SandboxSettings::default()),
+            ["This engine enforces no limit on: memory, CPUs, processes."]
+        );
     }
 }

@@ -21,7 +21,7 @@ fn assert_work(programs: &Path) {
         let window = Window::launch(Desktop::start(), &project.home, &programs.join("pidesk"));
         window.wait_for(".turn-end");
         window.ask("!echo from the $(cat result.txt) window");
-        window.wait_for_text(".transcript", "from the OK window");
+        window.wait_for_text(".transcript-frame", "from the OK window");
         window.quit();
     }
 }

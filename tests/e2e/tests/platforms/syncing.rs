@@ -168,7 +168,7 @@ fn what_cannot_come_back_is_named_and_no_link_leads_out() {
         ["bash", {"command": in_bash("rm out big2; mkdir out; echo theirs >out/file; chmod 644 unread")}],
     ]));
 
-    assert_contains(text_of(&results[0], "text"), r#"has no room for them: "big1", "big2""#);
+    assert_contains(text_of(&results[0], "text"), r#"has none for them: "big1", "big2""#);
     assert_eq!(fs::read_to_string(outside).unwrap(), "mine\n");
     project.assert_changes(&["big1", "out/file", "suid", "unread"]);
     let mode = std::os::unix::fs::MetadataExt::mode(

@@ -21,7 +21,7 @@ fn files_go_to_another_computer_only_after_a_yes_and_the_session_can_move() {
 
     assert_eq!(window.wait_for("#chip-sandbox"), "sandbox on big: needs your yes");
     window.ask("!cat notes.txt");
-    window.wait_for_text(".transcript", "you have not agreed");
+    window.wait_for_text(".transcript-frame", "you have not agreed");
     assert_eq!(volumes_there(), 0);
     window.click("#chip-sandbox");
     window.wait_for_text("dialog", "with synced files");
@@ -31,7 +31,7 @@ fn files_go_to_another_computer_only_after_a_yes_and_the_session_can_move() {
     window.wait_for_text("#chip-sandbox", "sandbox stopped on big");
     window.press("Close");
     window.ask("!tr a-z A-Z <notes.txt");
-    window.wait_for_text(".transcript", "PRIVATE");
+    window.wait_for_text(".transcript-frame", "PRIVATE");
     window.wait_for_text("#chip-sandbox", "sandbox running on big");
     assert_eq!(volumes_there(), 4);
     assert_contains(&home.cli(&["doctor"]).stdout, "Files are synced to it");
@@ -56,9 +56,9 @@ fn files_go_to_another_computer_only_after_a_yes_and_the_session_can_move() {
     window.press("This computer");
     window.inspect("engine-move");
     window.press("Move");
-    window.wait_for_text(".transcript", "Commands now run on the engine at unix://");
+    window.wait_for_text(".transcript-frame", "Commands now run on the engine at unix://");
     window.ask("!rev notes.txt");
-    window.wait_for_text(".transcript", "etavirp");
+    window.wait_for_text(".transcript-frame", "etavirp");
     assert_eq!((window.text("#chip-sandbox"), volumes_there()), ("sandbox running".into(), 0));
     assert_eq!(docker(&["ps", "--quiet", "--filter", &label]).lines().count(), 1);
 }

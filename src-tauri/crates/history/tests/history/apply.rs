@@ -235,7 +235,7 @@ fn an_undo_brings_back_the_modes_and_attributes_of_what_was_deleted() {
 fn damaged_content_is_not_applied() {
     let mut session = Session::new("echo one > a");
     session.agent("head -c 9000000 /dev/zero > a");
-    shell(session.folder.path(), "for f in objects/????????????????*; do echo bad >> $f; done");
+    shell(session.folder.path(), "for f in content/*.zst; do echo bad >> $f; done");
     let originals = snapshot(&session.project);
     assert_eq!(
         refusals(&session.apply()),

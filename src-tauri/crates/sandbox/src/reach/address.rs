@@ -39,7 +39,7 @@ impl Endpoint {
         match scheme {
             "unix" if cfg!(unix) => Ok(Address::Socket(rest.into())),
             "npipe" if cfg!(windows) => Ok(Address::Socket(rest.replace('/', "\\").into())),
-            "ssh" => Destination::of(&url()?).map(Address::Ssh),
+            "ssh" => Destination::of(host_of(&url()?)?, &url()?).map(Address::Ssh),
             "tcp" | "http" | "https" => {
                 let url = url()?;
                 let is_implied = scheme == "https" || url.port() == Some(TLS_PORT);
@@ -67,7 +67,7 @@ impl Address {
     }
 }
 
-pub(super) fn host_of(url: &Url) -> Result<String, String> {
+fn host_of(url: &Url) -> Result<String, String> {
     match url.host() {
         Some(Host::Ipv6(address)) => Ok(address.to_string()),
         Some(host) => Ok(host.to_string()),

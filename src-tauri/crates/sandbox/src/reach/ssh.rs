@@ -12,8 +12,6 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::watch;
 use url::Url;
 
-use super::address::host_of;
-
 /// Nobody could answer a prompt, and the other computer has no use for the person's agent. A
 /// connection that has been silent for 30 seconds is ended.
 const OPTIONS: [&str; 9] = [
@@ -39,12 +37,12 @@ pub(crate) struct Destination {
 pub(super) type Complaint = Arc<watch::Sender<Option<String>>>;
 
 impl Destination {
-    pub(super) fn of(url: &Url) -> Result<Self, String> {
+    pub(super) fn of(host: String, url: &Url) -> Result<Self, String> {
         if url.password().is_some() {
             return Err("Take the password out of the address: ssh signs in with a key.".to_owned());
         }
         let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let (host, mut arguments) = (host_of(url)?, vec!["-T".to_owned()]);
+        let mut arguments = vec!["-T".to_owned()];
         arguments.extend(OPTIONS.map(|option| format!("-o{option}")));
         arguments.extend(url.port().map(|port| format!("-p{port}")));
         if !url.username().is_empty() {
@@ -126,7 +124,7 @@ mod tests {
     fn no_part_of_an_address_becomes_an_option_or_a_command() {
         let url = Url::parse("ssh://-oProxyCommand%3Dx@-G:2222/run/a%20b;c.sock").unwrap();
         assert_eq!(
-            Destination::of(&url).unwrap().arguments[OPTIONS.len() + 1..],
+            Destination::of("-G".into(), &url).unwrap().arguments[OPTIONS.len() + 1..],
             [
                 "-p2222",
                 "-l",
