@@ -19,7 +19,7 @@ fn assert_work(programs: &Path) {
     for home in [Home::new(), synced()] {
         let project = main_job(home.with_cli(programs.join("pidesk-cli")));
         let window = Window::launch(Desktop::start(), &project.home, &programs.join("pidesk"));
-        window.wait_for(".turn-end");
+        window.wait_for_text(".transcript-frame", "Applied 2 files");
         window.ask("!echo from the $(cat result.txt) window");
         window.wait_for_text(".transcript-frame", "from the OK window");
         window.quit();
