@@ -2,6 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
+use parking_lot::Mutex;
 use pidesk_e2e::{
     Home, in_repo,
     window::{Desktop, Window},
@@ -12,6 +13,9 @@ use crate::{main_job, synced};
 
 /// A release build takes longer than the tests' patience.
 fn run(command: &mut Command) {
+    // `cargo install` takes the programs out of the folder in which the deb's are built.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
     assert!(command.status().unwrap().success(), "{command:?}");
 }
 
