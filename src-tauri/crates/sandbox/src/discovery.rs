@@ -43,6 +43,12 @@ pub struct Search {
 
 impl Search {
     pub fn on_this_machine(settings: &SandboxSettings) -> Self {
+        let known = platform::known_sockets(&std::env::home_dir().unwrap_or_default());
+        Self { known, ..Self::by_name_only(settings) }
+    }
+
+    /// Without the usual sockets, which take a look at many folders.
+    pub(crate) fn by_name_only(settings: &SandboxSettings) -> Self {
         let var = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let home = std::env::home_dir().unwrap_or_default();
         Self {
@@ -52,7 +58,7 @@ impl Search {
             config_dir: Some(var("DOCKER_CONFIG").map_or(home.join(".docker"), PathBuf::from)),
             certificates: var("DOCKER_CERT_PATH").map(PathBuf::from),
             wants_tls: var("DOCKER_TLS_VERIFY").or(var("DOCKER_TLS")).is_some(),
-            known: platform::known_sockets(&home),
+            known: Vec::new(),
         }
     }
 

@@ -94,7 +94,7 @@ impl Sandboxes {
 
     /// The engine, if it is on another computer. It is not contacted.
     pub fn remote(&self) -> Option<RemoteEngine> {
-        Search::on_this_machine(&self.settings).remote(&self.settings)
+        Search::by_name_only(&self.settings).remote(&self.settings)
     }
 
     /// Starts an engine whose status says `can_start`, and waits until it answers.
@@ -196,17 +196,19 @@ impl Sandboxes {
 
     /// Drops what the session's commands wrote into its dependency folders and its home folder.
     pub async fn reset_layers(&self, session: &str) -> Result<()> {
-        let docker = self.connect().await?;
-        docker.remove_containers(&self.data_folder, session).await?;
-        let is_layer = |name: &str| !name.starts_with(VOLUME_PREFIX);
-        volumes::remove_labelled(&docker, docker.labels(&self.data_folder, session), is_layer).await
+        self.remove_own(session, |volume| !volume.starts_with(VOLUME_PREFIX)).await
     }
 
     /// Removes all that is the session's own: its containers, and its files with them.
     pub async fn remove_session(&self, session: &str) -> Result<()> {
+        self.remove_own(session, |_| true).await
+    }
+
+    /// The session's containers, and then those of its volumes that are `unwanted`.
+    async fn remove_own(&self, session: &str, unwanted: fn(&str) -> bool) -> Result<()> {
         let docker = self.connect().await?;
         docker.remove_containers(&self.data_folder, session).await?;
-        volumes::remove_labelled(&docker, docker.labels(&self.data_folder, session), |_| true).await
+        volumes::remove_labelled(&docker, docker.labels(&self.data_folder, session), unwanted).await
     }
 
     /// Lets go of the holder's layers, and removes all that nobody holds any more.
