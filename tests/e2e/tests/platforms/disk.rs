@@ -19,6 +19,10 @@ fn sessions_and_forks_store_content_once_and_outlive_each_other() {
     let mut ids: Vec<_> = (0..3).map(|_| home.new_session(&["--project", "project"])).collect();
     let start = home.entries(&ids[0]).last().unwrap()["seq"].to_string();
     ids.push(home.cli(&["fork", &ids[0], &start]).succeeded().stdout.trim().into());
+    for id in &ids {
+        // A session saves its baseline before its first command.
+        home.cli(&["shell", id, "true"]).succeeded();
+    }
     let content = || bytes_in(&home.data().join("content"));
     assert!(content() < 12_000_000, "{} of {}", content(), bytes_in(&home.path("project")));
 
