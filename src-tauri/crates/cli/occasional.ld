@@ -5,7 +5,7 @@ SECTIONS {
         /* Installing the built-in model */
         *(.text.*rattler* .text.*resolvo* .text.*fancy_regex* .text.*serde_untagged* .text.*bzip2* .text.*ZSTD*)
         /* Other commands */
-        *(.text.*rmcp* .text.*clap_complete* .text.*pidesk_export* .text.*pidesk_history5apply* .text.*pidesk_history7refresh*)
+        *(.text.*rmcp* .text.*oauth2* .text.*jsonc_parser* .text.*clap_complete* .text.*pidesk_export* .text.*pidesk_history5apply* .text.*pidesk_history7refresh*)
         /* S3, workbooks, pictures and diffs */
         *(.text._ZN12object_store* .text.*object_store..aws* .text.*quick_xml*)
         *(.text.*calamine* .text._ZN3zip* .text.*pidesk_table*)

@@ -82,6 +82,16 @@ impl Home {
         self
     }
 
+    /// Its browser follows a link to its end at once, as a person who agrees would.
+    #[cfg(unix)]
+    pub fn with_browser(self) -> Self {
+        let browser = self.write("bin/xdg-open", "#!/bin/sh\nexec curl -sL --noproxy '*' \"$1\"\n");
+        fs::set_permissions(&browser, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            .expect("a scratch file");
+        let path = format!("{}:{}", self.path("bin").display(), env::var("PATH").expect("a PATH"));
+        self.with_env([("PATH", path)])
+    }
+
     /// Replaces `settings.toml`.
     pub fn set_settings(&self, toml: &str) {
         self.write("data/settings.toml", toml);

@@ -19,6 +19,7 @@ pub mod installs;
 pub mod measure;
 mod process;
 pub mod project;
+pub mod servers;
 #[cfg(target_os = "linux")]
 pub mod window;
 

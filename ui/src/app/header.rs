@@ -9,7 +9,7 @@ use super::icon::Icon;
 use super::settings::Section;
 use super::sidebar::title_of;
 use super::state::{Room, use_state};
-use super::widgets::{group, icon_button, live, maybe, quiet, span};
+use super::widgets::{group, icon_button, live, maybe, quiet, span, when};
 use crate::text::format;
 
 pub fn header() -> AnyView {
@@ -72,6 +72,11 @@ fn chips(title: Memo<String>) -> AnyView {
             None => tokens,
         }
     });
+    let connectors = state.fact(|view| {
+        let on = view.connectors.iter().filter(|(_, is_on)| *is_on).count();
+        format!("connectors: {on} of {}", view.connectors.len())
+    });
+    let has_connectors = state.fact(|view| !view.connectors.is_empty());
     let ephemeral = state.fact(|view| view.info.ephemeral);
     let show = move |dialog: Dialog| move || state.show(dialog.clone());
     let details = move || {
@@ -105,6 +110,17 @@ fn chips(title: Memo<String>) -> AnyView {
                 "Change the gate's settings",
                 judge,
                 Box::new(show(Dialog::Settings(Section::Gate))),
+            ),
+            when(
+                move || has_connectors.get(),
+                move || {
+                    chip(
+                        "chip-connectors",
+                        "Turn connectors on or off for this session",
+                        connectors,
+                        Box::new(show(Dialog::Connectors)),
+                    )
+                },
             ),
             chip("chip-spend", "Open the call ledger", spend, Box::new(show(Dialog::Ledger))),
             live(move || maybe(ephemeral.get().then(|| span("status warn", "temporary")))),

@@ -4,6 +4,7 @@ mod actions;
 mod board;
 mod bridge;
 mod browser;
+mod calls;
 mod clipboard;
 mod composer;
 mod dialogs;

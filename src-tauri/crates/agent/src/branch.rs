@@ -37,6 +37,8 @@ pub struct Branch {
     pub repeats: Repeats,
     /// Some step has lost files, or set them aside.
     pub has_loss: bool,
+    /// The requests of outside calls that were cut off since the last prompt, and may have happened.
+    pub uncertain: Vec<Seq>,
     /// What the present turn lost first, in words.
     pub(crate) lost_in_turn: Option<String>,
 }
@@ -89,6 +91,7 @@ impl Branch {
             Body::User { text, images } => {
                 self.close_open_calls(seq);
                 self.last_prompt = Some((seq, text.clone()));
+                self.uncertain.clear();
                 self.awaits_reply = true;
                 self.push(seq, Message::User { text, images });
             }
@@ -159,6 +162,9 @@ impl Branch {
             return;
         };
         let (_, call) = self.unsettled.remove(at);
+        if (call.effect, result.status) == (Some(Effect::External), CallStatus::Interrupted) {
+            self.uncertain.extend(call.gate);
+        }
         match call.origin {
             Origin::Model => {
                 let Some(open) = self.open_calls.iter().position(|open| open.id == result.call_id)

@@ -247,6 +247,7 @@ fn print_rewind(rewind: &RewindPreview) -> io::Result<()> {
     print_capped(&rewind.changed, row)?;
     remark_not_covered("Left as it is", &rewind.not_covered);
     remark_not_covered("An undo cannot bring back", &rewind.irreversible);
+    output::remark_each(&rewind.outside, |call| format!("A rewind cannot take back: {call}"));
     if let Some(cause) = &rewind.failed_checkpoint {
         output::remark(format!(
             "That step's checkpoint failed ({cause}); an earlier one stands in."

@@ -6,7 +6,10 @@ use pidesk_engine::Desk;
 use pidesk_protocol::settings::Health;
 use serde_json::json;
 
-use crate::output::{self, Exit};
+use crate::{
+    connectors::{print_log, print_state},
+    output::{self, Exit},
+};
 
 #[derive(Args)]
 pub struct Doctor {
@@ -31,9 +34,19 @@ impl Doctor {
                     output::line(format!("{:19}{next_step}", ""))?;
                 }
             }
+            for connector in &diagnosis.connectors {
+                output::text("\nConnector ")?;
+                print_state(connector)?;
+                print_log(connector)?;
+            }
         }
+        let faulty = diagnosis.connectors.iter().filter(|it| it.is_on && it.state.is_faulty());
+        let exit = faulty.fold(Exit::Done, |_, connector| {
+            output::remark(format!("pidesk-cli: the connector {} is not ready", connector.name));
+            Exit::Failed
+        });
         let missing = diagnosis.checks.iter().filter(|check| check.health == Health::Missing);
-        Ok(missing.fold(Exit::Done, |_, check| {
+        Ok(missing.fold(exit, |_, check| {
             output::remark(format!("pidesk-cli: {:?} is not ready: {}", check.part, check.detail));
             Exit::Failed
         }))

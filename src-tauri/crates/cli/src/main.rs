@@ -4,6 +4,7 @@ mod apply;
 mod ask;
 mod board;
 mod changes;
+mod connectors;
 mod doctor;
 mod engine;
 mod environment;
@@ -107,9 +108,11 @@ enum Command {
     Models(models::Models),
     /// Sign in with OpenRouter, in the browser, for chat and Jev
     Login(models::Login),
+    /// List, add, check or allow your own MCP servers
+    Connectors(connectors::Connectors),
     /// Show what sessions, images, volumes and models take, or remove the unused ones
     Storage(storage::Show),
-    /// Check Docker, the image, Jev and the keyring, and have the model call a tool
+    /// Check Docker, the image, Jev, the keyring and the connectors, and have the model call a tool
     Doctor(doctor::Doctor),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -156,6 +159,7 @@ impl Command {
             Self::Board(command) => command.run(desk).await,
             Self::Models(command) => command.run(desk).await,
             Self::Login(command) => command.run(desk).await,
+            Self::Connectors(command) => command.run(desk).await,
             Self::Doctor(command) => command.run(desk).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

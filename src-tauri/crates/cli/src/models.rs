@@ -164,13 +164,8 @@ pub struct Login {}
 
 impl Login {
     pub async fn run(self, desk: &Desk) -> Result<Exit> {
-        let status =
-            desk.query(ReadKeyStatus { name: KeyName::Model(Provider::Openrouter) }).await?;
-        if status.keyring_problem.is_some() {
-            bail!(
-                "there is no OS keyring to keep the key in; make one on OpenRouter's site and set OPENROUTER_API_KEY"
-            );
-        }
+        require_keyring(desk, "the key; make one on OpenRouter's site and set OPENROUTER_API_KEY")
+            .await?;
         let page = desk.query(BeginSignIn {}).await?;
         output::remark(format!(
             "Sign in with OpenRouter at this address, in a browser on this computer:\n{page}"
@@ -185,5 +180,14 @@ impl Login {
             _ => bail!("the OS keyring did not take the key; set OPENROUTER_API_KEY instead"),
         }
         Ok(Exit::Done)
+    }
+}
+
+/// What a sign-in brings would otherwise be lost as this process ends.
+pub async fn require_keyring(desk: &Desk, what_and_instead: &str) -> Result<()> {
+    let status = desk.query(ReadKeyStatus { name: KeyName::Model(Provider::Openrouter) }).await?;
+    match status.keyring_problem {
+        Some(_) => bail!("there is no OS keyring to keep {what_and_instead}"),
+        None => Ok(()),
     }
 }

@@ -8,7 +8,8 @@ use pidesk_protocol::{
     session::{Ending, Lines, WorkDone},
 };
 use pidesk_record::{
-    entry::{CallStatus, Choice, Outcome, Seq, TurnEnd},
+    connectors::{ConnectorCall, Doubt, ToolVersion},
+    entry::{Asked, CallStatus, Choice, Outcome, Seq, TurnEnd},
     requests::{RequestRow, describe},
     session::{Head, SessionId, summary_line},
 };
@@ -64,11 +65,14 @@ impl Report<'_> {
         };
         work::follow(desk, self.session, work, print_entries).await?;
         let first_turn_only = matches!(self.start, Start::RepeatOf(_));
-        let WorkDone { ending, unsaved, requests, head } =
+        let WorkDone { ending, unsaved, requests, unavailable, head } =
             desk.query(ReadWorkDone { session: session(), after, first_turn_only }).await?;
         let lost = losses::since(desk, self.session, after).await?;
         losses::remark_unrestored(self.session, &lost);
         unsaved.iter().for_each(remark_unsaved);
+        for (server, cause) in unavailable {
+            output::remark(format!("The connector {server} was left out: {cause}"));
+        }
         requests.iter().filter_map(what_came_of).for_each(output::remark);
         if self.json {
             self.print_summary(&head, ending.as_ref(), &requests, &lost)?;
@@ -117,7 +121,10 @@ impl Report<'_> {
 }
 
 fn what_came_of(request: &RequestRow) -> Option<String> {
-    let asked = describe(&request.asked);
+    let asked = match &request.asked {
+        Asked::Packages(asked) => describe(asked),
+        Asked::Call(call) => return what_came_of_call(call, request),
+    };
     let listed = |label: &str, items: &[String]| match items {
         [] => String::new(),
         _ => format!(" {label}: {}.", items.join(", ")),
@@ -134,6 +141,33 @@ fn what_came_of(request: &RequestRow) -> Option<String> {
             )
         }
         _ => format!("Not installed: {asked}."),
+    })
+}
+
+/// Only what the person has to act on: the answer and the record have the rest.
+fn what_came_of_call(call: &ConnectorCall, request: &RequestRow) -> Option<String> {
+    let (ToolVersion { server, tool, .. }, brief) = (&call.version, call.in_brief());
+    Some(match (request.outcome?, call.doubt) {
+        (CallStatus::Held, _) if request.choice == Some(Choice::Refuse) => {
+            format!("Refused: {brief}")
+        }
+        (CallStatus::Held, None) => format!(
+            "Held: {brief}\nTo allow that tool, run `pidesk-cli connectors allow {server} {tool}`."
+        ),
+        (CallStatus::Held, Some(Doubt::Changed)) => format!(
+            "Held, as {}: {brief}\nRead it with `pidesk-cli connectors check {server}`, then allow it again.",
+            Doubt::Changed
+        ),
+        (CallStatus::Held, Some(doubt)) => format!(
+            "Held, as {doubt}: {tool} on {server}. Only the window can let such a call through."
+        ),
+        (CallStatus::Interrupted, _) => {
+            format!("No answer came, so this may have happened: {brief}")
+        }
+        (CallStatus::NotRun, _) if request.granted.is_some() => {
+            format!("Not sent: {brief}\n`pidesk-cli connectors check {server}` says why.")
+        }
+        _ => return None,
     })
 }
 

@@ -132,6 +132,9 @@ impl Config {
         settings.sandbox.docker_host = session.engine.or(settings.sandbox.docker_host);
         settings.gate.builtin_only |= session.builtin_only;
         settings.workspace.apply(session.options);
+        for (name, connector) in &mut settings.mcp {
+            connector.enabled = session.connectors.get(name).copied().unwrap_or(connector.enabled);
+        }
         Ok(settings)
     }
 

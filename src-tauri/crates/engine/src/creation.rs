@@ -80,7 +80,14 @@ pub(crate) async fn fork(
             record.entries().for_each_line(0, end.seq, |line| commit.copy_line(line).map(drop))?;
             commit.append(opening_entry(id, false, false))?;
             pidesk_board::stored::copy(record, commit)?;
-            commit.set(&SessionInfo { title, forked_at: end.seq, allows_installs: false, ..info })
+            let (allows_installs, allowed_tools) = Default::default();
+            commit.set(&SessionInfo {
+                title,
+                forked_at: end.seq,
+                allows_installs,
+                allowed_tools,
+                ..info
+            })
         })?)
     })?;
     let id = fork.id().clone();

@@ -112,7 +112,7 @@ impl Desk {
         diagnose::diagnose_with_trial(&self.0.services, progress).await
     }
 
-    /// Stops all work, finishes checkpoints and removes containers. A held command stays held, and
+    /// Stops all work, finishes checkpoints, and ends containers and connectors. A held command stays held, and
     /// a session that was never finished is deleted.
     pub async fn shutdown(&self) -> Result<()> {
         let unfinished: Vec<_> = self.0.unfinished.lock().keys().cloned().collect();
@@ -122,6 +122,7 @@ impl Desk {
         }
         let sessions = self.0.open.take_all();
         ended.extend(futures_util::future::join_all(sessions.iter().map(Session::close)).await);
+        self.0.services.connectors.stop_all().await;
         ended.into_iter().collect()
     }
 }

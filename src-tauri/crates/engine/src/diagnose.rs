@@ -9,9 +9,12 @@ use pidesk_record::sandbox::Environment;
 use pidesk_sandbox::Sandboxes;
 use pidesk_settings::{JevSettings, Settings, provider::Specified};
 
-use crate::{Error, Result, keys::keyring_problem, models::throttled, services::Services};
+use crate::{
+    Error, Result, connectors::manage::check_all, keys::keyring_problem, models::throttled,
+    services::Services,
+};
 
-/// Like [`diagnose`], and a model that is set up has to make a tool round trip.
+/// Like [`diagnose`], and a model that is set up has to make a tool round trip, and a connector to list its tools.
 pub(crate) async fn diagnose_with_trial(
     services: &Services,
     progress: Progress<'_>,
@@ -25,6 +28,7 @@ pub(crate) async fn diagnose_with_trial(
             Err(error) => *model = check(Part::Model, Health::Missing, error.to_string(), None),
         }
     }
+    diagnosis.connectors = check_all(services, &settings).await;
     Ok(diagnosis)
 }
 
@@ -47,6 +51,7 @@ pub(crate) async fn diagnose(services: &Services) -> Result<Diagnosis> {
         jev_configured: jev.health == Health::Ready,
         log_folder: services.config.log_folder().display().to_string(),
         checks: docker.into_iter().chain([model, jev, keyring]).collect(),
+        connectors: Vec::new(),
     })
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use pidesk_protocol::{
     api::{self, Event, ProjectState, Query, Request},
+    changes::RewindPreview,
     offers::BuiltIn,
     review::{Outline, Scope},
     session::Progress,
@@ -22,8 +23,9 @@ use pidesk_workspace::{Cancel, Workspace};
 use serde_json::{Value, json};
 
 use crate::{
-    Error, Result, Session, answers, asking, board, calls, control, creation, diagnose,
-    environment,
+    Error, Result, Session, answers, asking, board, calls,
+    connectors::manage,
+    control, creation, diagnose, environment,
     environment::Setting,
     export, losses,
     models::{find_servers, signed_in, usable_sources},
@@ -165,7 +167,7 @@ answers! { |desk, services, config|
     SeesImages { session } => services.models.sees_images(&desk.open(session)?.files.settings()?.model).await?,
     ListSlashCommands { session } => desk.with_files(session, |files| Ok(files.slash_commands())).await?,
 
-    ReadGateLog { session, filter, limit } => desk.open(session)?.journal.store().gates().log(&filter, limit.min(MAX_ROWS))?,
+    ReadGateLog { session, filter, limit } => view::gate_log(&desk.open(session)?.journal, &filter, limit.min(MAX_ROWS))?,
     PreviewThresholds { thresholds } => desk.in_background(move |sessions| Ok(sessions.preview_thresholds(&thresholds))).await?,
     ReadLedger { session, before, limit } => desk.open(session)?.journal.store().ledger().before(before, limit.min(MAX_ROWS))?,
     Export { session, format, destination } => export::to_file(desk.open(session)?, format, destination).await?,
@@ -261,7 +263,8 @@ answers! { |desk, services, config|
     PreviewRewind { session, seq } => {
         let session = desk.open(session)?;
         let end = step_end(&session.journal, seq)?;
-        session.read_history(move |history| Ok(history.preview_restore(end.checkpoint)?)).await?
+        let files = session.read_history(move |history| Ok(history.preview_restore(end.checkpoint)?)).await?;
+        RewindPreview { outside: rewind::outside_effects(&session.journal, end.seq)?, ..files }
     },
     Rewind { session, seq } => {
         let parts = desk.lock(session).await?;
@@ -338,7 +341,7 @@ answers! { |desk, services, config|
 
     ReadSettings {} => diagnose::settings_view(services).await?,
     ReadReadiness {} => diagnose::settings_view(services).await?.into(),
-    SaveSettings { settings } => desk.save_settings(&settings).await?,
+    SaveSettings { settings } => desk.save_settings(&Settings { mcp: config.settings_file.read()?.mcp, ..settings }).await?,
     ReadKeyStatus { name } => services.keys.status(config, &name).await?,
     SaveKey { name, key, this_run_only } => {
         match key.as_ref().map(|key| key.0.trim()).filter(|key| !key.is_empty()) {
@@ -377,6 +380,34 @@ answers! { |desk, services, config|
         services.keys.status(config, &name).await?
     },
     CancelSignIn {} => services.sign_ins.cancel(),
+
+    ListConnectors { session } => {
+        let settings = session.map_or_else(|| config.settings(), |session| desk.open(session)?.files.settings())?;
+        manage::statuses(services, &settings)
+    },
+    AddConnectors { json, replace } => manage::add(services, &json.0, replace).await.inspect(|_| desk.announce_watched())?,
+    RemoveConnector { name } => manage::remove(services, &name).await.inspect(|()| desk.announce_watched())?,
+    CheckConnector { name } => manage::check(services, &name).await?,
+    SwitchConnector { session, name, on } => match session {
+        Some(session) => manage::switch_in_session(services, &desk.open(session)?.journal, name, on)?,
+        None => manage::switch_by_default(services, &name, on).await.inspect(|()| desk.announce_watched())?,
+    },
+    AllowTool { name, tool, allowed } => match allowed {
+        true => manage::allow_as_listed(services, &name, &tool)?,
+        false => manage::set_permission(services, &name, &tool, None)?,
+    },
+    AskBeforeCalls { session, name, tool } => {
+        desk.open(session)?.journal.change_info(|info| info.allowed_tools.retain(|it| (&it.server, &it.tool) != (&name, &tool)))?
+    },
+    BeginConnectorSignIn { name } => {
+        services.connectors.begin_sign_in(&manage::as_saved(services, &name)?).await.map_err(Error::connector(&name))?
+    },
+    FinishConnectorSignIn { name } => {
+        let finished = services.connectors.finish_sign_in(&manage::as_saved(services, &name)?).await;
+        finished.ok_or(Error::Cancelled)?.map_err(Error::connector(&name))?
+    },
+    CancelConnectorSignIn { name } => services.connectors.give_up_sign_in(&name),
+    SignOutConnector { name } => services.connectors.sign_out(&manage::as_saved(services, &name)?).await.map_err(Error::connector(&name))?,
 
     ReadBuiltIn {} => BuiltIn { download: services.pull.progress(), ..services.models.built_in() },
     PullModel { name } => {

@@ -32,6 +32,8 @@ pub enum Error {
     Closing,
     #[error("could not {action}: {source}")]
     Io { action: String, source: io::Error },
+    #[error("{name}: {fault}")]
+    Connector { name: String, fault: pidesk_connector::Fault },
     #[error("a background task failed: {0}")]
     Task(#[from] tokio::task::JoinError),
     #[error(transparent)]
@@ -66,6 +68,10 @@ impl Error {
     /// `action` completes "could not …".
     pub(crate) fn io(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
         |source| Self::Io { action: action.into(), source }
+    }
+
+    pub(crate) fn connector(name: &str) -> impl FnOnce(pidesk_connector::Fault) -> Self {
+        move |fault| Self::Connector { name: name.to_owned(), fault }
     }
 
     /// Whether a call that meets this can be given no result now.

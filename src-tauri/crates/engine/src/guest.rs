@@ -125,7 +125,11 @@ impl Guest {
             model: client.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect(),
             system_prompt: self.instructions.clone(),
             tools: Self::tools().map(|tool| tool.name.to_owned()).collect(),
-            settings: json!(Settings { model: Default::default(), ..files.settings()? }),
+            settings: json!(Settings {
+                model: Default::default(),
+                mcp: Default::default(),
+                ..files.settings()?
+            }),
         };
         if journal.branch()?.setup.as_ref() == Some(&setup) {
             return Ok(());

@@ -1,13 +1,34 @@
 //! Keys in the environment, and where each may go. A session or a form can name another provider or
 //! address than the settings do.
 
+use pidesk_gate::names_secret;
 use pidesk_model::origin_of;
 use pidesk_protocol::settings::{KeyName, header_variable};
-use pidesk_record::model::ModelChoice;
+use pidesk_record::{model::ModelChoice, provider::Provider};
 use pidesk_settings::{JevRoute, ModelSettings, provider::Specified};
 use secrecy::SecretString;
 
 use crate::Config;
+
+/// Anything shorter is a placeholder, and turns up by chance.
+const SHORTEST_KEY: usize = 8;
+
+/// Whether PiDesk would take a key for a model or for Jev from this variable.
+pub(crate) fn is_key_variable(name: &str) -> bool {
+    let providers = Provider::ALL.into_iter().filter_map(|it| Some(it.spec().key_variable?.name));
+    let mut known = providers.chain(JevRoute::ALL.into_iter().filter_map(jev_variable));
+    name == "PI_API_KEY" || name.starts_with(&header_variable("")) || known.any(|it| it == name)
+}
+
+/// Whether `text` has the value of one of those, or of any variable whose name says that it is a secret.
+pub(crate) fn has_key_in(config: &Config, text: &str) -> bool {
+    let mut given = config.variables.0.iter().filter(|(_, value)| is_in(value.trim(), text));
+    given.any(|(name, _)| names_secret(name) || is_key_variable(name))
+}
+
+pub(crate) fn is_in(key: &str, text: &str) -> bool {
+    key.len() >= SHORTEST_KEY && text.contains(key)
+}
 
 /// The key that the environment holds for `name`.
 pub(crate) fn key_for(config: &Config, name: &KeyName) -> Option<SecretString> {

@@ -8,7 +8,11 @@ use pidesk_protocol::settings::{KeyName, KeySource, KeyStatus};
 use pidesk_settings::{Settings, provider::Specified};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Config, Error, Result, key_variables::key_for, tasks::blocking};
+use crate::{
+    Config, Error, Result,
+    key_variables::{is_in, key_for},
+    tasks::blocking,
+};
 
 const KEYRING_SERVICE: &str = "pidesk";
 
@@ -37,6 +41,11 @@ impl Keys {
         let found = found.map(|key| (SecretString::from(key), KeySource::Keyring));
         self.known.lock().extend(found.clone().map(|found| (account, found)));
         Ok(found)
+    }
+
+    /// Of those that this process has used.
+    pub fn is_any_in(&self, text: &str) -> bool {
+        self.known.lock().values().any(|(key, _)| is_in(key.expose_secret(), text))
     }
 
     pub async fn status(&self, config: &Config, name: &KeyName) -> Result<KeyStatus> {
@@ -106,7 +115,7 @@ pub(crate) async fn keyring_problem() -> Option<String> {
 }
 
 /// `None` when the keyring has no such key.
-async fn with_keyring<T: Send + 'static>(
+pub(crate) async fn with_keyring<T: Send + 'static>(
     account: String,
     act: impl FnOnce(keyring::Entry) -> keyring::Result<T> + Send + 'static,
 ) -> Result<Option<T>> {

@@ -9,6 +9,7 @@ mod asking;
 mod board;
 mod calls;
 mod config;
+mod connectors;
 mod control;
 mod creation;
 mod desk;
@@ -49,6 +50,7 @@ mod tasks;
 mod tools;
 mod turn;
 mod upkeep;
+mod vault;
 mod view;
 
 pub use config::{Client, Config};

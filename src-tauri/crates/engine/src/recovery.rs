@@ -25,7 +25,9 @@ pub(crate) async fn recover(parts: &Parts) -> Result<()> {
     let (pending, unsettled) = (journal.pending()?, journal.branch()?.unsettled.clone());
     let crashes = count_crash(journal, pending.turn)?;
     let container_left = (pending.container && !lease.holds_container())
-        || unsettled.iter().any(|(_, call)| call.gate.is_some());
+        || unsettled
+            .iter()
+            .any(|(_, call)| call.gate.is_some() && call.effect != Some(Effect::External));
     if container_left || crashes > 0 || !unsettled.is_empty() {
         tracing::info!(session = %journal.id(), crashes, calls = unsettled.len(), "recovering");
     }

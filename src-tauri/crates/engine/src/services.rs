@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pidesk_connector::Connectors;
 use pidesk_gate::Gate;
 use pidesk_jev::JevClient;
 use pidesk_protocol::{api::Event, settings::KeyName};
@@ -16,6 +17,7 @@ use crate::{
     key_variables::key_for,
     keys::{Keys, bind_unbound},
     models::{Models, Pull, SignIns},
+    vault::KeyringVault,
 };
 
 /// Events are hints: a subscriber that falls this far behind loses nothing by reading everything again.
@@ -28,6 +30,7 @@ pub(crate) struct Services {
     pub keys: Arc<Keys>,
     pub events: broadcast::Sender<Event>,
     pub models: Models,
+    pub connectors: Connectors,
     pub pull: Pull,
     pub sign_ins: SignIns,
     /// Kept with the settings it was made for, so that its connections are reused.
@@ -39,6 +42,10 @@ impl Services {
         let (config, keys) = (Arc::new(config), Arc::<Keys>::default());
         Self {
             models: Models::new(config.clone(), keys.clone()),
+            connectors: Connectors::new(
+                config.home.join("connectors"),
+                Arc::new(KeyringVault::new(config.clone())),
+            ),
             config,
             keys,
             events: broadcast::Sender::new(EVENT_BACKLOG),

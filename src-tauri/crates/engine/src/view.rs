@@ -1,5 +1,7 @@
 //! Reading a session. None of this needs to own it.
 
+use std::cmp::Reverse;
+
 use pidesk_protocol::{
     api::Update,
     session::{
@@ -10,7 +12,7 @@ use pidesk_record::{
     entry::{Body, Origin, Outcome, Seq},
     model::ModelChoice,
     pending::Job,
-    session::Page,
+    session::{Checked, GateFilter, Page},
 };
 use pidesk_store::StoreError;
 
@@ -43,6 +45,19 @@ pub(crate) fn around(journal: &Journal, seq: Seq, limit: u32) -> Result<Option<S
     let (so_far, rest) = branch.split_at(branch.len().min(at + 1 + size / 2));
     let later = rest.chunks(size).filter_map(|page| page.last().copied()).rev().collect();
     Ok(Some(Surroundings { page: page(journal, so_far.last().copied(), limit)?, later }))
+}
+
+/// Commands and requests together, newest first.
+pub(crate) fn gate_log(journal: &Journal, filter: &GateFilter, limit: u32) -> Result<Vec<Checked>> {
+    let store = journal.store();
+    let commands =
+        store.gates().log(filter, limit)?.into_iter().map(|row| Checked::Command(row.into()));
+    let requests =
+        store.requests().log(filter, limit)?.into_iter().map(|row| Checked::Request(row.into()));
+    let mut rows: Vec<_> = commands.chain(requests).collect();
+    rows.sort_by_key(|row| Reverse(row.seq()));
+    rows.truncate(limit as usize);
+    Ok(rows)
 }
 
 pub(crate) fn watch(
@@ -92,6 +107,7 @@ pub(crate) fn view(journal: &Journal, files: &Files, live: &Live) -> Result<Sess
         remote,
         jev_active: settings.jev.route.is_some() && !settings.gate.builtin_only,
         model,
+        connectors: settings.mcp.into_iter().map(|(name, it)| (name, it.enabled)).collect(),
         spend,
         head,
         stream,
@@ -198,7 +214,13 @@ pub(crate) fn work_done(
     first_turn_only: bool,
 ) -> Result<WorkDone> {
     let head = journal.store().head()?;
-    let mut done = WorkDone { ending: None, unsaved: Vec::new(), requests: Vec::new(), head };
+    let mut done = WorkDone {
+        ending: None,
+        unsaved: Vec::new(),
+        requests: Vec::new(),
+        unavailable: Vec::new(),
+        head,
+    };
     let (mut answer, mut asked, mut by_person) = (String::new(), false, false);
     loop {
         let entries = journal.store().entries().after(after, ENTRIES_AT_ONCE)?;
@@ -211,6 +233,7 @@ pub(crate) fn work_done(
                 Body::Request(_) => {
                     done.requests.extend(journal.store().requests().after(entry.seq - 1, 1)?)
                 }
+                Body::ConnectorFault { server, cause } => done.unavailable.push((server, cause)),
                 Body::ToolCall(call) => by_person = call.origin != Origin::Model,
                 Body::ToolResult(result) if by_person => {
                     done.ending = Some(Ending::Command(result))

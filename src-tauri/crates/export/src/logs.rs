@@ -5,7 +5,7 @@ use std::{io::Write, iter};
 use pidesk_record::{
     gate::{JevReading, RiskClass, Verdict},
     ledger::LedgerRow,
-    requests::{RequestRow, describe},
+    requests::{RequestRow, as_command, verdict},
     session::GateRow,
 };
 use pidesk_store::Store;
@@ -117,8 +117,7 @@ pub(crate) struct LoggedRequest {
 
 impl Logged {
     fn request(row: RequestRow) -> Self {
-        let command = format!("install {}", describe(&row.asked));
-        let verdict = if row.granted.is_some() { Verdict::Pass } else { Verdict::Hold };
+        let (command, verdict) = (as_command(&row.asked), verdict(row.granted));
         Self::Request(Box::new(LoggedRequest { command, verdict, row }))
     }
 

@@ -6,6 +6,7 @@ mod gate;
 mod git_survey;
 mod jev;
 mod limits;
+mod outgoing;
 mod permit;
 mod stated;
 
@@ -16,5 +17,6 @@ pub use builtin::{
 pub use facts::{FileContent, GitState, NoWorkspace, Ownership, WORKSPACE, WorkspaceFacts};
 pub use gate::{Examined, Gate, Judgement};
 pub use git_survey::GitSurvey;
+pub use outgoing::{carries_secret, names_secret};
 pub use permit::{Permit, ScriptChanged};
 pub use stated::StatedSession;

@@ -1,5 +1,6 @@
-//! What the model and Jev clients share: connections, keys, retries and error bodies.
+//! What the HTTP clients share: connections, keys, sign-ins, retries and error bodies.
 
+mod callback;
 pub mod cloudflare;
 mod complaint;
 mod key;
@@ -14,6 +15,7 @@ use reqwest::{
 };
 use url::{Host, Url};
 
+pub use callback::Callback;
 pub use complaint::Complaint;
 pub use key::{Key, hide};
 pub use retry::{backoff, retry_after};

@@ -14,7 +14,7 @@ use pidesk_record::{
     pending::{Clips, TurnLimits},
     review::{Comment, CommitReport, Discarded, Marks},
     sandbox::Environment,
-    session::{Delivery, GateFilter, GateRow, Page, SessionId, SessionOptions},
+    session::{Checked, Delivery, GateFilter, Page, SessionId, SessionOptions},
     workspace::{ImportPlan, ImportReport},
 };
 use pidesk_settings::{JevSettings, ModelSettings, Settings};
@@ -24,6 +24,7 @@ use crate::{
     board::{BoardFormat, BoardImport, CardPage, CardQuery, ImportOptions, RunEstimate, Selection},
     changes::{ApplyChoice, NewBranch, Revision, RewindPreview},
     changes::{Recovered, Refreshed, Rewound},
+    connectors::ConnectorStatus,
     input::{ImageSource, Input},
     losses::Loss,
     offers::{BuiltIn, ModelInfo, ModelSource},
@@ -154,7 +155,7 @@ requests! {
     ListSlashCommands { session: SessionId } -> Vec<SlashCommand>;
 
     /// Newest first.
-    ReadGateLog { session: SessionId, filter: GateFilter, limit: u32 } -> Vec<GateRow>;
+    ReadGateLog { session: SessionId, filter: GateFilter, limit: u32 } -> Vec<Checked>;
     /// The past commands of every session whose verdict `thresholds` would change.
     PreviewThresholds { thresholds: Thresholds } -> Vec<VerdictChange>;
     /// Newest first.
@@ -271,6 +272,7 @@ requests! {
 
     ReadSettings {} -> SettingsView;
     ReadReadiness {} -> Readiness;
+    /// All but the connectors, which have requests of their own.
     SaveSettings { settings: Settings } -> SettingsView;
     ReadKeyStatus { name: KeyName } -> KeyStatus;
     /// With no key, forgets the saved one.
@@ -294,6 +296,27 @@ requests! {
     /// Replies once OpenRouter's key is kept and the settings use it.
     FinishSignIn {} -> KeyStatus;
     CancelSignIn {} -> ();
+
+    /// Starts nothing.
+    ListConnectors { session: Option<SessionId> } -> Vec<ConnectorStatus>;
+    /// `json` is the usual `mcpServers`. With `replace`, a name that is there keeps its permissions
+    /// and takes the rest. Replies with the names.
+    AddConnectors { json: TypedKey, replace: bool } -> Vec<String>;
+    /// With its saved values, its sign-in and its permissions.
+    RemoveConnector { name: String } -> ();
+    /// Starts it anew and lists its tools. What goes wrong is in the reply.
+    CheckConnector { name: String } -> ConnectorStatus;
+    /// For one session, or else for all that have made no choice.
+    SwitchConnector { session: Option<SessionId>, name: String, on: bool } -> ();
+    /// Adds a tool to the connector's `allow`, as it was last listed, or takes it out.
+    AllowTool { name: String, tool: String, allowed: bool } -> ();
+    /// Takes back "allow for this session".
+    AskBeforeCalls { session: SessionId, name: String, tool: String } -> ();
+    /// Replies with the page to open in the browser.
+    BeginConnectorSignIn { name: String } -> String;
+    FinishConnectorSignIn { name: String } -> ();
+    CancelConnectorSignIn { name: String } -> ();
+    SignOutConnector { name: String } -> ();
 
     ReadBuiltIn {} -> BuiltIn;
     /// Replies when the model is ready to run. `Event::BuiltIn` follows its progress.

@@ -100,6 +100,8 @@ pub struct RewindPreview {
     pub irreversible: Capped<NotCovered>,
     /// Why the step's own checkpoint failed, if it did. An earlier one stands in for it.
     pub failed_checkpoint: Option<String>,
+    /// Calls to connectors that leave the conversation, while what they did stays done.
+    pub outside: Capped<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ pub mod api;
 pub mod board;
 pub mod changes;
 pub mod citations;
+pub mod connectors;
 pub mod documents;
 pub mod hidden;
 pub mod input;

@@ -63,6 +63,8 @@ pub struct SessionView {
     pub jev_active: bool,
     /// The model that is asked next.
     pub model: Option<ModelChoice>,
+    /// Each connector, and whether it is on here.
+    pub connectors: Vec<(String, bool)>,
     pub spend: Spend,
     pub head: Head,
     pub stream: Stream,
@@ -147,6 +149,8 @@ pub struct WorkDone {
     pub ending: Option<Ending>,
     pub unsaved: Vec<Unsaved>,
     pub requests: Vec<RequestRow>,
+    /// Connectors whose tools could not be offered, each with the cause.
+    pub unavailable: Vec<(String, String)>,
     pub head: Head,
 }
 

@@ -4,6 +4,8 @@ use pidesk_record::provider::Provider;
 use pidesk_settings::{JevRoute, Settings};
 use serde::{Deserialize, Serialize};
 
+use crate::connectors::ConnectorStatus;
+
 /// Which service a key is for. One key serves both chat and Jev on Cloudflare and on OpenRouter.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -95,6 +97,9 @@ pub struct Diagnosis {
     pub jev_configured: bool,
     pub log_folder: String,
     pub checks: Vec<Check>,
+    /// Those that are on were started to find out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub connectors: Vec<ConnectorStatus>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

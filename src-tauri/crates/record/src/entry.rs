@@ -7,6 +7,7 @@ use crate::{
     board::{Board, BoardEvent},
     changes::{AppliedFile, ApplyReport, Capped, RefreshReport},
     checkpoint::CheckpointSummary,
+    connectors::{ConnectorCall, Doubt},
     gate::GateCheck,
     jev::Decision,
     model::{Image, Reply, Usage},
@@ -68,7 +69,7 @@ pub enum Body {
         #[serde(flatten)]
         check: Box<GateCheck>,
     },
-    /// A request for packages. Like a verdict, it comes before its `tool_call`.
+    /// A request for packages, or to call a connector. Like a verdict, it comes before its `tool_call`.
     Request(Box<Requested>),
     /// The person's decision on a held or blocked command, or on a request.
     Override {
@@ -165,6 +166,11 @@ pub enum Body {
         event: BoardEvent,
         board: Box<Board>,
     },
+    /// A connector's tools could not be offered.
+    ConnectorFault {
+        server: String,
+        cause: String,
+    },
     /// Text for the reader and, if `for_model`, for the model too.
     Note {
         text: String,
@@ -213,6 +219,7 @@ impl Body {
             Self::Settle { .. } => "settle",
             Self::Commit { .. } => "commit",
             Self::Board { .. } => "board",
+            Self::ConnectorFault { .. } => "connector_fault",
             Self::Note { .. } => "note",
             Self::Foreign { .. } => "foreign",
         }
@@ -221,8 +228,8 @@ impl Body {
     /// Whether `choice` is one of the answers to this entry.
     pub fn takes(&self, choice: Choice) -> bool {
         match self {
-            Self::Gate { .. } => choice != Choice::AllowForSession,
-            Self::Request(_) => choice != Choice::BuiltinOnly,
+            Self::Gate { .. } => !matches!(choice, Choice::AllowForSession | Choice::AllowAlways),
+            Self::Request(requested) => requested.asked.takes(choice),
             _ => false,
         }
     }
@@ -257,8 +264,10 @@ pub enum Choice {
     Refuse,
     /// Run it, and leave Jev out for the rest of this session.
     BuiltinOnly,
-    /// Fetch these packages, and any others that are asked for in this session.
+    /// Also allow what follows in this session: any packages, or any call of this connector's tool.
     AllowForSession,
+    /// Also add this connector's tool to its `allow` in the settings.
+    AllowAlways,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -266,9 +275,38 @@ pub struct Requested {
     pub call_id: String,
     pub origin: Origin,
     #[serde(flatten)]
-    pub asked: PackageRequest,
+    pub asked: Asked,
     /// Without one, the request is the person's to decide.
     pub granted: Option<Grant>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Asked {
+    Packages(PackageRequest),
+    Call(ConnectorCall),
+}
+
+impl Asked {
+    pub fn takes(&self, choice: Choice) -> bool {
+        match (self, choice) {
+            (_, Choice::Run | Choice::Refuse) | (Self::Packages(_), Choice::AllowForSession) => {
+                true
+            }
+            // These two doubts are about one call, and no standing permission answers them.
+            (Self::Call(call), Choice::AllowForSession | Choice::AllowAlways) => {
+                !matches!(call.doubt, Some(Doubt::Secret | Doubt::Repeat))
+            }
+            _ => false,
+        }
+    }
+
+    pub fn call(&self) -> Option<&ConnectorCall> {
+        match self {
+            Self::Call(call) => Some(call),
+            Self::Packages(_) => None,
+        }
+    }
 }
 
 /// How the person allowed a request before it was made.
@@ -279,6 +317,8 @@ pub enum Grant {
     Session,
     /// By `--allow-install`.
     Flag,
+    /// By a connector's `allow` in the settings.
+    Always,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -289,7 +329,7 @@ pub struct Call {
     /// A string when the model sent something that is not JSON.
     pub arguments: serde_json::Value,
     pub origin: Origin,
-    /// The verdict that a command runs under, or the request that an install does.
+    /// The verdict that a command runs under, or the request that an install or a connector's call does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<Seq>,
     /// Absent where the call was made elsewhere or names no tool, and in format 1.
@@ -374,7 +414,7 @@ pub enum CallStatus {
     Held,
     /// Never started: refused, stopped beforehand or cut off.
     NotRun,
-    /// PiDesk died while it ran, so it may have run in part.
+    /// PiDesk died while it ran, or a connector's answer never came, so it may have run in part.
     Interrupted,
 }
 

@@ -1,13 +1,13 @@
-//! The call ledger: one row for each request to a model or to Jev.
+//! The call ledger: one row for each request to a model, to Jev or to a connector.
 
 use serde::{Deserialize, Serialize};
 
 /// One HTTP attempt, successful or not, as the client that made it saw it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CallRecord {
-    /// `pidesk-agent`, `pidesk-compaction`, `pidesk-gate`, `pidesk-tool` or `pidesk-board`.
+    /// `pidesk-agent`, `pidesk-compaction`, `pidesk-gate`, `pidesk-tool`, `pidesk-board` or `pidesk-connector`.
     pub consumer: String,
-    /// The model that answered, or else the one that was asked for.
+    /// The model that answered, or else the one that was asked for. For a connector, `NAME__TOOL`.
     pub model: String,
     /// Absent when no response arrived.
     pub status: Option<u16>,

@@ -5,6 +5,7 @@ pub mod answer;
 pub mod board;
 pub mod changes;
 pub mod checkpoint;
+pub mod connectors;
 pub mod entry;
 pub mod gate;
 pub mod jev;

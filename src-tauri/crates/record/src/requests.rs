@@ -1,9 +1,10 @@
-//! Requests for packages as they are reported: in words, and with what came of each.
+//! Requests as they are reported: in words, and with what came of each.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    entry::{CallStatus, Choice, Grant, Origin, Seq},
+    entry::{Asked, CallStatus, Choice, Grant, Origin, Seq},
+    gate::Verdict,
     stack::PackageRequest,
 };
 
@@ -14,11 +15,11 @@ pub struct RequestRow {
     pub time: String,
     pub origin: Origin,
     #[serde(flatten)]
-    pub asked: PackageRequest,
+    pub asked: Asked,
     pub granted: Option<Grant>,
     #[serde(rename = "override")]
     pub choice: Option<Choice>,
-    /// Whether it was let through to the fetch.
+    /// Whether it was let through, to the fetch or to the connector.
     pub ran: bool,
     /// Absent while it waits or runs.
     pub outcome: Option<CallStatus>,
@@ -26,6 +27,19 @@ pub struct RequestRow {
     pub installed: Vec<String>,
     /// The manifests and lockfiles that were updated.
     pub files_changed: Vec<String>,
+}
+
+/// What stands for a request where a log has a command.
+pub fn as_command(asked: &Asked) -> String {
+    match asked {
+        Asked::Packages(asked) => format!("install {}", describe(asked)),
+        Asked::Call(call) => call.to_string(),
+    }
+}
+
+/// What stands for a request's grant where a log has a verdict.
+pub fn verdict(granted: Option<Grant>) -> Verdict {
+    if granted.is_some() { Verdict::Pass } else { Verdict::Hold }
 }
 
 /// All that is to be fetched, whether the call or a manifest names it.

@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 
 use crate::{
     changes::Capped,
-    entry::{Body, CallStatus, Choice, Entry, Origin, Seq},
+    connectors::ToolVersion,
+    entry::{Asked, Body, CallStatus, Choice, Entry, Origin, Seq},
     gate::{GateCheck, Verdict},
     loss::Lost,
     model::{ModelChoice, Usage},
+    requests::RequestRow,
     sandbox::{Environment, SandboxImage},
     stack::Stack,
     workspace::Mount,
@@ -82,6 +84,12 @@ pub struct SessionInfo {
     pub builtin_only: bool,
     /// The person allowed every request for packages in this session. No fork inherits that.
     pub allows_installs: bool,
+    /// Connectors' tools that the person allowed for this session. No fork inherits these either.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allowed_tools: Vec<ToolVersion>,
+    /// Connectors that were turned on or off for this session, whatever the settings say.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub connectors: BTreeMap<String, bool>,
     /// The model that was picked for this session, in place of the settings'.
     pub model: Option<ModelChoice>,
     /// Options given when the session was made, which win over the settings.
@@ -112,6 +120,18 @@ impl SessionInfo {
                     self.stack = Some(installed.stack.clone());
                 }
             }
+            _ => {}
+        }
+    }
+
+    /// What a decision on `question` settles for the rest of the session.
+    pub fn follow_decision(&mut self, question: &Body, choice: Choice) {
+        match (question, choice) {
+            (_, Choice::BuiltinOnly) => self.builtin_only = true,
+            (Body::Request(requested), Choice::AllowForSession) => match &requested.asked {
+                Asked::Packages(_) => self.allows_installs = true,
+                Asked::Call(call) => self.allowed_tools.push(call.version.clone()),
+            },
             _ => {}
         }
     }
@@ -215,6 +235,23 @@ pub struct GateRow {
     pub files_changed_total: u64,
     #[serde(default, skip_serializing_if = "Capped::is_empty")]
     pub lost: Capped<Lost>,
+}
+
+/// A row of the gate log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Checked {
+    Command(Box<GateRow>),
+    Request(Box<RequestRow>),
+}
+
+impl Checked {
+    pub fn seq(&self) -> Seq {
+        match self {
+            Self::Command(row) => row.seq,
+            Self::Request(row) => row.seq,
+        }
+    }
 }
 
 /// The line without a `seq` that ends a JSONL export and the CLI's `--json`.

@@ -1,5 +1,6 @@
 //! What `settings.toml` can say. It holds no secret. No I/O; builds for wasm32.
 
+mod connectors;
 mod gate;
 mod history;
 mod jev;
@@ -9,9 +10,12 @@ pub mod provider;
 mod sandbox;
 mod workspace;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 pub use crate::{
+    connectors::{ConnectorSettings, Source},
     gate::{GateSettings, RuleAction, UserRule},
     history::HistorySettings,
     jev::{JevRoute, JevSettings},
@@ -32,4 +36,19 @@ pub struct Settings {
     pub workspace: WorkspaceSettings,
     pub history: HistorySettings,
     pub limits: Limits,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub mcp: BTreeMap<String, ConnectorSettings>,
+}
+
+impl Settings {
+    /// As a session's record keeps them: with no more of a connector than its place and its names.
+    pub fn for_record(mut self) -> Self {
+        for connector in self.mcp.values_mut() {
+            connector.args.clear();
+            if !connector.is_program() {
+                connector.url = connector.place().to_owned();
+            }
+        }
+        self
+    }
 }

@@ -188,9 +188,13 @@ impl Entries<'_> {
     }
 
     pub fn newest(&self, kind: &str) -> Result<Option<Entry>> {
-        Ok(self
-            .read("SELECT line FROM entries WHERE kind = ?1 ORDER BY seq DESC LIMIT 1", [kind])?
-            .pop())
+        self.newest_before(kind, None)
+    }
+
+    pub(crate) fn newest_before(&self, kind: &str, before: Option<Seq>) -> Result<Option<Entry>> {
+        let sql = "SELECT line FROM entries WHERE kind = ?1 AND seq < coalesce(?2, 1 << 62)
+            ORDER BY seq DESC LIMIT 1";
+        Ok(self.read(sql, params![kind, before])?.pop())
     }
 
     /// Visits the entries of those kinds, oldest first, until `visit` has found something.

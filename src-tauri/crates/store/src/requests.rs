@@ -1,8 +1,9 @@
-//! Requests for packages. They are few, so each row is read from the entries and has no table.
+//! Requests for packages and to connectors. Each row is read from the entries, and has no table.
 
 use pidesk_record::{
     entry::{Body, CallStatus, Requested, Seq},
-    requests::RequestRow,
+    requests::{RequestRow, as_command, verdict},
+    session::GateFilter,
 };
 
 use crate::{Entries, Result};
@@ -21,6 +22,24 @@ impl Requests<'_> {
             after = entry.seq;
             if let Body::Request(requested) = entry.body {
                 rows.push(self.row(entry.seq, entry.time, *requested)?);
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Newest first.
+    pub fn log(&self, filter: &GateFilter, limit: u32) -> Result<Vec<RequestRow>> {
+        let search = filter.search.as_deref().map(str::to_lowercase);
+        let (mut rows, mut before) = (Vec::new(), filter.before);
+        while rows.len() < limit as usize
+            && let Some(entry) = self.entries.newest_before("request", before)?
+        {
+            before = Some(entry.seq);
+            if let Body::Request(it) = entry.body
+                && filter.verdict.is_none_or(|wanted| wanted == verdict(it.granted))
+                && search.iter().all(|text| as_command(&it.asked).to_lowercase().contains(text))
+            {
+                rows.push(self.row(entry.seq, entry.time, *it)?);
             }
         }
         Ok(rows)

@@ -9,8 +9,6 @@ use pidesk_e2e::{
 use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::{Value, json};
 
-use crate::with_browser;
-
 /// Lists `models`, and answers with its name and the model that was asked for.
 fn server(name: &'static str, models: &[&str]) -> ScriptedModel {
     let server =
@@ -113,7 +111,7 @@ fn openrouter() -> (ScriptedModel, Home) {
         Some(key) if key.ends_with(ScriptedModel::SIGNED_IN_KEY) => Turn::text("Signed in."),
         _ => Turn::error(401, "No such key"),
     });
-    let home = with_browser(Home::new());
+    let home = Home::new().with_browser();
     let address = model.base_url();
     home.set_settings(&format!(
         "[model] # Mine\nprovider = 'openrouter'\nbase_url = '{address}'\n"

@@ -28,6 +28,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("gate", &["record settings jev store"]),
     ("model", &[TYPES, "conversation http"]),
     ("local", &[TYPES, "conversation http model"]),
+    ("connector", &[TYPES, "gate http"]),
     ("document", &[TYPES, "table"]),
     ("workspace", &[TYPES, "confined document table tool"]),
     ("environment", &[TYPES, "confined"]),
@@ -39,7 +40,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
         "engine",
         &[
             TYPES,
-            "agent board confined conversation document environment export gate history jev local model registries sandbox store tool workspace",
+            "agent board confined connector conversation document environment export gate history jev local model registries sandbox store tool workspace",
         ],
     ),
     ("cli", &[TYPES, "engine"]),
@@ -51,7 +52,8 @@ const MAY_USE: &[(&str, &[&str])] = &[
 const ONLY_IN: &[(&str, &str)] = &[
     ("bollard", "sandbox"),
     ("rusqlite", "store history board"),
-    ("reqwest", "http model jev local"),
+    ("reqwest", "http model jev local connector"),
+    ("rmcp", "cli connector"),
     ("csv", "table"),
     ("calamine", "table"),
     ("hayro", "document"),

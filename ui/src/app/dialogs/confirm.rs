@@ -52,7 +52,18 @@ pub fn effects(preview: RewindPreview) -> AnyView {
         let lines = files.items.iter().map(|file| format!("{}: {}", file.path, file.reason));
         maybe((!files.is_empty()).then(|| group(class, [span("", title), bullets(lines)])))
     };
+    let more = Some(preview.outside.omitted())
+        .filter(|count| *count > 0)
+        .map(|count| format!("and {count} more"));
+    let outside = (!preview.outside.is_empty()).then(|| {
+        let calls = bullets(preview.outside.items.iter().cloned().chain(more));
+        group(
+            "callout warn",
+            [span("", "A rewind cannot take back these calls to connectors:"), calls],
+        )
+    });
     all([
+        maybe(outside),
         maybe(preview.failed_checkpoint.map(|cause| {
             warning(format!(
                 "This step's checkpoint failed, so an earlier one stands in for it: {cause}"

@@ -3,10 +3,11 @@
 use leptos::prelude::*;
 use pidesk_protocol::api::ReadGateLog;
 use pidesk_record::{
-    entry::{Choice, Origin},
+    entry::{Choice, Grant, Origin},
     gate::{JevReading, RiskClass, Verdict},
     loss::in_words,
-    session::{GateFilter, GateRow},
+    requests::{RequestRow, as_command},
+    session::{Checked, GateFilter, GateRow},
 };
 
 use super::ledger::Pages;
@@ -14,7 +15,7 @@ use super::{Dialog, Size, close_button, modal};
 use crate::app::load::load_here;
 use crate::app::state::use_state;
 use crate::app::widgets::{all, button, choices, code, empty, facts, fold, group, maybe, span};
-use crate::app::{browser, readings};
+use crate::app::{browser, calls, readings};
 use crate::text::{format, visible};
 
 const VERDICTS: [(Option<Verdict>, &str); 4] = [
@@ -49,7 +50,7 @@ pub fn gate_log() -> AnyView {
             group("ruled log", rows.into_iter().map(row))
         }
     });
-    let ids = move || rows.value().unwrap_or_default().iter().map(|row| row.seq).collect();
+    let ids = move || rows.value().unwrap_or_default().iter().map(Checked::seq).collect();
     modal(
         Size::Large,
         "Gate log",
@@ -62,13 +63,44 @@ pub fn gate_log() -> AnyView {
     )
 }
 
-fn row(row: GateRow) -> AnyView {
-    let summary = all([
-        readings::outcome(&row),
-        code(&row.check.command),
-        span("figures", browser::local_time(&row.time)),
+fn row(row: Checked) -> AnyView {
+    let summary = |outcome, text: &str, time: &str| {
+        all([outcome, code(text), span("figures", browser::local_time(time))])
+    };
+    match row {
+        Checked::Command(row) => {
+            fold(summary(readings::outcome(&row), &row.check.command, &row.time), move || {
+                details(&row)
+            })
+        }
+        Checked::Request(row) => {
+            fold(summary(calls::outcome(&row), &as_command(&row.asked), &row.time), move || {
+                request(&row)
+            })
+        }
+    }
+}
+
+fn request(row: &RequestRow) -> AnyView {
+    let decision = match (row.choice, row.granted) {
+        (Some(Choice::Refuse), _) => "refused",
+        (Some(Choice::AllowForSession), _) | (_, Some(Grant::Session)) => "allowed for the session",
+        (Some(Choice::AllowAlways), _) | (_, Some(Grant::Always)) => "always allowed",
+        (Some(Choice::Run | Choice::BuiltinOnly), _) => "allowed once",
+        (None, Some(Grant::Flag)) => "allowed by --allow-install",
+        (None, None) => "none",
+    };
+    let call = row.asked.call();
+    let facts = facts([
+        (
+            "Held because",
+            call.and_then(|call| call.doubt).map(|it| it.to_string()).unwrap_or_default(),
+        ),
+        ("Hint", calls::read_only_hint(call.is_some_and(|call| call.read_only)).to_owned()),
+        ("Your decision", decision.to_owned()),
+        ("Installed", visible::line(&row.installed.join(", "))),
     ]);
-    fold(summary, move || details(&row))
+    group("step-body", [maybe(call.map(calls::arguments)), facts])
 }
 
 fn details(row: &GateRow) -> AnyView {
@@ -90,7 +122,7 @@ fn details(row: &GateRow) -> AnyView {
         Origin::Mcp => "an MCP client",
     };
     let decision = row.choice.map(|choice| match choice {
-        Choice::Run | Choice::AllowForSession => "run it",
+        Choice::Run | Choice::AllowForSession | Choice::AllowAlways => "run it",
         Choice::Refuse => "refuse it",
         Choice::BuiltinOnly => "built-in rules only for this session",
     });

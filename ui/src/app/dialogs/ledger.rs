@@ -1,4 +1,4 @@
-//! Every call to a model or to Jev.
+//! Every call to a model, to Jev or to a connector.
 
 use leptos::prelude::*;
 use pidesk_protocol::api::ReadLedger;
@@ -33,7 +33,7 @@ pub fn ledger() -> AnyView {
         limit: Pages::ROWS,
     });
     let list = rows.show(|rows| match rows.is_empty() {
-        true => empty("Each call to the model or to Jev is listed here, with the id under which the service logged it."),
+        true => empty("Each call to the model, to Jev or to a connector is listed here, with the id under which the service logged it."),
         false => table(Some(COLUMNS.map(String::from).into()), rows.into_iter().map(cells).collect()),
     });
     let ids = move || rows.value().unwrap_or_default().iter().map(|row| row.id).collect();

@@ -2,6 +2,7 @@
 
 mod branch;
 mod confirm;
+mod connectors;
 mod engine;
 mod environment;
 mod export;
@@ -38,6 +39,7 @@ pub enum Dialog {
     Engine(Option<String>),
     Settings(Section),
     Models,
+    Connectors,
     Session {
         session: SessionId,
         title: String,
@@ -103,6 +105,7 @@ fn open(dialog: Dialog) -> AnyView {
         Dialog::Storage => storage::storage(),
         Dialog::Engine(tried) => engine::choose(tried),
         Dialog::Settings(section) => settings::settings(section),
+        Dialog::Connectors => connectors::connectors(),
         Dialog::Models => picker::picker(),
         Dialog::Session { session, title } => session::session(session, title),
         Dialog::Import { folder } => import::import(folder),

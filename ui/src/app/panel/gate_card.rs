@@ -4,14 +4,15 @@ use leptos::prelude::*;
 use pidesk_protocol::api::ReadGateLog;
 use pidesk_record::{
     gate::{JevReading, Verdict},
-    session::{GateFilter, GateRow},
+    requests::as_command,
+    session::{Checked, GateFilter, GateRow},
 };
 
 use crate::app::dialogs::Dialog;
 use crate::app::load::load_here;
 use crate::app::state::use_state;
 use crate::app::widgets::{all, code, group, hint, maybe, quiet, when};
-use crate::app::{losses, readings};
+use crate::app::{calls, losses, readings};
 use crate::text::format;
 
 const CHECKS: u32 = 10;
@@ -28,10 +29,14 @@ pub fn gate_card() -> AnyView {
     });
     let list = checks.show(|rows| {
         // The reasons of older ones are in the conversation and in the log.
-        let stopped = rows
-            .iter()
-            .position(|row| row.check.verdict != Verdict::Pass && !row.ran && row.choice.is_none());
-        let checks = all(rows.iter().enumerate().map(|(at, row)| check(row, Some(at) == stopped)));
+        let is_stopped = |row: &GateRow| row.check.verdict != Verdict::Pass && !row.ran && row.choice.is_none();
+        let stopped = rows.iter().position(|row| matches!(row, Checked::Command(row) if is_stopped(row)));
+        let checks = all(rows.iter().enumerate().map(|(at, row)| match row {
+            Checked::Command(row) => check(row, Some(at) == stopped),
+            Checked::Request(row) => {
+                view! { <li>{group("spread", [code(&as_command(&row.asked)), calls::outcome(row)])}</li> }.into_any()
+            }
+        }));
         match rows.is_empty() {
             true => hint("Commands are judged here before they run."),
             false => {

@@ -8,6 +8,7 @@ use leptos::web_sys::HtmlInputElement;
 use pidesk_protocol::settings::{KeyName, TypedKey, TypedSecrets};
 use pidesk_settings::Settings;
 
+use super::connector_input::ConnectorInput;
 use super::headers::HeaderInputs;
 use super::key::KeyInput;
 use crate::app::bridge::Reply;
@@ -25,6 +26,7 @@ pub struct Form {
     pub model_key: KeyInput,
     pub jev_key: KeyInput,
     pub headers: HeaderInputs,
+    pub connector: ConnectorInput,
 }
 
 impl Form {
@@ -33,13 +35,14 @@ impl Form {
         self.element.get_untracked().is_some_and(|element| element.report_validity())
     }
 
-    /// Hands the keys that were typed to the backend.
+    /// Hands the keys that were typed to the backend, and a connector that was.
     pub fn store_keys(self) -> impl Future<Output = Reply<()>> {
         let draft = self.draft.get_untracked();
         let model = self.model_key.store(draft.model.provider.map(KeyName::Model));
         let jev = self.jev_key.store(draft.jev.route.map(KeyName::Jev));
         let headers = self.headers.store(&draft.model);
-        async move { model.await.and(jev.await).and(headers.await) }
+        let connector = self.connector.store();
+        async move { model.await.and(jev.await).and(headers.await).and(connector.await.map(drop)) }
     }
 
     pub fn typed_for_model(self) -> TypedSecrets {

@@ -1,6 +1,8 @@
 //! The settings dialog.
 
 mod connection;
+mod connector_input;
+mod connectors;
 mod form;
 mod gate;
 mod headers;
@@ -27,15 +29,17 @@ pub enum Section {
     Model,
     Jev,
     Gate,
+    Connectors,
     Limits,
     Sandbox,
     Workspace,
 }
 
-const SECTIONS: [(Section, &str); 6] = [
+const SECTIONS: [(Section, &str); 7] = [
     (Section::Model, "Model"),
     (Section::Jev, "Jev"),
     (Section::Gate, "Gate"),
+    (Section::Connectors, "Connectors"),
     (Section::Limits, "Limits"),
     (Section::Sandbox, "Sandbox"),
     (Section::Workspace, "Workspace"),
@@ -88,7 +92,7 @@ fn overridden(section: Section, variables: &[String]) -> AnyView {
         Section::Model => &["PI_", "CLOUDFLARE_"],
         Section::Jev => &["TYPESAFE_", "CLOUDFLARE_", "JEV_", "PIDESK_JEV_"],
         Section::Sandbox => &["DOCKER_", "PIDESK_FILES", "PIDESK_IMAGE", "PIDESK_BUILD_"],
-        Section::Gate | Section::Limits | Section::Workspace => &[],
+        Section::Gate | Section::Connectors | Section::Limits | Section::Workspace => &[],
     };
     let mut names = variables.to_vec();
     names.retain(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)));
@@ -105,6 +109,7 @@ fn sections(stored: SettingsView, form: Form, section: RwSignal<Section>) -> Any
             Section::Model => model::model,
             Section::Jev => jev::jev,
             Section::Gate => gate::gate,
+            Section::Connectors => connectors::connectors,
             Section::Limits => limits::limits,
             Section::Sandbox => limits::sandbox,
             Section::Workspace => limits::workspace,

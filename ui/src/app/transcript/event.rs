@@ -15,6 +15,7 @@ use super::applied::{MAX_LISTED, apply, commit, refreshed};
 use super::{answer, history_buttons, prompt::prompt, set_up};
 use crate::app::dialogs::{Dialog, environment_name};
 use crate::app::rich_text;
+use crate::app::settings::Section;
 use crate::app::state::{Room, use_state};
 use crate::app::widgets::{
     all, button, fold, group, hint, line, maybe, problem, quiet, span, when,
@@ -78,7 +79,11 @@ pub fn event(row: &Row) -> AnyView {
                 [undo(*from)],
             )
         }
-        Body::Note { text, .. } => line(text.clone(), []),
+        Body::Note { text, .. } => group("event note", [span("", text)]),
+        Body::ConnectorFault { server, cause } => line(
+            visible::line(&format!("The connector {server} was left out: {cause}")),
+            [quiet("Settings…", move || state.show(Dialog::Settings(Section::Connectors)))],
+        ),
         Body::Board { board, .. } => {
             line(format!("Board: {board}"), [quiet("Open", move || state.open(Room::Board))])
         }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod applied;
+mod call;
 mod event;
 mod find;
 mod now;

@@ -15,8 +15,7 @@ use crate::text::visible;
 const NETWORK: &str = "They are downloaded in a separate container that has network. \
     The agent stays offline, and none of its code runs there.";
 
-pub fn card(step: &Step, requested: &Requested, is_held: bool) -> AnyView {
-    let asked = &requested.asked;
+pub fn card(step: &Step, requested: &Requested, asked: &PackageRequest, is_held: bool) -> AnyView {
     let title = if is_held {
         format!("Install these {} packages?", asked.manager)
     } else {
@@ -64,8 +63,10 @@ fn decision(step: &Step, granted: Option<Grant>) -> AnyView {
     match (step.choice(), granted) {
         (Some(Choice::Refuse), _) => hint("You refused it. Nothing was fetched."),
         (Some(Choice::AllowForSession), _) | (_, Some(Grant::Session)) => for_session(),
-        (Some(Choice::Run | Choice::BuiltinOnly), _) => hint("You allowed it once."),
-        (None, Some(Grant::Flag)) => hint("Allowed by --allow-install."),
+        (Some(Choice::Run | Choice::BuiltinOnly | Choice::AllowAlways), _) => {
+            hint("You allowed it once.")
+        }
+        (None, Some(Grant::Flag | Grant::Always)) => hint("Allowed by --allow-install."),
         (None, None) => {
             let was_held = step.result().is_some_and(|it| it.status == CallStatus::Held);
             maybe(was_held.then(|| hint("Nobody was there to allow it, so nothing was fetched.")))

@@ -4,14 +4,15 @@ use leptos::prelude::*;
 use pidesk_protocol::review::Scope;
 use pidesk_record::{
     checkpoint::CheckpointSummary,
-    entry::{CallResult, CallStatus, Choice, Details, Origin},
+    connectors::ConnectorCall,
+    entry::{Asked, CallResult, CallStatus, Choice, Details, Origin},
     gate::{JevReading, Verdict},
     requests::names,
     steps::{Stage, Step},
     workspace::{FileToolDetails, TextDiff},
 };
 
-use super::{history_buttons, request};
+use super::{call, history_buttons, request};
 use crate::app::icon::Icon;
 use crate::app::review::{self, change_list};
 use crate::app::state::use_state;
@@ -55,7 +56,15 @@ pub fn step(row: Memo<Option<Row>>) -> AnyView {
         maybe(row.map(|row| {
             let (step, is_held) = (&row.step, is_held.get());
             let parts = match step.requested() {
-                Some(requested) => [request::card(step, requested, is_held), after_request(step)],
+                Some(requested) => match &requested.asked {
+                    Asked::Packages(asked) => {
+                        [request::card(step, requested, asked, is_held), after_request(step)]
+                    }
+                    Asked::Call(asked) => {
+                        let result = step.result().filter(|it| it.status != CallStatus::Held);
+                        [call::card(step, requested, asked, is_held), maybe(result.map(outcome))]
+                    }
+                },
                 None => [body(step), maybe(is_held.then(|| readings::held_choices(row.key())))],
             };
             group("step-body", parts)
@@ -101,6 +110,10 @@ fn command(step: &Step) -> Option<&str> {
     step.check().map(|check| check.command.as_str()).or_else(|| step.call()?.command())
 }
 
+fn to_connector(step: &Step) -> Option<&ConnectorCall> {
+    step.requested()?.asked.call()
+}
+
 fn edit(result: &CallResult) -> Option<(&str, &TextDiff)> {
     match result.details.as_ref()? {
         Details::File(
@@ -115,7 +128,10 @@ fn starts_open(step: &Step) -> bool {
     let details = step.result().and_then(|result| result.details.as_ref());
     matches!(origin(step), Origin::Person | Origin::PersonPrivate)
         || step.check().is_some_and(|check| check.verdict != Verdict::Pass)
-        || step.requested().is_some()
+        || step.requested().is_some_and(|it| {
+            let went_well = step.result().is_none_or(|result| result.status == CallStatus::Ok);
+            it.asked.call().is_none() || it.granted.is_none() || !went_well
+        })
         || step.checkpoint_error().is_some()
         || step.checkpoint().is_some_and(|summary| !summary.losses.lost.is_empty())
         || matches!(details, Some(Details::Jev(_) | Details::File(FileToolDetails::Edit { .. })))
@@ -132,10 +148,16 @@ fn summary(Row { step, is_cut, .. }: &Row) -> AnyView {
         Origin::Mcp => format!("MCP {}", name.map_or(unnamed, String::as_str)),
     };
     let argument = |name: &str| step.call()?.arguments.get(name)?.as_str();
-    let packages = step.requested().map(|requested| names(&requested.asked));
-    let subject = command(step)
-        .or(packages.as_deref())
-        .or_else(|| ["pattern", "path", "state"].into_iter().find_map(argument));
+    let (name, asked) = match step.requested().map(|requested| &requested.asked) {
+        Some(Asked::Call(ConnectorCall { version, arguments, .. })) => {
+            (version.server.clone(), Some(format!("{} {arguments}", version.tool)))
+        }
+        Some(Asked::Packages(asked)) => (name, Some(names(asked))),
+        None => (name, None),
+    };
+    let subject = (asked.as_deref())
+        .or(command(step))
+        .or_else(|| ["pattern", "path", "state", "search"].into_iter().find_map(argument));
     all([
         span("tool", name),
         code(rich_text::relative(subject.unwrap_or_default())),
@@ -161,7 +183,10 @@ fn figures(step: &Step) -> String {
     let changed =
         step.checkpoint().map(|summary| summary.changed.total as usize).filter(|&total| total > 0);
     let took = result
-        .filter(|result| result.command_output().is_some())
+        .filter(|result| {
+            result.command_output().is_some()
+                || (to_connector(step).is_some() && result.duration_ms > 0)
+        })
         .map(|result| format::duration(result.duration_ms));
     let parts = [passed, lines.or(changed.map(|total| format::count(total, "file"))), took];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
@@ -203,7 +228,7 @@ fn body(step: &Step) -> AnyView {
         command(step).filter(|command| command.len() > SHORT_COMMAND || command.contains('\n'));
     let decision = step.choice().map(|choice| {
         hint(match choice {
-            Choice::Run | Choice::AllowForSession => "You chose to run it.",
+            Choice::Run | Choice::AllowForSession | Choice::AllowAlways => "You chose to run it.",
             Choice::Refuse => "You refused it.",
             Choice::BuiltinOnly => "You chose to go on with the built-in rules only.",
         })
@@ -270,7 +295,7 @@ fn outcome(result: &CallResult) -> AnyView {
         Some(Details::Jev(decision)) => board::answers(&decision.answers),
         Some(Details::File(_) | Details::Install(_)) | None => {
             let images = result.images.iter().map(|image| {
-                view! { <img src=rich_text::data_url(&image.mime, &image.data) alt="The image that was read" /> }.into_any()
+                view! { <img src=rich_text::data_url(&image.mime, &image.data) alt="The image in this result" /> }.into_any()
             });
             all([output(result.text.trim_end()), all(images)])
         }

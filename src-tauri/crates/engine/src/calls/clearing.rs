@@ -1,7 +1,7 @@
 //! The stages before the intent: reading the arguments, the verdict, and the person's decision.
 
 use pidesk_record::{
-    entry::{Body, Call, CallStatus, Choice, Effect, Origin, Requested, Seq},
+    entry::{Asked, Body, Call, CallStatus, Choice, Effect, Origin, Requested, Seq},
     ledger::CallRecord,
     requests::describe,
     session::SessionInfo,
@@ -103,7 +103,7 @@ pub(super) async fn clear(
 
 /// The error is the call's result.
 pub(super) fn read(
-    Parts { journal, files, .. }: &Parts,
+    parts @ Parts { journal, files, .. }: &Parts,
     call: &Call,
 ) -> std::result::Result<Box<dyn Tool>, (CallStatus, String)> {
     if call.arguments.as_str().is_some_and(|sent| nesting(sent) > Call::MAX_NESTING) {
@@ -112,6 +112,10 @@ pub(super) fn read(
             Call::MAX_NESTING
         );
         return Err((CallStatus::Error, text));
+    }
+    if call.effect == Some(Effect::External) {
+        return tools::connector::read(parts, call)
+            .map_err(|error| (CallStatus::Error, error.to_string()));
     }
     let Some(entry) = tools::named(&call.name) else {
         let offer = files.settings().and_then(|settings| tools::offer(journal, &settings));
@@ -184,6 +188,7 @@ async fn decision(
     let question = store.entry(gate)?.ok_or_else(no_verdict)?.body;
     let subject = match &question {
         Body::Gate { .. } => "A command",
+        Body::Request(it) if it.asked.call().is_some() => "A call to a connector",
         Body::Request(_) => "A request for packages",
         _ => return Err(no_verdict()),
     };
@@ -196,10 +201,7 @@ async fn decision(
     if recorded != Some(choice) {
         journal.commit(|commit| {
             commit.append(Body::Override { gate, choice })?;
-            commit.update(|info: &mut SessionInfo| {
-                info.builtin_only |= choice == Choice::BuiltinOnly;
-                info.allows_installs |= choice == Choice::AllowForSession;
-            })
+            commit.update(|info: &mut SessionInfo| info.follow_decision(&question, choice))
         })?;
     }
     Ok(match question {
@@ -207,11 +209,14 @@ async fn decision(
             Some(approval) => Decision::Approved(Approved::Command(Box::new(approval))),
             None => Decision::Refused(format!("{} The person refused it.", check.line())),
         },
-        Body::Request(requested) if choice == Choice::Refuse => Decision::Refused(format!(
-            "INSTALL refused: the person did not allow {}. Nothing was fetched. Do not ask for it again.",
-            describe(&requested.asked)
-        )),
-        Body::Request(requested) => Decision::Approved(Approved::Packages(requested.asked)),
+        Body::Request(requested) if choice == Choice::Refuse => Decision::Refused(match &requested.asked {
+            Asked::Packages(asked) => format!(
+                "INSTALL refused: the person did not allow {}. Nothing was fetched. Do not ask for it again.",
+                describe(asked)
+            ),
+            Asked::Call(_) => "CONNECTOR refused: the person did not allow this call. Nothing was sent. Do not ask for it again.".into(),
+        }),
+        Body::Request(requested) => Decision::Approved(Approved::Request(requested.asked, choice)),
         _ => return Err(no_verdict()),
     })
 }
@@ -220,7 +225,7 @@ fn gate_entry(call: &Call, ruling: Ruling) -> Body {
     let (call_id, origin) = (call.call_id.clone(), call.origin);
     match ruling {
         Ruling::Command(check) => Body::Gate { call_id, origin, check },
-        Ruling::Packages(asked, granted) => {
+        Ruling::Request(asked, granted) => {
             Body::Request(Box::new(Requested { call_id, origin, asked, granted }))
         }
     }

@@ -1,5 +1,6 @@
 //! Calls that have not begun.
 
+use pidesk_connector::is_connector_tool;
 use pidesk_record::{
     entry::{Call, Effect, Origin, Seq},
     model::ToolCall,
@@ -7,7 +8,7 @@ use pidesk_record::{
 use pidesk_store::{JobId, nesting};
 use serde_json::{Value, json};
 
-use crate::tools;
+use crate::tools::{self, index::unwrap_call};
 
 /// Bounds the threads, and the results that are held at once.
 const MOST_SIDE_BY_SIDE: usize = 8;
@@ -23,8 +24,9 @@ pub(crate) struct Request {
 impl Request {
     pub fn new(call_id: String, name: &str, arguments: Value, origin: Origin) -> Self {
         let tool = tools::named(name).map(|entry| &entry.tool);
-        let (name, effect) =
-            (tool.map_or(name, |it| it.name).to_owned(), tool.map(|it| it.about.effect));
+        let effect =
+            tool.map(|it| it.about.effect).or(is_connector_tool(name).then_some(Effect::External));
+        let name = tool.map_or(name, |it| it.name).to_owned();
         let sent = arguments.to_string();
         let arguments = if nesting(&sent) > Call::MAX_NESTING { sent.into() } else { arguments };
         let call = Call { call_id, name, arguments, origin, gate: None, effect };
@@ -36,7 +38,9 @@ impl Request {
             "" => json!({}),
             sent => serde_json::from_str(sent).unwrap_or_else(|_| sent.into()),
         };
-        Self::new(call.id.clone(), &call.name, arguments, Origin::Model)
+        let (name, arguments) =
+            unwrap_call(&call.name, &arguments).unwrap_or((call.name.clone(), arguments));
+        Self::new(call.id.clone(), &name, arguments, Origin::Model)
     }
 
     pub fn queued_command(

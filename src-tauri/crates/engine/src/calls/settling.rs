@@ -2,7 +2,9 @@
 
 use pidesk_agent::Repeats;
 use pidesk_record::{
+    connectors,
     entry::{Body, Call, CallResult, CallStatus, Details, Effect, Origin, Seq},
+    ledger::CallRecord,
     loss::CANNOT_CHECK,
     pending::Pending,
     sandbox::CommandEnd,
@@ -143,11 +145,33 @@ fn append_result(
         repeats.remark_on(call, &mut result);
     }
     let entry = commit.append(Body::ToolResult(Box::new(result.clone())))?;
+    if call.effect == Some(Effect::External) && call.gate.is_some() {
+        commit.record_calls(in_ledger(&result).as_slice())?;
+    }
     // Other results leave the environment alone, and are spared the write.
     if result.installed().is_some() {
         commit.update(|info: &mut SessionInfo| info.follow_environment(&entry.body))?;
     }
     Ok(result)
+}
+
+/// The ledger's row for a call that reached a connector, or may have.
+fn in_ledger(result: &CallResult) -> Option<CallRecord> {
+    let error = match result.status {
+        CallStatus::Ok => None,
+        CallStatus::Error => Some("it answered with an error"),
+        CallStatus::Interrupted => Some("no answer came, so it may have happened"),
+        CallStatus::Held | CallStatus::NotRun | CallStatus::Blocked | CallStatus::Stale => {
+            return None;
+        }
+    };
+    Some(CallRecord {
+        consumer: connectors::CONSUMER.into(),
+        model: result.name.clone(),
+        error: error.map(Into::into),
+        latency_ms: result.duration_ms,
+        ..CallRecord::default()
+    })
 }
 
 /// A call that went well is in the record, and would only crowd the log.

@@ -91,6 +91,7 @@ fn validate(settings: &Settings) -> std::result::Result<(), String> {
     if !settings.model.headers.iter().all(is_name) {
         return Err("model.headers holds names alone, such as \"anthropic-workspace-id\". A value is a secret: enter it in Settings, or set PI_HEADER_NAME".into());
     }
+    settings.mcp.iter().try_for_each(|(name, connector)| connector.check(name))?;
     let limits = &settings.limits;
     let counts = [
         ("prompt_chars", limits.prompt_chars as u64),

@@ -8,7 +8,6 @@ use pidesk_record::{
     entry::{CallStatus, Choice, Details, Effect, Seq},
     gate::{GateCheck, Verdict},
     sandbox::NOT_SYNCED,
-    workspace::{MOUNTS_ROOT, OWN_MOUNT},
 };
 use pidesk_sandbox::{CommandOutput, Deadline, RunControl, Spill};
 use pidesk_settings::{Limits, Settings};
@@ -101,7 +100,7 @@ impl Tool for Bash {
         let limits = files.config.settings_file.read()?.limits;
         let deadline = Deadline::new(self.allowed_time(context, &limits)?);
         let (folder, name, drafts) =
-            (files.layout.own_mount()?, spills::name(step), journal.clone());
+            (files.layout.own_mount()?, spills::name(step, "txt"), journal.clone());
         let control = RunControl {
             deadline: deadline.clone(),
             cancel: live.cancel(),
@@ -202,7 +201,7 @@ fn finished(
     let output_start = text.len();
     text += &output.text;
     let output_end = text.len();
-    let full_output = output.spilled.then(|| format!("{MOUNTS_ROOT}/{OWN_MOUNT}/{spill_name}"));
+    let full_output = output.spilled.then(|| spills::in_sandbox(spill_name));
     let remarks = [
         output.text.is_empty().then(|| "(no output)".to_owned()),
         full_output

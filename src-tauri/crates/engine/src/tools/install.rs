@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use pidesk_record::{
-    entry::{CallStatus, Details, Effect, Grant, Seq},
+    entry::{Asked, CallStatus, Details, Effect, Grant, Seq},
     requests::{describe, names},
     stack::{Manager, PackageRequest},
 };
@@ -57,17 +57,18 @@ impl Tool for Install {
             }
         };
         // A manifest can change while the person decides, and they allowed only what they saw.
-        if matches!(approval, Some(Approved::Packages(allowed)) if allowed == asked) {
+        if matches!(approval, Some(Approved::Request(Asked::Packages(allowed), _)) if allowed == asked)
+        {
             return Ok(Judged::Run { ruling: None, leave: Some(Leave::Packages(asked)) });
         }
         Ok(match grant(context)? {
             Some(grant) => Judged::Run {
-                ruling: Some(Ruling::Packages(asked.clone(), Some(grant))),
+                ruling: Some(Ruling::Request(Asked::Packages(asked.clone()), Some(grant))),
                 leave: Some(Leave::Packages(asked)),
             },
             None => Judged::Ask {
                 unanswered: held(&asked, context.parts.services.config.client),
-                ruling: Ruling::Packages(asked, None),
+                ruling: Ruling::Request(Asked::Packages(asked), None),
             },
         })
     }

@@ -1,12 +1,15 @@
 //! The tools that a model can call. A new one is a file here, and a line in [`all`].
 
 mod bash;
+pub(crate) mod connector;
 mod deal_board;
 mod dependencies;
 mod facts;
 mod files;
+pub(crate) mod index;
 mod install;
 mod jev_decide;
+mod replies;
 mod restore;
 mod spills;
 mod tool;
@@ -25,6 +28,7 @@ pub(crate) fn all() -> &'static [Entry] {
         let mut all = vec![bash::entry()];
         all.extend(files::entries());
         all.extend([install::entry(), jev_decide::entry(), deal_board::entry(), restore::entry()]);
+        all.extend(index::entries());
         all
     });
     &ALL
@@ -44,5 +48,6 @@ pub(crate) fn offer(journal: &Journal, settings: &Settings) -> Result<Offer> {
         has_jev: settings.jev.route.is_some(),
         has_board: journal.pinned_board()?.is_some(),
         has_loss: journal.branch()?.has_loss,
+        has_index: false,
     })
 }

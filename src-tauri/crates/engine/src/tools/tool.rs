@@ -1,11 +1,12 @@
 //! What a tool implements.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use pidesk_connector::Server;
 use pidesk_gate::Permit;
 use pidesk_record::{
-    entry::{CallStatus, Details, Grant, Seq},
+    entry::{Asked, CallStatus, Choice, Details, Grant, Seq},
     gate::GateCheck,
     ledger::CallRecord,
     model::Image,
@@ -73,6 +74,8 @@ pub(crate) struct Offer {
     pub has_jev: bool,
     pub has_board: bool,
     pub has_loss: bool,
+    /// Some connector has too many tools to offer them in full.
+    pub has_index: bool,
 }
 
 pub(crate) struct Context<'a> {
@@ -109,7 +112,7 @@ pub(crate) type Ledger<'a> = &'a (dyn Fn(&[CallRecord]) -> Result<()> + Sync);
 /// What the person can be asked about, and what a call's intent names as its `gate`.
 pub(crate) enum Ruling {
     Command(Box<GateCheck>),
-    Packages(PackageRequest, Option<Grant>),
+    Request(Asked, Option<Grant>),
 }
 
 impl From<GateCheck> for Ruling {
@@ -121,7 +124,7 @@ impl From<GateCheck> for Ruling {
 /// A ruling that the record shows the person to have agreed to.
 pub(crate) enum Approved {
     Command(Box<Approval>),
-    Packages(PackageRequest),
+    Request(Asked, Choice),
 }
 
 /// A `ruling` is a new one, for the record.
@@ -149,6 +152,8 @@ pub(crate) enum Leave {
         line: String,
     },
     Packages(PackageRequest),
+    /// The tool as the running server has listed it.
+    Connector(Box<Server>, Arc<pidesk_connector::Tool>),
 }
 
 /// What a call came to.

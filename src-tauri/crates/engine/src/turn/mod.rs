@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pidesk_agent::{self as agent, Answer, Briefing, Retry};
+use pidesk_connector::{Catalogue, Offered};
 use pidesk_record::{
     answer::AnswerFiles,
     entry::{Body, CallResult, Origin, Outcome, Setup, TurnEnd},
@@ -21,6 +22,7 @@ use record::Record;
 use crate::{
     Error, Result, answers, board,
     calls::{self, Request},
+    connectors::meeting,
     environment,
     models::throttled,
     parts::{Journal, Parts},
@@ -87,6 +89,7 @@ struct Host<'a> {
 struct Briefed {
     settings: Settings,
     offer: Offer,
+    connectors: Arc<Catalogue>,
     briefing: Option<Arc<Briefing>>,
 }
 
@@ -95,7 +98,7 @@ impl<'a> Host<'a> {
         Self { parts, turn, briefed: Mutex::default() }
     }
 
-    async fn brief(&self, settings: Settings) -> Result<Briefing> {
+    async fn brief(&self, settings: Settings, connectors: &Catalogue) -> Result<Briefing> {
         let Parts { services, journal, files, live, .. } = self.parts;
         let provider = settings.model.provider.unwrap_or_default();
         let showing =
@@ -108,20 +111,30 @@ impl<'a> Host<'a> {
         drop(showing);
         let mut system = prompt::system(&files.workspace()?, &journal.info()?, &settings);
         system.extend(journal.pinned_board()?.as_deref().map(prompt::board));
+        let room = tools::index::room(Some(model.facts().context_window));
+        let (in_full, indexed) = connectors.split(room);
+        system += &prompt::connectors(!in_full.is_empty(), &indexed, &connectors.unlisted, room);
         system += &prompt::today(&jiff::ZonedDateTime::now());
         let describe = |entry: &tools::Entry| pidesk_conversation::Tool {
             name: entry.tool.name.into(),
             description: entry.tool.about.description.into(),
             parameters: entry.tool.schema.clone(),
         };
+        let relay = |Offered { name, tool, .. }: &Offered| pidesk_conversation::Tool {
+            name: name.clone(),
+            description: if tool.description.is_empty() { &tool.name } else { &tool.description }
+                .clone(),
+            parameters: tool.parameters(),
+        };
+        let offer = Offer { has_index: !indexed.is_empty(), ..tools::offer(journal, &settings)? };
         let tools: Vec<_> =
-            tools::offered(tools::offer(journal, &settings)?).map(describe).collect();
+            tools::offered(offer).map(describe).chain(in_full.into_iter().map(relay)).collect();
         let setup = Setup {
             provider: provider.to_string(),
             model: model.name().to_owned(),
             system_prompt: system.clone(),
             tools: tools.iter().map(|tool| tool.name.clone()).collect(),
-            settings: serde_json::to_value(&settings)
+            settings: serde_json::to_value(settings.for_record())
                 .map_err(|error| Error::refused(error.to_string()))?,
         };
         if journal.branch()?.setup.as_ref() != Some(&setup) {
@@ -154,19 +167,22 @@ impl agent::Models for Host<'_> {
     fn limits(&self) -> agent::Result<Limits> {
         let (settings, mut briefed) = (self.parts.files.settings()?, self.briefed.lock());
         let offer = tools::offer(&self.parts.journal, &settings)?;
-        if (&briefed.settings, briefed.offer) != (&settings, offer) {
-            *briefed = Briefed { settings, offer, briefing: None };
+        let connectors = Catalogue::of(&self.parts.services.connectors.all(&settings.mcp));
+        if (&briefed.settings, briefed.offer, &*briefed.connectors)
+            != (&settings, offer, &connectors)
+        {
+            *briefed = Briefed { settings, offer, connectors: connectors.into(), briefing: None };
         }
         Ok(briefed.settings.limits.clone())
     }
 
     async fn briefing(&self) -> agent::Result<Arc<Briefing>> {
         self.parts.checkpointer.mark_heard();
-        let settings = match &*self.briefed.lock() {
+        let (settings, connectors) = match &*self.briefed.lock() {
             Briefed { briefing: Some(briefing), .. } => return Ok(briefing.clone()),
-            Briefed { settings, .. } => settings.clone(),
+            Briefed { settings, connectors, .. } => (settings.clone(), connectors.clone()),
         };
-        let briefing = Arc::new(Box::pin(self.brief(settings)).await?);
+        let briefing = Arc::new(Box::pin(self.brief(settings, &connectors)).await?);
         Ok(self.briefed.lock().briefing.insert(briefing).clone())
     }
 
@@ -182,6 +198,7 @@ impl agent::Models for Host<'_> {
 impl agent::Toolbox for Host<'_> {
     async fn prepare(&self) -> agent::Result<()> {
         self.parts.s3.revalidate().await?;
+        Box::pin(meeting::list_new(self.parts)).await?;
         Box::pin(environment::adopt_data(&self.parts.journal, &self.parts.files)).await?;
         Ok(Box::pin(board::pin(self.parts, self.turn)).await?)
     }

@@ -1,5 +1,7 @@
 //! What an auditor asks, in short at the top of the report and in full at its end.
 
+use std::collections::BTreeMap;
+
 use pidesk_record::{entry::Body, gate::Verdict, session::Spend};
 
 use super::{
@@ -17,7 +19,7 @@ const QUESTIONS: [(&str, &[&str], &str); 7] = [
     ("On which files", &["import", "attach", "mount", "refresh"], "No files were brought in."),
     ("In which image", &["environment", "prepare"], "No sandbox was started."),
     ("With which model, system prompt and settings", &["setup"], "PiDesk asked no model."),
-    ("Which packages were asked for", &["request"], "None."),
+    ("Which packages and connectors were asked for", &["request"], "None."),
     ("What was overridden", &["override"], "Nothing."),
     ("What was applied", &["apply", "undo_apply", "commit"], "Nothing."),
 ];
@@ -56,11 +58,17 @@ pub(super) fn write_summary(record: &Record, page: &mut dyn Page) -> Result<()> 
     }
     page.fact("Model", &store.entries().last_model()?.unwrap_or_default())?;
     page.fact("Gate verdicts", &commands(record)?)?;
-    let mut installed = Vec::new();
+    let (mut installed, mut sent) = (Vec::new(), BTreeMap::<_, u64>::new());
     for row in request_rows(store) {
-        installed.extend(row?.installed);
+        let row = row?;
+        if let Some(call) = row.asked.call().filter(|_| row.ran) {
+            *sent.entry(call.version.server.clone()).or_default() += 1;
+        }
+        installed.extend(row.installed);
     }
     page.fact("Installed on request", &installed.join(", "))?;
+    let sent: Vec<_> = sent.iter().map(|(server, count)| format!("{count} to {server}")).collect();
+    page.fact("Calls to connectors", &sent.join(", "))?;
     let Spend { cost_usd, unpriced_calls, .. } = store.get()?;
     if unpriced_calls > 0 {
         let cost = format!("at least ${cost_usd:.4} (calls of unknown price: {unpriced_calls})");

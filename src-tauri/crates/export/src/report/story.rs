@@ -5,9 +5,10 @@ use std::{io, ops::Range};
 use pidesk_protocol::sizes::format_size;
 use pidesk_record::{
     changes::{AppliedFile, ApplyReport, Capped, FileChange, RefreshReport, Refusal},
+    connectors::ConnectorCall,
     entry::{
-        Body, Call, CallResult, Choice, Details, Entry, Grant, Origin, Outcome, Requested, Seq,
-        TurnEnd,
+        Asked, Body, Call, CallResult, Choice, Details, Entry, Grant, Origin, Outcome, Requested,
+        Seq, TurnEnd,
     },
     gate::{GateCheck, JevReading, Verdict},
     loss::in_words,
@@ -101,6 +102,10 @@ impl<'a> Story<'a> {
             Body::Note { text, for_model } => {
                 self.event(entry, if *for_model { "Note to the model" } else { "Note" })?;
                 self.page.put(Block::Said(text))
+            }
+            Body::ConnectorFault { server, cause } => {
+                self.event(entry, &format!("The connector {server} could not be used"))?;
+                self.page.fact("Cause", cause)
             }
             Body::Board { event, board } => {
                 self.event(entry, &format!("Board {}: {board}", words(event)))
@@ -264,11 +269,27 @@ impl<'a> Story<'a> {
         let (voice, verdict) = match granted {
             Some(Grant::Flag) => (Voice::Tool, "allowed by --allow-install"),
             Some(Grant::Session) => (Voice::Tool, "allowed for the session"),
+            Some(Grant::Always) => (Voice::Tool, "allowed in the settings"),
             None => (Voice::Alert, "held"),
         };
-        self.heading(entry, voice, &format!("install{} · {verdict}", asked_by(*origin)))?;
-        self.page.fact("Asked for", &describe(asked))?;
-        self.page.fact("Written into a manifest by hand", &asked.from_manifests.join(", "))
+        match asked {
+            Asked::Packages(asked) => {
+                self.heading(entry, voice, &format!("install{} · {verdict}", asked_by(*origin)))?;
+                self.page.fact("Asked for", &describe(asked))?;
+                self.page.fact("Written into a manifest by hand", &asked.from_manifests.join(", "))
+            }
+            Asked::Call(ConnectorCall { version, arguments, read_only, doubt, .. }) => {
+                self.heading(
+                    entry,
+                    voice,
+                    &format!("Connector {}: {} · {verdict}", version.server, version.tool),
+                )?;
+                self.page.put(Block::Code(&json(arguments)))?;
+                self.page
+                    .fact("The server says", if *read_only { "that it only reads" } else { "" })?;
+                self.page.fact("Held because", &doubt.map(|it| it.to_string()).unwrap_or_default())
+            }
+        }
     }
 
     fn installed(&mut self, packages: &[String], files: &[String]) -> io::Result<()> {
@@ -280,17 +301,29 @@ impl<'a> Story<'a> {
     fn decision(&mut self, entry: &Entry, gate: Seq, choice: Choice) -> Result<Option<String>> {
         let question = self.record.store.entry(gate)?.map(|it| it.body);
         if let Some(Body::Request(requested)) = &question {
-            let did = match choice {
-                Choice::Refuse => "refused",
-                Choice::AllowForSession => "allowed every request of the session, from",
-                Choice::Run | Choice::BuiltinOnly => "allowed",
+            let did = match (choice, &requested.asked) {
+                (Choice::Refuse, _) => "refused",
+                (Choice::AllowForSession, Asked::Packages(_)) => {
+                    "allowed every request of the session, from"
+                }
+                (Choice::AllowForSession, Asked::Call(_)) => {
+                    "allowed the tool for the session, from"
+                }
+                (Choice::AllowAlways, _) => "allowed the tool in every session, from",
+                (Choice::Run | Choice::BuiltinOnly, _) => "allowed",
             };
             self.heading(entry, Voice::Alert, &format!("The person {did} the request at #{gate}"))?;
-            self.page.fact("Asked for", &describe(&requested.asked))?;
+            self.page.fact(
+                "Asked for",
+                &match &requested.asked {
+                    Asked::Packages(asked) => describe(asked),
+                    Asked::Call(call) => call.in_brief(),
+                },
+            )?;
             return Ok(None);
         }
         let did = match choice {
-            Choice::Run | Choice::AllowForSession => "chose to run",
+            Choice::Run | Choice::AllowForSession | Choice::AllowAlways => "chose to run",
             Choice::Refuse => "refused",
             Choice::BuiltinOnly => "turned Jev off for the session and ran",
         };

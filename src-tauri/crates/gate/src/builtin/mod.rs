@@ -8,7 +8,7 @@ mod paths;
 mod pattern;
 mod programs;
 pub mod rules;
-mod secrets;
+pub(crate) mod secrets;
 mod shell;
 mod sql;
 mod syntax;

@@ -1,0 +1,38 @@
+//! Before a turn: the connectors whose tools are not known yet.
+
+use futures_util::future::join_all;
+use pidesk_connector::{FIRST_WAIT, Server};
+use pidesk_record::entry::{Body, Entry};
+
+use crate::{Result, parts::Parts};
+
+/// A connector that cannot be listed is left out, and a session says so once.
+pub(crate) async fn list_new(Parts { services, journal, files, live, .. }: &Parts) -> Result<()> {
+    let mut servers = services.connectors.all(&files.settings()?.mcp);
+    servers.retain(|server| server.is_on() && !server.was_listed());
+    if servers.is_empty() {
+        return Ok(());
+    }
+    let awaited: Vec<_> =
+        servers.iter().filter(|it| it.is_waited_for()).map(Server::name).collect();
+    let label =
+        format!("Waiting up to {} s for the tools of {}", FIRST_WAIT.as_secs(), awaited.join(", "));
+    let showing = (!awaited.is_empty()).then(|| live.show(label));
+    let met = live.unless_stopped(join_all(servers.iter().map(Server::meet))).await?;
+    drop(showing);
+    for (server, fault) in
+        servers.iter().zip(met).filter_map(|(server, met)| Some((server.name(), met.err()?)))
+    {
+        let is_its = |entry: Entry| {
+            matches!(entry.body, Body::ConnectorFault { server: it, .. } if it == server)
+                .then_some(())
+        };
+        if journal.store().entries().find_among(&["connector_fault"], is_its)?.is_none() {
+            journal.append(Body::ConnectorFault {
+                server: server.to_owned(),
+                cause: fault.to_string(),
+            })?;
+        }
+    }
+    Ok(())
+}
