@@ -133,8 +133,8 @@ fn take_out_secrets(settings: &mut ConnectorSettings) -> Pairs {
         let is_secret = names_secret(label)
             || label.eq_ignore_ascii_case("key")
             || carries_secret(&value.as_str().into());
-        if is_secret && !value.is_empty() && !value.starts_with("--") && !value.contains("${") {
-            taken.push((variable.clone(), std::mem::replace(value, format!("${{{variable}}}"))));
+        if is_secret && !value.is_empty() && !value.contains("${") {
+taken.push((variable.clone(), std::mem::replace(value, format!("${{{variable}}}"))));
         }
     };
     let mut flag = String::new();
