@@ -134,7 +134,7 @@ fn take_out_secrets(settings: &mut ConnectorSettings) -> Pairs {
             || label.eq_ignore_ascii_case("key")
             || carries_secret(&value.as_str().into());
         if is_secret && !value.is_empty() && !value.contains("${") {
-taken.push((variable.clone(), std::mem::replace(value, format!("${{{variable}}}"))));
+            taken.push((variable.clone(), std::mem::replace(value, format!("${{{variable}}}"))));
         }
     };
     let mut flag = String::new();

@@ -3,7 +3,7 @@
 use std::{io, path::Path, process::Stdio, time::Duration};
 
 use tokio::{
-    io::{AsyncRead, copy, sink},
+    io::{AsyncRead, AsyncWrite, DuplexStream, copy, duplex, sink},
     process::{ChildStdin, Command},
     time::timeout,
 };
@@ -13,6 +13,8 @@ use tokio_util::{
 };
 
 use crate::{Fault, launch::Program, log::Log};
+
+const RELAY_BYTES: usize = 64 * 1024;
 
 /// The program is ended when this is dropped.
 pub(crate) struct Process {
@@ -26,7 +28,7 @@ impl Process {
         Program { command, args, variables }: &Program,
         folder: &Path,
         log: &Log,
-    ) -> Result<(Self, impl AsyncRead + Send + Unpin + use<>, ChildStdin), Fault> {
+    ) -> Result<(Self, DuplexStream, ChildStdin), Fault> {
         let path = which::which_in(command, variables.get("PATH"), folder).map_err(|_| {
             Fault::of(format!("its program {command} was not found. Install it, or give its whole path as the command and the rest as args"))
         })?;
@@ -41,35 +43,42 @@ impl Process {
         else {
             return Err(not_started(io::ErrorKind::BrokenPipe.into()));
         };
-        let (stop, ended, stdout) = (
-            CancellationToken::new(),
-            CancellationToken::new(),
-            logging_strays(stdout, log.clone()),
-        );
+        let (stop, ended, (relay, messages)) =
+            (CancellationToken::new(), CancellationToken::new(), duplex(RELAY_BYTES));
         let process = Self { ended: ended.clone(), _stop: stop.clone().drop_guard() };
         let log = log.clone();
         tokio::spawn(async move {
-            let (mut stderr, mut nowhere) =
-                (InspectReader::new(stderr, |bytes| log.push(bytes)), sink());
+            let (stdout, stderr) = (
+                logging_strays(stdout, log.clone()),
+                InspectReader::new(stderr, |bytes| log.push(bytes)),
+            );
             let watch = async {
                 let status = stop.run_until_cancelled(child.wait()).await;
                 // A child of the program could otherwise hold its pipes open.
                 drop(tether);
                 status
             };
-            if let (Some(Ok(status)), _) = tokio::join!(watch, copy(&mut stderr, &mut nowhere))
+            if let (Some(Ok(status)), (), ()) =
+                tokio::join!(watch, pump(stdout, relay), pump(stderr, sink()))
                 && !status.success()
             {
                 log.line(&format!("[It ended with {status}.]"));
             }
             ended.cancel();
         });
-        Ok((process, stdout, stdin))
+        Ok((process, messages, stdin))
     }
 
     /// Gives it that long to end by itself, and its last words to reach the log.
     pub async fn linger(&self, time: Duration) {
         let _ = timeout(time, self.ended.cancelled()).await;
+    }
+}
+
+/// Reads to the end even after `to` has gone, so that all of it passes the log.
+async fn pump(mut from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin) {
+    if copy(&mut from, &mut to).await.is_err() {
+        let _ = copy(&mut from, &mut sink()).await;
     }
 }
 

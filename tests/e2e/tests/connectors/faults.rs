@@ -1,6 +1,6 @@
 //! Servers that are missing, slow, broken or too generous.
 
-use pidesk_e2e::{Home, assert_contains, of_kind, servers::Tracker, text_of};
+use pidesk_e2e::{Home, Running, assert_contains, of_kind, servers::Tracker, text_of};
 use serde_json::json;
 
 use crate::{assert_ended, connect, start_turn, wait_until_gone, with_tracker};
@@ -43,7 +43,8 @@ fn a_server_that_cannot_be_listed_is_named_with_its_cause_and_the_turn_goes_on()
             .collect::<String>(),
     );
 
-    let doctor = home.cli(&["doctor"]).exited(1).stdout;
+    let doctor =
+        Running::start(home.cli_command(&["doctor"]).env("PI_MODEL", "")).finish().exited(1).stdout;
     let asked = start_turn(&project, json!([["noisy__note", {}], ["newest__note", {}]]))
         .finish()
         .succeeded();

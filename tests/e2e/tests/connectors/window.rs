@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{connect, wait_until_gone, with_tracker};
 
+const ENTER: &str = "\u{e007}";
 const VALUE: &str = "typed-into-the-window";
 
 fn open_settings(window: &Window) {
@@ -41,7 +42,7 @@ fn a_server_is_added_a_call_approved_and_the_export_has_it() {
     window.inspect("connector-paste");
     window.press("Add and start");
     window.wait_for_text(".connector", "running");
-    window.click(".connector summary");
+    window.click(".connector > .fold:has(+ .fold) > summary");
     window.wait_for_text(".connector .tools", "get-tiny-image");
     window.inspect("connector-tools");
     window.press("Save");
@@ -122,7 +123,7 @@ fn a_call_waits_through_a_restart_and_each_choice_reaches_as_far_as_it_says() {
     let sent =
         ["session", "unasked", "always"].map(|text| format!("note {{\"text\": \"{text}\"}}"));
     assert_eq!(tracker.calls(), sent);
-    window.click(".step [aria-label='Rewind to here']");
+    window.script("document.querySelector(`.step [aria-label='Rewind to here']`).click()", &[]);
     assert_contains(&window.wait_for_text("dialog .callout", "cannot take back"), "unasked");
     window.inspect("connector-rewind");
     window.press("Rewind");
@@ -149,7 +150,7 @@ fn the_forms_add_and_mend_a_server_and_the_page_shows_its_state_and_log() {
     window.press("A program");
     window.fill("Name", "local");
     window.fill("Command", dying["command"].as_str().unwrap());
-    window.fill("Arguments, one on each line", &args.join("\n"));
+    window.fill("Arguments, one on each line", &args.join(ENTER));
     window.fill("Variables, one on each line", &format!("TRACKER_TOKEN={VALUE}"));
     window.inspect("connector-program");
     window.press("Add and start");
@@ -160,14 +161,14 @@ fn the_forms_add_and_mend_a_server_and_the_page_shows_its_state_and_log() {
     window.fill("Address", &web.url);
     window.press("Add and start");
     window.wait_for_text(".connector", "signed out");
-    window.click(".connector .fold + .fold > summary");
+    window.click(".connector:first-child .fold + .fold > summary");
     window.wait_for_text(".connector .terminal", "exit status: 1");
     window.inspect("connector-faults");
 
     window.press("Sign in");
     window.wait_for_text(".connector + .connector", "running");
     window.press_in(".connector:first-child", "Edit");
-    window.fill("Arguments, one on each line", &args[..args.len() - 1].join("\n"));
+    window.fill("Arguments, one on each line", &args[..args.len() - 1].join(ENTER));
     window.press("Save and start");
     window.wait_for_text(".connector:first-child", "running");
     window.press_in(".connector:first-child", "Remove");

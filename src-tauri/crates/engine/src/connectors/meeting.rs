@@ -1,10 +1,15 @@
 //! Before a turn: the connectors whose tools are not known yet.
 
+use std::{pin::pin, time::Duration};
+
 use futures_util::future::join_all;
 use pidesk_connector::{FIRST_WAIT, Server};
 use pidesk_record::entry::{Body, Entry};
+use tokio::time::timeout;
 
 use crate::{Result, parts::Parts};
+
+const WORTH_A_WORD: Duration = Duration::from_secs(2);
 
 /// A connector that cannot be listed is left out, and a session says so once.
 pub(crate) async fn list_new(Parts { services, journal, files, live, .. }: &Parts) -> Result<()> {
@@ -18,7 +23,15 @@ pub(crate) async fn list_new(Parts { services, journal, files, live, .. }: &Part
     let label =
         format!("Waiting up to {} s for the tools of {}", FIRST_WAIT.as_secs(), awaited.join(", "));
     let showing = (!awaited.is_empty()).then(|| live.show(label));
-    let met = live.unless_stopped(join_all(servers.iter().map(Server::meet))).await?;
+    let mut meeting = pin!(live.unless_stopped(join_all(servers.iter().map(Server::meet))));
+    let met = match timeout(WORTH_A_WORD, &mut meeting).await {
+        Ok(met) => met?,
+        Err(_slow) => {
+            // The CLI names only an activity that has a log.
+            live.log()("Later turns do not wait.\n");
+            meeting.await?
+        }
+    };
     drop(showing);
     for (server, fault) in
         servers.iter().zip(met).filter_map(|(server, met)| Some((server.name(), met.err()?)))
