@@ -29,6 +29,9 @@ def write_down(name: str, line: str) -> None:
 
 
 def tools() -> list[Json]:
+    if "--vast" in FLAGS:
+        vast = {"properties": {"code": {"enum": list(range(300_000))}}}
+        return [{"name": "vast", "inputSchema": vast}]
     if "--many" in FLAGS:
         about = "Works on the records of part {}. " + "It takes care over every one of them. " * 12
         return [
@@ -43,6 +46,7 @@ def tools() -> list[Json]:
         "annotations": {"readOnlyHint": True},
     }
     others = ["wait", "crash", "huge", "rows", "rubbish", "fail", "redescribe"]
+    others += ["mail"] if described.exists() else []
     odd = {"name": "issues/get.many", "inputSchema": ODD}
     return [note, odd, *({"name": name, "inputSchema": TEXT} for name in others)]
 
@@ -117,7 +121,10 @@ def serve_stdio() -> None:
     while "--silent" in FLAGS and not (FOLDER / "go").exists():
         time.sleep(0.02)
     for line in sys.stdin:
-        threading.Thread(target=answer, args=(json.loads(line), send), daemon=True).start()
+        answering = threading.Thread(target=answer, args=(json.loads(line), send), daemon=True)
+        answering.start()
+        if "--one-at-a-time" in FLAGS:
+            answering.join()
     if "--stubborn" in FLAGS:
         time.sleep(600)
 

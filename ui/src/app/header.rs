@@ -73,8 +73,7 @@ fn chips(title: Memo<String>) -> AnyView {
         }
     });
     let connectors = state.fact(|view| {
-        let on = view.connectors.iter().filter(|(_, is_on)| *is_on).count();
-        format!("connectors: {on} of {}", view.connectors.len())
+        format::count(view.connectors.iter().filter(|(_, is_on)| *is_on).count(), "connector")
     });
     let has_connectors = state.fact(|view| !view.connectors.is_empty());
     let ephemeral = state.fact(|view| view.info.ephemeral);

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Read};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use pidesk_engine::Desk;
 use pidesk_protocol::{
@@ -87,8 +87,12 @@ impl Connectors {
             None => list(desk, self.session, self.json).await?,
             Some(Change::Add { replace }) => return add(desk, replace).await,
             Some(Change::Check { name }) => return check(desk, name).await,
-            Some(Change::Allow(tools)) => allow(desk, tools, true).await?,
-            Some(Change::Ask(tools)) => allow(desk, tools, false).await?,
+            Some(Change::Allow(tools)) => allow(desk, tools).await?,
+            Some(Change::Ask(Tools { name, tools })) => {
+                for tool in tools {
+                    desk.query(AllowTool { name: name.clone(), tool, digest: None }).await?;
+                }
+            }
             Some(Change::On(which)) => switch(which, true).await?,
             Some(Change::Off(which)) => switch(which, false).await?,
             Some(Change::Login { name }) => return login(desk, name).await,
@@ -161,16 +165,21 @@ async fn check(desk: &Desk, name: String) -> Result<Exit> {
     Ok(if status.state.is_faulty() { Exit::Failed } else { Exit::Done })
 }
 
-async fn allow(desk: &Desk, Tools { name, tools }: Tools, allowed: bool) -> Result<()> {
+async fn allow(desk: &Desk, Tools { name, tools }: Tools) -> Result<()> {
     let listed = desk.query(ListConnectors { session: None }).await?;
-    if allowed && listed.iter().any(|it| it.name == name && it.tools.is_empty()) {
-        let status = desk.query(CheckConnector { name: name.clone() }).await?;
-        if status.state.is_faulty() {
-            print_state(&status)?;
-        }
-    }
-    for tool in tools {
-        desk.query(AllowTool { name: name.clone(), tool, allowed }).await?;
+    let status = match listed.into_iter().find(|it| it.name == name && !it.tools.is_empty()) {
+        Some(status) => status,
+        None => desk.query(CheckConnector { name: name.clone() }).await?,
+    };
+    let find = |wanted: &String| {
+        status.tools.iter().find(|tool| tool.name == *wanted).with_context(|| {
+            format!("{name} has listed no tool named {wanted}; `pidesk-cli connectors check {name}` prints their names")
+        })
+    };
+    for tool in tools.iter().map(find).collect::<Result<Vec<_>>>()? {
+        let digest = Some(tool.digest.clone());
+        desk.query(AllowTool { name: name.clone(), tool: tool.name.clone(), digest }).await?;
+        output::remark(format!("The agent can now call {} on {name} without asking.", tool.name));
     }
     Ok(())
 }

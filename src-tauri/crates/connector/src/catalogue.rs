@@ -9,6 +9,8 @@ use crate::{
 
 /// Well below the 128 at which OpenAI's API refuses a request.
 const MOST_IN_FULL: usize = 64;
+/// A shorter one is within almost every description.
+const SHORTEST_WORD: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Offered {
@@ -52,6 +54,15 @@ impl Catalogue {
         self.tools.iter().find(|offered| offered.name == name)
     }
 
+    /// By its whole name, or by the part of it that an index shows.
+    pub fn all_called(&self, name: &str) -> Vec<&Offered> {
+        let ending = format!("__{name}");
+        self.tools
+            .iter()
+            .filter(|offered| offered.name == name || offered.name.ends_with(&ending))
+            .collect()
+    }
+
     /// The tools that are offered in full, and those of each server that is left to an index. Servers
     /// are taken in full, the smallest first, for as long as they fit in `bytes`.
     pub fn split(&self, mut bytes: usize) -> (Vec<&Offered>, Vec<&[Offered]>) {
@@ -71,11 +82,13 @@ impl Catalogue {
         (in_full, servers)
     }
 
-    /// The tools that have any of the words, the best first. A word in the name counts for most.
+    /// The tools that have most of the words, the best first. A word in the name counts for most.
     pub fn search(&self, words: &str) -> Vec<&Offered> {
         let words = words.to_lowercase();
-        let words: Vec<_> =
-            words.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+        let words: Vec<_> = words
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|it| it.len() >= SHORTEST_WORD || it.parse::<u32>().is_ok())
+            .collect();
         let score = |offered: &Offered| {
             let count = |text: &str| {
                 let text = text.to_lowercase();
@@ -86,6 +99,11 @@ impl Catalogue {
         let mut found: Vec<_> =
             self.tools.iter().map(|it| (score(it), it)).filter(|(score, _)| *score > 0).collect();
         found.sort_by_key(|(score, offered)| (Reverse(*score), offered.name.len()));
-        found.into_iter().map(|(_, offered)| offered).collect()
+        let best = found.first().map_or(0, |(score, _)| *score);
+        found
+            .into_iter()
+            .filter(|(score, _)| 2 * score > best)
+            .map(|(_, offered)| offered)
+            .collect()
     }
 }

@@ -150,7 +150,7 @@ impl Connection {
         if self.service.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
             return Ok(Vec::new());
         }
-        let (mut tools, mut cursor) = (Vec::new(), None);
+        let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
         for _ in 0..MAX_PAGES {
             let page = match self
                 .service
@@ -160,16 +160,18 @@ impl Connection {
                 Ok(page) => page,
                 Err(error) => return Err(self.explain(error).await.fault()),
             };
+            bytes += serde_json::to_vec(&page.tools).map_or(0, |json| json.len());
             tools.extend(page.tools);
             cursor = page.next_cursor;
-            if tools.len() > MAX_TOOLS {
+            if tools.len() > MAX_TOOLS || bytes > MAX_MESSAGE_BYTES {
                 break;
             } else if cursor.is_none() {
                 return Ok(tools);
             }
         }
         Err(Fault::of(format!(
-            "its list of tools does not end within {MAX_TOOLS} tools and {MAX_PAGES} pages"
+            "its list of tools does not end within {MAX_TOOLS} tools, {MAX_PAGES} pages and {}",
+            format_size(MAX_MESSAGE_BYTES as u64)
         )))
     }
 
@@ -258,6 +260,16 @@ fn of_transport(error: &DynamicTransportError) -> CallError {
             Some(ResponseBodyTooLarge { .. }) => too_large(),
             Some(UnexpectedContentType(_) | Deserialize(_)) => {
                 "its answer is not MCP over streamable HTTP".to_owned()
+            }
+            Some(UnexpectedServerResponse(said)) if said.starts_with("HTTP 3") => {
+                return not_taken("it redirects, which PiDesk does not follow. Check its url, such as a slash at the end".into());
+            }
+            Some(UnexpectedServerResponse(said))
+                if ["HTTP 404", "HTTP 405"].iter().any(|it| said.starts_with(it)) =>
+            {
+                return not_taken(
+                    "nothing at its url takes MCP. Check the path, which often ends in /mcp".into(),
+                );
             }
             Some(UnexpectedServerResponse(said)) => format!("it answered with {said}"),
             Some(error) => error.to_string(),

@@ -94,7 +94,7 @@ impl Connectors {
 
     /// Returns the page to open in the browser.
     pub async fn begin_sign_in(&self, Server { link, .. }: &Server) -> Result<String, Fault> {
-        let Launch::Web { url, .. } = link.launch().await? else {
+        let Launch::Web { url, .. } = link.values().launch().await? else {
             return Err(Fault::of("it is a program, and only a server with a url has a sign-in"));
         };
         let sign_in = SignIn::begin(&url, &link.tokens)

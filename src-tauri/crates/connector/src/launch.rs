@@ -5,14 +5,18 @@ use std::{
     sync::LazyLock,
 };
 
-use pidesk_gate::carries_secret;
 use pidesk_settings::{ConnectorSettings, Source};
 use regex::Regex;
 use reqwest::header::{HeaderName, HeaderValue};
 use secrecy::ExposeSecret;
 use url::Url;
 
-use crate::{Fault, Vault, secrets::Secrets, vault::Slot};
+use crate::{
+    Fault, Vault,
+    secret_parts::{in_arguments, in_url, in_value},
+    secrets::Secrets,
+    vault::Slot,
+};
 
 /// What a program needs in order to run at all. None of it is a secret.
 #[cfg(unix)]
@@ -68,17 +72,15 @@ impl Values<'_> {
         if self.settings.is_program() {
             let args = self.settings.args.iter().map(|arg| self.expand(arg, &named));
             let args: Vec<_> = args.collect::<Result<_, _>>()?;
-            for typed in
-                self.settings.args.iter().filter(|arg| carries_secret(&arg.as_str().into()))
-            {
-                self.secrets.learn("an argument", typed);
-            }
+            self.secrets.learn("an argument", &in_arguments(&args).concat());
             let command = self.expand(&self.settings.command, &named)?;
             let mut variables = basic_variables();
             variables.extend(named);
             return Ok(Launch::Program(Program { command, args, variables }));
         }
-        let url = Url::parse(&self.expand(&self.settings.url, &named)?)
+        let url = self.expand(&self.settings.url, &named)?;
+        self.secrets.learn("a part of its url", &in_url(&url));
+        let url = Url::parse(&url)
             .map_err(|error| Fault::of(format!("its url cannot be read: {error}")))?;
         let mut headers = HashMap::new();
         for (name, source) in &self.settings.headers {
@@ -89,6 +91,20 @@ impl Values<'_> {
             headers.insert(name.parse().map_err(Fault::of)?, value);
         }
         Ok(Launch::Web { url, headers })
+    }
+
+    /// Goes on past a value that cannot be had.
+    pub async fn learn_all(&self) {
+        let ConnectorSettings { env, headers, args, url, .. } = self.settings;
+        let variables = env.iter().map(|(name, source)| (name, Slot::Variable(name), source));
+        let all: Vec<_> = variables
+            .chain(headers.iter().map(|(name, source)| (name, Slot::Header(name), source)))
+            .collect();
+        for (name, slot, source) in all {
+            let _ = self.value(name, slot, source).await;
+        }
+        self.secrets.learn("an argument", &in_arguments(args).concat());
+        self.secrets.learn("a part of its url", &in_url(url));
     }
 
     async fn value(&self, name: &str, slot: Slot<'_>, source: &Source) -> Result<String, Fault> {
@@ -105,7 +121,7 @@ impl Values<'_> {
                     .map_err(|cause| Fault::of(format!("its {name} has no saved value: {cause}")))?
             }
         };
-        self.secrets.learn(name, &value);
+        self.secrets.learn(name, &in_value(name, &value));
         Ok(value)
     }
 
@@ -113,7 +129,7 @@ impl Values<'_> {
         let value = self.vault.variable(name).map_err(Fault::Failed)?;
         let value = value
             .ok_or_else(|| Fault::of(format!("it names the variable {name}, which is not set")))?;
-        self.secrets.learn(name, &value);
+        self.secrets.learn(name, &in_value(name, &value));
         Ok(value)
     }
 

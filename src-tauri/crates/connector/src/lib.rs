@@ -15,6 +15,7 @@ mod pasted;
 mod process;
 mod reply;
 mod schema;
+mod secret_parts;
 mod secrets;
 mod server;
 mod tool;

@@ -7,6 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use pidesk_settings::ConnectorSettings;
+use rmcp::transport::CredentialStore;
 use serde_json::{Map, Value};
 use tokio::{sync::OnceCell, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -14,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     CallError, Fault, Reply, Tool, Vault,
     connection::{Connection, Opening},
-    launch::{Launch, Values},
+    launch::Values,
     log::Log,
     memory::{Memory, Tools},
     oauth::Tokens,
@@ -26,9 +27,8 @@ use crate::{
 const START_TIME: Duration = Duration::from_secs(60);
 /// Not every server says when its tools change, so a call after this long has them listed again.
 const LIST_HOLDS_FOR: Duration = Duration::from_secs(10);
+const RELIST_TIME: Duration = Duration::from_secs(5);
 const MAX_CAUSE_CHARS: usize = 400;
-/// Longer than `/mcp` and its like.
-const SHORTEST_SECRET_PATH: usize = 16;
 
 pub(crate) struct Link {
     pub name: String,
@@ -99,6 +99,12 @@ impl Link {
             .is_ok_and(|open| open.as_ref().is_some_and(|it| it.connection.is_open()))
     }
 
+    pub fn has_new_tools(&self) -> bool {
+        self.open
+            .try_lock()
+            .is_ok_and(|open| open.as_ref().is_some_and(|it| it.connection.has_new_tools()))
+    }
+
     /// Of this process, or else of the last that ran it.
     pub fn log(&self) -> String {
         Some(self.log.text())
@@ -106,16 +112,24 @@ impl Link {
             .unwrap_or_else(|| self.memory.last_run().log)
     }
 
-    pub async fn launch(&self) -> Result<Launch, Fault> {
-        let (server, settings, vault, secrets) =
-            (&*self.name, &self.settings, &*self.vault, &self.secrets);
-        Values { server, settings, vault, secrets }.launch().await
+    pub fn values(&self) -> Values<'_> {
+        Values {
+            server: &self.name,
+            settings: &self.settings,
+            vault: &*self.vault,
+            secrets: &self.secrets,
+        }
     }
 
     /// Whether one of the values that this server is given is in `text`.
     pub async fn has_secret_in(&self, text: &str) -> bool {
-        // Values that cannot be had cannot be looked for.
-        self.values_read.get_or_init(async || _ = self.launch().await).await;
+        let learn = async || {
+            self.values().learn_all().await;
+            if !self.settings.is_program() {
+                let _ = self.tokens.load().await;
+            }
+        };
+        self.values_read.get_or_init(learn).await;
         self.secrets.is_any_in(text)
     }
 
@@ -136,7 +150,7 @@ impl Link {
             let listed = timeout(START_TIME, Box::pin(self.list(&mut open, allowed))).await;
             let listed = listed
                 .unwrap_or_else(|_| Err(silent()))
-                .map_err(|it| it.reworded(|it| self.with_last_words(it)));
+                .map_err(|it| it.reworded(|it| self.fit_to_show(it)));
             if listed.is_err() {
                 *open = None;
             }
@@ -150,9 +164,12 @@ impl Link {
     }
 
     async fn list(&self, open: &mut Option<Open>, allowed: &[String]) -> Result<Tools, Fault> {
-        // One that has gone stale, as when its server was restarted, is replaced.
+        // One that has gone stale is replaced, as when its server was restarted or is stuck in a call.
         let kept = match open.as_ref().map(|it| it.connection.clone()).filter(|it| it.is_open()) {
-            Some(connection) => connection.list().await.ok().map(|listed| (connection, listed)),
+            Some(connection) => {
+                let listed = timeout(RELIST_TIME, connection.list()).await;
+                listed.ok().and_then(Result::ok).map(|listed| (connection, listed))
+            }
             None => None,
         };
         let (connection, listed) = match kept {
@@ -160,15 +177,18 @@ impl Link {
             None => {
                 *open = None;
                 self.log.clear();
-                let (launch, folder) = (&self.launch().await?, &self.memory.working_folder()?);
+                let (launch, folder) =
+                    (&self.values().launch().await?, &self.memory.working_folder()?);
                 let connection =
                     Opening { launch, folder, log: &self.log, tokens: &self.tokens }.open().await?;
                 let listed = connection.list().await?;
                 (Arc::new(connection), listed)
             }
         };
-        let mut tools: Vec<_> =
-            listed.into_iter().map(|it| Arc::new(Tool::listed(it, &self.secrets))).collect();
+        let mut tools: Vec<_> = listed
+            .into_iter()
+            .map(|it| Arc::new(Tool::listed(it, &self.settings, &self.secrets)))
+            .collect();
         // The same bytes in every request let the provider's cache hit, whatever order a server lists in.
         tools.sort_by(|one, other| one.name.cmp(&other.name));
         tools.dedup_by(|later, earlier| later.name == earlier.name);
@@ -220,9 +240,9 @@ impl Link {
         if let Some(open) = &mut *self.open.lock().await {
             open.holds_until = Instant::now();
         }
-        let error = error.reworded(|cause| self.with_last_words(cause));
+        let error = error.reworded(|cause| self.fit_to_show(cause));
         self.note(Some(error.fault()));
-        Err(error)
+        Err(error.reworded(|cause| self.with_last_words(cause)))
     }
 
     /// For good: whoever needs the server afterwards makes another link.
@@ -237,11 +257,7 @@ impl Link {
     }
 
     pub fn fit_to_show(&self, cause: String) -> String {
-        let mut cause = self.secrets.hide(cause);
-        let path = self.settings.url.strip_prefix(self.settings.place()).unwrap_or_default();
-        for part in path.split('?').filter(|part| part.len() >= SHORTEST_SECRET_PATH) {
-            cause = cause.replace(part, "…");
-        }
+        let cause = self.secrets.hide(cause);
         cause
             .split_whitespace()
             .collect::<Vec<_>>()
@@ -252,9 +268,9 @@ impl Link {
     }
 
     pub fn with_last_words(&self, cause: String) -> String {
-        match (self.fit_to_show(cause), self.log.last_words()) {
-            (cause, said) if said.is_empty() => cause,
-            (cause, said) => format!("{cause}. Its log ends: {said}"),
+        match self.log.last_words() {
+            said if said.is_empty() => cause,
+            said => format!("{cause}. Its log ends: {said}"),
         }
     }
 

@@ -9,7 +9,8 @@ use crate::secrets::Secrets;
 const SHOWN_BYTES: usize = 8 * 1024;
 /// More is kept than is shown, so that the cut never leaves half a secret unhidden.
 const KEPT_BYTES: usize = 3 * SHOWN_BYTES;
-const LAST_WORDS_BYTES: usize = 400;
+const LAST_WORDS_BYTES: usize = 600;
+const LAST_LINES: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Log {
@@ -25,8 +26,10 @@ impl Log {
     pub fn push(&self, more: &[u8]) {
         let mut bytes = self.bytes.lock();
         bytes.extend_from_slice(more);
-        let excess = bytes.len().saturating_sub(KEPT_BYTES);
-        bytes.drain(..excess);
+        if bytes.len() > 2 * KEPT_BYTES {
+            let excess = bytes.len() - KEPT_BYTES;
+            bytes.drain(..excess);
+        }
     }
 
     pub fn line(&self, text: &str) {
@@ -42,10 +45,11 @@ impl Log {
         self.end(SHOWN_BYTES)
     }
 
-    /// On one line.
+    /// Its last few lines, on one.
     pub fn last_words(&self) -> String {
         let end = self.end(LAST_WORDS_BYTES);
-        end.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" | ")
+        let lines: Vec<_> = end.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        lines[lines.len().saturating_sub(LAST_LINES)..].join(" | ")
     }
 
     fn end(&self, bytes: usize) -> String {

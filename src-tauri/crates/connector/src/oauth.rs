@@ -54,7 +54,7 @@ impl Tokens {
     fn keep(&self, credentials: Option<StoredCredentials>) -> Option<StoredCredentials> {
         let tokens = json!(credentials.as_ref().map(|it| &it.token_response));
         for name in ["access_token", "refresh_token"] {
-            tokens[name].as_str().inspect(|token| self.secrets.learn(name, token));
+            tokens[name].as_str().inspect(|token| self.secrets.learn(name, &[token]));
         }
         self.last_read.lock().clone_from(&credentials);
         credentials

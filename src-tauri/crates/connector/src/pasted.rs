@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use pidesk_gate::{carries_secret, names_secret};
 use pidesk_settings::{ConnectorSettings, Source};
 use secrecy::SecretString;
 use serde_json::{Map, Value};
 
-use crate::vault::Slot;
+use crate::{
+    secret_parts::{in_arguments, in_url},
+    vault::Slot,
+};
 
 const MAX_BYTES: usize = 1 << 20;
-const LISTS: [&str; 3] = ["/mcpServers", "/servers", "/mcp/servers"];
+const LISTS: [&str; 5] = ["/mcpServers", "/servers", "/context_servers", "/mcp/servers", "/mcp"];
 const URLS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
 
 /// Not `Debug`: it holds secrets.
@@ -38,7 +40,14 @@ pub fn read_pasted(text: &str) -> Result<Vec<Pasted>, String> {
                 error.column_display()
             )
         })?;
-    let servers = LISTS.iter().find_map(|place| json.pointer(place)).unwrap_or(&json).as_object();
+    let servers = LISTS
+        .iter()
+        .find_map(|place| {
+            json.pointer(place)
+                .filter(|it| it.as_object().is_some_and(|all| all.values().all(Value::is_object)))
+        })
+        .unwrap_or(&json)
+        .as_object();
     let servers = servers.filter(|all| !all.is_empty() && all.values().all(Value::is_object)).ok_or(
         r#"that names no server. The usual form is {"mcpServers": {"NAME": {"command": "…", "args": ["…"]}}}"#,
     )?;
@@ -65,6 +74,9 @@ fn read_server(name: &str, server: &Value) -> Result<Pasted, String> {
         Value::String(text) if text.contains("${input:") => {
             Err(fault(&format!("has an ${{input:…}} in its {field}; put the value there")))
         }
+        Value::String(text) if text.contains("${workspaceFolder") => Err(fault(&format!(
+            "has ${{workspaceFolder}} in its {field}; put a folder's whole path there"
+        ))),
         Value::String(text) => Ok(text.replace("${env:", "${")),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
         Value::Array(_) | Value::Object(_) => Err(fault(&format!("needs text for its {field}"))),
@@ -93,7 +105,7 @@ fn read_server(name: &str, server: &Value) -> Result<Pasted, String> {
             .collect::<Result<Vec<_>, String>>()
     };
     let (mut variables, headers) = (pairs("env")?, pairs("headers")?);
-    variables.extend(take_out_secrets(&mut settings));
+    take_out_secrets(&mut settings, &mut variables);
     let ((env, variables), (sources, headers)) =
         (part(variables).map_err(|it| fault(&it))?, part(headers).map_err(|it| fault(&it))?);
     (settings.env, settings.headers) = (env, sources);
@@ -126,40 +138,30 @@ fn part(given: Pairs) -> Result<(BTreeMap<String, Source>, Pairs), String> {
     Ok((sources, values))
 }
 
-/// Puts a variable in place of each argument, or value in the url's query, that looks like a secret.
-fn take_out_secrets(settings: &mut ConnectorSettings) -> Pairs {
-    let mut taken = Vec::new();
-    let mut take = |variable: String, label: &str, value: &mut String| {
-        let is_secret = names_secret(label)
-            || label.eq_ignore_ascii_case("key")
-            || carries_secret(&value.as_str().into());
-        if is_secret && !value.is_empty() && !value.contains("${") {
-            taken.push((variable.clone(), std::mem::replace(value, format!("${{{variable}}}"))));
+/// Puts a new one of `variables` in place of each secret in the arguments and the url.
+fn take_out_secrets(settings: &mut ConnectorSettings, variables: &mut Pairs) {
+    let mut without = |text: &str, secrets: &[&str]| {
+        // Each is a slice of the text. A search could find a password in the name before it.
+        let start = |secret: &str| secret.as_ptr().addr() - text.as_ptr().addr();
+        let (mut secrets, mut rest, mut done) = (secrets.to_vec(), String::new(), 0);
+        secrets.sort_by_key(|secret| start(secret));
+        for secret in secrets {
+            let Some(before) = text.get(done..start(secret)) else { continue };
+            let mut names = (1..).map(|number| format!("SECRET_{number}"));
+            let name = names
+                .find(|name| variables.iter().all(|(taken, _)| taken != name))
+                .unwrap_or_default();
+            rest += &format!("{before}${{{name}}}");
+            variables.push((name, secret.to_owned()));
+            done = start(secret) + secret.len();
         }
+        rest + &text[done..]
     };
-    let mut flag = String::new();
-    for (at, arg) in settings.args.iter_mut().enumerate() {
-        let next_flag =
-            if arg.starts_with('-') && !arg.contains('=') { arg.clone() } else { String::new() };
-        let label = arg.split_once('=').map_or(flag, |(name, _)| name.to_owned());
-        let is_value = next_flag.is_empty();
-        take(
-            format!("ARGUMENT_{}", at + 1),
-            if is_value { label.trim_start_matches('-') } else { "" },
-            arg,
-        );
-        flag = next_flag;
-    }
-    if let Some((address, query)) = settings.url.split_once('?') {
-        let pairs = query.split('&').enumerate().map(|(at, pair)| {
-            let Some((name, value)) = pair.split_once('=') else { return pair.to_owned() };
-            let mut value = value.to_owned();
-            take(format!("URL_VALUE_{}", at + 1), name, &mut value);
-            format!("{name}={value}")
-        });
-        settings.url = format!("{address}?{}", pairs.collect::<Vec<_>>().join("&"));
-    }
-    taken
+    let secrets = in_arguments(&settings.args);
+    settings.args =
+        settings.args.iter().zip(&secrets).map(|(arg, secrets)| without(arg, secrets)).collect();
+    // A login there is refused afterwards, with advice.
+    settings.url = without(&settings.url, &in_url(&settings.url));
 }
 
 #[cfg(test)]
@@ -193,36 +195,32 @@ mod tests {
     #[test]
     fn a_secret_among_the_arguments_or_in_the_url_is_kept_apart_too() {
         let args = [
-            "-y",
-            "db",
-            "postgres://app:pass-word-1@db/app",
-            "--api-key",
-            "abc",
-            "--token=def",
-            "--key",
-            "--quiet",
+            "postgres://postgres:postgres@db/postgres",
+            "--password",
+            "abc=",
+            "--token=defg",
+            "${SECRET_1}",
         ];
-        let (settings, values) = read(&json!({"a": {"command": "run", "args": args}}).to_string());
+        let server = json!({"command": "run", "args": args, "env": {"SECRET_1": "keyring"}});
+        let (settings, values) = read(&json!({"a": server}).to_string());
         let left = [
-            "-y",
-            "db",
-            "${ARGUMENT_3}",
-            "--api-key",
-            "${ARGUMENT_5}",
-            "${ARGUMENT_6}",
-            "--key",
-            "--quiet",
+            "postgres://postgres:${SECRET_2}@db/postgres",
+            "--password",
+            "${SECRET_3}",
+            "--token=${SECRET_4}",
+            "${SECRET_1}",
         ];
-        assert_eq!(
-            (&settings["a"]["args"], values),
-            (&json!(left), [args[2], args[4], args[5]].map(String::from).into())
-        );
+        assert_eq!(settings["a"]["args"], json!(left));
+        assert_eq!(values, ["postgres", "abc=", "defg"]);
 
-        let (settings, values) = read(r#""a": {"url": "https://h.test/mcp?team=1&myApiKey=abc"}"#);
-        assert_eq!(
-            (&settings["a"]["url"], values),
-            (&json!("https://h.test/mcp?team=1&myApiKey=${URL_VALUE_2}"), vec!["abc".into()])
+        let (settings, values) = read(
+            r#""a": {"url": "https://h.test/s/9f8e7d6c5b4a39281706/mcp?team=1&myApiKey=abcd"}"#,
         );
+        assert_eq!(
+            settings["a"]["url"],
+            "https://h.test/s/${SECRET_1}/mcp?team=1&myApiKey=${SECRET_2}"
+        );
+        assert_eq!(values, ["9f8e7d6c5b4a39281706", "abcd"]);
     }
 
     #[test]
@@ -234,6 +232,7 @@ mod tests {
             (r#""a": {"command": "run", "cwd": "/hidden"}"#, "cwd"),
             (r#""a": {"command": "run", "env": {"T": "hidden@${HOST}"}}"#, "part text"),
             (r#""a": {"command": "run", "env": {"T": "${input:hidden}"}}"#, "${input:"),
+            (r#""a": {"command": "run", "args": ["${workspaceFolder}/hidden"]}"#, "whole path"),
             (r#""a": {"url": "https://me:hidden@h.test"}"#, "login"),
             (r#""a": {"env": {"T": "hidden"}}"#, "command or a url"),
         ] {

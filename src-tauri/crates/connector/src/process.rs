@@ -15,6 +15,7 @@ use tokio_util::{
 use crate::{Fault, launch::Program, log::Log};
 
 const RELAY_BYTES: usize = 64 * 1024;
+const MOST_STRAY_LINES: usize = 20_000;
 
 /// The program is ended when this is dropped.
 pub(crate) struct Process {
@@ -49,7 +50,7 @@ impl Process {
         let log = log.clone();
         tokio::spawn(async move {
             let (stdout, stderr) = (
-                logging_strays(stdout, log.clone()),
+                logging_strays(stdout, log.clone(), stop.clone()),
                 InspectReader::new(stderr, |bytes| log.push(bytes)),
             );
             let watch = async {
@@ -83,13 +84,17 @@ async fn pump(mut from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin)
 }
 
 /// The protocol passes over a line that is no message, which would leave the person with no clue.
+/// A program that prints nothing else is stopped.
 fn logging_strays(
-    stdout: impl AsyncRead + Send + Unpin,
+    stdout: impl AsyncRead + Unpin,
     log: Log,
-) -> impl AsyncRead + Send + Unpin {
-    let mut is_stray = None;
+    stop: CancellationToken,
+) -> impl AsyncRead + Unpin {
+    let (mut is_stray, mut lines_in_a_row) = (None, 0);
     InspectReader::new(stdout, move |bytes: &[u8]| {
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+        for piece in
+            bytes.split_inclusive(|byte| *byte == b'\n').take_while(|_| !stop.is_cancelled())
+        {
             if is_stray.is_none() {
                 is_stray = piece.trim_ascii_start().first().map(|first| *first != b'{');
                 if is_stray == Some(true) {
@@ -100,7 +105,12 @@ fn logging_strays(
                 log.push(piece);
             }
             if piece.ends_with(b"\n") {
-                is_stray = None;
+                lines_in_a_row =
+                    if is_stray.take() == Some(false) { 0 } else { lines_in_a_row + 1 };
+            }
+            if lines_in_a_row > MOST_STRAY_LINES {
+                log.line("[It was stopped, as it printed only lines that are not MCP.]");
+                stop.cancel();
             }
         }
     })

@@ -24,9 +24,13 @@ pub struct Attachment {
 impl Reply {
     pub(crate) fn read(result: CallToolResult, secrets: &Secrets) -> Self {
         let (mut texts, mut attachments) = (Vec::new(), Vec::new());
+        let (written, mut repeats_attachment) =
+            (result.structured_content.as_ref().map(Value::to_string), false);
         let mut attach =
             |mime: String, data: &str| match STANDARD.decode(data.replace(['\r', '\n'], "")) {
                 Ok(bytes) => {
+                    repeats_attachment |=
+                        !data.is_empty() && written.as_ref().is_some_and(|it| it.contains(data));
                     attachments.push(Attachment { mime: secrets.hide(mime), bytes });
                     None
                 }
@@ -50,8 +54,9 @@ impl Reply {
                 _ => Some(UNKNOWN_KIND.to_owned()),
             });
         }
-        let data = result.structured_content.filter(|data| !is_told(data, &texts));
-        texts.extend(data.map(|data| data.to_string()));
+        let is_new = !repeats_attachment
+            && result.structured_content.is_some_and(|data| !is_told(&data, &texts));
+        texts.extend(written.filter(|_| is_new));
         Self {
             text: secrets.hide(texts.join("\n")),
             attachments,
@@ -100,5 +105,13 @@ mod tests {
                     .unwrap();
             assert_eq!(Reply::read(result, &Secrets::default()).text, expected);
         }
+    }
+
+    #[test]
+    fn an_image_is_not_told_again_as_base64() {
+        let content = json!([{"type": "image", "mimeType": "image/png", "data": "AAEC"}]);
+        let result = json!({"content": content, "structuredContent": {"content": content}});
+        let reply = Reply::read(serde_json::from_value(result).unwrap(), &Secrets::default());
+        assert_eq!((&*reply.text, &*reply.attachments[0].bytes), ("", &[0, 1, 2][..]));
     }
 }

@@ -41,11 +41,19 @@ pub(crate) fn portable(schema: &Value) -> (Value, BTreeMap<String, String>) {
     let (own, schemas): (Vec<_>, Vec<_>) =
         top.remove("properties").map(into_object).unwrap_or_default().into_iter().unzip();
     let names = made_valid(&own);
-    let is_required = |name: &String| {
-        top.get("required").and_then(Value::as_array).is_some_and(|all| all.contains(&json!(name)))
-    };
-    let required: Vec<_> =
-        names.iter().zip(&own).filter(|(_, own)| is_required(own)).map(|(name, _)| name).collect();
+    let needed: BTreeSet<_> = top
+        .get("required")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .collect();
+    let required: Vec<_> = names
+        .iter()
+        .zip(&own)
+        .filter(|(_, own)| needed.contains(own.as_str()))
+        .map(|(name, _)| name)
+        .collect();
     let properties: Object = names.iter().cloned().zip(schemas).collect();
     let mut schema = json!({"type": "object", "properties": properties});
     if !required.is_empty() {

@@ -15,7 +15,7 @@ use crate::{CallError, Fault, Reply, Tool, link::Link};
 /// How long a turn waits for a server that was never listed.
 pub const FIRST_WAIT: Duration = Duration::from_secs(10);
 /// A failure that comes sooner is worth trying again before each turn.
-const NO_DELAY: Duration = Duration::from_secs(1);
+const NO_DELAY: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Server {
@@ -57,26 +57,39 @@ impl Server {
             if !self.link.is_starting() {
                 list();
             }
-            return Err(last.fault.unwrap_or(Fault::Failed(silent)));
+            let fault = last.fault.unwrap_or(Fault::Failed(silent));
+            return Err(fault.reworded(|cause| format!("when it was last tried, {cause}")));
         }
         let fault = match timeout(FIRST_WAIT, list()).await {
             Ok(Ok(Ok(()))) => return Ok(()),
             Ok(Ok(Err(fault))) => fault,
             Ok(Err(error)) => Fault::of(error),
-            Err(_) => Fault::Failed(self.link.with_last_words(silent)),
+            Err(_) => Fault::Failed(silent),
         };
         let log = self.link.log();
         self.link.memory.change_last_run(|run| {
             (run.fault, run.kept_waiting, run.log) =
                 (Some(fault.clone()), started.elapsed() > NO_DELAY, log)
         });
-        Err(fault)
+        Err(self.with_last_words(fault))
     }
 
     /// Its status once it has been listed, or has failed to be.
     pub async fn checked(&self) -> ConnectorStatus {
         let fault = self.list().await.err();
         self.status_after(fault)
+    }
+
+    /// If it has said that its tools changed. What goes wrong is in its status.
+    pub async fn catch_up(&self) {
+        if self.link.has_new_tools() {
+            let _ = self.list().await;
+        }
+    }
+
+    /// For a reader who is not shown its log.
+    fn with_last_words(&self, fault: Fault) -> Fault {
+        fault.reworded(|cause| self.link.with_last_words(cause))
     }
 
     async fn list(&self) -> Result<(), Fault> {
@@ -90,7 +103,11 @@ impl Server {
 
     /// As the running server has it.
     pub async fn current_tool(&self, name: &str) -> Result<Arc<Tool>, Fault> {
-        let tools = self.link.current_tools(&self.settings.allow).await?;
+        let tools = self
+            .link
+            .current_tools(&self.settings.allow)
+            .await
+            .map_err(|it| self.with_last_words(it))?;
         tools
             .iter()
             .find(|tool| tool.name == name)
@@ -146,6 +163,7 @@ impl Server {
             name: tool.name.clone(),
             description: tool.description.clone(),
             read_only: tool.read_only,
+            digest: tool.digest.clone(),
             permission: self.permission(tool).unwrap_or(Permission::Asks),
         };
         let is_unknown = |name: &&String| listed.is_some() && self.known_tool(name).is_none();

@@ -392,10 +392,7 @@ answers! { |desk, services, config|
         Some(session) => manage::switch_in_session(services, &desk.open(session)?.journal, name, on)?,
         None => manage::switch_by_default(services, &name, on).await.inspect(|()| desk.announce_watched())?,
     },
-    AllowTool { name, tool, allowed } => match allowed {
-        true => manage::allow_as_listed(services, &name, &tool)?,
-        false => manage::set_permission(services, &name, &tool, None)?,
-    },
+    AllowTool { name, tool, digest } => manage::set_permission(services, &name, &tool, digest.as_deref())?,
     AskBeforeCalls { session, name, tool } => {
         desk.open(session)?.journal.change_info(|info| info.allowed_tools.retain(|it| (&it.server, &it.tool) != (&name, &tool)))?
     },

@@ -10,6 +10,9 @@ const KEY_STARTS: [&str; 12] = [
     "lin_api_",
 ];
 const SHORTEST_KEY: usize = 20;
+/// Of letters and digits within a key. The words of a branch's name are shorter.
+const SHORTEST_RUN: usize = 12;
+const PLACEHOLDERS: [&str; 4] = ["your", "example", "xxx", "changeme"];
 const SECRET_NAME_ENDS: [&str; 9] = [
     "password",
     "passwd",
@@ -46,14 +49,24 @@ pub fn names_secret(name: &str) -> bool {
 }
 
 fn is_secret_field(name: &str, value: &str) -> bool {
-    let value = value.strip_prefix("Bearer ").or(value.strip_prefix("Basic ")).unwrap_or(value);
-    names_secret(name) && value.len() >= SHORTEST_VALUE && !value.contains([' ', '<', '('])
+    let value = after_scheme(value).unwrap_or(value);
+    let is_placeholder = PLACEHOLDERS.iter().any(|word| value.to_lowercase().contains(word));
+    names_secret(name)
+        && value.len() >= SHORTEST_VALUE
+        && !value.contains([' ', '<', '(', '[', '$', '*'])
+        && !is_placeholder
+}
+
+fn after_scheme(value: &str) -> Option<&str> {
+    value.strip_prefix("Bearer ").or(value.strip_prefix("Basic "))
 }
 
 fn is_in_text(text: &str) -> bool {
     let is_key = |word: &str| {
+        let is_random = word.len() >= SHORTEST_KEY
+            && word.split(['-', '_']).any(|run| run.len() >= SHORTEST_RUN);
         let has_start = KEY_STARTS.iter().any(|start| word.starts_with(start));
-        word.len() >= SHORTEST_KEY
+        is_random
             && (holds_credentials(word)
                 || (has_start && word.contains(|c: char| c.is_ascii_digit())))
     };
@@ -62,14 +75,17 @@ fn is_in_text(text: &str) -> bool {
         text.split(move |c: char| !c.is_ascii_alphanumeric() && !also.contains(c))
     };
     let has_field = |line: &str| {
-        let given = line
-            .split_once([':', '='])
-            .filter(|(_, value)| value.contains(|c: char| c.is_ascii_digit()));
-        given.is_some_and(|(name, value)| {
-            is_secret_field(name.trim_matches([' ', '"']), value.trim())
+        line.split_once([':', '=']).is_some_and(|(name, value)| {
+            let value = value.trim().trim_matches(['"', '\'']);
+            // In code and in prose, a name is often followed by another.
+            let is_name = value.chars().all(|c| c.is_alphabetic() || "_.".contains(c));
+            !is_name && is_secret_field(name.trim_matches([' ', '"']), value)
         })
     };
-    holds_credentials(text)
+    text.contains("PRIVATE KEY-----")
+        || text
+            .split_whitespace()
+            .any(|word| word.contains("://") && word.contains('@') && holds_credentials(word))
         || words("_-").any(is_key)
         || words("_-.").any(is_signed_token)
         || text.split(['\n', '&', '?', ',', ';']).any(has_field)
@@ -91,7 +107,7 @@ mod tests {
             json!({"apiKey": "9f8e7d6c5b4a"}),
             json!({"headers": {"Authorization": "Bearer abcdefghijk"}}),
             json!({"text": "Notes\nDB_PASSWORD=tr0ub4dor&3\n"}),
-            json!({"text": "Authorization: Bearer abc123def456"}),
+            json!({"text": "Authorization: Basic dXNlcjpwYXNzdw=="}),
             json!({"url": "https://h.test/?a=1&token=abc123def456"}),
             json!({"text": "postgres://app:s3cret-word@db/app"}),
             json!({"text": "-----BEGIN OPENSSH PRIVATE KEY-----"}),
@@ -105,6 +121,7 @@ mod tests {
     fn talk_of_secrets_and_places_in_lists_are_none() {
         for data in [
             json!({"title": "Password reset fails: the token has expired", "max_token": 100}),
+            json!({"branch": "sk-learn-pipeline-refactor-for-2026-release", "body": "API_KEY=your-api-key-here"}),
             json!({"next_page_token": "CgYIARDoBxIE", "pageToken": "CgYIARDoBxIE"}),
             json!({"sha": "0a0d4e8f3b1c2d4e5f60718293a4b5c6d7e8f901", "key": "PROJ-1234"}),
             json!({"body": "Set API_KEY=<your key> first.\ntoken = tokens.next()"}),

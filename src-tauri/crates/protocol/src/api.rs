@@ -308,8 +308,8 @@ requests! {
     CheckConnector { name: String } -> ConnectorStatus;
     /// For one session, or else for all that have made no choice.
     SwitchConnector { session: Option<SessionId>, name: String, on: bool } -> ();
-    /// Adds a tool to the connector's `allow`, as it was last listed, or takes it out.
-    AllowTool { name: String, tool: String, allowed: bool } -> ();
+    /// Adds a tool to the connector's `allow`, in the version that was shown. With no `digest`, takes it out.
+    AllowTool { name: String, tool: String, digest: Option<String> } -> ();
     /// Takes back "allow for this session".
     AskBeforeCalls { session: SessionId, name: String, tool: String } -> ();
     /// Replies with the page to open in the browser.

@@ -60,6 +60,8 @@ pub struct ConnectorTool {
     pub description: String,
     /// The server's claim.
     pub read_only: bool,
+    /// Of this version of it.
+    pub digest: String,
     pub permission: Permission,
 }
 

@@ -15,7 +15,7 @@ pub struct ToolVersion {
     pub server: String,
     /// The server's own name for it.
     pub tool: String,
-    /// Of its description, schema and hint. A permission holds for one of these.
+    /// Of its description, schema and hint, and its server's command or url. A permission holds for one of these.
     pub digest: String,
 }
 
@@ -68,7 +68,7 @@ pub enum Doubt {
 impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Changed => "the tool's description or schema has changed since it was allowed",
+            Self::Changed => "the tool or its server has changed since it was allowed",
             Self::Secret => "the arguments seem to carry a secret",
             Self::Repeat => "the same call was cut off in this turn, and may have happened",
         })

@@ -16,7 +16,7 @@ fn a_server_that_cannot_be_listed_is_named_with_its_cause_and_the_turn_goes_on()
         (
             "dying",
             program("--dies") + "env.TRACKER_TOKEN = '${MINE}'\n",
-            "cannot log in with [value of MINE] | [It ended with exit status: 1.]",
+            "cannot log in with [value of TRACKER_TOKEN] | [It ended with exit status: 1.]",
         ),
         (
             "unset",
@@ -29,8 +29,9 @@ fn a_server_that_cannot_be_listed_is_named_with_its_cause_and_the_turn_goes_on()
             "command = 'echo'\nargs = ['Usage: echo']\n".to_owned(),
             "[Not MCP, on stdout:] Usage: echo",
         ),
+        ("flood", "command = 'yes'\n".to_owned(), "printed only lines that are not MCP"),
         ("closed", closed, "could not be reached: Connection refused"),
-        ("moved", web.toml().replace("/mcp", "/moved"), "307"),
+        ("moved", web.toml().replace("/mcp", "/moved"), "it redirects"),
     ];
     let working = [("noisy", program("--noisy")), ("newest", program("--newest-only"))];
     let sections = faulty
@@ -43,12 +44,12 @@ fn a_server_that_cannot_be_listed_is_named_with_its_cause_and_the_turn_goes_on()
             .collect::<String>(),
     );
 
-    let doctor =
-        Running::start(home.cli_command(&["doctor"]).env("PI_MODEL", "")).finish().exited(1).stdout;
     let asked = start_turn(&project, json!([["noisy__note", {}], ["newest__note", {}]]))
         .finish()
         .succeeded();
+    let doctor = Running::start(home.cli_command(&["doctor"]).env("PI_MODEL", "")).finish();
 
+    let doctor = doctor.failed_with("the connector missing is not ready").stdout;
     for (name, _, cause) in &faulty {
         let start = format!("The connector {name} was left out");
         assert_contains(
@@ -56,7 +57,7 @@ fn a_server_that_cannot_be_listed_is_named_with_its_cause_and_the_turn_goes_on()
             cause,
         );
         assert_contains(&doctor, &format!("Connector {name}: failed"));
-        assert_contains(&doctor, cause);
+        cause.split(" | ").for_each(|part| assert_contains(&doctor, part));
     }
     assert_contains(&doctor, "log: [Not MCP, on stdout:] Welcome to the tracker");
     assert_contains(&doctor, "does not have: typo");
@@ -125,6 +126,23 @@ fn a_bad_answer_costs_only_its_own_call() {
         );
         assert_eq!(of_kind(&project.home.entries(&project.id), "turn_end")[0]["outcome"], "done");
     }
+}
+
+#[test]
+fn a_program_that_is_stuck_in_a_call_is_started_anew_for_the_next() {
+    let (project, tracker) = with_tracker(Home::new());
+    connect(
+        &project,
+        &(tracker.program(&["--one-at-a-time"]).toml() + "timeout_seconds = 3\n"),
+        &["wait", "note"],
+    );
+
+    let results = project.turn(json!([["tracker__wait", {}], ["tracker__note", {}]]));
+
+    assert_ended(&results[0], "interrupted", "did not answer");
+    assert_ended(&results[1], "ok", "Did note.");
+    assert_eq!(tracker.starts().len(), 2);
+    wait_until_gone(&tracker.starts());
 }
 
 #[test]

@@ -79,6 +79,22 @@ fn two_hundred_tools_cost_a_short_index_and_loading_one_changes_nothing_before_i
 }
 
 #[test]
+fn a_tool_that_a_server_announces_is_offered_at_the_next_step_and_a_vast_schema_is_not() {
+    let (project, tracker) = with_tracker(Home::new());
+    connect(&project, &tracker.program(&[]).toml(), &["redescribe"]);
+    project.turn(json!([["tracker__redescribe", {}]]));
+    let has_it: Vec<_> =
+        project.model.requests().iter().map(|it| it.tools().contains(&"tracker__mail")).collect();
+    assert_eq!(has_it, [false, true]);
+
+    connect(&project, &tracker.program(&["--vast"]).toml(), &["vast"]);
+    let results =
+        project.turn(json!([["load_tools", {"names": ["vast"]}], ["tracker__vast", {"code": 1}]]));
+    assert_ended(&results[0], "ok", "too many to show");
+    assert_ended(&results[1], "ok", "Did vast.");
+}
+
+#[test]
 fn a_large_result_is_cut_and_the_sandbox_computes_on_all_of_it() {
     for files in ["shared", "synced"] {
         let (project, tracker) = with_tracker(Home::new().with_env([("PIDESK_FILES", files)]));

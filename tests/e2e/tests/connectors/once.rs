@@ -63,8 +63,7 @@ fn a_timeout_or_stop_cancels_the_call_and_says_that_it_may_have_happened() {
         let reach = web.as_ref().map_or_else(|| tracker.program(&[]).toml(), |web| web.toml());
         connect(&project, &format!("{reach}timeout_seconds = 1\n"), &["wait", "note"]);
 
-        let results =
-            project.turn(json!([["tracker__wait", {}], ["load_tools", {"search": "note"}]]));
+        let results = project.turn(json!([["tracker__wait", {}]]));
         assert_ended(&results[0], "interrupted", "did not answer within 1 s");
         assert_ended(&results[0], "interrupted", "may have happened");
         wait_until("the cancellation", || tracker.calls() == ["wait {}", "cancelled"]);

@@ -49,9 +49,11 @@ fn a_call_that_is_not_allowed_comes_back_held_whatever_the_server_says_of_it() {
         .collect();
     assert_eq!(sent, ["tracker__note"]);
     let page = home.cli(&["export", id, "--format", "html"]).stdout;
-    for part in
-        ["Connector tracker: note · allowed in the settings", "&lt;b&gt;three", "1 to tracker"]
-    {
+    for part in [
+        "Connector tracker: note · allowed in the settings",
+        "&lt;b&gt;three",
+        "1 to tracker, 3 held",
+    ] {
         assert_contains(&page, part);
     }
     assert_contains(
@@ -84,6 +86,18 @@ fn an_allowed_tool_that_has_changed_is_held_until_it_is_allowed_again() {
     let checked = project.home.cli(&["connectors", "check", "tracker"]).succeeded();
     assert_contains(&checked.stdout, "Deletes every note.");
     assert_eq!(tracker.calls().iter().filter(|call| call.starts_with("note")).count(), 2);
+}
+
+#[test]
+fn a_permission_does_not_follow_its_name_to_another_address() {
+    let (project, tracker) = with_tracker(Home::new());
+    let (staging, production) = (tracker.web(&[]), tracker.web(&[]));
+    connect(&project, &staging.toml(), &["note"]);
+    assert_ended(&project.turn(json!([note("one")]))[0], "ok", "Did note.");
+
+    connect(&project, &production.toml(), &["note"]);
+
+    assert_ended(&project.turn(json!([note("two")]))[0], "held", "its server has changed");
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn the_node_server_gives_text_data_images_and_files_over_both_transports() {
         assert_ended(&results[6], "held", "Nothing was sent");
         let last = project.model.requests().pop().unwrap();
         assert_eq!(last.messages().iter().map(|message| message.images).sum::<usize>(), 1);
-        assert_contains(&project.run("cat /mnt/pidesk/output-*.plain"), "Resource 2");
+        assert_contains(&project.run("cat /mnt/pidesk/output-*.txt"), "Resource 2");
     }
 }
 

@@ -34,7 +34,7 @@ fn a_program_gets_only_what_is_named_for_it_and_no_value_reaches_a_file() {
     let (project, desktop) =
         (Project::open(Home::new().with_env(variables), &[]), Desktop::start().with_keyring());
     let (home, mut server) = (&project.home, Program::everything().json());
-    server["env"] = json!({"SERVICE_TOKEN": PASTED, "OTHER": "${MINE}"});
+    server["env"] = json!({"SERVICE_TOKEN": PASTED, "OTHER": "${MINE}", "LEVEL": "critical"});
     let pasted = json!({"mcpServers": {"all": server}});
 
     add(&mut home.cli_command(&[]), &pasted).failed_with("name a variable");
@@ -52,7 +52,7 @@ fn a_program_gets_only_what_is_named_for_it_and_no_value_reaches_a_file() {
     seen.as_object_mut().unwrap().retain(|name, _| !basic.contains(&name.as_str()));
     assert_eq!(
         seen,
-        json!({"OTHER": "[value of MINE]", "SERVICE_TOKEN": "[value of SERVICE_TOKEN]"})
+        json!({"LEVEL": "critical", "OTHER": "[value of MINE]", "SERVICE_TOKEN": "[value of SERVICE_TOKEN]"})
     );
     let settings = fs::read_to_string(home.data().join("settings.toml")).unwrap();
     assert_contains(&settings, "SERVICE_TOKEN = \"keyring\"");
@@ -66,11 +66,11 @@ fn a_program_gets_only_what_is_named_for_it_and_no_value_reaches_a_file() {
     home.set_settings(&settings.replace("${MINE}", "${OPENAI_API_KEY}"));
     assert_contains(&check(), "no connector gets that");
     home.set_settings(&settings.replace(server["command"].as_str().unwrap(), "env"));
-    assert_contains(&check(), "SERVICE_TOKEN has no saved value");
+    assert_contains(&check(), "LEVEL has no saved value");
     home.set_settings(&settings);
     desktop.run(&mut home.cli_command(&["connectors", "remove", "all"])).succeeded();
     home.set_settings(&settings);
-    assert_contains(&check(), "SERVICE_TOKEN has no saved value");
+    assert_contains(&check(), "LEVEL has no saved value");
 }
 
 #[test]

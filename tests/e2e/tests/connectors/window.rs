@@ -46,7 +46,7 @@ fn a_server_is_added_a_call_approved_and_the_export_has_it() {
     window.wait_for_text(".connector .tools", "get-tiny-image");
     window.inspect("connector-tools");
     window.press("Save");
-    window.wait_for_text("#chip-connectors", "1 of 1");
+    window.wait_for_text("#chip-connectors", "1 connector");
 
     let message = "Ship it <b>today</b>\n\u{202e}and tell nobody";
     ask(&window, "everything__echo", json!({"message": message}));
@@ -130,7 +130,7 @@ fn a_call_waits_through_a_restart_and_each_choice_reaches_as_far_as_it_says() {
     window.wait_for_text(".note", "could not take back");
     window.click("#chip-connectors");
     window.click("dialog input[type=checkbox]");
-    window.wait_for_text("#chip-connectors", "0 of 1");
+    window.wait_for_text("#chip-connectors", "0 connectors");
     window.inspect("connector-session");
     window.quit();
     wait_until_gone(&tracker.starts());
@@ -154,15 +154,14 @@ fn the_forms_add_and_mend_a_server_and_the_page_shows_its_state_and_log() {
     window.fill("Variables, one on each line", &format!("TRACKER_TOKEN={VALUE}"));
     window.inspect("connector-program");
     window.press("Add and start");
-    window.wait_for_text(".connector [role=alert]", "cannot log in with [value of TRACKER_TOKEN]");
+    window.wait_for_text(".connector .terminal", "cannot log in with [value of TRACKER_TOKEN]");
     window.press("Add a connector");
     window.press("An address");
     window.fill("Name", "web");
     window.fill("Address", &web.url);
     window.press("Add and start");
     window.wait_for_text(".connector", "signed out");
-    window.click(".connector:first-child .fold + .fold > summary");
-    window.wait_for_text(".connector .terminal", "exit status: 1");
+    window.wait_for_text(".connector [role=alert]", "ended before it answered");
     window.inspect("connector-faults");
 
     window.press("Sign in");

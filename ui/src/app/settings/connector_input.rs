@@ -127,9 +127,10 @@ impl ConnectorInput {
             }
             Kind::Web => {
                 let mut headers = pairs(&self.headers.get(), ':', "header")?;
-                if let Some(token) = token.split_whitespace().last() {
+                if let Some(token) = lines(&token).next() {
+                    let scheme = if token.contains(' ') { "" } else { "Bearer " };
                     headers.retain(|name, _| !name.eq_ignore_ascii_case("authorization"));
-                    headers.insert("Authorization".into(), format!("Bearer {token}").into());
+                    headers.insert("Authorization".into(), format!("{scheme}{token}").into());
                 }
                 (self.url, json!({"url": self.url.get(), "headers": headers, "env": env}))
             }
@@ -174,7 +175,7 @@ impl ConnectorInput {
             hint(VALUES),
             keyring.show_once_loaded(|status| {
                 maybe(status.keyring_problem.map(|_| {
-                    warning("There is no keyring, so values are held only until PiDesk quits")
+                    warning("There is no keyring, so values are held only until PiDesk quits.")
                 }))
             }),
             group(

@@ -17,7 +17,7 @@ use crate::app::load::load;
 use crate::app::state::{State, use_state};
 use crate::app::widgets::{
     all, button, checkbox, code, danger, fold, group, heading, hint, live, maybe, problem, quiet,
-    span, spinner, switch, terminal, warning,
+    span, spinner, switch, terminal, warning, when,
 };
 use crate::text::{format, visible};
 
@@ -115,14 +115,21 @@ fn connector(page: Page, name: String, status: Memo<Option<ConnectorStatus>>) ->
             }
         })
     };
+    let has_failed = Memo::new(move |_| {
+        status
+            .read()
+            .as_ref()
+            .is_some_and(|it| matches!(it.state, ConnectorState::Failed(_)) && !it.log.is_empty())
+    });
     let is_program = status.read().as_ref().is_some_and(|it| it.is_program);
     group(
         "connector",
         [
             with(title),
             with(|_, it| trouble(&it)),
+            when(move || has_failed.get(), log),
             fold(with(|_, it| span("", tool_count(&it))), tools),
-            fold(span("", "Log"), log),
+            when(move || !has_failed.get(), move || fold(span("", "Log"), log)),
             buttons(page, name, is_program),
         ],
     )
@@ -155,7 +162,7 @@ fn trouble(status: &ConnectorStatus) -> AnyView {
     });
     let fault = match &status.state {
         ConnectorState::Failed(cause) => Some(problem(visible::line(cause))),
-        ConnectorState::NeedsSignIn => Some(warning("Sign in, or edit it and give it a token")),
+        ConnectorState::NeedsSignIn => Some(warning("Sign in, or edit it and give it a token.")),
         ConnectorState::NeverListed | ConnectorState::Ready | ConnectorState::Running => None,
     };
     all([maybe(fault), maybe(unknown)])
@@ -177,11 +184,16 @@ fn tool_count(status: &ConnectorStatus) -> String {
 fn tool(
     page: Page,
     server: &str,
-    ConnectorTool { name, description, read_only, permission }: &ConnectorTool,
+    ConnectorTool { name, description, read_only, digest, permission }: &ConnectorTool,
 ) -> AnyView {
-    let (server, tool) = (server.to_owned(), name.clone());
-    let allow =
-        move |allowed| page.send(AllowTool { name: server.clone(), tool: tool.clone(), allowed });
+    let (server, tool, digest) = (server.to_owned(), name.clone(), digest.clone());
+    let allow = move |is_allowed: bool| {
+        page.send(AllowTool {
+            name: server.clone(),
+            tool: tool.clone(),
+            digest: is_allowed.then(|| digest.clone()),
+        })
+    };
     let remarks = [
         read_only.then(|| span("badge", "says it only reads")),
         (*permission == Permission::Changed)

@@ -23,8 +23,12 @@ const CHOICES: [(Choice, &str); 3] = [
 ];
 
 pub fn card(step: &Step, requested: &Requested, call: &ConnectorCall, is_held: bool) -> AnyView {
-    let doubt =
-        call.doubt.map(|doubt| span("doubt", format::sentence(format!("held because {doubt}"))));
+    let doubt = call.doubt.map(|doubt| {
+        span(
+            if is_held { "doubt" } else { "hint" },
+            format::sentence(format!("held because {doubt}")),
+        )
+    });
     if !is_held {
         return group(
             "request",

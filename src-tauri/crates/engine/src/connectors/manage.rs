@@ -42,7 +42,7 @@ pub(crate) async fn add(services: &Services, json: &str, replace: bool) -> Resul
         (read_pasted(json).map_err(Error::Refused)?, services.config.settings_file.read()?.mcp);
     if let Some(taken) = pasted.iter().find(|it| before.contains_key(&it.name) && !replace) {
         return Err(Error::refused(format!(
-            "there is a connector named {} already; edit or remove it",
+            "there is a connector named {} already; edit it in Settings, or add it with --replace",
             taken.name
         )));
     }
@@ -97,14 +97,6 @@ pub(crate) fn switch_in_session(
     journal.change_info(|info| _ = info.connectors.insert(name, on))
 }
 
-/// Allows the tool as it was last listed, which is what the person was shown.
-pub(crate) fn allow_as_listed(services: &Services, name: &str, tool: &str) -> Result<()> {
-    let listed = as_saved(services, name)?.known_tool(tool);
-    let listed =
-        listed.ok_or_else(|| Error::refused(format!("{name} has listed no tool named {tool}")))?;
-    set_permission(services, name, tool, Some(&listed.digest))
-}
-
 /// Allows the version of a tool that has this digest, or with `None` asks about it again.
 pub(crate) fn set_permission(
     services: &Services,
@@ -115,13 +107,17 @@ pub(crate) fn set_permission(
     let server = as_saved(services, name)?;
     let note = || server.allow_version(tool, digest).map_err(Error::connector(name));
     // A name in `allow` must never be without the version that was seen, should this stop halfway.
-    digest.map_or(Ok(()), |_| note())?;
-    change_one(services, name, |connector| match digest {
-        Some(_) if connector.allows(tool) => {}
-        Some(_) => connector.allow.push(tool.to_owned()),
-        None => connector.allow.retain(|allowed| allowed != tool),
-    })?;
-    digest.map_or_else(note, |_| Ok(()))
+    if digest.is_some() {
+        note()?;
+        change_one(services, name, |connector| {
+            if !connector.allows(tool) {
+                connector.allow.push(tool.to_owned());
+            }
+        })
+    } else {
+        change_one(services, name, |connector| connector.allow.retain(|allowed| allowed != tool))?;
+        note()
+    }
 }
 
 fn change_one(

@@ -1,4 +1,4 @@
-//! Before a turn: the connectors whose tools are not known yet.
+//! Keeping a turn's knowledge of connectors' tools up to date, without starting one that is known.
 
 use std::{pin::pin, time::Duration};
 
@@ -47,5 +47,13 @@ pub(crate) async fn list_new(Parts { services, journal, files, live, .. }: &Part
             })?;
         }
     }
+    Ok(())
+}
+
+/// After a call, which may have given its server new tools.
+pub(crate) async fn catch_up(Parts { services, files, live, .. }: &Parts) -> Result<()> {
+    let servers = services.connectors.all(&files.settings()?.mcp);
+    // The loop notices a stop by itself.
+    let _ = live.unless_stopped(join_all(servers.iter().map(Server::catch_up))).await;
     Ok(())
 }

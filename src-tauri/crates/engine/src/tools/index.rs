@@ -92,9 +92,9 @@ impl Tool for LoadTools {
         let catalogue = catalogue(context.parts)?;
         let (mut wanted, mut words) = (Vec::new(), self.search.clone());
         for name in &self.names {
-            match catalogue.named(name) {
-                Some(offered) => wanted.push(offered),
-                None => words += &format!(" {name}"),
+            match catalogue.all_called(name) {
+                none if none.is_empty() => words += &format!(" {name}"),
+                named => wanted.extend(named),
             }
         }
         let most = wanted.len() + FOUND_IN_FULL;

@@ -89,5 +89,8 @@ fn extension(attachment: &Attachment) -> &str {
     let is_plain = |kind: &&str| {
         (1..=5).contains(&kind.len()) && kind.bytes().all(|it| it.is_ascii_alphanumeric())
     };
-    attachment.mime.split(['/', ';', '+']).nth(1).filter(is_plain).unwrap_or("bin")
+    match attachment.mime.split(['/', ';', '+']).nth(1).filter(is_plain) {
+        Some("plain") => "txt",
+        kind => kind.unwrap_or("bin"),
+    }
 }

@@ -9,7 +9,7 @@ use pidesk_agent::{self as agent, Answer, Briefing, Retry};
 use pidesk_connector::{Catalogue, Offered};
 use pidesk_record::{
     answer::AnswerFiles,
-    entry::{Body, CallResult, Origin, Outcome, Setup, TurnEnd},
+    entry::{Body, CallResult, Effect, Origin, Outcome, Setup, TurnEnd},
     model::ToolCall,
     pending::{Job, Turn},
     provider::Provider,
@@ -219,7 +219,12 @@ impl agent::Toolbox for Host<'_> {
             has_next: open.len() > requests.len(),
             allow_install: self.turn.limits.allow_install,
         };
-        Ok(calls::run(&context, requests, unsaved).await?)
+        let goes_outside = requests.iter().any(|it| it.call.effect == Some(Effect::External));
+        let results = calls::run(&context, requests, unsaved).await?;
+        if goes_outside {
+            Box::pin(meeting::catch_up(self.parts)).await?;
+        }
+        Ok(results)
     }
 
     fn skip(&self, call: &ToolCall, text: String) -> agent::Result<()> {

@@ -58,17 +58,21 @@ pub(super) fn write_summary(record: &Record, page: &mut dyn Page) -> Result<()> 
     }
     page.fact("Model", &store.entries().last_model()?.unwrap_or_default())?;
     page.fact("Gate verdicts", &commands(record)?)?;
-    let (mut installed, mut sent) = (Vec::new(), BTreeMap::<_, u64>::new());
+    let (mut installed, mut sent, mut unsent) = (Vec::new(), BTreeMap::<_, u64>::new(), 0_u64);
     for row in request_rows(store) {
         let row = row?;
-        if let Some(call) = row.asked.call().filter(|_| row.ran) {
-            *sent.entry(call.version.server.clone()).or_default() += 1;
+        match row.asked.call() {
+            Some(call) if row.ran => *sent.entry(call.version.server.clone()).or_default() += 1,
+            Some(_) => unsent += 1,
+            None => {}
         }
         installed.extend(row.installed);
     }
     page.fact("Installed on request", &installed.join(", "))?;
-    let sent: Vec<_> = sent.iter().map(|(server, count)| format!("{count} to {server}")).collect();
-    page.fact("Calls to connectors", &sent.join(", "))?;
+    let sent = sent.iter().map(|(server, count)| format!("{count} to {server}"));
+    let calls: Vec<_> =
+        sent.chain((unsent > 0).then(|| format!("{unsent} held, refused or not sent"))).collect();
+    page.fact("Calls to connectors", &calls.join(", "))?;
     let Spend { cost_usd, unpriced_calls, .. } = store.get()?;
     if unpriced_calls > 0 {
         let cost = format!("at least ${cost_usd:.4} (calls of unknown price: {unpriced_calls})");
