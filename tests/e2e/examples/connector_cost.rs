@@ -14,12 +14,17 @@ use pidesk_scripted::{ScriptedModel, Turn};
 use serde_json::{Value, json};
 
 const CALLS: usize = 100;
+const ROUNDS: usize = 5;
 const STARTS: usize = 41;
 
 fn main() {
     let echo = |call: usize| ("s0__echo", json!({"message": call.to_string()}));
-    let [direct, one, ten] = [direct_ms(), step_ms(1, echo), step_ms(10, echo)];
-    let own = step_ms(1, |call| ("ls", json!({"limit": call + 1})));
+    let list = |call: usize| ("ls", json!({"limit": call + 1}));
+    let rounds: Vec<_> = (0..ROUNDS)
+        .map(|_| [direct_ms(), step_ms(0, list), step_ms(1, echo), step_ms(10, echo)])
+        .collect();
+    let [direct, own, one, ten] =
+        [0, 1, 2, 3].map(|at| median(rounds.iter().map(|round| round[at]).collect()));
     println!("a call straight to the server: {direct:.2} ms; a step with ls: {own:.2} ms");
     for (servers, step) in [(1, one), (10, ten)] {
         println!(
@@ -72,8 +77,10 @@ fn step_ms(servers: usize, call: impl Fn(usize) -> (&'static str, Value)) -> f64
         send.send((request.arrived, Instant::now())).expect("a listener");
         turn
     });
-    let entries = home_with(servers, &model).cli(&["ask", "--json", "Go"]).succeeded().lines();
-    assert_eq!(entries.iter().filter(|entry| entry["status"] == "ok").count(), CALLS);
+    let home = home_with(servers, &model);
+    let id = home.new_session(&[]);
+    home.cli(&["ask", "--session", &id, "Go"]).succeeded();
+    assert_eq!(home.entries(&id).iter().filter(|entry| entry["status"] == "ok").count(), CALLS);
     let exchanges: Vec<_> = exchanges.try_iter().collect();
     median(exchanges.windows(2).map(|pair| milliseconds(pair[1].0 - pair[0].1)).collect())
 }

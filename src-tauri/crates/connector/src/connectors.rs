@@ -10,13 +10,12 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use pidesk_settings::ConnectorSettings;
 use rmcp::transport::CredentialStore;
-use serde_json::json;
-use sha2::{Digest, Sha256};
+
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Fault, Pasted, Server, Vault, launch::Launch, link::Link, memory::Memory, names::folder_name,
-    oauth::SignIn, vault::accounts,
+    Fault, Pasted, Server, Vault, launch::Launch, link::Link, names::folder_name, oauth::SignIn,
+    vault::accounts,
 };
 
 pub struct Connectors {
@@ -40,20 +39,20 @@ impl Connectors {
     }
 
     pub fn server(&self, name: &str, settings: &ConnectorSettings) -> Server {
-        let ConnectorSettings { command, args, url, env, headers, .. } = settings;
-        let reach =
-            hex::encode(Sha256::digest(json!([command, args, url, env, headers]).to_string()));
         let mut links = self.links.lock();
         let link =
-            links.get(name).filter(|link| link.memory.reach == reach).cloned().unwrap_or_else(
-                || {
-                    let memory = Memory { folder: self.folder.join(folder_name(name)), reach };
-                    let link = Arc::new(Link::new(name, settings, memory, self.vault.clone()));
-                    links.insert(name.to_owned(), link.clone());
-                    link
-                },
-            );
+            links.get(name).filter(|link| link.is_for(settings)).cloned().unwrap_or_else(|| {
+                let folder = self.folder.join(folder_name(name));
+                let link = Arc::new(Link::new(name, settings, folder, self.vault.clone()));
+                links.insert(name.to_owned(), link.clone());
+                link
+            });
         Server { settings: settings.clone(), link }
+    }
+
+    /// Whether any server has said that its tools changed.
+    pub fn has_news(&self) -> bool {
+        self.links.lock().values().any(|link| link.has_new_tools())
     }
 
     /// Its next use starts it anew, with its values read again.

@@ -1,14 +1,18 @@
 //! This process's connection to one server: made on first need, and made again after it breaks.
 
 use std::{
+    collections::BTreeMap,
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use pidesk_settings::ConnectorSettings;
+use pidesk_settings::{ConnectorSettings, Source};
 use rmcp::transport::CredentialStore;
-use serde_json::{Map, Value};
+
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
 use tokio::{sync::OnceCell, time::timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -32,7 +36,7 @@ const MAX_CAUSE_CHARS: usize = 400;
 
 pub(crate) struct Link {
     pub name: String,
-    /// Of these, only how the server is reached counts.
+    /// Of these, only the [`reach`] counts.
     settings: ConnectorSettings,
     pub memory: Memory,
     pub tokens: Tokens,
@@ -57,14 +61,17 @@ impl Link {
     pub fn new(
         name: &str,
         settings: &ConnectorSettings,
-        memory: Memory,
+        folder: PathBuf,
         vault: Arc<dyn Vault>,
     ) -> Self {
         let secrets = Secrets::default();
         Self {
             name: name.to_owned(),
             settings: settings.clone(),
-            memory,
+            memory: Memory {
+                folder,
+                reach: hex::encode(Sha256::digest(json!(reach(settings)).to_string())),
+            },
             tokens: Tokens::new(
                 vault.clone(),
                 Slot::SignIn.account(name, settings),
@@ -78,6 +85,10 @@ impl Link {
             open: tokio::sync::Mutex::default(),
             closing: CancellationToken::new(),
         }
+    }
+
+    pub fn is_for(&self, settings: &ConnectorSettings) -> bool {
+        reach(&self.settings) == reach(settings)
     }
 
     /// As they were last listed, by any process.
@@ -282,4 +293,13 @@ impl Link {
             run.fault = fault;
         });
     }
+}
+
+/// The settings that say how a server is reached.
+type Reach<'a> = (&'a str, &'a [String], &'a str, [&'a BTreeMap<String, Source>; 2]);
+
+fn reach(
+    ConnectorSettings { command, args, url, env, headers, .. }: &ConnectorSettings,
+) -> Reach<'_> {
+    (command, args, url, [env, headers])
 }

@@ -7,7 +7,7 @@ use pidesk_e2e::{
     engine_proxy::{EngineProxy, engine_socket},
     git, in_repo, of_kind,
     project::Project,
-    text_of,
+    text_of, wait_until,
 };
 use serde_json::json;
 
@@ -106,4 +106,32 @@ fn field_check_line_ends_scripts_and_mounts_work_from_windows() {
     assert_eq!(git(&project.home.path("project"), &["show", "made:made.txt"]), "made\n");
     project.home.cli(&["discard", &project.id, r"src\new.txt"]).succeeded();
     project.assert_changes(&["made.txt"]);
+}
+
+/// The connector is PiDesk's own MCP server, behind a batch file as `npx` is. That would go on for minutes.
+#[test]
+fn field_check_a_connector_is_found_by_its_bare_name_on_windows_and_ends_with_pidesk() {
+    let home = on_windows();
+    let on_drive = |path: PathBuf| format!("Z:{}", path.display()).replace('/', "\\");
+    let program = on_drive(CLI.with_file_name("x86_64-pc-windows-gnu/debug/pidesk-cli.exe"));
+    let batch =
+        home.write("bin/inner.cmd", format!("@\"{program}\" mcp\r\n@ping -n 600 127.0.0.1\r\n"));
+    let variables = [
+        ("INNER_PATH", format!("{};C:\\windows\\system32", on_drive(home.path("bin")))),
+        ("INNER_HOME", on_drive(home.path("inner"))),
+    ];
+    let project = Project::open(home.with_env(variables), &[]);
+    let env =
+        "PATH = '${INNER_PATH}', PIDESK_HOME = '${INNER_HOME}', DOCKER_HOST = '${DOCKER_HOST}'";
+    project.home.set_settings(&format!(
+        "[mcp.inner]\ncommand = 'inner'\nenv = {{ {env} }}\nallow = ['write', 'read']"
+    ));
+    project.home.cli(&["connectors", "check", "inner"]).succeeded();
+
+    let results = project.turn(json!([["inner__write", {"path": "a.txt", "content": "Zoë"}], ["inner__read", {"path": "a.txt"}]]));
+
+    assert_contains(text_of(&results[1], "text"), "Zoë");
+    let mut search = Command::new("pgrep");
+    search.args(["--full", &on_drive(batch).replace('\\', ".")]);
+    wait_until("the batch file to end", || search.output().unwrap().status.code() == Some(1));
 }

@@ -70,7 +70,7 @@ fn decision(step: &Step, granted: Option<Grant>, version: &ToolVersion) -> AnyVi
             for_session(version.clone())
         }
         (Some(Choice::AllowAlways), _) | (_, Some(Grant::Always | Grant::Flag)) => {
-            hint("You allowed this tool in Settings.")
+            hint("You chose to always allow this tool. Settings can take that back.")
         }
         (Some(Choice::Run | Choice::BuiltinOnly), _) => hint("You allowed it once."),
         (None, None) => {

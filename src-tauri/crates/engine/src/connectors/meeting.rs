@@ -52,8 +52,10 @@ pub(crate) async fn list_new(Parts { services, journal, files, live, .. }: &Part
 
 /// After a call, which may have given its server new tools.
 pub(crate) async fn catch_up(Parts { services, files, live, .. }: &Parts) -> Result<()> {
-    let servers = services.connectors.all(&files.settings()?.mcp);
-    // The loop notices a stop by itself.
-    let _ = live.unless_stopped(join_all(servers.iter().map(Server::catch_up))).await;
+    if services.connectors.has_news() {
+        let servers = services.connectors.all(&files.settings()?.mcp);
+        // The loop notices a stop by itself.
+        let _ = live.unless_stopped(join_all(servers.iter().map(Server::catch_up))).await;
+    }
     Ok(())
 }

@@ -115,10 +115,17 @@ impl Tool for ToConnector {
         let Some(Leave::Connector(server, tool)) = leave else {
             return Err(Error::refused("the call was not allowed"));
         };
-        let (name, folder, limit) =
-            (&self.server, files.layout.own_mount()?, files.settings()?.limits.output_chars);
+        let (name, folder, limit) = (
+            &self.server,
+            files.layout.own_mount()?,
+            files.config.settings_file.read()?.limits.output_chars,
+        );
         let sending = Box::pin(server.call(&tool, tool.arguments_to_send(&self.arguments)));
         Ok(match live.unless_stopped(sending).await {
+            // It has no file to write or picture to decode, and another thread would take longer.
+            Ok(Ok(reply)) if reply.text.len() <= limit && reply.attachments.is_empty() => {
+                replies::outcome(reply, name, &folder, step, limit)
+            }
             Ok(Ok(reply)) => {
                 let name = name.clone();
                 blocking(move || Ok(replies::outcome(reply, &name, &folder, step, limit))).await?
