@@ -30,6 +30,9 @@ pub fn read_pasted(text: &str) -> Result<Vec<Pasted>, String> {
         return Err(format!("that is over {} MiB; paste only its mcpServers", MAX_BYTES >> 20));
     }
     let text = text.trim_start_matches('\u{feff}').trim();
+    let fenced =
+        text.strip_prefix("```").and_then(|text| text.strip_suffix("```")?.split_once('\n'));
+    let text = fenced.map_or(text, |(_language, code)| code.trim());
     // Pages often give only the lines that go inside a file.
     let text = if text.starts_with('"') { &format!("{{{text}\n}}") } else { text };
     let json: Value =
@@ -186,6 +189,7 @@ mod tests {
             format!("{{\"mcp\": {{\"servers\": {{{server}}}}}}}"),
             format!("\"mcpServers\": {{{server}}}"),
             format!("{server}, // and more"),
+            format!("```json\n{server}\n```\n"),
         ] {
             let settings = json!({"a": {"command": "run", "env": {"E": "${F}", "P": "keyring", "T": "keyring"}}});
             assert_eq!(read(&text), (settings, vec!["v".into(), "1".into()]), "{text}");

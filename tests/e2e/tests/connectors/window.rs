@@ -106,6 +106,9 @@ fn a_call_waits_through_a_restart_and_each_choice_reaches_as_far_as_it_says() {
     window.wait_for_text(".answer", "Done.");
     note(&window, "session", Some("Allow this tool for the session"));
     note(&window, "unasked", None);
+    let fork = home.cli(&["fork", id, &home.entries(id).len().to_string()]).succeeded().stdout;
+    let in_fork = home.cli(&["ask", "--session", fork.trim(), r#"[["tracker__note", {}]]"#]);
+    assert_contains(&in_fork.succeeded().stderr, "Held: ");
     window.press("Ask me next time");
     note(&window, "always", Some("Always allow this tool"));
     assert_contains(
