@@ -1,15 +1,6 @@
 //! One conversation with a server, over either transport. Nothing here sends a call a second time.
 
-use std::{
-    error::Error,
-    iter,
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::{error::Error, iter, path::Path, sync::Arc, time::Duration};
 
 use pidesk_protocol::sizes::format_size;
 use reqwest::header::AUTHORIZATION;
@@ -31,7 +22,9 @@ use rmcp::{
     },
 };
 
-use crate::{CallError, Fault, launch::Launch, log::Log, oauth::Tokens, process::Process};
+use crate::{
+    CallError, Fault, launch::Launch, log::Log, news::News, oauth::Tokens, process::Process,
+};
 
 const MAX_MESSAGE_BYTES: usize = 32 << 20;
 const MAX_TOOLS: usize = 5_000;
@@ -43,6 +36,7 @@ const TIME_TO_END: Duration = Duration::from_secs(1);
 pub(crate) struct Connection {
     service: RunningService<RoleClient, Listener>,
     process: Option<Process>,
+    news: News,
 }
 
 /// What a connection is made from.
@@ -93,18 +87,23 @@ impl Opening<'_> {
         &self,
         mode: ClientLifecycleMode,
     ) -> Result<Result<Connection, ClientInitializeError>, Fault> {
-        let listener = Listener { list_changed: AtomicBool::new(false), log: self.log.clone() };
+        let (listener, news) = (Listener { log: self.log.clone() }, News::default());
         let (url, headers) = match self.launch {
             Launch::Web { url, headers } => (url, headers),
             Launch::Program(program) => {
                 let (process, stdout, stdin) = Process::start(program, self.folder, self.log)?;
                 let pipes =
                     AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
-                let served = Box::pin(listener.serve_with_lifecycle(pipes, mode)).await;
+                let served =
+                    Box::pin(listener.serve_with_lifecycle(news.heard_on(pipes), mode)).await;
                 if served.is_err() {
                     process.linger(TIME_TO_END).await;
                 }
-                return Ok(served.map(|service| Connection { service, process: Some(process) }));
+                return Ok(served.map(|service| Connection {
+                    service,
+                    process: Some(process),
+                    news,
+                }));
             }
         };
         let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
@@ -124,14 +123,14 @@ impl Opening<'_> {
                     AuthClient::new(client, manager),
                     config,
                 );
-                Box::pin(listener.serve_with_lifecycle(web, mode)).await
+                Box::pin(listener.serve_with_lifecycle(news.heard_on(web), mode)).await
             }
             None => {
                 let web = StreamableHttpClientTransport::with_client(client, config);
-                Box::pin(listener.serve_with_lifecycle(web, mode)).await
+                Box::pin(listener.serve_with_lifecycle(news.heard_on(web), mode)).await
             }
         };
-        Ok(served.map(|service| Connection { service, process: None }))
+        Ok(served.map(|service| Connection { service, process: None, news }))
     }
 }
 
@@ -142,11 +141,11 @@ impl Connection {
 
     /// Whether the server has said so since the last listing began.
     pub fn has_new_tools(&self) -> bool {
-        self.service.service().list_changed.load(Ordering::Relaxed)
+        self.news.has_come()
     }
 
     pub async fn list(&self) -> Result<Vec<Tool>, Fault> {
-        self.service.service().list_changed.store(false, Ordering::Relaxed);
+        self.news.clear();
         if self.service.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
             return Ok(Vec::new());
         }
@@ -280,7 +279,6 @@ fn of_transport(error: &DynamicTransportError) -> CallError {
 
 /// PiDesk offers a server nothing: no roots, no model, and no way to ask the person.
 struct Listener {
-    list_changed: AtomicBool,
     log: Log,
 }
 
@@ -291,10 +289,6 @@ impl ClientHandler for Listener {
             Implementation::new("pidesk", env!("CARGO_PKG_VERSION")),
         )
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.list_changed.store(true, Ordering::Relaxed);
     }
 
     #[expect(deprecated, reason = "it is the only log that a server on the web has")]

@@ -10,6 +10,7 @@ mod link;
 mod log;
 mod memory;
 mod names;
+mod news;
 mod oauth;
 mod pasted;
 mod process;
