@@ -17,7 +17,7 @@ const SECTIONS: [&str; 9] = [
     "On which files",
     "In which image",
     "With which model, system prompt and settings",
-    "Which packages were asked for",
+    "Which packages and connectors were asked for",
     "What was overridden",
     "What was applied",
 ];

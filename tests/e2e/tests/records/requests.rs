@@ -32,7 +32,7 @@ fn the_reports_and_the_gate_log_have_each_request_its_decision_and_what_came() {
             "The person allowed every request of the session",
             "helper 0.3.0",
             "web/package-lock.json",
-            "Which packages were asked for",
+            "Which packages and connectors were asked for",
         ] {
             assert_contains(&report, part);
         }
