@@ -1,5 +1,6 @@
 //! The stages before the intent: reading the arguments, the verdict, and the person's decision.
 
+use pidesk_connector::is_connector_tool;
 use pidesk_record::{
     entry::{Asked, Body, Call, CallStatus, Choice, Effect, Origin, Requested, Seq},
     ledger::CallRecord,
@@ -113,7 +114,7 @@ pub(super) fn read(
         );
         return Err((CallStatus::Error, text));
     }
-    if call.effect == Some(Effect::External) {
+    if is_connector_tool(&call.name) {
         return tools::connector::read(parts, call)
             .map_err(|error| (CallStatus::Error, error.to_string()));
     }

@@ -1,6 +1,7 @@
 //! The stages after the run: the result, and the checkpoint.
 
 use pidesk_agent::Repeats;
+use pidesk_connector::is_connector_tool;
 use pidesk_record::{
     connectors,
     entry::{Body, Call, CallResult, CallStatus, Details, Effect, Origin, Seq},
@@ -145,7 +146,7 @@ fn append_result(
         repeats.remark_on(call, &mut result);
     }
     let entry = commit.append(Body::ToolResult(Box::new(result.clone())))?;
-    if call.effect == Some(Effect::External) && call.gate.is_some() {
+    if is_connector_tool(&call.name) && call.gate.is_some() {
         commit.record_calls(in_ledger(&result).as_slice())?;
     }
     // Other results leave the environment alone, and are spared the write.
